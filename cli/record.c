@@ -1,0 +1,190 @@
+#include "child.h"
+#include "cli.h"
+
+#include <perflet/recorder.h>
+#include <perflet/report.h>
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DEFAULT_FILE "perf.data"
+
+enum {
+    SUMMARY_ROWS = 5,
+    SUMMARY_WIDTH = 120, /* where stderr is no terminal */
+    LARGEST_STACK = 65528,
+    OPTION_CALL_GRAPH = 256,
+    OPTION_DEBUG_DIR,
+};
+
+static const char help[] =
+    "Usage: perflet record [OPTIONS] [--] COMMAND...\n"
+    "\n"
+    "Runs a command and samples it, with its threads and children, until it ends or you press\n"
+    "Ctrl-C. Exits with the command's status.\n"
+    "\n"
+    "  -o, --output FILE      where to record (perf.data); an earlier one becomes FILE.old\n"
+    "  -e, --event EVENTS     what to sample (cycles, or else cpu-clock)\n"
+    "  -F, --freq HZ          samples a second (999), or 'max'\n"
+    "  -c, --count N          sample every N events instead\n"
+    "      --call-graph MODE  auto: whole stacks (the default; -g means the same)\n"
+    "                         dwarf[,BYTES]: by unwind tables, copying BYTES of stack (65528)\n"
+    "                         fp: by frame pointers, in the kernel; none: no stacks\n"
+    "  -m, --mmap-pages N     size of each CPU's ring, in pages or as in 8M\n"
+    "      --debug-dir DIRS   look here too for separate debug files; colons separate\n"
+    "  -q, --quiet            print errors only\n"
+    "\n"
+    "Example:\n"
+    "  perflet record -F 4999 -- python3 script.py\n";
+
+struct settings {
+    struct perflet_recorder_options options;
+    bool quiet;
+};
+
+static void parse_call_graph(const char *given, struct perflet_recorder_options *options)
+{
+    static const char *const modes[] = {"auto", "dwarf", "fp", "none", NULL};
+
+    char mode[32];
+    const char *size = strchr(given, ',');
+    snprintf(mode, sizeof mode, "%.*s", (int)strcspn(given, ","), given);
+    options->call_graph = (enum perflet_call_graph)cli_choice("--call-graph", mode, modes);
+    if (size && options->call_graph != PERFLET_CALL_GRAPH_DWARF)
+        cli_usage("only --call-graph dwarf takes a size");
+    if (size)
+        options->stack_size =
+            (uint32_t)cli_number("--call-graph dwarf", size + 1, 1024, LARGEST_STACK + 8);
+}
+
+static uint64_t parse_ring_size(char *text)
+{
+    text = cli_trim(text);
+    bool in_pages = *text && isdigit((unsigned char)text[strlen(text) - 1]);
+    return cli_number("-m", text, 1024, 1 << 30) * (in_pages ? (uint64_t)getpagesize() : 1);
+}
+
+static uint64_t parse_frequency(char *text)
+{
+    /* The sampler lowers this to what the kernel allows, and says what that is. */
+    if (strcasecmp(cli_trim(text), "max") == 0)
+        return INT32_MAX;
+    return cli_number("-F", text, 1000, INT32_MAX);
+}
+
+static void parse_options(int argc, char **argv, struct settings *settings)
+{
+    static const struct option known[] = {
+        {"output", required_argument, NULL, 'o'},
+        {"event", required_argument, NULL, 'e'},
+        {"freq", required_argument, NULL, 'F'},
+        {"count", required_argument, NULL, 'c'},
+        {"call-graph", required_argument, NULL, OPTION_CALL_GRAPH},
+        {"mmap-pages", required_argument, NULL, 'm'},
+        {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
+        {"quiet", no_argument, NULL, 'q'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct perflet_recorder_options *options = &settings->options;
+
+    for (int option;
+         (option = cli_next_option(&record_command, argc, argv, "+:ho:e:F:c:m:gq", known)) >= 0;) {
+        if (option == 'o')
+            options->path = optarg;
+        else if (option == 'e')
+            options->events = cli_join(options->events, optarg);
+        else if (option == 'F')
+            options->frequency = parse_frequency(optarg);
+        else if (option == 'c')
+            options->period = cli_number("-c", optarg, 1000, INT64_MAX);
+        else if (option == 'm')
+            options->ring_size = parse_ring_size(optarg);
+        else if (option == OPTION_CALL_GRAPH)
+            parse_call_graph(optarg, options);
+        else if (option == OPTION_DEBUG_DIR)
+            options->debug_directories = optarg;
+        else if (option == 'q')
+            settings->quiet = true;
+    }
+    if (options->frequency && options->period)
+        cli_usage("give -F or -c, not both");
+    if (strcmp(options->path, "-") == 0)
+        cli_usage("record cannot write to a pipe; give -o a file");
+    if (optind == argc)
+        cli_usage("record needs a command to run, as in 'perflet record -- ./program'");
+}
+
+static void summarise(struct perflet_profile *profile, const char *path)
+{
+    struct perflet_report_options options = {
+        .size = sizeof options,
+        .most_rows = SUMMARY_ROWS,
+        .width = cli_width(stderr) ? cli_width(stderr) : SUMMARY_WIDTH,
+    };
+    fputc('\n', stderr);
+    perflet_report_write(profile, &options, stderr, NULL);
+    fputc('\n', stderr);
+    for (size_t i = 0; perflet_profile_notice(profile, i); i++)
+        cli_say("%s", perflet_profile_notice(profile, i));
+
+    struct stat status;
+    bool is_default = strcmp(path, DEFAULT_FILE) == 0;
+    const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\`|")] ? "'" : "";
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        cli_say("wrote %s (%.1f MB); next, run: perflet report%s%s%s%s", path,
+                (double)status.st_size / 1e6, is_default ? "" : " -i ", quote,
+                is_default ? "" : path, quote);
+}
+
+static int record(struct child *child, const struct settings *settings)
+{
+    struct perflet_error error;
+    struct perflet_recorder *recorder;
+    if (perflet_recorder_open(&settings->options, &recorder, &error) < 0) {
+        perflet_command_close(child->command);
+        return cli_fail(&error);
+    }
+    if (perflet_recorder_start(recorder, &error) < 0) {
+        int status = child_fail(child, &error);
+        perflet_recorder_close(recorder);
+        perflet_command_close(child->command);
+        return status;
+    }
+    for (size_t i = 0; !settings->quiet && perflet_recorder_notice(recorder, i); i++)
+        cli_say("%s", perflet_recorder_notice(recorder, i));
+
+    child_wait(child, perflet_recorder_fd(recorder));
+    struct perflet_profile *profile;
+    bool failed = perflet_recorder_finish(recorder, &profile, &error) < 0;
+    perflet_recorder_close(recorder);
+    if (failed)
+        cli_fail(&error);
+    int status = child_close(child);
+    if (!failed && !settings->quiet)
+        summarise(profile, settings->options.path);
+    perflet_profile_close(profile);
+    return failed ? EXIT_FAILURE : status;
+}
+
+static int run(int argc, char **argv)
+{
+    struct settings settings = {
+        .options = {.size = sizeof settings.options, .path = DEFAULT_FILE, .command_line = argv - 1},
+    };
+    parse_options(argc, argv, &settings);
+
+    struct perflet_error error;
+    struct child child;
+    int status = child_open(&child, argv + optind, &error) < 0 ? cli_fail(&error) : 0;
+    settings.options.command = child.command;
+    if (status == 0)
+        status = record(&child, &settings);
+    free((char *)settings.options.events);
+    return status;
+}
+
+const struct cli_command record_command = {"record", "run a command and record its stacks", help, run};

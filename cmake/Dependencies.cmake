@@ -1,0 +1,40 @@
+# Defines perflet-dependencies: what libperflet-profile compiles and links against.
+include(CheckCSourceCompiles)
+find_package(Threads REQUIRED)
+
+find_path(PERFLET_LIBDW_INCLUDE elfutils/libdw.h)
+find_path(PERFLET_IBERTY_INCLUDE demangle.h PATH_SUFFIXES libiberty)
+foreach(name dw elf z iberty)
+  find_library(PERFLET_LIBRARY_${name} ${name})
+  list(APPEND shared_libraries ${PERFLET_LIBRARY_${name}})
+endforeach()
+if("${shared_libraries};${PERFLET_LIBDW_INCLUDE};${PERFLET_IBERTY_INCLUDE}" MATCHES NOTFOUND)
+  message(FATAL_ERROR "The development files of elfutils, zlib or libiberty are missing. "
+                      "Run scripts/packages install build")
+endif()
+
+# With these in it, the program needs only the C library wherever it is copied. Which compressors
+# elfutils uses depends on its build, so all that are found go in, and a trial link decides.
+if(PERFLET_STATIC_DEPENDENCIES)
+  foreach(name dw elf z iberty lzma bz2 zstd)
+    find_library(PERFLET_ARCHIVE_${name} lib${name}.a)
+    if(PERFLET_ARCHIVE_${name})
+      list(APPEND static_libraries ${PERFLET_ARCHIVE_${name}})
+    endif()
+  endforeach()
+  set(CMAKE_REQUIRED_LIBRARIES ${static_libraries} Threads::Threads)
+  check_c_source_compiles("
+    #include <elfutils/libdw.h>
+    int main(void) { return !dwarf_getsrc_die(0, 0) && !dwarf_begin(0, DWARF_C_READ); }"
+    PERFLET_STATIC_LINK_WORKS)
+  unset(CMAKE_REQUIRED_LIBRARIES)
+endif()
+
+add_library(perflet-dependencies INTERFACE)
+target_include_directories(perflet-dependencies SYSTEM INTERFACE
+  ${PERFLET_LIBDW_INCLUDE} ${PERFLET_IBERTY_INCLUDE})
+if(PERFLET_STATIC_DEPENDENCIES AND PERFLET_STATIC_LINK_WORKS AND PERFLET_ARCHIVE_iberty)
+  target_link_libraries(perflet-dependencies INTERFACE ${static_libraries} Threads::Threads)
+else()
+  target_link_libraries(perflet-dependencies INTERFACE ${shared_libraries} Threads::Threads)
+endif()

@@ -1,0 +1,10 @@
+function(perflet_example name library)
+  if(TARGET ${library})
+    add_executable(${name} ${name}.c)
+    target_link_libraries(${name} PRIVATE ${library})
+    target_compile_options(${name} PRIVATE -g -fno-omit-frame-pointer)
+  endif()
+endfunction()
+
+perflet_example(self-profile perflet-profile)
+perflet_example(task-clock perflet)

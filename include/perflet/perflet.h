@@ -1,0 +1,12 @@
+/* All of libperflet: counting and sampling with perf_event_open. */
+#ifndef PERFLET_PERFLET_H
+#define PERFLET_PERFLET_H
+
+#include <perflet/base.h>
+#include <perflet/command.h>
+#include <perflet/counters.h>
+#include <perflet/event.h>
+#include <perflet/record.h>
+#include <perflet/sampler.h>
+
+#endif

@@ -1,0 +1,81 @@
+/* A recording, summed up into its distinct named stacks. Part of libperflet-profile. */
+#ifndef PERFLET_PROFILE_H
+#define PERFLET_PROFILE_H
+
+#include <perflet/event.h>
+#include <perflet/symbolizer.h>
+
+/* Why a stack does not reach its root. Recordings hold these numbers. */
+enum perflet_truncation {
+    PERFLET_TRUNCATION_NONE = 0,
+    PERFLET_TRUNCATION_NOT_RECORDED = 1,
+    PERFLET_TRUNCATION_NO_UNWIND_TABLE = 2,
+    PERFLET_TRUNCATION_BAD_UNWIND_TABLE = 3,
+    PERFLET_TRUNCATION_NO_BINARY = 4,
+    PERFLET_TRUNCATION_UNKNOWN_CODE = 5,
+    PERFLET_TRUNCATION_STACK_GONE = 6,
+    PERFLET_TRUNCATION_STACK_DENIED = 7,
+    PERFLET_TRUNCATION_STACK_CHANGED = 8,
+    PERFLET_TRUNCATION_TOO_DEEP = 9,
+    PERFLET_TRUNCATION_NO_FRAME_POINTER = 10,
+    PERFLET_TRUNCATION_ARCHITECTURE = 11,
+    PERFLET_TRUNCATION_INFERRED = 12, /* cut by PERFLET_PROFILE_EXACT */
+};
+
+/*
+ * The samples of one thread that have one stack. It is truncated if `truncation` is set, else
+ * inferred if `exact_count` is less than `frame_count`, else exact.
+ */
+struct perflet_stack {
+    size_t event; /* the index for perflet_profile_summary() */
+    uint32_t pid, tid;
+    const char *comm;
+    uint64_t samples;
+    uint64_t period;                           /* the sum of the samples' periods */
+    const struct perflet_frame *const *frames; /* innermost first, inlined ones included */
+    size_t frame_count;
+    size_t exact_count; /* the frames after these are inferred */
+    enum perflet_truncation truncation;
+};
+
+/* The totals of one event. */
+struct perflet_summary {
+    const struct perflet_event *event;
+    uint64_t samples, period;
+    uint64_t exact, inferred, truncated; /* these add up to `samples` */
+    uint64_t lost;                       /* records that found their ring full */
+};
+
+enum perflet_profile_flag {
+    /* Leave out inlined frames. */
+    PERFLET_PROFILE_NO_INLINE = 1 << 0,
+    /* Cut off inferred frames, which makes their stacks truncated. Summaries do not change. */
+    PERFLET_PROFILE_EXACT = 1 << 1,
+};
+
+struct perflet_profile_options {
+    size_t size;
+    uint32_t flags;                /* enum perflet_profile_flag */
+    const char *debug_directories; /* as for a symbolizer; unused if the file holds its names */
+};
+
+struct perflet_profile;
+
+/* Reads a perf.data file. */
+PERFLET_API int perflet_profile_open(const char *path, const struct perflet_profile_options *options,
+                                     struct perflet_profile **profile, struct perflet_error *error);
+PERFLET_API void perflet_profile_close(struct perflet_profile *profile);
+
+/*
+ * The stack at `index`, or NULL past the last. It lasts until the next call; the frames that it
+ * points to live as long as the profile.
+ */
+PERFLET_API const struct perflet_stack *perflet_profile_stack(struct perflet_profile *profile,
+                                                              size_t index);
+
+/* The summary or the notice at `index`, or NULL past the last. They live as long as the profile. */
+PERFLET_API const struct perflet_summary *
+perflet_profile_summary(const struct perflet_profile *profile, size_t index);
+PERFLET_API const char *perflet_profile_notice(const struct perflet_profile *profile, size_t index);
+
+#endif

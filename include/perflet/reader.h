@@ -1,0 +1,26 @@
+/* A perf.data file as a stream of records, like a sampler's. Part of libperflet-profile. */
+#ifndef PERFLET_READER_H
+#define PERFLET_READER_H
+
+#include <perflet/record.h>
+
+struct perflet_reader;
+
+PERFLET_API int perflet_reader_open(const char *path, struct perflet_reader **reader,
+                                    struct perflet_error *error);
+PERFLET_API void perflet_reader_close(struct perflet_reader *reader);
+
+/*
+ * Returns 1 and the next record in order of time, valid until the next call, or 0 at the end.
+ * A file that is cut or damaged gives what is intact, and a notice.
+ */
+PERFLET_API int perflet_reader_next(struct perflet_reader *reader,
+                                    const struct perflet_record **record,
+                                    struct perflet_error *error);
+
+/* The event or the notice at `index`, or NULL past the last. They live as long as the reader. */
+PERFLET_API const struct perflet_event *perflet_reader_event(const struct perflet_reader *reader,
+                                                             size_t index);
+PERFLET_API const char *perflet_reader_notice(const struct perflet_reader *reader, size_t index);
+
+#endif

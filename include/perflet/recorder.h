@@ -1,0 +1,70 @@
+/*
+ * Records whole stacks into a perf.data file, unwinding on a thread of its own while the target
+ * runs. Part of libperflet-profile.
+ *
+ *     perflet_command_open(argv, &options.command, &error);
+ *     perflet_recorder_open(&options, &recorder, &error);
+ *     perflet_recorder_start(recorder, &error);
+ *     perflet_command_wait(options.command, -1, &status, &error);
+ *     perflet_recorder_finish(recorder, &profile, &error);
+ */
+#ifndef PERFLET_RECORDER_H
+#define PERFLET_RECORDER_H
+
+#include <perflet/command.h>
+#include <perflet/profile.h>
+
+enum perflet_call_graph {
+    PERFLET_CALL_GRAPH_AUTO,  /* DWARF where perflet can unwind this architecture, else FP */
+    PERFLET_CALL_GRAPH_DWARF, /* unwind tables; works without frame pointers */
+    PERFLET_CALL_GRAPH_FP,    /* the kernel's walk along frame pointers */
+    PERFLET_CALL_GRAPH_NONE,
+};
+
+struct perflet_recorder_options {
+    size_t size;
+    struct perflet_command *command; /* not yet started; stays the caller's */
+    /* An earlier file there becomes PATH.old once the recording starts. NULL keeps no file. */
+    const char *path;
+    const char *events;         /* these four as for a sampler */
+    uint64_t frequency, period;
+    uint64_t ring_size;
+    enum perflet_call_graph call_graph;
+    uint32_t stack_size;           /* bytes that the kernel copies for DWARF; by default its most */
+    const char *debug_directories; /* as for a symbolizer */
+    char *const *command_line;     /* NULL-terminated words to store in the file */
+};
+
+struct perflet_recorder;
+
+/* Opens the events and checks that the file can be written. Nothing is replaced yet. */
+PERFLET_API int perflet_recorder_open(const struct perflet_recorder_options *options,
+                                      struct perflet_recorder **recorder,
+                                      struct perflet_error *error);
+
+/* A recording that was started but not finished stays readable, without stored names. */
+PERFLET_API void perflet_recorder_close(struct perflet_recorder *recorder);
+
+/* Starts the command and the recording. */
+PERFLET_API int perflet_recorder_start(struct perflet_recorder *recorder,
+                                       struct perflet_error *error);
+
+/*
+ * A descriptor that polls readable if recording has stopped by itself, as on a full disk.
+ * perflet_recorder_finish() then tells why. It belongs to the recorder.
+ */
+PERFLET_API int perflet_recorder_fd(const struct perflet_recorder *recorder);
+
+/*
+ * Stops sampling, completes the file and stores the names in it. Unless `profile` is NULL it
+ * receives what was recorded, for the caller to close.
+ */
+PERFLET_API int perflet_recorder_finish(struct perflet_recorder *recorder,
+                                        struct perflet_profile **profile,
+                                        struct perflet_error *error);
+
+/* The notice at `index`, or NULL past the last. It lives as long as the recorder. */
+PERFLET_API const char *perflet_recorder_notice(const struct perflet_recorder *recorder,
+                                                size_t index);
+
+#endif

@@ -1,0 +1,51 @@
+/* Names for addresses: function, file, line and inlined calls. Part of libperflet-profile. */
+#ifndef PERFLET_SYMBOLIZER_H
+#define PERFLET_SYMBOLIZER_H
+
+#include <perflet/base.h>
+
+#include <sys/types.h>
+
+enum perflet_frame_flag {
+    PERFLET_FRAME_KERNEL = 1 << 0,
+    /* No symbol covers the address. `function` is then its binary and offset. */
+    PERFLET_FRAME_UNNAMED = 1 << 1,
+};
+
+/*
+ * One function at one address. The strings come from the profiled program and may hold any bytes.
+ */
+struct perflet_frame {
+    const char *function; /* demangled and qualified, without parameters; never NULL */
+    const char *binary;   /* a path, or a name in brackets such as "[vdso]" */
+    uint64_t offset;      /* in the binary's file; the address itself where there is no file */
+    const char *file;     /* NULL without debug information */
+    uint32_t line;        /* or 0 */
+    uint32_t flags;       /* enum perflet_frame_flag */
+    const struct perflet_frame *inlined_into; /* NULL for a function with a frame of its own */
+};
+
+struct perflet_symbolizer;
+
+struct perflet_symbolizer_options {
+    size_t size;
+    pid_t pid; /* whose addresses; by default this process's */
+    /* Where to look for separate debug files before /usr/lib/debug, separated by colons. */
+    const char *debug_directories;
+};
+
+/* Takes note of what the process has mapped now. Names are read when they are first needed. */
+PERFLET_API int perflet_symbolizer_open(const struct perflet_symbolizer_options *options,
+                                        struct perflet_symbolizer **symbolizer,
+                                        struct perflet_error *error);
+PERFLET_API void perflet_symbolizer_close(struct perflet_symbolizer *symbolizer);
+
+/*
+ * Stores the innermost frame at `address`, which lives as long as the symbolizer. An address that
+ * has no name is no failure. For a return address, pass the address minus one: the call itself.
+ */
+PERFLET_API int perflet_symbolizer_lookup(struct perflet_symbolizer *symbolizer, uint64_t address,
+                                          const struct perflet_frame **frame,
+                                          struct perflet_error *error);
+
+#endif

@@ -1,0 +1,87 @@
+/*
+ * The parts of the kernel's interface that the system's <linux/perf_event.h> may lack. Whether the
+ * running kernel has them is found out at run time.
+ */
+#ifndef PFL_BASE_ABI_H
+#define PFL_BASE_ABI_H
+
+#include "base/macros.h"
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define PFL_SAMPLE_CGROUP (1ULL << 21)
+#define PFL_SAMPLE_DATA_PAGE_SIZE (1ULL << 22)
+#define PFL_SAMPLE_CODE_PAGE_SIZE (1ULL << 23)
+#define PFL_SAMPLE_WEIGHT_STRUCT (1ULL << 24)
+#define PFL_SAMPLE_KNOWN ((1ULL << 25) - 1)
+#define PFL_FORMAT_LOST (1ULL << 4)
+#define PFL_BRANCH_HW_INDEX (1ULL << 17)
+#define PFL_BRANCH_COUNTERS (1ULL << 19)
+#define PFL_MISC_MMAP_BUILD_ID (1U << 14)
+
+enum {
+    PFL_RECORD_LARGEST = 65528,
+    PFL_RECORD_FIRST_USER_TYPE = 64, /* from here on, types are made by tools */
+    PFL_BUILD_ID_LARGEST = 20,
+};
+
+/* Attributes with room for the fields of kernels newer than the header. */
+union pfl_attr {
+    struct perf_event_attr known;
+    uint8_t bytes[256];
+};
+
+/* Positions in the attributes' word of one-bit flags. */
+enum pfl_attr_flag {
+    PFL_ATTR_BUILD_ID = 34,
+};
+
+/* Compilers fill bit fields from the top of each byte on a big-endian machine. */
+static inline uint8_t pfl_attr_flag_mask(enum pfl_attr_flag flag)
+{
+    return (uint8_t)(__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 0x80 >> flag % 8 : 1 << flag % 8);
+}
+
+static inline bool pfl_attr_flag(const union pfl_attr *attr, enum pfl_attr_flag flag)
+{
+    return attr->bytes[40 + flag / 8] & pfl_attr_flag_mask(flag);
+}
+
+static inline void pfl_attr_set_flag(union pfl_attr *attr, enum pfl_attr_flag flag, bool on)
+{
+    uint8_t *byte = &attr->bytes[40 + flag / 8];
+    *byte = (uint8_t)(on ? *byte | pfl_attr_flag_mask(flag) : *byte & ~pfl_attr_flag_mask(flag));
+}
+
+/* Copies attributes of any age. Size 0 is how the first version of the struct named its own. */
+static inline void pfl_attr_copy(union pfl_attr *copy, const struct perf_event_attr *attr)
+{
+    size_t size = attr->size ? attr->size : PERF_ATTR_SIZE_VER0;
+    memset(copy, 0, sizeof *copy);
+    memcpy(copy, attr, PFL_MIN(size, sizeof *copy));
+}
+
+/* The smallest size ever published that holds every field in use: old readers refuse more. */
+static inline uint32_t pfl_attr_smallest_size(const union pfl_attr *attr)
+{
+    static const uint8_t published[] = {64, 72, 80, 96, 104, 112, 120, 128, 136, 144};
+    uint32_t used = sizeof attr->bytes;
+    while (used && !attr->bytes[used - 1])
+        used--;
+    for (size_t i = 0; i < PFL_COUNT(published); i++)
+        if (used <= published[i])
+            return published[i];
+    return (uint32_t)pfl_align(used, 8);
+}
+
+/* The unit of an event's counts and periods, where its attributes alone tell. */
+static inline const char *pfl_attr_unit(const struct perf_event_attr *attr)
+{
+    bool is_clock =
+        attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK;
+    return attr->type == PERF_TYPE_SOFTWARE && is_clock ? "ns" : "";
+}
+
+#endif

@@ -1,0 +1,19 @@
+#ifndef PFL_BASE_MACROS_H
+#define PFL_BASE_MACROS_H
+
+#include <stdint.h>
+
+#define PFL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define PFL_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define PFL_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define PFL_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define PFL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define PFL_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* `alignment` is a power of two. */
+static inline uint64_t pfl_align(uint64_t value, uint64_t alignment)
+{
+    return (value + alignment - 1) & ~(alignment - 1);
+}
+
+#endif

@@ -1,0 +1,6 @@
+#include <perflet/base.h>
+
+const char *perflet_version(void)
+{
+    return PFL_VERSION;
+}

@@ -1,0 +1,62 @@
+/* The things that hold code. All processes that map one share it, and what is cached about it. */
+#ifndef PFL_BINARY_BINARY_H
+#define PFL_BINARY_BINARY_H
+
+#include "base/abi.h"
+#include "base/pool.h"
+#include "binary/frames.h"
+
+#define PFL_KERNEL_PATH "[kernel]"
+#define PFL_UNKNOWN_PATH "[unknown]" /* stands for addresses in no mapping */
+
+enum pfl_binary_kind {
+    PFL_BINARY_FILE,
+    PFL_BINARY_VDSO,
+    PFL_BINARY_KERNEL,
+    PFL_BINARY_MEMORY, /* code without a file, such as a JIT compiler's */
+};
+
+/* What tells files of one path apart: the build id where there is one, else the inode. */
+struct pfl_identity {
+    uint64_t inode, generation;
+    uint32_t build_id_size;
+    uint8_t build_id[PFL_BUILD_ID_LARGEST];
+};
+
+struct pfl_binary {
+    size_t index; /* in the registry; the layers above key their tables by it */
+    const char *path;
+    struct pfl_identity identity;
+    enum pfl_binary_kind kind;
+    struct pfl_image *image;
+    struct pfl_frames frames; /* empty without an image */
+    int failure;              /* the errno of the last try to open it; ESTALE if it was replaced */
+    bool overwritten;         /* its inode holds other bytes now, so no path leads to it */
+};
+
+/* All zeros is an empty registry. */
+struct pfl_binaries {
+    PFL_VECTOR(struct pfl_binary *) list;
+    struct pfl_pool keys;
+};
+
+/* The binary of that path and identity (may be NULL), added if it is new. NULL without memory. */
+struct pfl_binary *pfl_binaries_get(struct pfl_binaries *binaries, const char *path,
+                                    const struct pfl_identity *identity);
+struct pfl_binary *pfl_binaries_get_mapped(struct pfl_binaries *binaries,
+                                           const struct perflet_mmap *mapping);
+void pfl_binaries_free(struct pfl_binaries *binaries);
+
+/* The binary's image, opened from its path at the first call. NULL if it cannot be had. */
+const struct pfl_image *pfl_binary_image(struct pfl_binary *binary);
+
+/*
+ * Like pfl_binaries_get_mapped(), for a live process: opens the image now, before it can vanish.
+ * If it has a build id that `mapping` lacks, that replaces the inode there.
+ */
+struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries, struct perflet_mmap *mapping);
+
+/* Lets go of an image whose file was overwritten in place, since its mapping changed too. */
+void pfl_binary_check(struct pfl_binary *binary);
+
+#endif

@@ -1,0 +1,189 @@
+#include "binary/image.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+struct perflet_bytes pfl_notes_build_id(struct pfl_cursor notes, uint64_t alignment)
+{
+    const uint8_t *begin = notes.at;
+    while (pfl_cursor_left(&notes)) {
+        uint32_t name_size = pfl_cursor_u32(&notes);
+        uint32_t size = pfl_cursor_u32(&notes);
+        uint32_t type = pfl_cursor_u32(&notes);
+        const char *name = pfl_cursor_take(&notes, name_size);
+        pfl_cursor_take(&notes, (uint64_t)(begin - notes.at) & (alignment - 1));
+        const void *data = pfl_cursor_take(&notes, size);
+        if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name, "GNU", 4))
+            return (struct perflet_bytes){data, size};
+        pfl_cursor_take(&notes, (uint64_t)(begin - notes.at) & (alignment - 1));
+    }
+    return (struct perflet_bytes){0};
+}
+
+static void look_for_build_id(struct pfl_image *image, uint64_t offset, uint64_t size,
+                              uint64_t alignment)
+{
+    struct pfl_cursor file = pfl_cursor_from(pfl_cursor_over(image->bytes, image->size), offset);
+    if (!image->build_id.size)
+        image->build_id = pfl_notes_build_id(pfl_cursor_split(&file, size), alignment == 8 ? 8 : 4);
+}
+
+static int read_segments(struct pfl_image *image)
+{
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(image->elf, i, &header); i++) {
+        if (header.p_type == PT_NOTE)
+            look_for_build_id(image, header.p_offset, header.p_filesz, header.p_align);
+        if (header.p_type == PT_GNU_EH_FRAME)
+            image->frame_index = header.p_vaddr;
+        if (header.p_type != PT_LOAD || header.p_offset > image->size)
+            continue;
+        struct pfl_segment segment = {
+            .address = header.p_vaddr,
+            .offset = header.p_offset,
+            .size = PFL_MIN(header.p_filesz, image->size - header.p_offset),
+            .executable = header.p_flags & PF_X,
+        };
+        if (!pfl_vector_push(&image->segments, segment))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int read_headers(struct pfl_image *image)
+{
+    GElf_Ehdr header;
+    if (elf_kind(image->elf) != ELF_K_ELF || !gelf_getehdr(image->elf, &header))
+        return -ENOEXEC;
+    image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
+    if (!image->bytes)
+        return -ENOEXEC;
+    image->word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    image->arch = pfl_arch_of_elf(header.e_machine, image->word_size);
+    image->entry = header.e_entry;
+
+    /* The program headers of a debug file describe the binary that it was cut from. */
+    GElf_Shdr section;
+    if (pfl_image_section(image, ".note.gnu.build-id", &section))
+        look_for_build_id(image, section.sh_offset, section.sh_size, section.sh_addralign);
+    return read_segments(image);
+}
+
+static int finish_opening(struct pfl_image *image, int result, struct pfl_image **opened)
+{
+    if (result < 0)
+        pfl_image_close(image);
+    *opened = result < 0 ? NULL : image;
+    return result;
+}
+
+int pfl_image_open(const char *path, struct pfl_image **opened)
+{
+    struct pfl_image *image = calloc(1, sizeof *image);
+    int fd = image ? pfl_file_open_regular(path, &image->status) : -ENOMEM;
+    if (fd < 0)
+        return finish_opening(image, fd, opened);
+
+    elf_version(EV_CURRENT);
+    image->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    int result = read_headers(image);
+    elf_cntl(image->elf, ELF_C_FDDONE);
+    close(fd);
+    return finish_opening(image, result, opened);
+}
+
+int pfl_image_open_memory(const void *bytes, size_t size, struct pfl_image **opened)
+{
+    struct pfl_image *image = calloc(1, sizeof *image);
+    if (image)
+        image->copy = malloc(size);
+    if (!image || !image->copy)
+        return finish_opening(image, -ENOMEM, opened);
+
+    elf_version(EV_CURRENT);
+    image->elf = elf_memory(memcpy(image->copy, bytes, size), size);
+    return finish_opening(image, read_headers(image), opened);
+}
+
+void pfl_image_close(struct pfl_image *image)
+{
+    if (!image)
+        return;
+    elf_end(image->elf);
+    free(image->copy);
+    pfl_vector_free(&image->segments);
+    free(image);
+}
+
+bool pfl_image_address(const struct pfl_image *image, uint64_t offset, uint64_t *address)
+{
+    pfl_vector_each (segment, &image->segments) {
+        if (offset - segment->offset < segment->size) {
+            *address = offset - segment->offset + segment->address;
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct pfl_segment *pfl_image_segment(const struct pfl_image *image, uint64_t address)
+{
+    pfl_vector_each (segment, &image->segments)
+        if (address - segment->address < segment->size)
+            return segment;
+    return NULL;
+}
+
+struct pfl_cursor pfl_image_bytes(const struct pfl_image *image, uint64_t address)
+{
+    const struct pfl_segment *segment = pfl_image_segment(image, address);
+    if (!segment)
+        return pfl_cursor_from(pfl_cursor_over(NULL, 0), 1);
+    return pfl_cursor_from(pfl_cursor_over(image->bytes + segment->offset, (size_t)segment->size),
+                           address - segment->address);
+}
+
+struct pfl_code pfl_image_code(const struct pfl_image *image, uint64_t address)
+{
+    pfl_vector_each (segment, &image->segments) {
+        const uint8_t *begin = image->bytes + segment->offset;
+        if (segment->executable && address - segment->address <= segment->size)
+            return (struct pfl_code){begin, begin + (address - segment->address),
+                                     begin + segment->size, address};
+    }
+    return (struct pfl_code){image->bytes, image->bytes, image->bytes, address};
+}
+
+Elf_Scn *pfl_image_next_section(const struct pfl_image *image, Elf_Scn *previous, GElf_Shdr *header,
+                                const char **name)
+{
+    size_t names;
+    Elf_Scn *section = elf_nextscn(image->elf, previous);
+    if (!section || !gelf_getshdr(section, header) || elf_getshdrstrndx(image->elf, &names) < 0)
+        return NULL;
+    *name = elf_strptr(image->elf, names, header->sh_name);
+    if (!*name)
+        *name = "";
+    return section;
+}
+
+Elf_Scn *pfl_image_section(const struct pfl_image *image, const char *wanted, GElf_Shdr *header)
+{
+    const char *name;
+    for (Elf_Scn *at = NULL; (at = pfl_image_next_section(image, at, header, &name));)
+        if (header->sh_type != SHT_NOBITS && strcmp(name, wanted) == 0)
+            return at;
+    return NULL;
+}
+
+bool pfl_image_in_plt(const struct pfl_image *image, uint64_t address, GElf_Shdr *header)
+{
+    const char *name;
+    for (Elf_Scn *at = NULL; (at = pfl_image_next_section(image, at, header, &name));)
+        if ((header->sh_flags & SHF_EXECINSTR) && address - header->sh_addr < header->sh_size)
+            return pfl_text_starts_with(name, ".plt") || strcmp(name, ".iplt") == 0;
+    return false;
+}

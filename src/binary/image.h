@@ -1,0 +1,60 @@
+/* An ELF file, mapped. It holds no descriptor, and stays readable if the file is deleted. */
+#ifndef PFL_BINARY_IMAGE_H
+#define PFL_BINARY_IMAGE_H
+
+#include "arch/arch.h"
+#include "base/vector.h"
+
+#include <gelf.h>
+#include <perflet/record.h>
+#include <sys/stat.h>
+
+struct pfl_segment {
+    uint64_t address, offset, size; /* of the part that is in the file */
+    bool executable;
+};
+
+/* Addresses here are the file's own, before any relocation. */
+struct pfl_image {
+    Elf *elf;
+    const uint8_t *bytes;
+    size_t size;
+    const struct pfl_arch *arch; /* or NULL */
+    unsigned word_size;
+    uint64_t entry;
+    uint64_t frame_index; /* the address of .eh_frame_hdr, or 0 */
+    struct perflet_bytes build_id;
+    PFL_VECTOR(struct pfl_segment) segments;
+    struct stat status; /* when it was opened */
+    void *copy;         /* the bytes, if they came from memory */
+};
+
+/* These return 0 or a negative errno; -ENOEXEC for anything but ELF. */
+int pfl_image_open(const char *path, struct pfl_image **image);
+int pfl_image_open_memory(const void *bytes, size_t size, struct pfl_image **image);
+void pfl_image_close(struct pfl_image *image);
+
+/* False if the offset is in no segment. */
+bool pfl_image_address(const struct pfl_image *image, uint64_t offset, uint64_t *address);
+const struct pfl_segment *pfl_image_segment(const struct pfl_image *image, uint64_t address);
+
+/* From `address` to the end of its segment; empty and failed if there is none. */
+struct pfl_cursor pfl_image_bytes(const struct pfl_image *image, uint64_t address);
+
+/* Empty unless `address` is in an executable segment or at its end. */
+struct pfl_code pfl_image_code(const struct pfl_image *image, uint64_t address);
+
+/* The section after `previous` (NULL: the first) with its header and name, or NULL at the end. */
+Elf_Scn *pfl_image_next_section(const struct pfl_image *image, Elf_Scn *previous, GElf_Shdr *header,
+                                const char **name);
+
+/* The section of that name, if it has bytes in the file. */
+Elf_Scn *pfl_image_section(const struct pfl_image *image, const char *name, GElf_Shdr *header);
+
+/* Whether `address` is in a section of PLT stubs, whose header is then stored. */
+bool pfl_image_in_plt(const struct pfl_image *image, uint64_t address, GElf_Shdr *header);
+
+/* Finds the GNU build id among ELF notes; the size is 0 if there is none. */
+struct perflet_bytes pfl_notes_build_id(struct pfl_cursor notes, uint64_t alignment);
+
+#endif

@@ -1,0 +1,14 @@
+/* Fits a refused event to the running kernel and to the caller's rights. */
+#ifndef PFL_EVENT_ADAPT_H
+#define PFL_EVENT_ADAPT_H
+
+#include "base/notices.h"
+#include "event/spec.h"
+
+/*
+ * Gives up one thing that may explain the positive errno `code`, with a notice if the results
+ * suffer. False when nothing is left to give up.
+ */
+bool pfl_adapt(struct pfl_spec *spec, int code, struct pfl_notices *notices);
+
+#endif

@@ -1,0 +1,26 @@
+/* The file of a recording. It takes its name only once the recording has really begun. */
+#ifndef PFL_PERFDATA_OUTPUT_H
+#define PFL_PERFDATA_OUTPUT_H
+
+#include <perflet/base.h>
+
+struct pfl_output {
+    int fd;          /* for reading and writing; -1 before opening */
+    char *path;      /* NULL for a file that is not to be kept */
+    char *temporary; /* its name until it is published */
+};
+
+int pfl_output_open(struct pfl_output *output, const char *path, struct perflet_error *error);
+
+/* Gives the file its name. One that was there becomes PATH.old. */
+int pfl_output_publish(struct pfl_output *output, struct perflet_error *error);
+
+/* Removes a file that was never published. */
+void pfl_output_close(struct pfl_output *output);
+
+static inline const char *pfl_output_name(const struct pfl_output *output)
+{
+    return output->path ? output->path : "the recording";
+}
+
+#endif

@@ -1,0 +1,208 @@
+#include "perfdata/writer.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+enum {
+    PENDING_MOST = 256 << 10,
+    MISC_BUILD_ID_SIZE = 1 << 15,
+};
+
+static int flush(struct pfl_writer *writer)
+{
+    int result = pfl_writer_append(writer, &writer->pending);
+    writer->pending.size = 0;
+    return result;
+}
+
+int pfl_writer_append(struct pfl_writer *writer, const struct pfl_buffer *bytes)
+{
+    int result = bytes->failed
+                     ? -ENOMEM
+                     : pfl_file_write_at(writer->fd, bytes->bytes, bytes->size, writer->offset);
+    if (result == 0)
+        writer->offset += bytes->size;
+    return result;
+}
+
+static uint32_t attr_size(const struct pfl_writer *writer)
+{
+    return (uint32_t)(writer->header.attr_size - sizeof(struct pfl_file_section));
+}
+
+static void put_attr(struct pfl_writer *writer, const struct perflet_event *event)
+{
+    union pfl_attr attr;
+    pfl_attr_copy(&attr, event->attr);
+    attr.known.size = attr_size(writer);
+    pfl_buffer_put(&writer->pending, &attr, attr.known.size);
+}
+
+int pfl_writer_begin(struct pfl_writer *writer, int fd, const struct perflet_event *events,
+                     size_t event_count)
+{
+    struct pfl_file_header *header = &writer->header;
+    struct pfl_buffer *out = &writer->pending;
+    *writer = (struct pfl_writer){.fd = fd, .events = events, .event_count = event_count};
+    *header = (struct pfl_file_header){.magic = PFL_FILE_MAGIC, .size = sizeof *header};
+
+    pfl_buffer_put(out, NULL, sizeof *header);
+    for (size_t i = 0; i < event_count; i++) {
+        pfl_buffer_put(out, events[i].ids, events[i].id_count * 8);
+        header->attr_size =
+            PFL_MAX(header->attr_size, events[i].attr->size + sizeof(struct pfl_file_section));
+    }
+    header->attrs = (struct pfl_file_section){out->size, event_count * header->attr_size};
+    struct pfl_file_section ids = {sizeof *header, 0};
+    for (size_t i = 0; i < event_count; i++) {
+        ids = (struct pfl_file_section){ids.offset + ids.size, events[i].id_count * 8};
+        put_attr(writer, &events[i]);
+        pfl_buffer_put(out, &ids, sizeof ids);
+    }
+    header->data.offset = out->size;
+    pfl_buffer_patch(out, 0, header, sizeof *header);
+    return flush(writer);
+}
+
+void pfl_writer_free(struct pfl_writer *writer)
+{
+    pfl_buffer_free(&writer->pending);
+}
+
+int pfl_writer_add(struct pfl_writer *writer, const struct perf_event_header *record)
+{
+    pfl_buffer_put(&writer->pending, record, record->size);
+    return writer->pending.size >= PENDING_MOST ? flush(writer) : 0;
+}
+
+int pfl_writer_end_round(struct pfl_writer *writer)
+{
+    struct perf_event_header round = {.type = PFL_RECORD_FINISHED_ROUND, .size = sizeof round};
+    pfl_buffer_put(&writer->pending, &round, sizeof round);
+    return flush(writer);
+}
+
+static void put_string(struct pfl_buffer *out, const char *text)
+{
+    size_t length = strlen(text);
+    uint64_t size = pfl_align(length + 1, 8);
+    pfl_buffer_u32(out, (uint32_t)size);
+    pfl_buffer_put(out, text, length);
+    pfl_buffer_put(out, NULL, size - length);
+}
+
+static void put_build_id(struct pfl_buffer *out, const struct pfl_binary *binary)
+{
+    struct {
+        struct perf_event_header header;
+        int32_t pid;
+        uint8_t id[PFL_BUILD_ID_LARGEST];
+        uint8_t id_size, padding[3];
+    } entry = {.pid = -1, .id_size = (uint8_t)binary->identity.build_id_size};
+
+    bool is_kernel = binary->kind == PFL_BINARY_KERNEL;
+    const char *path = is_kernel ? PFL_KERNEL_MAPPING : binary->path;
+    size_t length = strlen(path);
+    entry.header.misc =
+        MISC_BUILD_ID_SIZE | (is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
+    entry.header.size = (uint16_t)pfl_align(sizeof entry + length + 1, 8);
+    memcpy(entry.id, binary->identity.build_id, sizeof entry.id);
+    pfl_buffer_put(out, &entry, sizeof entry);
+    pfl_buffer_put(out, path, length);
+    pfl_buffer_put(out, NULL, entry.header.size - sizeof entry - length);
+}
+
+static void put_event_names(struct pfl_writer *writer)
+{
+    struct pfl_buffer *out = &writer->pending;
+    pfl_buffer_u32(out, (uint32_t)writer->event_count);
+    pfl_buffer_u32(out, attr_size(writer));
+    for (size_t i = 0; i < writer->event_count; i++) {
+        const struct perflet_event *event = &writer->events[i];
+        put_attr(writer, event);
+        pfl_buffer_u32(out, (uint32_t)event->id_count);
+        put_string(out, event->name);
+        pfl_buffer_put(out, event->ids, event->id_count * 8);
+    }
+}
+
+static void put_words(struct pfl_buffer *out, char *const *words)
+{
+    uint32_t count = 0;
+    while (words && words[count])
+        count++;
+    pfl_buffer_u32(out, count);
+    for (uint32_t i = 0; i < count; i++)
+        put_string(out, words[i]);
+}
+
+static void put_feature(struct pfl_writer *writer, enum pfl_feature feature,
+                        const struct pfl_binaries *binaries, char *const *command_line)
+{
+    struct pfl_buffer *out = &writer->pending;
+    struct utsname system = {.machine = ""};
+    uname(&system);
+
+    switch (feature) {
+    case PFL_FEATURE_BUILD_ID:
+        pfl_vector_each (binary, &binaries->list)
+            if ((*binary)->identity.build_id_size)
+                put_build_id(out, *binary);
+        break;
+    case PFL_FEATURE_HOSTNAME:
+        put_string(out, system.nodename);
+        break;
+    case PFL_FEATURE_OSRELEASE:
+        put_string(out, system.release);
+        break;
+    case PFL_FEATURE_VERSION:
+        put_string(out, "perflet " PFL_VERSION);
+        break;
+    case PFL_FEATURE_ARCH:
+        put_string(out, system.machine);
+        break;
+    case PFL_FEATURE_NRCPUS:
+        pfl_buffer_u32(out, (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
+        pfl_buffer_u32(out, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+        break;
+    case PFL_FEATURE_CMDLINE:
+        put_words(out, command_line);
+        break;
+    default:
+        put_event_names(writer);
+    }
+}
+
+int pfl_writer_finish(struct pfl_writer *writer, const struct pfl_binaries *binaries,
+                      char *const *command_line)
+{
+    static const enum pfl_feature features[] = {
+        PFL_FEATURE_BUILD_ID, PFL_FEATURE_HOSTNAME, PFL_FEATURE_OSRELEASE, PFL_FEATURE_VERSION,
+        PFL_FEATURE_ARCH,     PFL_FEATURE_NRCPUS,   PFL_FEATURE_CMDLINE,   PFL_FEATURE_EVENT_DESC,
+    };
+
+    int result = pfl_writer_end_round(writer);
+    if (result < 0)
+        return result;
+    writer->header.data.size = writer->offset - writer->header.data.offset;
+
+    struct pfl_buffer *out = &writer->pending;
+    struct pfl_file_section section;
+    pfl_buffer_put(out, NULL, PFL_COUNT(features) * sizeof section);
+    for (size_t i = 0; i < PFL_COUNT(features); i++) {
+        size_t start = out->size;
+        put_feature(writer, features[i], binaries, command_line);
+        section = (struct pfl_file_section){writer->offset + start, out->size - start};
+        pfl_buffer_patch(out, i * sizeof section, &section, sizeof section);
+        writer->header.features[0] |= 1ULL << features[i];
+    }
+    pfl_buffer_pad(out, 8);
+
+    /* The header goes last: up to here, a killed writer leaves a file that reads as unfinished. */
+    result = flush(writer);
+    return result < 0 ? result
+                      : pfl_file_write_at(writer->fd, &writer->header, sizeof writer->header, 0);
+}

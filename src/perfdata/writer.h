@@ -1,0 +1,38 @@
+/*
+ * Writes a perf.data file. Until it is finished its header gives the data a size of 0, which tells
+ * a reader to take records up to the end. Failures are negative errnos.
+ */
+#ifndef PFL_PERFDATA_WRITER_H
+#define PFL_PERFDATA_WRITER_H
+
+#include "base/buffer.h"
+#include "binary/binary.h"
+#include "perfdata/format.h"
+
+/* Starts as all zeros. What it is given must outlive it. */
+struct pfl_writer {
+    int fd;
+    const struct perflet_event *events;
+    size_t event_count;
+    struct pfl_file_header header;
+    struct pfl_buffer pending;
+    uint64_t offset; /* where the pending bytes go */
+};
+
+int pfl_writer_begin(struct pfl_writer *writer, int fd, const struct perflet_event *events,
+                     size_t event_count);
+void pfl_writer_free(struct pfl_writer *writer);
+
+int pfl_writer_add(struct pfl_writer *writer, const struct perf_event_header *record);
+
+/* Writes out the records so far, and marks that no later round goes back before them. */
+int pfl_writer_end_round(struct pfl_writer *writer);
+
+/* Adds perf's feature sections and completes the header. `command_line` may be NULL. */
+int pfl_writer_finish(struct pfl_writer *writer, const struct pfl_binaries *binaries,
+                      char *const *command_line);
+
+/* Appends bytes to a finished file; they start at `offset`. */
+int pfl_writer_append(struct pfl_writer *writer, const struct pfl_buffer *bytes);
+
+#endif

@@ -1,0 +1,15 @@
+/* What a running process has mapped already, which no record tells. */
+#ifndef PFL_PROCESS_PROCFS_H
+#define PFL_PROCESS_PROCFS_H
+
+#include <perflet/record.h>
+
+typedef int pfl_record_handler(void *context, const struct perflet_record *record);
+
+/*
+ * Calls `handle` with an MMAP2 record for each executable mapping of a process. Returns 0, the
+ * first negative result of the handler, or the negative errno of reading /proc.
+ */
+int pfl_procfs_mappings(pid_t pid, pfl_record_handler *handle, void *context);
+
+#endif

@@ -1,0 +1,66 @@
+/* The profile: a tree of code locations, and what each thread's samples add up to in it. */
+#ifndef PFL_PROFILE_PROFILE_H
+#define PFL_PROFILE_PROFILE_H
+
+#include "perfdata/names.h"
+#include "perfdata/reader.h"
+#include "process/tasks.h"
+
+#include <perflet/profile.h>
+
+struct pfl_location {
+    uint64_t offset;
+    struct pfl_binary *binary;
+    const struct perflet_frame *frame; /* the innermost; set by naming */
+};
+
+/* Nodes are numbered from 1, so that 0 can be the parent of the outermost frames. */
+struct pfl_node {
+    uint32_t parent, location;
+};
+
+/* What samples must share to be added up. It is compared as bytes, and has no padding. */
+struct pfl_stack_key {
+    uint32_t node; /* the innermost */
+    uint32_t pid, tid;
+    uint32_t event;
+    uint32_t exact_depth; /* nodes from the innermost on that are not inferred */
+    uint32_t truncation;
+    char comm[PFL_COMM_SIZE];
+};
+
+struct pfl_tally {
+    uint64_t samples, period;
+};
+
+struct perflet_profile {
+    struct perflet_reader *reader;
+    struct pfl_binaries binaries;
+    struct pfl_name_set names;
+    struct pfl_notices notices;
+    uint32_t flags;
+    uint64_t kernel_text;
+
+    PFL_VECTOR(struct pfl_location) locations;
+    PFL_VECTOR(struct pfl_node) nodes;
+    struct pfl_pool stack_keys;
+    PFL_VECTOR(struct pfl_tally) tallies; /* one for each key */
+    PFL_VECTOR(struct perflet_summary) summaries;
+
+    struct perflet_stack current;
+    PFL_VECTOR(const struct perflet_frame *) current_frames; /* has room for the deepest */
+};
+
+/*
+ * Reads a profile, and takes over the reader. If `binaries` is not NULL it takes over those too,
+ * with the images that they hold open, and leaves the registry empty.
+ */
+int pfl_profile_create(struct perflet_reader *reader, struct pfl_binaries *binaries,
+                       const struct perflet_profile_options *options,
+                       struct perflet_profile **profile, struct perflet_error *error);
+
+/* The two phases of that. */
+int pfl_profile_load(struct perflet_profile *profile, struct perflet_error *error);
+int pfl_profile_name(struct perflet_profile *profile, const char *debug_directories);
+
+#endif

@@ -1,0 +1,48 @@
+/* Where the fields of records lie. The decoder and the encoder both follow these tables. */
+#ifndef PFL_RECORD_LAYOUT_H
+#define PFL_RECORD_LAYOUT_H
+
+#include "base/abi.h"
+
+#include <perflet/record.h>
+
+enum pfl_field_kind {
+    PFL_FIELD_END,
+    PFL_FIELD_U16,
+    PFL_FIELD_U32,
+    PFL_FIELD_U64,
+    PFL_FIELD_TID,    /* pid and tid */
+    PFL_FIELD_CPU,    /* a u32 and its padding */
+    PFL_FIELD_STRING, /* padded to 8 */
+    PFL_FIELD_FILE,   /* device and inode, or build id */
+    PFL_FIELD_READ,
+    PFL_FIELD_CALLCHAIN,
+    PFL_FIELD_RAW,
+    PFL_FIELD_BRANCHES,
+    PFL_FIELD_REGS_USER,
+    PFL_FIELD_REGS_INTR,
+    PFL_FIELD_STACK,
+    PFL_FIELD_AUX,
+};
+
+struct pfl_field {
+    uint16_t kind;   /* enum pfl_field_kind */
+    uint16_t offset; /* in struct perflet_record */
+};
+
+struct perflet_codec {
+    union pfl_attr attr;
+    /* The fields that this event has, each list closed by PFL_FIELD_END. */
+    struct pfl_field sample[28];
+    struct pfl_field sample_id[8];
+    size_t sample_id_size;
+    struct perflet_record record;
+};
+
+/* The fields between header and sample_id, or NULL for a sample or an unknown type. */
+const struct pfl_field *pfl_record_fields(uint32_t type);
+
+/* A string field holds a pointer; each other kind says what it holds. */
+#define PFL_FIELD_IN(record, field) ((void *)((char *)(record) + (field)->offset))
+
+#endif

@@ -1,0 +1,41 @@
+/*
+ * Merges rings by time, in place, without holding records back.
+ *
+ * A round loads every head twice. Whatever caused a record below the first heads was written
+ * before it, so it lies below the second heads; the merge sees that far, and ends once the records
+ * below the first heads are out. So no record comes before its cause, on whichever CPU that was.
+ */
+#ifndef PFL_RING_MERGE_H
+#define PFL_RING_MERGE_H
+
+#include "record/demux.h"
+#include "ring/ring.h"
+
+struct pfl_lane {
+    struct pfl_ring ring;
+    uint64_t round_end;                    /* the first head */
+    const struct perf_event_header *front; /* the record at the tail */
+    uint64_t time;                         /* of that record */
+};
+
+struct pfl_merge {
+    struct pfl_lane *lanes;
+    size_t lane_count;
+    struct pfl_lane **heap; /* lanes with a front, earliest first */
+    size_t heap_count;
+    size_t unfinished; /* lanes that have not reached their round_end */
+    bool in_round;
+};
+
+/* The caller then maps each lane's ring. Returns 0 or -ENOMEM. */
+int pfl_merge_init(struct pfl_merge *merge, size_t lane_count);
+void pfl_merge_free(struct pfl_merge *merge);
+
+/*
+ * Releases the previous record and returns 1 with the next, 0 at the end of a round, or -EBADMSG
+ * if a ring was corrupt; what that ring held is then dropped.
+ */
+int pfl_merge_next(struct pfl_merge *merge, const struct pfl_demux *demux,
+                   const struct perf_event_header **record);
+
+#endif

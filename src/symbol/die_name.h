@@ -1,0 +1,14 @@
+#ifndef PFL_SYMBOL_DIE_NAME_H
+#define PFL_SYMBOL_DIE_NAME_H
+
+#include "base/pool.h"
+
+#include <elfutils/libdw.h>
+
+/*
+ * The qualified name of a function or an inlined call, in `pool`. It is empty if the DIE has no
+ * name, and NULL without memory.
+ */
+const char *pfl_die_name(struct pfl_pool *pool, Dwarf_Die *die);
+
+#endif

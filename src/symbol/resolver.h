@@ -1,0 +1,23 @@
+/* Names the offsets of one binary, from all the sources that it has. */
+#ifndef PFL_SYMBOL_RESOLVER_H
+#define PFL_SYMBOL_RESOLVER_H
+
+#include "base/notices.h"
+#include "perfdata/names.h"
+
+struct pfl_resolver_options {
+    const char *debug_directories;
+    uint64_t kernel_text; /* where the recorded kernel began; its names are used only if ours does */
+};
+
+struct pfl_resolver;
+
+/* Reads the binary's tables. What it cannot have is told in `notices`. Returns 0 or -ENOMEM. */
+int pfl_resolver_open(struct pfl_names *names, const struct pfl_resolver_options *options,
+                      struct pfl_notices *notices, struct pfl_resolver **resolver);
+void pfl_resolver_close(struct pfl_resolver *resolver);
+
+/* Adds the frames at `offset` to the names. Returns 0 or -ENOMEM. */
+int pfl_resolver_resolve(struct pfl_resolver *resolver, uint64_t offset);
+
+#endif

@@ -1,0 +1,28 @@
+/* Files, lines and inlined calls, from DWARF. */
+#ifndef PFL_SYMBOL_SOURCE_H
+#define PFL_SYMBOL_SOURCE_H
+
+#include "base/pool.h"
+#include "binary/image.h"
+
+#include <perflet/symbolizer.h>
+
+struct pfl_source;
+
+/*
+ * Stores NULL if the image has no DWARF. Names go into `pool`; it and the image must outlive the
+ * source. Returns 0 or -ENOMEM.
+ */
+int pfl_source_open(const struct pfl_image *image, struct pfl_pool *pool, struct pfl_source **source);
+void pfl_source_close(struct pfl_source *source);
+
+typedef PFL_VECTOR(struct perflet_frame) pfl_frame_list;
+
+/*
+ * Appends the frames at `address`, innermost first, with file, line, and the function if
+ * `name_outermost` is set or it is an inlined one. An unknown name is NULL. Returns 0 or -ENOMEM.
+ */
+int pfl_source_find(struct pfl_source *source, uint64_t address, bool name_outermost,
+                    pfl_frame_list *frames);
+
+#endif

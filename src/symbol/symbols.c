@@ -1,0 +1,124 @@
+#include "symbol/symbols.h"
+
+#include <errno.h>
+
+enum {
+    LOOK_BACK = 32, /* symbols that may lie between an address and the start of its function */
+};
+
+static bool describe(const struct pfl_image *image, const GElf_Sym *entry, struct pfl_symbol *symbol)
+{
+    int type = GELF_ST_TYPE(entry->st_info);
+    if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
+        entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS)
+        return false;
+    symbol->start = entry->st_value;
+    symbol->end = entry->st_value + entry->st_size;
+    symbol->is_local = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
+    symbol->is_sized = entry->st_size != 0;
+    if (symbol->is_sized)
+        return true;
+
+    GElf_Shdr section;
+    if (!gelf_getshdr(elf_getscn(image->elf, entry->st_shndx), &section))
+        return false;
+    symbol->end = section.sh_addr + section.sh_size;
+    return section.sh_flags & SHF_EXECINSTR;
+}
+
+static int add_table(struct pfl_symbols *symbols, const struct pfl_image *image, Elf_Scn *section,
+                     const GElf_Shdr *header)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Sym entry;
+    for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
+        struct pfl_symbol symbol;
+        if (!describe(image, &entry, &symbol))
+            continue;
+        /* In .dynsym the next symbol bounds nothing, since the local ones between are missing. */
+        if (!symbol.is_sized && header->sh_type == SHT_DYNSYM)
+            symbol.end = symbol.start + 1;
+        symbol.name = elf_strptr(image->elf, header->sh_link, entry.st_name);
+        /* Those with a dollar sign mark kinds of code, and those with a dot are local labels. */
+        bool is_name = symbol.name && (symbol.is_sized || !strchr("$.", *symbol.name));
+        if (is_name && !pfl_vector_push(&symbols->list, symbol))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+int pfl_symbols_add_image(struct pfl_symbols *symbols, const struct pfl_image *image)
+{
+    GElf_Shdr header;
+    const char *name;
+    int result = 0;
+    for (Elf_Scn *at = NULL; !result && (at = pfl_image_next_section(image, at, &header, &name));)
+        if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
+            result = add_table(symbols, image, at, &header);
+    return result;
+}
+
+void pfl_symbols_sort(struct pfl_symbols *symbols)
+{
+    pfl_vector_sort(&symbols->list, pfl_compare_keys);
+}
+
+void pfl_symbols_free(struct pfl_symbols *symbols)
+{
+    pfl_vector_free(&symbols->list);
+}
+
+/* Of two names for one function, the better is the one that its callers would write. */
+static bool is_better(const struct pfl_symbol *a, const struct pfl_symbol *b)
+{
+    size_t a_underscores = strspn(a->name, "_");
+    size_t b_underscores = strspn(b->name, "_");
+    size_t a_length = strcspn(a->name, "@");
+    size_t b_length = strcspn(b->name, "@");
+
+    if (a->is_local != b->is_local)
+        return b->is_local;
+    if (a_underscores != b_underscores)
+        return a_underscores < b_underscores;
+    return a_length != b_length ? a_length < b_length : strcmp(a->name, b->name) < 0;
+}
+
+/* A symbol without a size reaches as far as the entry, or the gap, of the unwind table it is in. */
+static bool covers_without_size(const struct pfl_symbol *symbol, const struct pfl_frames *frames,
+                                uint64_t address)
+{
+    struct pfl_fde fde;
+    if (frames && pfl_frames_find(frames, address, &fde))
+        return symbol->start >= fde.start;
+    return address < symbol->end && (!frames || symbol->start >= fde.start);
+}
+
+const char *pfl_symbols_find(const struct pfl_symbols *symbols, const struct pfl_frames *frames,
+                             uint64_t address)
+{
+    size_t count = pfl_vector_count_up_to(&symbols->list, address);
+    const struct pfl_symbol *sized = NULL;
+    const struct pfl_symbol *label = NULL;
+
+    for (size_t i = count; i-- > 0 && (sized || count - i <= LOOK_BACK);) {
+        const struct pfl_symbol *symbol = &symbols->list.items[i];
+        if (sized && symbol->start != sized->start)
+            break;
+        if (symbol->is_sized) {
+            if (address < symbol->end && (!sized || is_better(symbol, sized)))
+                sized = symbol;
+        } else if (symbol->start == symbols->list.items[count - 1].start &&
+                   covers_without_size(symbol, frames, address) &&
+                   (!label || is_better(symbol, label))) {
+            label = symbol;
+        }
+    }
+    if (sized)
+        return sized->name;
+
+    /* A label that shares its address with a function that has ended, has ended too. */
+    for (size_t i = count; label && i-- > 0 && symbols->list.items[i].start == label->start;)
+        if (symbols->list.items[i].is_sized)
+            return NULL;
+    return label ? label->name : NULL;
+}

@@ -1,0 +1,126 @@
+#include "unwind/calls.h"
+
+#include "unwind/cfi.h"
+
+enum {
+    MOST_FUNCTIONS = 16, /* followed along tail calls */
+    LARGEST_FUNCTION = 1 << 20,
+};
+
+/* A search from the target of a call, along the jumps that leave each function. */
+struct search {
+    const struct pfl_binary *binary;
+    uint64_t goal_start, goal_end; /* empty if the callee is in another binary */
+    uint64_t functions[MOST_FUNCTIONS];
+    size_t count;
+    enum pfl_verdict verdict;
+};
+
+static void conclude(struct search *search, enum pfl_verdict verdict)
+{
+    search->verdict = PFL_MAX(search->verdict, verdict);
+}
+
+static void follow(struct search *search, uint64_t target)
+{
+    for (size_t i = 0; i < search->count; i++)
+        if (search->functions[i] == target)
+            return;
+    if (search->count < MOST_FUNCTIONS)
+        search->functions[search->count++] = target;
+    else
+        conclude(search, PFL_CALL_POSSIBLE);
+}
+
+/* A tail call happens only where the function has taken its frame down. */
+static bool is_frameless(const struct pfl_arch *arch, const struct pfl_fde *fde, uint64_t address)
+{
+    struct pfl_row row;
+    return pfl_cfi_row(fde, address, &row) && row.cfa.where == PFL_IS_OFFSET &&
+           row.cfa_register == arch->sp && row.cfa.value == (int32_t)arch->word_size;
+}
+
+/* Every byte is tried as an instruction. What that invents only makes the check more lenient. */
+static void scan_function(struct search *search, const struct pfl_fde *fde)
+{
+    const struct pfl_image *image = search->binary->image;
+    struct pfl_code code = pfl_image_code(image, fde->start);
+
+    for (; code.address < fde->end && code.at < code.end; code.address++, code.at++) {
+        struct pfl_transfer jump = image->arch->jump_at(code);
+        if (jump.direct && jump.target >= search->goal_start && jump.target < search->goal_end) {
+            conclude(search, PFL_CALL_PROVEN); /* a tail call, or the way to a cold part */
+            return;
+        }
+        bool leaves = jump.direct && (jump.target < fde->start || jump.target >= fde->end) &&
+                      pfl_image_segment(image, jump.target);
+        if ((!leaves && !jump.indirect) || !is_frameless(image->arch, fde, code.address))
+            continue;
+        if (leaves)
+            follow(search, jump.target);
+        else
+            conclude(search, PFL_CALL_POSSIBLE);
+    }
+}
+
+static enum pfl_verdict search_from(struct search *search, uint64_t target)
+{
+    const struct pfl_binary *binary = search->binary;
+    follow(search, target);
+    for (size_t i = 0; i < search->count && search->verdict != PFL_CALL_PROVEN; i++) {
+        uint64_t address = search->functions[i];
+        struct pfl_fde fde;
+        GElf_Shdr plt;
+        if (address >= search->goal_start && address < search->goal_end)
+            conclude(search, PFL_CALL_PROVEN);
+        else if (pfl_image_in_plt(binary->image, address, &plt) ||
+                 !pfl_frames_find(&binary->frames, address, &fde) ||
+                 fde.end - fde.start > LARGEST_FUNCTION)
+            conclude(search, PFL_CALL_POSSIBLE);
+        else if (fde.start == address)
+            scan_function(search, &fde);
+    }
+    return search->verdict;
+}
+
+static enum pfl_verdict judge(struct pfl_site call, struct pfl_site callee)
+{
+    const struct pfl_image *image = pfl_binary_image(call.binary);
+    uint64_t address;
+    if (!image || !image->arch || !pfl_image_address(image, call.offset, &address))
+        return PFL_CALL_POSSIBLE;
+
+    struct search search = {.binary = call.binary, .verdict = PFL_CALL_IMPOSSIBLE};
+    struct pfl_transfer transfer = image->arch->call_before(pfl_image_code(image, address + 1));
+    if (transfer.indirect)
+        conclude(&search, PFL_CALL_POSSIBLE);
+    struct pfl_code target = pfl_image_code(image, transfer.target);
+    if (!transfer.direct || target.at == target.end)
+        return search.verdict;
+
+    if (callee.binary == call.binary && pfl_image_address(image, callee.offset, &address)) {
+        struct pfl_fde fde;
+        pfl_frames_find(&call.binary->frames, address, &fde);
+        search.goal_start = fde.start;
+        search.goal_end = fde.end;
+    }
+    return search_from(&search, transfer.target);
+}
+
+enum pfl_verdict pfl_calls_check(struct pfl_calls *calls, struct pfl_site call,
+                                 struct pfl_site callee)
+{
+    uint64_t pair[] = {call.binary->index, call.offset, callee.binary->index, callee.offset};
+    uint64_t key = pfl_hash_bytes(pair, sizeof pair);
+    enum pfl_verdict verdict = (enum pfl_verdict)pfl_map_get(&calls->verdicts, key);
+    if (!verdict) {
+        verdict = judge(call, callee);
+        pfl_map_set(&calls->verdicts, key, verdict);
+    }
+    return verdict;
+}
+
+void pfl_calls_free(struct pfl_calls *calls)
+{
+    pfl_map_free(&calls->verdicts);
+}

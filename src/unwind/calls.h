@@ -1,0 +1,31 @@
+/*
+ * Checks an inferred frame against the machine code: could the call before this return address
+ * have led to that function? Stale stack memory mostly fails the test.
+ */
+#ifndef PFL_UNWIND_CALLS_H
+#define PFL_UNWIND_CALLS_H
+
+#include "unwind/rules.h"
+
+enum pfl_verdict {
+    PFL_CALL_IMPOSSIBLE = 1,
+    PFL_CALL_POSSIBLE, /* through a pointer or a PLT, or in code that cannot be read */
+    PFL_CALL_PROVEN,   /* a direct call, perhaps followed by direct jumps */
+};
+
+struct pfl_site {
+    struct pfl_binary *binary;
+    uint64_t offset;
+};
+
+/* All zeros is an empty cache of verdicts. */
+struct pfl_calls {
+    struct pfl_map verdicts;
+};
+
+/* `call` is the last byte of the supposed call; `callee` is anywhere in the function. */
+enum pfl_verdict pfl_calls_check(struct pfl_calls *calls, struct pfl_site call,
+                                 struct pfl_site callee);
+void pfl_calls_free(struct pfl_calls *calls);
+
+#endif

@@ -1,0 +1,89 @@
+#include "unwind/memory.h"
+
+#include <errno.h>
+#include <sys/uio.h>
+
+enum {
+    /* The registers that a frame saves lie just below its return address, and are read next. */
+    READ_BEHIND = 256,
+    LARGE_FRAME = 4096,
+};
+
+void pfl_memory_reset(struct pfl_memory *memory, struct pfl_span window, unsigned word_size,
+                      pid_t tid)
+{
+    memory->window = window;
+    memory->live = (struct pfl_span){0};
+    memory->word_size = word_size;
+    memory->tid = tid;
+    memory->anchor_count = 0;
+    memory->used_live = memory->needs_proof = false;
+    memory->failure = PERFLET_TRUNCATION_NONE;
+}
+
+static bool anchors_hold(const struct pfl_memory *memory)
+{
+    size_t count = PFL_MIN(memory->anchor_count, PFL_ANCHORS);
+    uint8_t words[PFL_ANCHORS * 8];
+    struct iovec local = {words, count * memory->word_size};
+    struct iovec remote[PFL_ANCHORS];
+    for (size_t i = 0; i < count; i++)
+        remote[i] = (struct iovec){(void *)(uintptr_t)memory->anchors[i].slot, memory->word_size};
+    if (!count ||
+        process_vm_readv(memory->tid, &local, 1, remote, count, 0) != (ssize_t)local.iov_len)
+        return false;
+
+    struct pfl_span read = {0, local.iov_len, words};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value;
+        if (!pfl_span_read(&read, i * memory->word_size, memory->word_size, &value) ||
+            value != memory->anchors[i].value)
+            return false;
+    }
+    return true;
+}
+
+/*
+ * When one large frame reaches past what is known, the anchors are its callees, which may come and
+ * go while it stays. Their change then shows nothing.
+ */
+static bool is_in_large_frame(const struct pfl_memory *memory, uint64_t address)
+{
+    return !memory->anchor_count ||
+           address - memory->anchors[(memory->anchor_count - 1) % PFL_ANCHORS].slot > LARGE_FRAME;
+}
+
+static bool fail(struct pfl_memory *memory, enum perflet_truncation failure)
+{
+    memory->live.size = 0;
+    memory->failure = failure;
+    return false;
+}
+
+bool pfl_memory_read_live(struct pfl_memory *memory, uint64_t address, uint64_t *value)
+{
+    if (pfl_span_read(&memory->live, address, memory->word_size, value))
+        return true;
+    if (!memory->tid)
+        return fail(memory, PERFLET_TRUNCATION_STACK_GONE);
+
+    /* A read that meets the top of the stack returns the part below it. */
+    uint64_t start = address - READ_BEHIND;
+    struct iovec local = {memory->chunk, sizeof memory->chunk};
+    struct iovec remote = {(void *)(uintptr_t)start, sizeof memory->chunk};
+    ssize_t size = process_vm_readv(memory->tid, &local, 1, &remote, 1, 0);
+    if (size < 0 && (errno == EPERM || errno == ENOSYS))
+        return fail(memory, PERFLET_TRUNCATION_STACK_DENIED);
+    memory->live = (struct pfl_span){start, size < 0 ? 0 : (uint64_t)size, memory->chunk};
+    if (!pfl_span_read(&memory->live, address, memory->word_size, value))
+        return fail(memory, PERFLET_TRUNCATION_STACK_GONE);
+
+    /* The anchors are read second: if they hold now, they held while the chunk was read. */
+    if (!anchors_hold(memory)) {
+        if (!is_in_large_frame(memory, address))
+            return fail(memory, PERFLET_TRUNCATION_STACK_CHANGED);
+        memory->needs_proof = true;
+    }
+    memory->used_live = true;
+    return true;
+}

@@ -1,0 +1,83 @@
+/*
+ * The stack of a sampled thread: the window that the kernel copied, and beyond it the live thread.
+ *
+ * The live thread has moved on since the sample. Its memory is read together with the slots of the
+ * outermost return addresses found so far, and those tell whether it is still in the same calls.
+ */
+#ifndef PFL_UNWIND_MEMORY_H
+#define PFL_UNWIND_MEMORY_H
+
+#include "base/macros.h"
+
+#include <perflet/profile.h>
+#include <string.h>
+
+enum {
+    PFL_ANCHORS = 4,
+    PFL_LIVE_CHUNK = 32 << 10,
+};
+
+struct pfl_span {
+    uint64_t start;
+    uint64_t size;
+    const uint8_t *bytes;
+};
+
+struct pfl_anchor {
+    uint64_t slot, value;
+};
+
+struct pfl_memory {
+    struct pfl_span window, live;
+    unsigned word_size;
+    pid_t tid; /* 0 if there is no live thread to read */
+    struct pfl_anchor anchors[PFL_ANCHORS];
+    size_t anchor_count; /* ever added; the last PFL_ANCHORS are kept */
+    bool used_live;
+    bool needs_proof; /* no anchor vouches for the live memory, so the next call must */
+    enum perflet_truncation failure; /* why the last read failed */
+    uint8_t chunk[PFL_LIVE_CHUNK];
+};
+
+void pfl_memory_reset(struct pfl_memory *memory, struct pfl_span window, unsigned word_size,
+                      pid_t tid);
+
+static inline void pfl_memory_anchor(struct pfl_memory *memory, uint64_t slot, uint64_t value)
+{
+    memory->anchors[memory->anchor_count++ % PFL_ANCHORS] = (struct pfl_anchor){slot, value};
+}
+
+static inline bool pfl_span_read(const struct pfl_span *span, uint64_t address, unsigned word_size,
+                                 uint64_t *value)
+{
+    uint64_t offset = address - span->start;
+    if (offset >= span->size || span->size - offset < word_size)
+        return false;
+    uint32_t narrow;
+    if (word_size == 8) {
+        memcpy(value, span->bytes + offset, 8);
+    } else {
+        memcpy(&narrow, span->bytes + offset, 4);
+        *value = narrow;
+    }
+    return true;
+}
+
+bool pfl_memory_read_live(struct pfl_memory *memory, uint64_t address, uint64_t *value);
+
+/* Reads a word only if it is at hand. */
+static inline bool pfl_memory_peek(const struct pfl_memory *memory, uint64_t address,
+                                   uint64_t *value)
+{
+    return pfl_span_read(&memory->window, address, memory->word_size, value) ||
+           pfl_span_read(&memory->live, address, memory->word_size, value);
+}
+
+/* Reads a word. On failure, `failure` says why. */
+static inline bool pfl_memory_read(struct pfl_memory *memory, uint64_t address, uint64_t *value)
+{
+    return pfl_span_read(&memory->window, address, memory->word_size, value) ||
+           pfl_memory_read_live(memory, address, value);
+}
+
+#endif

@@ -1,0 +1,62 @@
+/*
+ * The hot path of unwinding: each row of an unwind table reduced to eight bytes, cached by binary
+ * and file offset. So processes share the rules, and no later mapping can make one wrong.
+ */
+#ifndef PFL_UNWIND_RULES_H
+#define PFL_UNWIND_RULES_H
+
+#include "binary/binary.h"
+
+enum pfl_rule_kind {
+    PFL_RULE_FROM_SP = 1, /* the CFA is the stack pointer + cfa_offset */
+    PFL_RULE_FROM_FP,     /* or the frame pointer + cfa_offset */
+    PFL_RULE_ROOT,        /* there is no caller */
+    PFL_RULE_GENERAL,     /* the row does not fit here, and is evaluated each time */
+    PFL_RULE_SIGNAL,      /* likewise, for the frame that the kernel makes for a handler */
+    PFL_RULE_NONE,        /* no table covers the address */
+};
+
+struct pfl_rule {
+    uint32_t kind : 4; /* enum pfl_rule_kind */
+    uint32_t cfa_offset : 28;
+    int16_t return_offset; /* from the CFA */
+    int16_t fp_offset;     /* from the CFA; 0 if the frame pointer is unchanged */
+};
+
+/* All zeros is an empty cache. */
+struct pfl_rules {
+    PFL_VECTOR(struct pfl_map) by_binary;
+};
+
+struct pfl_rule pfl_rules_compute(struct pfl_rules *rules, struct pfl_binary *binary,
+                                  uint64_t offset);
+void pfl_rules_free(struct pfl_rules *rules);
+
+static inline struct pfl_rule pfl_rules_get(struct pfl_rules *rules, struct pfl_binary *binary,
+                                            uint64_t offset)
+{
+    uint64_t packed = binary->index < rules->by_binary.count
+                          ? pfl_map_get(&rules->by_binary.items[binary->index], offset)
+                          : 0;
+    if (PFL_UNLIKELY(!packed))
+        return pfl_rules_compute(rules, binary, offset);
+    struct pfl_rule rule;
+    memcpy(&rule, &packed, sizeof rule);
+    return rule;
+}
+
+/* The rule where `depth` words lie above the return address and nothing else has changed. */
+static inline struct pfl_rule pfl_rule_frameless(const struct pfl_arch *arch, unsigned depth)
+{
+    return (struct pfl_rule){PFL_RULE_FROM_SP, ((depth + 1) * arch->word_size) & 0xffff,
+                             (int16_t)-arch->word_size, 0};
+}
+
+/* The rule in the body of a function that keeps a frame pointer. */
+static inline struct pfl_rule pfl_rule_framed(const struct pfl_arch *arch)
+{
+    return (struct pfl_rule){PFL_RULE_FROM_FP, (2 * arch->word_size) & 0xffff,
+                             (int16_t)-arch->word_size, (int16_t)(-2 * arch->word_size)};
+}
+
+#endif

@@ -1,0 +1,66 @@
+/* From one frame to its caller. */
+#ifndef PFL_UNWIND_STEP_H
+#define PFL_UNWIND_STEP_H
+
+#include "unwind/calls.h"
+#include "unwind/memory.h"
+#include "unwind/registers.h"
+
+struct pfl_frame {
+    const struct pfl_arch *arch;
+    struct pfl_memory *memory;
+    struct pfl_registers registers;
+    struct pfl_site site; /* the instruction that the frame is in */
+    bool interrupted;     /* it is at its pc, and not in a call that returns there */
+    uint64_t return_slot; /* where the last step found the pc, or 0 */
+};
+
+enum pfl_step {
+    PFL_STEP_DONE,
+    PFL_STEP_GUESSED, /* done, without a table to vouch for it */
+    PFL_STEP_AT_ROOT,
+    PFL_STEP_NO_RULE,
+    PFL_STEP_BAD_RULE, /* malformed, or in need of a register that is not known */
+    PFL_STEP_NO_MEMORY, /* the memory's `failure` says why */
+};
+
+/*
+ * The window begins at the stack pointer, but a table goes on naming the slot of a register that
+ * an epilogue has popped. Such a register is back in place already.
+ */
+static inline bool pfl_frame_has_popped(const struct pfl_frame *frame, uint64_t slot)
+{
+    return frame->interrupted && slot < frame->registers.values[frame->arch->sp];
+}
+
+/* Applies a PFL_RULE_FROM_* rule. Afterwards only sp, fp and pc are known. */
+static inline enum pfl_step pfl_step_compact(struct pfl_frame *frame, struct pfl_rule rule)
+{
+    const struct pfl_arch *arch = frame->arch;
+    struct pfl_registers *registers = &frame->registers;
+    uint64_t cfa;
+    if (!pfl_registers_get(registers, rule.kind == PFL_RULE_FROM_SP ? arch->sp : arch->fp, &cfa))
+        return PFL_STEP_BAD_RULE;
+    cfa += rule.cfa_offset;
+
+    frame->return_slot = cfa + (uint64_t)rule.return_offset;
+    if (!pfl_memory_read(frame->memory, frame->return_slot, &registers->values[arch->pc]))
+        return PFL_STEP_NO_MEMORY;
+    uint64_t fp_slot = cfa + (uint64_t)rule.fp_offset;
+    if (rule.fp_offset && !pfl_frame_has_popped(frame, fp_slot)) {
+        if (!pfl_memory_read(frame->memory, fp_slot, &registers->values[arch->fp]))
+            return PFL_STEP_NO_MEMORY;
+        registers->known |= 1U << arch->fp;
+    }
+    registers->values[arch->sp] = cfa;
+    registers->known &= 1U << arch->sp | 1U << arch->fp | 1U << arch->pc;
+    return PFL_STEP_DONE;
+}
+
+/* Evaluates the table's whole row, and restores every register that it can. */
+enum pfl_step pfl_step_general(struct pfl_frame *frame);
+
+/* For code that no table covers. */
+enum pfl_step pfl_step_without_table(struct pfl_frame *frame, struct pfl_rules *rules);
+
+#endif

@@ -1,0 +1,143 @@
+#include "unwind/unwinder.h"
+
+#include "unwind/walk.h"
+
+struct pfl_unwinder *pfl_unwinder_create(const char *machine, bool is_live)
+{
+    struct pfl_unwinder *unwinder = calloc(1, sizeof *unwinder);
+    if (!unwinder)
+        return NULL;
+    for (uint64_t abi = 0; abi < PFL_COUNT(unwinder->by_abi); abi++)
+        unwinder->by_abi[abi] = pfl_arch_of_machine(machine, abi);
+    unwinder->is_live = is_live;
+    return unwinder;
+}
+
+void pfl_unwinder_destroy(struct pfl_unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    pfl_rules_free(&unwinder->rules);
+    pfl_calls_free(&unwinder->calls);
+    free(unwinder);
+}
+
+static void append(struct pfl_chain *chain, const uint64_t *entries, size_t count)
+{
+    count = PFL_MIN(count, PFL_CHAIN_LONGEST - 4 - chain->count); /* the user's part may follow */
+    for (size_t i = 0; i < count; i++)
+        chain->entries[chain->count++] = entries[i];
+}
+
+/* Copies the kernel's part, or the sampled address alone, and returns the user's part. */
+static struct perflet_callchain take_kernel_part(struct pfl_chain *chain,
+                                                 const struct perflet_record *record, bool in_user)
+{
+    struct perflet_callchain given = record->sample.callchain;
+    size_t count = 0;
+    while (count < given.nr && given.ips[count] != (uint64_t)PERF_CONTEXT_USER)
+        count++;
+    if (count > 1)
+        append(chain, given.ips, count);
+    else if (!in_user)
+        append(chain, (uint64_t[]){(uint64_t)PERF_CONTEXT_KERNEL, record->sample.ip}, 2);
+    if (count == given.nr)
+        return (struct perflet_callchain){0};
+    return (struct perflet_callchain){given.nr - count - 1, given.ips + count + 1};
+}
+
+/* Whether the kernel, following the frame pointer from here, finds the true caller. */
+static bool keeps_frame_pointer(const struct pfl_binary *binary, struct pfl_rule rule)
+{
+    if (!binary->image || !binary->image->arch)
+        return false;
+    struct pfl_rule framed = pfl_rule_framed(binary->image->arch);
+    return rule.kind == framed.kind && rule.cfa_offset == framed.cfa_offset &&
+           rule.fp_offset == framed.fp_offset;
+}
+
+/*
+ * The kernel follows frame pointers blindly: past a function without one it skips a caller or
+ * reads garbage. The unwind tables tell from where on that may be so.
+ */
+static void take_user_part(struct pfl_unwinder *unwinder, struct perflet_callchain given,
+                           const struct pfl_space *space)
+{
+    struct pfl_chain *chain = &unwinder->chain;
+    enum perflet_truncation end = PERFLET_TRUNCATION_NO_FRAME_POINTER;
+
+    chain->entries[chain->count++] = (uint64_t)PERF_CONTEXT_USER;
+    for (size_t i = 0; i < given.nr && chain->count < PFL_CHAIN_LONGEST; i++) {
+        uint64_t address = given.ips[i] - (i > 0);
+        const struct pfl_mapping *mapping = pfl_space_find(space, address);
+        if (mapping || i == 0)
+            chain->entries[chain->count++] = given.ips[i];
+        if (!mapping)
+            break;
+        struct pfl_rule rule =
+            pfl_rules_get(&unwinder->rules, mapping->binary, address - mapping->bias);
+        if (rule.kind == PFL_RULE_ROOT) {
+            end = PERFLET_TRUNCATION_NONE;
+            break;
+        }
+        if (!keeps_frame_pointer(mapping->binary, rule))
+            pfl_chain_infer_from(chain, chain->count, PFL_INFERENCE_FRAME_POINTER);
+        else if (i + 1 == given.nr && given.nr >= PERF_MAX_STACK_DEPTH / 2)
+            end = PERFLET_TRUNCATION_TOO_DEEP;
+    }
+    pfl_chain_cut(chain, chain->count, end);
+}
+
+/*
+ * After its COMM record an exec has a new address space, but until its very end, just after it maps
+ * the vdso, the registers of the old program. The new one has no user stack yet.
+ */
+static bool is_inside_exec(const struct pfl_space *space, uint64_t user_pc)
+{
+    pfl_vector_each (mapping, &space->mappings)
+        if (mapping->binary->kind == PFL_BINARY_VDSO)
+            return !pfl_space_find(space, user_pc);
+    return true;
+}
+
+static void unwind_user_part(struct pfl_unwinder *unwinder, const struct perf_event_attr *attr,
+                             const struct perflet_record *record, struct perflet_callchain given,
+                             const struct pfl_space *space)
+{
+    struct pfl_chain *chain = &unwinder->chain;
+    uint64_t abi = record->sample.regs_user.abi;
+    bool has_window = attr->sample_type & PERF_SAMPLE_STACK_USER;
+    bool wants_chain = (attr->sample_type & PERF_SAMPLE_CALLCHAIN) && !attr->exclude_callchain_user;
+    bool in_user = !chain->count;
+
+    if (has_window && abi < PFL_COUNT(unwinder->by_abi) && unwinder->by_abi[abi]) {
+        pfl_walk(unwinder, record, space);
+    } else if (given.nr) {
+        take_user_part(unwinder, given, space);
+    } else if (has_window && abi != PERF_SAMPLE_REGS_ABI_NONE) {
+        chain->status.truncation = PERFLET_TRUNCATION_ARCHITECTURE;
+    } else if (in_user || (!has_window && !wants_chain)) {
+        chain->status.truncation = PERFLET_TRUNCATION_NOT_RECORDED;
+    } /* else it is a kernel thread, and its kernel stack is all there is */
+
+    if (!chain->count)
+        append(chain, (uint64_t[]){(uint64_t)PERF_CONTEXT_USER, record->sample.ip}, 2);
+}
+
+const struct pfl_chain *pfl_unwind(struct pfl_unwinder *unwinder,
+                                   const struct perf_event_attr *attr,
+                                   const struct perflet_record *record, struct pfl_space *space)
+{
+    struct pfl_chain *chain = &unwinder->chain;
+    bool in_user = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+    pfl_chain_cut(chain, 0, PERFLET_TRUNCATION_NONE);
+    struct perflet_callchain user_part = take_kernel_part(chain, record, in_user);
+    size_t kernel_count = chain->count;
+
+    unwind_user_part(unwinder, attr, record, user_part, space);
+    space->in_exec &= !in_user;
+    if (space->in_exec && chain->count > kernel_count + 1 &&
+        is_inside_exec(space, chain->entries[kernel_count + 1]))
+        pfl_chain_cut(chain, kernel_count, PERFLET_TRUNCATION_NONE);
+    return chain;
+}

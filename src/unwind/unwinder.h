@@ -1,0 +1,28 @@
+/* Gives a sample its whole stack, from whatever the sample holds. */
+#ifndef PFL_UNWIND_UNWINDER_H
+#define PFL_UNWIND_UNWINDER_H
+
+#include "process/space.h"
+#include "unwind/calls.h"
+#include "unwind/chain.h"
+#include "unwind/memory.h"
+
+struct pfl_unwinder {
+    const struct pfl_arch *by_abi[PERF_SAMPLE_REGS_ABI_64 + 1];
+    bool is_live; /* the sampled threads are running, and may be read */
+    struct pfl_rules rules;
+    struct pfl_calls calls;
+    struct pfl_memory memory;
+    struct pfl_chain chain;
+};
+
+/* `machine` is the `uname -m` of where the samples were taken. NULL without memory. */
+struct pfl_unwinder *pfl_unwinder_create(const char *machine, bool is_live);
+void pfl_unwinder_destroy(struct pfl_unwinder *unwinder);
+
+/* The result lasts until the next call. */
+const struct pfl_chain *pfl_unwind(struct pfl_unwinder *unwinder,
+                                   const struct perf_event_attr *attr,
+                                   const struct perflet_record *record, struct pfl_space *space);
+
+#endif

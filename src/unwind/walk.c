@@ -1,0 +1,198 @@
+#include "unwind/walk.h"
+
+#include "unwind/step.h"
+
+struct walk {
+    struct pfl_unwinder *unwinder;
+    struct pfl_chain *chain;
+    const struct pfl_space *space;
+    const struct pfl_mapping *mapping; /* of the current frame, and likely of its caller */
+    struct pfl_frame frame;
+    struct pfl_rule rule; /* of the current frame */
+    size_t live_from;     /* the first entry that rests on the live thread, or 0 */
+    bool keep_registers;  /* take no compact steps, which forget most of them */
+    bool needs_registers;
+};
+
+static bool load_registers(struct pfl_frame *frame, const struct perflet_registers *sampled)
+{
+    const struct pfl_arch *arch = frame->arch;
+    const uint64_t *value = sampled->values;
+    frame->registers.known = 0;
+    for (uint64_t mask = sampled->mask; mask; mask &= mask - 1, value++) {
+        int bit = __builtin_ctzll(mask);
+        if (arch->sample_registers >> bit & 1)
+            pfl_registers_set(&frame->registers, (unsigned)arch->dwarf_number[bit], *value);
+    }
+    uint32_t needed = 1U << arch->sp | 1U << arch->pc;
+    return (frame->registers.known & needed) == needed;
+}
+
+/* Finds the binary and the rule of the instruction at `address`. False if it is not mapped. */
+static inline bool locate(struct walk *walk, uint64_t address)
+{
+    if (!walk->mapping || address < walk->mapping->start || address >= walk->mapping->end)
+        walk->mapping = pfl_space_find(walk->space, address);
+    if (!walk->mapping)
+        return false;
+    struct pfl_site *site = &walk->frame.site;
+    *site = (struct pfl_site){walk->mapping->binary, address - walk->mapping->bias};
+    walk->rule = pfl_rules_get(&walk->unwinder->rules, site->binary, site->offset);
+    return true;
+}
+
+/* A system call can be the last instruction of its function, which leaves the pc outside it. */
+static void back_into_system_call(struct walk *walk)
+{
+    struct pfl_frame *frame = &walk->frame;
+    const struct pfl_image *image = frame->site.binary->image;
+    uint64_t *pc = &frame->registers.values[frame->arch->pc];
+    uint64_t address;
+    if (!image || !pfl_image_address(image, frame->site.offset, &address))
+        return;
+    unsigned length = frame->arch->system_call_before(pfl_image_code(image, address));
+    struct pfl_fde fde;
+    if (length && pfl_frames_find(&frame->site.binary->frames, address - length, &fde) &&
+        locate(walk, *pc - length))
+        *pc -= length;
+}
+
+static inline enum pfl_step take_step(struct walk *walk)
+{
+    switch (walk->rule.kind) {
+    case PFL_RULE_FROM_SP:
+    case PFL_RULE_FROM_FP:
+        if (PFL_UNLIKELY(walk->keep_registers)) {
+            enum pfl_step step = pfl_step_general(&walk->frame);
+            if (step != PFL_STEP_NO_RULE)
+                return step;
+        }
+        return pfl_step_compact(&walk->frame, walk->rule);
+    case PFL_RULE_ROOT:
+        return PFL_STEP_AT_ROOT;
+    case PFL_RULE_NONE:
+        return pfl_step_without_table(&walk->frame, &walk->unwinder->rules);
+    default:
+        return pfl_step_general(&walk->frame);
+    }
+}
+
+static enum perflet_truncation explain(struct walk *walk, enum pfl_step step,
+                                       const struct pfl_binary *binary)
+{
+    if (step == PFL_STEP_AT_ROOT)
+        return PERFLET_TRUNCATION_NONE;
+    if (step == PFL_STEP_NO_MEMORY)
+        return walk->frame.memory->failure;
+    if (step == PFL_STEP_BAD_RULE) {
+        walk->needs_registers = true;
+        return PERFLET_TRUNCATION_BAD_UNWIND_TABLE;
+    }
+    if (step == PFL_STEP_DONE)
+        return PERFLET_TRUNCATION_UNKNOWN_CODE;
+    return binary->image || binary->kind == PFL_BINARY_MEMORY ? PERFLET_TRUNCATION_NO_UNWIND_TABLE
+                                                              : PERFLET_TRUNCATION_NO_BINARY;
+}
+
+/* Whether the machine code agrees that the current, inferred frame called `callee`. */
+static bool is_credible(struct walk *walk, struct pfl_site callee)
+{
+    struct pfl_memory *memory = walk->frame.memory;
+    if (walk->frame.interrupted || walk->rule.kind == PFL_RULE_SIGNAL)
+        return !memory->needs_proof;
+    enum pfl_verdict verdict = pfl_calls_check(&walk->unwinder->calls, walk->frame.site, callee);
+    bool credible = verdict >= (memory->needs_proof ? PFL_CALL_PROVEN : PFL_CALL_POSSIBLE);
+    memory->needs_proof = false;
+    return credible;
+}
+
+static inline void note_inference(struct walk *walk, enum pfl_step step)
+{
+    if (PFL_UNLIKELY(walk->frame.memory->used_live && !walk->live_from)) {
+        walk->live_from = walk->chain->count;
+        pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_LIVE_STACK);
+    }
+    if (PFL_UNLIKELY(step == PFL_STEP_GUESSED))
+        pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_FRAME_POINTER);
+}
+
+/* Appends the callers of the current frame, and returns why they end. */
+static enum perflet_truncation climb(struct walk *walk)
+{
+    struct pfl_frame *frame = &walk->frame;
+    struct pfl_chain *chain = walk->chain;
+    const uint64_t *sp = &frame->registers.values[frame->arch->sp];
+    const uint64_t *pc = &frame->registers.values[frame->arch->pc];
+
+    while (chain->count + 2 <= PFL_CHAIN_LONGEST) {
+        struct pfl_site callee = frame->site;
+        uint64_t callee_sp = *sp;
+        bool was_interrupted = frame->interrupted;
+        bool is_signal = walk->rule.kind == PFL_RULE_SIGNAL;
+        enum pfl_step step = take_step(walk);
+        if (PFL_UNLIKELY(step > PFL_STEP_GUESSED))
+            return explain(walk, step, callee.binary);
+        note_inference(walk, step);
+
+        /* Callers lie further up, but a handler may have a stack of its own. */
+        frame->interrupted = is_signal;
+        bool rises = *sp > callee_sp || is_signal || (was_interrupted && *sp == callee_sp);
+        if (PFL_UNLIKELY(!rises || !locate(walk, *pc - !is_signal) ||
+                         (chain->status.inference && !is_credible(walk, callee))))
+            return explain(walk, step, callee.binary);
+
+        if (PFL_UNLIKELY(is_signal || walk->rule.kind == PFL_RULE_SIGNAL))
+            chain->entries[chain->count++] = (uint64_t)PERF_CONTEXT_USER;
+        chain->entries[chain->count++] = *pc;
+        if (frame->return_slot)
+            pfl_memory_anchor(frame->memory, frame->return_slot, *pc);
+    }
+    return PERFLET_TRUNCATION_TOO_DEEP;
+}
+
+static enum perflet_truncation walk_from_sample(struct walk *walk,
+                                                const struct perflet_record *record)
+{
+    struct pfl_frame *frame = &walk->frame;
+    const struct pfl_arch *arch = frame->arch;
+    const struct perflet_sample *sample = &record->sample;
+    if (!load_registers(frame, &sample->regs_user))
+        return PERFLET_TRUNCATION_NOT_RECORDED;
+    struct pfl_span window = {frame->registers.values[arch->sp], sample->stack_user.size,
+                              sample->stack_user.data};
+    pfl_memory_reset(frame->memory, window, arch->word_size,
+                     walk->unwinder->is_live ? (pid_t)record->tid : 0);
+
+    frame->interrupted = true;
+    bool is_mapped = locate(walk, frame->registers.values[arch->pc]);
+    if (is_mapped && walk->rule.kind == PFL_RULE_NONE)
+        back_into_system_call(walk);
+    walk->chain->entries[walk->chain->count++] = (uint64_t)PERF_CONTEXT_USER;
+    walk->chain->entries[walk->chain->count++] = frame->registers.values[arch->pc];
+    return is_mapped ? climb(walk) : PERFLET_TRUNCATION_UNKNOWN_CODE;
+}
+
+void pfl_walk(struct pfl_unwinder *unwinder, const struct perflet_record *record,
+              const struct pfl_space *space)
+{
+    struct pfl_chain *chain = &unwinder->chain;
+    size_t first = chain->count;
+    struct walk walk = {.unwinder = unwinder, .chain = chain, .space = space};
+    walk.frame.arch = unwinder->by_abi[record->sample.regs_user.abi];
+    walk.frame.memory = &unwinder->memory;
+
+    enum perflet_truncation end = walk_from_sample(&walk, record);
+    if (walk.needs_registers) {
+        pfl_chain_cut(chain, first, PERFLET_TRUNCATION_NONE);
+        walk.keep_registers = true;
+        walk.live_from = 0;
+        end = walk_from_sample(&walk, record);
+    }
+
+    /* Live memory counts only if it leads to a root: what ends elsewhere may be stale. */
+    if (walk.live_from && end != PERFLET_TRUNCATION_NONE && end != PERFLET_TRUNCATION_TOO_DEEP)
+        pfl_chain_cut(chain, walk.live_from,
+                      end == PERFLET_TRUNCATION_STACK_GONE ? end : PERFLET_TRUNCATION_STACK_CHANGED);
+    else
+        pfl_chain_cut(chain, chain->count, end);
+}
