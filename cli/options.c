@@ -54,7 +54,8 @@ int cli_choice(const char *option, const char *text, const char *const *choices)
         if (is_word(text, choices[i]))
             return i;
         const char *separator = choices[i + 1] ? ", " : " or ";
-        snprintf(all + strlen(all), sizeof all - strlen(all), "%s%s", i ? separator : "", choices[i]);
+        snprintf(all + strlen(all), sizeof all - strlen(all), "%s%s", i ? separator : "",
+                 choices[i]);
     }
     cli_usage("%s takes %s, not '%s'", option, all, text);
 }

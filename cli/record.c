@@ -173,7 +173,9 @@ static int record(struct child *child, const struct settings *settings)
 static int run(int argc, char **argv)
 {
     struct settings settings = {
-        .options = {.size = sizeof settings.options, .path = DEFAULT_FILE, .command_line = argv - 1},
+        .options = {.size = sizeof settings.options,
+                    .path = DEFAULT_FILE,
+                    .command_line = argv - 1},
     };
     parse_options(argc, argv, &settings);
 
@@ -187,4 +189,5 @@ static int run(int argc, char **argv)
     return status;
 }
 
-const struct cli_command record_command = {"record", "run a command and record its stacks", help, run};
+const struct cli_command record_command = {"record", "run a command and record its stacks", help,
+                                           run};

@@ -100,7 +100,8 @@ static void apply_option(struct settings *settings, int option)
         settings->profile.flags |= PERFLET_PROFILE_EXACT;
         break;
     case OPTION_WEIGHT:
-        set_flag(&report->flags, PERFLET_REPORT_COUNT_PERIOD, cli_choice("--weight", optarg, weights));
+        set_flag(&report->flags, PERFLET_REPORT_COUNT_PERIOD,
+                 cli_choice("--weight", optarg, weights));
         break;
     case OPTION_DEBUG_DIR:
         settings->profile.debug_directories = optarg;
@@ -130,7 +131,8 @@ static void parse_options(int argc, char **argv, struct settings *settings)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    for (int option; (option = cli_next_option(&report_command, argc, argv, ":hi:o:s:", known)) >= 0;)
+    for (int option;
+         (option = cli_next_option(&report_command, argc, argv, ":hi:o:s:", known)) >= 0;)
         apply_option(settings, option);
 
     if (!settings->input)

@@ -62,7 +62,8 @@ struct perflet_profile_options {
 struct perflet_profile;
 
 /* Reads a perf.data file. */
-PERFLET_API int perflet_profile_open(const char *path, const struct perflet_profile_options *options,
+PERFLET_API int perflet_profile_open(const char *path,
+                                     const struct perflet_profile_options *options,
                                      struct perflet_profile **profile, struct perflet_error *error);
 PERFLET_API void perflet_profile_close(struct perflet_profile *profile);
 

@@ -26,7 +26,7 @@ struct perflet_recorder_options {
     struct perflet_command *command; /* not yet started; stays the caller's */
     /* An earlier file there becomes PATH.old once the recording starts. NULL keeps no file. */
     const char *path;
-    const char *events;         /* these four as for a sampler */
+    const char *events; /* these four as for a sampler */
     uint64_t frequency, period;
     uint64_t ring_size;
     enum perflet_call_graph call_graph;

@@ -20,10 +20,32 @@ struct pfl_transfer {
     uint64_t target; /* of a direct one */
 };
 
+/* What an instruction does to the flow of control and to the stack. */
+struct pfl_effect {
+    enum pfl_effect_kind {
+        PFL_GOES_ON,
+        PFL_PADS,  /* does nothing, like the filling between functions */
+        PFL_STOPS, /* traps, or goes where one cannot follow */
+        PFL_CALLS,
+        PFL_RETURNS,
+        PFL_JUMPS,           /* by `amount`, from its end */
+        PFL_BRANCHES,        /* likewise, or not at all */
+        PFL_ADDS_TO_SP,      /* sp += amount */
+        PFL_SETS_SP_FROM_FP, /* sp = fp + amount */
+        PFL_SETS_FP_FROM_SP, /* fp = sp + amount */
+        PFL_LOADS_FP,        /* fp = [sp + amount] */
+        PFL_POPS_FP,         /* fp = [sp], then sp += amount */
+        PFL_LEAVES_FRAME,    /* sp = fp, then as PFL_POPS_FP */
+        PFL_LOSES_SP,        /* changes it in any other way */
+    } kind;
+    unsigned length;
+    int64_t amount;
+};
+
 struct pfl_arch {
     unsigned word_size;
-    uint64_t sample_registers; /* the perf registers that unwinding needs */
-    const int8_t *dwarf_number; /* for each of those; -1 for the others below the highest */
+    uint64_t sample_registers;   /* the perf registers that unwinding needs */
+    const int8_t *dwarf_number;  /* for each of those; -1 for the others below the highest */
     unsigned sp, fp, pc, result; /* DWARF numbers */
 
     /* The call that would return to `code`. */
@@ -36,8 +58,7 @@ struct pfl_arch {
     unsigned (*plt_depth)(struct pfl_code code);
     /* The GOT slot through which the PLT stub at `code` jumps, or 0. */
     uint64_t (*plt_slot)(struct pfl_code code);
-    /* Like plt_depth, where `code` builds or has left a frame-pointer frame; else -1. */
-    int (*prologue_depth)(struct pfl_code code);
+    struct pfl_effect (*effect_at)(struct pfl_code code);
 };
 
 extern const struct pfl_arch pfl_arch_x86_64;

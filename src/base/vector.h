@@ -18,10 +18,10 @@
 void *pfl_vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
 /* Makes room for `wanted` items in all. False when memory runs out. */
-#define pfl_vector_reserve(vector, wanted)                                        \
-    ((wanted) <= (vector)->capacity ||                                            \
-     ((vector)->items = pfl_vector_grow((vector)->items, &(vector)->capacity,     \
-                                        wanted, sizeof(__typeof__((vector)->items[0]))), \
+#define pfl_vector_reserve(vector, wanted)                                            \
+    ((wanted) <= (vector)->capacity ||                                                \
+     ((vector)->items = pfl_vector_grow((vector)->items, &(vector)->capacity, wanted, \
+                                        sizeof(__typeof__((vector)->items[0]))),      \
       (wanted) <= (vector)->capacity))
 
 /* Appends an item. False when memory runs out. */
@@ -31,14 +31,14 @@ void *pfl_vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_
 
 #define pfl_vector_free(vector) (free((vector)->items), memset(vector, 0, sizeof *(vector)))
 
-#define pfl_vector_sort(vector, compare)                                                    \
-    ((vector)->count                                                                        \
-         ? qsort((vector)->items, (vector)->count, sizeof(__typeof__((vector)->items[0])), compare) \
-         : (void)0)
+#define pfl_vector_sort(vector, compare)                                      \
+    ((vector)->count ? qsort((vector)->items, (vector)->count,                \
+                             sizeof(__typeof__((vector)->items[0])), compare) \
+                     : (void)0)
 
 /* Declares `item` as a pointer to each item in turn. */
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is a declarator
-#define pfl_vector_each(item, vector)                        \
+#define pfl_vector_each(item, vector)                            \
     for (__typeof__((vector)->items[0]) *item = (vector)->items; \
          item && item < (vector)->items + (vector)->count; item++)
 // NOLINTEND(bugprone-macro-parentheses)

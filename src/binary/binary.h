@@ -54,7 +54,8 @@ const struct pfl_image *pfl_binary_image(struct pfl_binary *binary);
  * Like pfl_binaries_get_mapped(), for a live process: opens the image now, before it can vanish.
  * If it has a build id that `mapping` lacks, that replaces the inode there.
  */
-struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries, struct perflet_mmap *mapping);
+struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries,
+                                        struct perflet_mmap *mapping);
 
 /* Lets go of an image whose file was overwritten in place, since its mapping changed too. */
 void pfl_binary_check(struct pfl_binary *binary);

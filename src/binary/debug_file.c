@@ -11,9 +11,9 @@
 struct search {
     const struct pfl_image *image;
     const char *path;
-    int folder_length;       /* of the path's directory, with its slash */
+    int folder_length;         /* of the path's directory, with its slash */
     char build_id[2 * 64 + 1]; /* in hexadecimal, or empty */
-    const char *link;        /* the name in .gnu_debuglink, or NULL */
+    const char *link;          /* the name in .gnu_debuglink, or NULL */
     uint32_t link_checksum;
     struct pfl_notices *notices;
     struct pfl_image *found;

@@ -56,7 +56,8 @@ int perflet_counters_open(const char *events, const struct perflet_counters_opti
                           struct perflet_counters **opened, struct perflet_error *error)
 {
     struct perflet_counters *counters = calloc(1, sizeof *counters);
-    int result = counters ? open_counters(counters, events, options, error) : pfl_fail_memory(error);
+    int result =
+        counters ? open_counters(counters, events, options, error) : pfl_fail_memory(error);
     if (result < 0)
         perflet_counters_close(counters);
     *opened = result < 0 ? NULL : counters;

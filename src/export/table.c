@@ -129,7 +129,8 @@ static int write_rows(struct pfl_view *view, const struct table *table)
 {
     size_t binary_width = strlen("Binary");
     pfl_vector_each (row, &table->rows)
-        binary_width = PFL_MAX(binary_width, strnlen(view->labels.items[row->label].binary, WIDEST_BINARY));
+        binary_width =
+            PFL_MAX(binary_width, strnlen(view->labels.items[row->label].binary, WIDEST_BINARY));
 
     pfl_view_write_heading(view);
     if (table->rows.count)

@@ -53,15 +53,16 @@ static int label_frame(struct pfl_view *view, const struct perflet_frame *frame)
         return index;
 
     if ((size_t)index == view->labels.count) {
-        const char *text = with_line
-                               ? pfl_arena_format(&view->arena, "%s (%s:%" PRIu32 ")", frame->function,
-                                                  pfl_text_base_name(frame->file), frame->line)
-                               : frame->function;
+        const char *text =
+            with_line ? pfl_arena_format(&view->arena, "%s (%s:%" PRIu32 ")", frame->function,
+                                         pfl_text_base_name(frame->file), frame->line)
+                      : frame->function;
         if (add_label(view, text, pfl_text_base_name(frame->binary)) < 0)
             return -ENOMEM;
     }
     view->labels.items[index].always_inlined &= frame->inlined_into != NULL;
-    return pfl_map_set(&view->frame_labels, (uintptr_t)frame, (uint64_t)index + 1) ? index : -ENOMEM;
+    return pfl_map_set(&view->frame_labels, (uintptr_t)frame, (uint64_t)index + 1) ? index
+                                                                                   : -ENOMEM;
 }
 
 int pfl_view_next(struct pfl_view *view)

@@ -137,7 +137,7 @@ static int find_data(struct perflet_reader *reader, struct perflet_error *error)
 {
     struct pfl_file_section section = reader->header.data;
     reader->data = pfl_cursor_from(reader->file, section.offset);
-    if (reader->data.failed || section.offset % 8)
+    if (reader->data.failed)
         return pfl_fail(error, EBADMSG, "%s is damaged: its records lie outside the file",
                         reader->name);
 

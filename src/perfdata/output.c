@@ -55,8 +55,8 @@ int pfl_output_open(struct pfl_output *output, const char *path, struct perflet_
 
     char *temporary;
     output->path = strdup(path);
-    if (!output->path ||
-        asprintf(&temporary, "%.*s.perflet-XXXXXX", (int)(pfl_text_base_name(path) - path), path) < 0)
+    if (!output->path || asprintf(&temporary, "%.*s.perflet-XXXXXX",
+                                  (int)(pfl_text_base_name(path) - path), path) < 0)
         return pfl_fail_memory(error);
     output->fd = mkostemp(temporary, O_CLOEXEC);
     if (output->fd < 0) {

@@ -73,25 +73,35 @@ void perflet_reader_close(struct perflet_reader *reader)
     free(reader);
 }
 
+/* perf leaves some records unaligned. Such a one is copied, to last until the next call. */
+static const struct perf_event_header *aligned(struct perflet_reader *reader, const void *record)
+{
+    struct perf_event_header header;
+    if ((uintptr_t)record % 8 == 0)
+        return record;
+    memcpy(&header, record, sizeof header);
+    return memcpy(reader->scratch, record, header.size);
+}
+
 /* The next record in the file, or NULL at the end of what is intact. */
-static const struct perf_event_header *take_record(struct perflet_reader *reader)
+static const uint8_t *take_record(struct perflet_reader *reader)
 {
     struct pfl_cursor *data = &reader->data;
-    const struct perf_event_header *header = (const void *)data->at;
+    const uint8_t *start = data->at;
     if (!pfl_cursor_left(data))
         return NULL;
 
-    bool is_sound = pfl_cursor_left(data) >= sizeof *header && (uintptr_t)header % 8 == 0 &&
-                    header->type && header->size >= sizeof *header;
-    struct pfl_cursor record = pfl_cursor_split(data, is_sound ? header->size : UINT64_MAX);
-    if (!data->failed && header->type == PFL_RECORD_AUXTRACE) {
-        pfl_cursor_take(&record, sizeof *header);
-        pfl_cursor_take(data, pfl_cursor_u64(&record));
-    }
+    struct perf_event_header header;
+    pfl_cursor_copy(data, &header, sizeof header);
+    bool is_sound = header.type && header.size >= sizeof header;
+    struct pfl_cursor body =
+        pfl_cursor_split(data, is_sound ? header.size - sizeof header : UINT64_MAX);
+    if (header.type == PFL_RECORD_AUXTRACE)
+        pfl_cursor_take(data, pfl_cursor_u64(&body));
     if (!data->failed)
-        return header;
+        return start;
     pfl_notices_add(&reader->notices, "%s is damaged at offset %td; what follows is left out",
-                    reader->name, (const uint8_t *)header - reader->file.at);
+                    reader->name, start - reader->file.at);
     return NULL;
 }
 
@@ -110,16 +120,18 @@ static void release_pages(struct perflet_reader *reader)
 static int queue_round(struct perflet_reader *reader)
 {
     release_pages(reader);
-    for (const struct perf_event_header *header; (header = take_record(reader));) {
+    for (const uint8_t *record; (record = take_record(reader));) {
+        const struct perf_event_header *header = aligned(reader, record);
         if (header->type == PFL_RECORD_FINISHED_ROUND) {
             reader->safe_time = reader->previous_round;
             reader->previous_round = reader->order.latest;
             return 0;
         }
-        if (!pfl_order_add(&reader->order, pfl_demux_time(&reader->demux, header), (void *)header))
+        if (!pfl_order_add(&reader->order, pfl_demux_time(&reader->demux, header), (void *)record))
             return -ENOMEM;
     }
     reader->safe_time = UINT64_MAX;
+    reader->at_end = true;
     return 0;
 }
 
@@ -127,20 +139,22 @@ int perflet_reader_next(struct perflet_reader *reader, const struct perflet_reco
                         struct perflet_error *error)
 {
     for (;;) {
-        const struct perf_event_header *header = pfl_order_take(&reader->order, reader->safe_time);
+        const uint8_t *bytes = pfl_order_take(&reader->order, reader->safe_time);
         struct perflet_record *record;
-        if (header && pfl_demux_decode(&reader->demux, header, &record, NULL) == 0) {
+        if (!bytes) {
+            if (reader->at_end)
+                return 0;
+            if (queue_round(reader) < 0)
+                return pfl_fail_memory(error);
+        } else if (pfl_demux_decode(&reader->demux, aligned(reader, bytes), &record, NULL) == 0) {
             *next = record;
             return 1;
+        } else if (!reader->skipped++) {
+            pfl_notices_add(
+                &reader->notices,
+                "%s has malformed records, which are left out; the first is at offset %td",
+                reader->name, bytes - reader->file.at);
         }
-        if (header && !reader->skipped++)
-            pfl_notices_add(&reader->notices,
-                            "%s has malformed records, which are left out; the first is at offset %td",
-                            reader->name, (const uint8_t *)header - reader->file.at);
-        if (!header && reader->safe_time == UINT64_MAX && !pfl_cursor_left(&reader->data))
-            return 0;
-        if (!header && queue_round(reader) < 0)
-            return pfl_fail_memory(error);
     }
 }
 

@@ -24,7 +24,9 @@ struct perflet_reader {
     uint64_t safe_time;      /* no record that is still to come is earlier */
     uint64_t previous_round; /* the latest time in the rounds before this one */
     const uint8_t *released; /* the pages below were given back */
-    uint64_t skipped; /* malformed records */
+    uint64_t skipped;        /* malformed records */
+    bool at_end;
+    uint64_t scratch[(UINT16_MAX + 1) / 8];
 };
 
 /* Like perflet_reader_open(), for a descriptor that stays the caller's. */

@@ -12,6 +12,7 @@ enum pfl_inference {
     PFL_INFERENCE_NONE = 0,
     PFL_INFERENCE_LIVE_STACK = 1,
     PFL_INFERENCE_FRAME_POINTER = 2,
+    PFL_INFERENCE_MACHINE_CODE = 3,
 };
 
 struct pfl_status {

@@ -28,7 +28,8 @@ static void encode_frames(struct pfl_names *names, const struct perflet_frame *i
     /* The strings are in the pool already, so adding them only finds their numbers. */
     for (const struct perflet_frame *frame = innermost; frame; frame = frame->inlined_into) {
         int function = pfl_pool_add(&names->strings, frame->function, strlen(frame->function));
-        int file = frame->file ? pfl_pool_add(&names->strings, frame->file, strlen(frame->file)) : -1;
+        int file =
+            frame->file ? pfl_pool_add(&names->strings, frame->file, strlen(frame->file)) : -1;
         pfl_buffer_uleb(out, (uint64_t)function + 1);
         pfl_buffer_uleb(out, (uint64_t)file + 1);
         pfl_buffer_uleb(out, frame->line);
@@ -136,7 +137,8 @@ int pfl_trailer_decode(struct pfl_cursor file, struct pfl_binaries *binaries,
                        struct pfl_name_set *set)
 {
     struct footer footer;
-    struct pfl_cursor before = pfl_cursor_split(&file, (uint64_t)pfl_cursor_left(&file) - sizeof footer);
+    struct pfl_cursor before =
+        pfl_cursor_split(&file, (uint64_t)pfl_cursor_left(&file) - sizeof footer);
     pfl_cursor_copy(&file, &footer, sizeof footer);
     if (memcmp(footer.magic, TRAILER_MAGIC, sizeof footer.magic) != 0)
         return 0;

@@ -22,7 +22,8 @@ static bool parse_mapping(char *line, struct perflet_mmap *mapping)
     mapping->len = take_number(&line, 16) - mapping->addr;
     if (strlen(line) < 4 || line[2] != 'x')
         return false;
-    mapping->prot = PROT_EXEC | (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0);
+    mapping->prot =
+        PROT_EXEC | (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0);
     mapping->flags = line[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
     line += 4;
     mapping->pgoff = take_number(&line, 16);

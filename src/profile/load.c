@@ -35,9 +35,10 @@ static uint64_t intern_location(struct loader *loader, const struct pfl_space *s
     const struct pfl_mapping *mapping = at.in_kernel ? NULL : pfl_space_find(space, at.address);
     struct pfl_location location = {
         .offset = at.address - (mapping ? mapping->bias : 0),
-        .binary = mapping ? mapping->binary
-                          : pfl_binaries_get(&profile->binaries,
-                                             at.in_kernel ? PFL_KERNEL_PATH : PFL_UNKNOWN_PATH, NULL),
+        .binary = mapping
+                      ? mapping->binary
+                      : pfl_binaries_get(&profile->binaries,
+                                         at.in_kernel ? PFL_KERNEL_PATH : PFL_UNKNOWN_PATH, NULL),
     };
     if (!location.binary)
         return 0;
@@ -60,7 +61,8 @@ static uint32_t intern_node(struct loader *loader, uint32_t parent, uint64_t loc
     uint64_t key = (uint64_t)parent << 32 | location_number;
     uint64_t number = pfl_map_get(&loader->nodes, key);
     if (!number && location_number &&
-        pfl_vector_push(&profile->nodes, (struct pfl_node){parent, (uint32_t)location_number - 1}) &&
+        pfl_vector_push(&profile->nodes,
+                        (struct pfl_node){parent, (uint32_t)location_number - 1}) &&
         pfl_map_set(&loader->nodes, key, profile->nodes.count))
         number = profile->nodes.count;
     return (uint32_t)number;
@@ -78,7 +80,8 @@ static uint32_t intern_stack(struct loader *loader, const struct pfl_space *spac
             at.in_kernel != loader->last[level].in_kernel) {
             shared = 0;
             loader->last[level] = at;
-            loader->last_nodes[level] = intern_node(loader, node, intern_location(loader, space, at));
+            loader->last_nodes[level] =
+                intern_node(loader, node, intern_location(loader, space, at));
         }
         node = loader->last_nodes[level];
         if (!node)
@@ -150,7 +153,8 @@ static int add_sample(struct loader *loader, const struct perflet_record *record
     key.exact_depth = UINT32_MAX;
     memcpy(key.comm, thread->comm, sizeof key.comm);
     if (status.inference)
-        key.exact_depth = (uint32_t)read_chain(loader, chain.ips, PFL_MIN(status.exact_count, chain.nr));
+        key.exact_depth =
+            (uint32_t)read_chain(loader, chain.ips, PFL_MIN(status.exact_count, chain.nr));
 
     size_t depth = read_chain(loader, chain.ips, (size_t)chain.nr);
     if (status.inference && (profile->flags & PERFLET_PROFILE_EXACT)) {

@@ -53,7 +53,8 @@ static void run_in_parallel(struct work *work)
     long jobs = 0;
     for (size_t i = 0; i < work->count; i++)
         jobs += work->jobs[i].offsets.count > 0;
-    long wanted = jobs > 1 ? PFL_MIN(sysconf(_SC_NPROCESSORS_ONLN), PFL_MIN(jobs, MOST_THREADS)) : 1;
+    long wanted =
+        jobs > 1 ? PFL_MIN(sysconf(_SC_NPROCESSORS_ONLN), PFL_MIN(jobs, MOST_THREADS)) : 1;
 
     pthread_t helpers[MOST_THREADS];
     long started = 0;
@@ -98,7 +99,8 @@ int pfl_profile_name(struct perflet_profile *profile, const char *debug_director
     }
     for (size_t i = 0; result == 0 && i < profile->locations.count; i++) {
         struct pfl_location *location = &profile->locations.items[i];
-        location->frame = pfl_names_find(work.jobs[location->binary->index].names, location->offset);
+        location->frame =
+            pfl_names_find(work.jobs[location->binary->index].names, location->offset);
     }
     free(work.jobs);
     return result;

@@ -19,7 +19,8 @@ static const char *const truncations[256] = {
 };
 
 static const char *const inferences[256] = {
-    [PFL_INFERENCE_LIVE_STACK] = "outer frames were read from the live thread, just after the sample",
+    [PFL_INFERENCE_LIVE_STACK] = "outer frames come from reading the live thread",
+    [PFL_INFERENCE_MACHINE_CODE] = "code without an unwind table was unwound by its instructions",
     [PFL_INFERENCE_FRAME_POINTER] =
         "a frame pointer was followed that no table vouches for, which can skip a caller",
 };

@@ -60,7 +60,8 @@ static void decode_registers(struct pfl_cursor *cursor, uint64_t mask,
 {
     registers->abi = pfl_cursor_u64(cursor);
     registers->mask = registers->abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : mask;
-    registers->values = pfl_cursor_array(cursor, (uint64_t)__builtin_popcountll(registers->mask), 8);
+    registers->values =
+        pfl_cursor_array(cursor, (uint64_t)__builtin_popcountll(registers->mask), 8);
 }
 
 /* Later fields are read in place, so bytes that would leave them unaligned are refused. */

@@ -5,7 +5,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define FIELD(kind, member) {PFL_FIELD_##kind, offsetof(struct perflet_record, member)}
+#define FIELD(kind, member)                                       \
+    {                                                             \
+        PFL_FIELD_##kind, offsetof(struct perflet_record, member) \
+    }
 
 struct optional_field {
     uint64_t bits;
@@ -49,7 +52,7 @@ static const struct optional_field sample_id_fields[] = {
 #define MAPPING                                                                              \
     FIELD(U32, mmap.pid), FIELD(U32, mmap.tid), FIELD(U64, mmap.addr), FIELD(U64, mmap.len), \
         FIELD(U64, mmap.pgoff)
-#define TASK                                                                                   \
+#define TASK                                                                                  \
     FIELD(U32, task.pid), FIELD(U32, task.ppid), FIELD(U32, task.tid), FIELD(U32, task.ptid), \
         FIELD(U64, task.time)
 #define THROTTLE FIELD(U64, throttle.time), FIELD(U64, throttle.id), FIELD(U64, throttle.stream_id)
@@ -99,9 +102,9 @@ int perflet_codec_open(const struct perf_event_attr *attr, struct perflet_codec 
         return pfl_fail_memory(error);
     pfl_attr_copy(&codec->attr, attr);
     select_fields(codec->sample, sample_fields, PFL_COUNT(sample_fields), bits);
-    codec->sample_id_size = 8 * select_fields(codec->sample_id, sample_id_fields,
-                                              PFL_COUNT(sample_id_fields),
-                                              attr->sample_id_all ? bits : 0);
+    codec->sample_id_size =
+        8 * select_fields(codec->sample_id, sample_id_fields, PFL_COUNT(sample_id_fields),
+                          attr->sample_id_all ? bits : 0);
     *opened = codec;
     return 0;
 }

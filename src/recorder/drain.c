@@ -7,7 +7,6 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -74,7 +73,8 @@ static bool wait_for_records(struct pfl_drain *drain)
 {
     struct pollfd watched[] = {{drain->stop_fd, POLLIN, 0},
                                {perflet_sampler_fd(drain->sampler), POLLIN, 0}};
-    poll(watched, PFL_COUNT(watched), SETTLE_MS);
+    struct timespec delay = {.tv_nsec = (long)pfl_pace_delay(&drain->pipeline->pace)};
+    ppoll(watched, PFL_COUNT(watched), &delay, NULL);
     if (watched[1].revents)
         perflet_sampler_wait(drain->sampler, 0);
     return !watched[0].revents;

@@ -39,8 +39,9 @@ int pfl_pipeline_begin(struct pfl_pipeline *pipeline, const struct perflet_sampl
             return result;
         pipeline->events.items[i].attr = &pipeline->stored.items[i].attr.known;
     }
-    if (!pipeline->unwinder)
+    if (!pipeline->unwinder || !pipeline->stored.items)
         return -ENOMEM;
+    pfl_pace_init(&pipeline->pace, pipeline->stored.items[0].sampled);
     return pfl_writer_begin(&pipeline->writer, fd, pipeline->events.items, pipeline->events.count);
 }
 
@@ -84,14 +85,11 @@ static int add_sample(struct pfl_pipeline *pipeline, struct perflet_record *reco
         return -ENOMEM;
 
     const struct pfl_chain *chain = pfl_unwind(pipeline->unwinder, attr, record, thread->space);
-    pipeline->live_reads += chain->status.inference == PFL_INFERENCE_LIVE_STACK ||
-                            chain->status.truncation == PERFLET_TRUNCATION_STACK_CHANGED;
+    pfl_pace_note(&pipeline->pace, attr, record, chain->stack_used);
     uint64_t status = pfl_status_pack(chain->status);
     record->sample.callchain = (struct perflet_callchain){chain->count, chain->entries};
     record->sample.rest = (struct perflet_bytes){&status, sizeof status};
-    int result = enqueue(pipeline, record);
-    record->sample.rest = (struct perflet_bytes){0};
-    return result;
+    return enqueue(pipeline, record);
 }
 
 int pfl_pipeline_add(void *context, const struct perflet_record *given)

@@ -8,6 +8,7 @@
 #include "perfdata/writer.h"
 #include "process/tasks.h"
 #include "record/order.h"
+#include "recorder/pace.h"
 #include "unwind/unwinder.h"
 
 #include <perflet/sampler.h>
@@ -31,11 +32,12 @@ struct pfl_pipeline {
     struct pfl_order order; /* of encoded records, which it owns */
     uint64_t settled_time;  /* no record still to come is expected to be earlier */
     uint64_t lost;          /* as told by LOST records */
-    uint64_t live_reads;    /* samples that needed the live thread */
+    struct pfl_pace pace;
     uint64_t scratch[PFL_RECORD_LARGEST / 8];
 };
 
-int pfl_pipeline_begin(struct pfl_pipeline *pipeline, const struct perflet_sampler *sampler, int fd);
+int pfl_pipeline_begin(struct pfl_pipeline *pipeline, const struct perflet_sampler *sampler,
+                       int fd);
 void pfl_pipeline_free(struct pfl_pipeline *pipeline);
 
 /* Takes a record from the sampler, or one made up in its likeness; a pfl_record_handler. */

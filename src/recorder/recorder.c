@@ -16,7 +16,11 @@ struct perflet_recorder {
     struct pfl_output output;
     struct pfl_pipeline pipeline;
     struct pfl_drain drain;
-    enum { OPEN, RECORDING, OVER } state;
+    enum {
+        OPEN,
+        RECORDING,
+        OVER
+    } state;
     struct pfl_notices notices;
     struct pfl_arena arena;
     const char *debug_directories;
@@ -37,8 +41,8 @@ static int plan_call_graph(struct perflet_recorder *recorder,
     if (mode == PERFLET_CALL_GRAPH_DWARF && !arch)
         return pfl_fail(error, EOPNOTSUPP, "perflet cannot unwind %s code", system.machine);
     if (mode == PERFLET_CALL_GRAPH_AUTO && !arch)
-        pfl_notices_add(&recorder->notices, "following frame pointers: perflet cannot unwind %s code",
-                        system.machine);
+        pfl_notices_add(&recorder->notices,
+                        "following frame pointers: perflet cannot unwind %s code", system.machine);
 
     if (mode != PERFLET_CALL_GRAPH_NONE)
         sampling->fields |= PERF_SAMPLE_CALLCHAIN;
@@ -46,7 +50,6 @@ static int plan_call_graph(struct perflet_recorder *recorder,
         sampling->flags |= PERFLET_SAMPLER_NO_USER_CHAIN;
         sampling->user_registers = arch->sample_registers;
         sampling->user_stack_size = options->stack_size ? options->stack_size : UINT32_MAX;
-        sampling->wakeup_samples = 1;
     }
     return 0;
 }
@@ -188,7 +191,8 @@ static int store_names(struct perflet_recorder *recorder, struct perflet_profile
 
     struct pfl_buffer trailer = {0};
     pfl_trailer_encode(&(*profile)->names, &trailer);
-    result = check_writing(recorder, pfl_writer_append(&recorder->pipeline.writer, &trailer), error);
+    result =
+        check_writing(recorder, pfl_writer_append(&recorder->pipeline.writer, &trailer), error);
     pfl_buffer_free(&trailer);
     return result;
 }
@@ -197,8 +201,9 @@ int perflet_recorder_finish(struct perflet_recorder *recorder, struct perflet_pr
                             struct perflet_error *error)
 {
     struct perflet_profile *profile = NULL;
-    int result = recorder->state == RECORDING ? pfl_drain_stop(&recorder->drain, error)
-                                              : pfl_fail(error, EINVAL, "nothing is being recorded");
+    int result = recorder->state == RECORDING
+                     ? pfl_drain_stop(&recorder->drain, error)
+                     : pfl_fail(error, EINVAL, "nothing is being recorded");
     recorder->state = OVER;
     if (result == 0) {
         uint64_t lost = perflet_sampler_totals(recorder->sampler)->lost;

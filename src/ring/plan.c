@@ -45,7 +45,8 @@ uint64_t pfl_plan_ring_size(const struct perflet_sampler_options *options, size_
     if (!wanted) {
         uint64_t rate = options->frequency ? PFL_MIN(options->frequency, 1000000) : RATE_GUESS;
         uint64_t tenth = rate * (options->user_stack_size + 512) / 10;
-        uint64_t share = (ALL_RINGS / ring_count) / 2 + 1; /* rounds up to at most the whole share */
+        uint64_t share =
+            (ALL_RINGS / ring_count) / 2 + 1; /* rounds up to at most the whole share */
         wanted = PFL_MAX(PFL_MIN(tenth, share), USUAL_RING);
     }
     uint64_t size = (uint64_t)getpagesize();

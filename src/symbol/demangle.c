@@ -19,9 +19,9 @@ static size_t clone_suffix_length(const char *name, size_t end)
         const char *word;
         bool needs_number;
     } suffixes[] = {
-        {".cold", false},    {".localalias", false}, {".isra", true}, {".constprop", true},
-        {".part", true},     {".lto_priv", true},    {".llvm", true}, {".__uniq", true},
-        {".specialized", true},
+        {".cold", false},     {".localalias", false}, {".isra", true},
+        {".constprop", true}, {".part", true},        {".lto_priv", true},
+        {".llvm", true},      {".__uniq", true},      {".specialized", true},
     };
 
     size_t digits = end;

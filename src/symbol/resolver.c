@@ -145,7 +145,8 @@ int pfl_resolver_resolve(struct pfl_resolver *resolver, uint64_t offset)
     if (!image || pfl_image_address(image, offset, &address)) {
         stub = image ? pfl_plt_target(image, &resolver->symbols, address) : NULL;
         symbol = stub ? stub : pfl_symbols_find(&resolver->symbols, table, address);
-        if (resolver->source && pfl_source_find(resolver->source, address, !symbol, &resolver->frames) < 0)
+        if (resolver->source &&
+            pfl_source_find(resolver->source, address, !symbol, &resolver->frames) < 0)
             return -ENOMEM;
     }
     if (!resolver->frames.count && !pfl_vector_push(&resolver->frames, (struct perflet_frame){0}))

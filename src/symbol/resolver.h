@@ -7,7 +7,8 @@
 
 struct pfl_resolver_options {
     const char *debug_directories;
-    uint64_t kernel_text; /* where the recorded kernel began; its names are used only if ours does */
+    uint64_t
+        kernel_text; /* where the recorded kernel began; its names are used only if ours does */
 };
 
 struct pfl_resolver;

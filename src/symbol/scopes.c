@@ -84,14 +84,14 @@ static int build_index(struct pfl_scope *scope, bool deeply)
     /* With split DWARF, the functions are in another file than their unit's skeleton. */
     Dwarf_Die from = scope->die;
     Dwarf_Die split;
-    if (is_unit(scope) &&
-        dwarf_cu_info(from.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
+    if (is_unit(scope) && dwarf_cu_info(from.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
+        split.addr)
         from = split;
 
     scope->ranges.count = 0;
     scope->state = deeply || !is_unit(scope) ? PFL_INDEXED_DEEPLY : PFL_INDEXED;
-    int result = add_children(scope, &from,
-                              is_unit(scope) ? DW_TAG_subprogram : DW_TAG_inlined_subroutine, deeply);
+    int result = add_children(
+        scope, &from, is_unit(scope) ? DW_TAG_subprogram : DW_TAG_inlined_subroutine, deeply);
     pfl_vector_sort(&scope->ranges, pfl_compare_keys);
     return result;
 }

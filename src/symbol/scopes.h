@@ -20,7 +20,11 @@ struct pfl_scope {
     struct pfl_scope *parent;
     struct pfl_scope *first_child, *next; /* for freeing */
     PFL_VECTOR(struct pfl_scope_range) ranges;
-    enum { PFL_UNINDEXED, PFL_INDEXED, PFL_INDEXED_DEEPLY } state;
+    enum {
+        PFL_UNINDEXED,
+        PFL_INDEXED,
+        PFL_INDEXED_DEEPLY
+    } state;
 };
 
 /* `root` starts as all zeros. Returns 0 or -ENOMEM. */

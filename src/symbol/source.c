@@ -33,7 +33,8 @@ static void hide_unused_sections(const struct pfl_image *image)
     }
 }
 
-int pfl_source_open(const struct pfl_image *image, struct pfl_pool *pool, struct pfl_source **opened)
+int pfl_source_open(const struct pfl_image *image, struct pfl_pool *pool,
+                    struct pfl_source **opened)
 {
     GElf_Shdr header;
     *opened = NULL;

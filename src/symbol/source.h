@@ -13,7 +13,8 @@ struct pfl_source;
  * Stores NULL if the image has no DWARF. Names go into `pool`; it and the image must outlive the
  * source. Returns 0 or -ENOMEM.
  */
-int pfl_source_open(const struct pfl_image *image, struct pfl_pool *pool, struct pfl_source **source);
+int pfl_source_open(const struct pfl_image *image, struct pfl_pool *pool,
+                    struct pfl_source **source);
 void pfl_source_close(struct pfl_source *source);
 
 typedef PFL_VECTOR(struct perflet_frame) pfl_frame_list;

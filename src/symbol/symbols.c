@@ -6,7 +6,8 @@ enum {
     LOOK_BACK = 32, /* symbols that may lie between an address and the start of its function */
 };
 
-static bool describe(const struct pfl_image *image, const GElf_Sym *entry, struct pfl_symbol *symbol)
+static bool describe(const struct pfl_image *image, const GElf_Sym *entry,
+                     struct pfl_symbol *symbol)
 {
     int type = GELF_ST_TYPE(entry->st_info);
     if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||

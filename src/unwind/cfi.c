@@ -47,8 +47,8 @@ static struct pfl_location read_location(struct machine *machine, uint8_t op, ui
     case DW_CFA_offset:
     case DW_CFA_offset_extended:
     case DW_CFA_offset_extended_sf:
-        return (struct pfl_location){
-            PFL_AT_OFFSET, read_factored(machine, op == DW_CFA_offset_extended_sf), NULL};
+        return (struct pfl_location){PFL_AT_OFFSET,
+                                     read_factored(machine, op == DW_CFA_offset_extended_sf), NULL};
     case DW_CFA_GNU_negative_offset_extended:
         return (struct pfl_location){
             PFL_AT_OFFSET, narrow(machine, -(int64_t)read_factored(machine, false)), NULL};
@@ -160,7 +160,8 @@ static bool run(struct machine *machine, struct pfl_cursor code, uint64_t addres
 
 bool pfl_cfi_row(const struct pfl_fde *fde, uint64_t address, struct pfl_row *row)
 {
-    struct machine machine; /* the remembered rows are large, and are written before they are read */
+    struct machine
+        machine; /* the remembered rows are large, and are written before they are read */
     machine.fde = fde;
     machine.address = fde->start;
     machine.row = row;

@@ -143,7 +143,8 @@ static void execute(struct machine *machine, uint8_t op)
 bool pfl_expression_evaluate(struct pfl_cursor code, const struct pfl_registers *registers,
                              struct pfl_memory *memory, const uint64_t *initial, uint64_t *result)
 {
-    struct machine machine = {.whole = code, .code = code, .registers = registers, .memory = memory};
+    struct machine machine = {
+        .whole = code, .code = code, .registers = registers, .memory = memory};
     if (initial)
         push(&machine, *initial);
     for (int steps = 0; pfl_cursor_left(&machine.code); steps++) {

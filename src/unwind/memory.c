@@ -7,6 +7,8 @@ enum {
     /* The registers that a frame saves lie just below its return address, and are read next. */
     READ_BEHIND = 256,
     LARGE_FRAME = 4096,
+    PAGE = 4096,
+    LARGEST_WINDOW = 64 << 10,
 };
 
 void pfl_memory_reset(struct pfl_memory *memory, struct pfl_span window, unsigned word_size,
@@ -17,7 +19,8 @@ void pfl_memory_reset(struct pfl_memory *memory, struct pfl_span window, unsigne
     memory->word_size = word_size;
     memory->tid = tid;
     memory->anchor_count = 0;
-    memory->used_live = memory->needs_proof = false;
+    memory->first_outside = 0;
+    memory->needs_proof = false;
     memory->failure = PERFLET_TRUNCATION_NONE;
 }
 
@@ -53,6 +56,23 @@ static bool is_in_large_frame(const struct pfl_memory *memory, uint64_t address)
            address - memory->anchors[(memory->anchor_count - 1) % PFL_ANCHORS].slot > LARGE_FRAME;
 }
 
+/*
+ * The kernel's copy stops at a page that the thread never touched, as in a large local buffer.
+ * Reading such a page maps the shared zero page there, so the next samples get past it.
+ */
+static void touch_gap(const struct pfl_memory *memory, uint64_t address)
+{
+    uint8_t bytes[LARGEST_WINDOW / PAGE];
+    struct iovec local = {bytes, sizeof bytes};
+    struct iovec remote[PFL_COUNT(bytes)];
+    size_t count = 0;
+    for (uint64_t at = memory->window.size;
+         at < LARGEST_WINDOW && at < address - memory->window.start; at += PAGE)
+        remote[count++] = (struct iovec){(void *)(uintptr_t)(memory->window.start + at), 1};
+    if (count && (!memory->window.size || (uintptr_t)remote[0].iov_base % PAGE == 0))
+        process_vm_readv(memory->tid, &local, 1, remote, count, 0);
+}
+
 static bool fail(struct pfl_memory *memory, enum perflet_truncation failure)
 {
     memory->live.size = 0;
@@ -64,6 +84,8 @@ bool pfl_memory_read_live(struct pfl_memory *memory, uint64_t address, uint64_t 
 {
     if (pfl_span_read(&memory->live, address, memory->word_size, value))
         return true;
+    if (!memory->first_outside)
+        memory->first_outside = address;
     if (!memory->tid)
         return fail(memory, PERFLET_TRUNCATION_STACK_GONE);
 
@@ -79,11 +101,10 @@ bool pfl_memory_read_live(struct pfl_memory *memory, uint64_t address, uint64_t 
         return fail(memory, PERFLET_TRUNCATION_STACK_GONE);
 
     /* The anchors are read second: if they hold now, they held while the chunk was read. */
-    if (!anchors_hold(memory)) {
-        if (!is_in_large_frame(memory, address))
-            return fail(memory, PERFLET_TRUNCATION_STACK_CHANGED);
-        memory->needs_proof = true;
-    }
-    memory->used_live = true;
+    memory->needs_proof = !anchors_hold(memory);
+    if (address == memory->first_outside)
+        touch_gap(memory, address);
+    if (memory->needs_proof && !is_in_large_frame(memory, address))
+        return fail(memory, PERFLET_TRUNCATION_STACK_CHANGED);
     return true;
 }

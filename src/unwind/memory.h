@@ -32,9 +32,9 @@ struct pfl_memory {
     unsigned word_size;
     pid_t tid; /* 0 if there is no live thread to read */
     struct pfl_anchor anchors[PFL_ANCHORS];
-    size_t anchor_count; /* ever added; the last PFL_ANCHORS are kept */
-    bool used_live;
-    bool needs_proof; /* no anchor vouches for the live memory, so the next call must */
+    size_t anchor_count;    /* ever added; the last PFL_ANCHORS are kept */
+    uint64_t first_outside; /* the first address that was wanted beyond the window, or 0 */
+    bool needs_proof;       /* no anchor vouches for the live memory, so the next call must */
     enum perflet_truncation failure; /* why the last read failed */
     uint8_t chunk[PFL_LIVE_CHUNK];
 };

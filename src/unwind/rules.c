@@ -1,10 +1,11 @@
 #include "unwind/rules.h"
 
 #include "unwind/cfi.h"
+#include "unwind/epilogue.h"
 
 enum {
-    LARGEST_CFA_OFFSET = (1 << 28) - 1,
     ENTRY_CODE_SIZE = 96, /* the dynamic loader's _start has about 70 bytes */
+    CLONE_GAP_SIZE = 16,
 };
 
 _Static_assert(sizeof(struct pfl_rule) == 8, "a rule is stored as the value of a map");
@@ -30,20 +31,34 @@ static struct pfl_rule reduce(const struct pfl_arch *arch, const struct pfl_fde 
 
     bool fits = row.cfa.where == PFL_IS_OFFSET &&
                 (row.cfa_register == arch->sp || row.cfa_register == arch->fp) &&
-                row.cfa.value > 0 && row.cfa.value <= LARGEST_CFA_OFFSET &&
+                row.cfa.value > 0 && row.cfa.value <= PFL_LARGEST_CFA_OFFSET &&
                 is_saved_nearby(caller) && (fp.where == PFL_SAME || is_saved_nearby(fp)) &&
                 row.registers[arch->sp].where == PFL_SAME;
     if (!fits)
         return (struct pfl_rule){.kind = PFL_RULE_GENERAL};
     return (struct pfl_rule){
         .kind = row.cfa_register == arch->sp ? PFL_RULE_FROM_SP : PFL_RULE_FROM_FP,
-        .cfa_offset = (uint32_t)row.cfa.value & LARGEST_CFA_OFFSET,
+        .cfa_offset = (uint32_t)row.cfa.value & PFL_LARGEST_CFA_OFFSET,
         .return_offset = (int16_t)caller.value,
         .fp_offset = (int16_t)fp.value,
     };
 }
 
-static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset)
+/*
+ * No one table can describe the code from a clone call to the branch after it, which runs in the
+ * parent and in the new thread. So the C library leaves a gap there, before the thread's root.
+ */
+static bool is_after_clone(const struct pfl_binary *binary, const struct pfl_fde *gap)
+{
+    const struct pfl_arch *arch = binary->image->arch;
+    struct pfl_fde next;
+    return gap->end - gap->start <= CLONE_GAP_SIZE &&
+           arch->system_call_before(pfl_image_code(binary->image, gap->start + 2)) &&
+           pfl_frames_find(&binary->frames, gap->end, &next) &&
+           reduce(arch, &next, gap->end).kind == PFL_RULE_ROOT;
+}
+
+static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset, bool in_call)
 {
     const struct pfl_image *image = binary->image;
     uint64_t address;
@@ -62,15 +77,21 @@ static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset)
     if (image->entry >= fde.start && image->entry <= address &&
         fde.end - image->entry <= ENTRY_CODE_SIZE)
         return (struct pfl_rule){.kind = PFL_RULE_ROOT};
-    return (struct pfl_rule){.kind = PFL_RULE_NONE};
+
+    if (is_after_clone(binary, &fde))
+        return (struct pfl_rule){.kind = PFL_RULE_CLONE};
+    if (address == fde.start && !in_call &&
+        image->arch->system_call_before(pfl_image_code(image, address)))
+        return (struct pfl_rule){.kind = PFL_RULE_NONE}; /* the walk steps back into the table */
+    return pfl_epilogue_rule(binary, address + in_call, in_call);
 }
 
 struct pfl_rule pfl_rules_compute(struct pfl_rules *rules, struct pfl_binary *binary,
-                                  uint64_t offset)
+                                  uint64_t offset, bool in_call)
 {
     if (!pfl_binary_image(binary))
         return (struct pfl_rule){.kind = PFL_RULE_NONE};
-    struct pfl_rule rule = find_rule(binary, offset);
+    struct pfl_rule rule = find_rule(binary, offset, in_call);
 
     /* Without memory the rule is only computed again. */
     while (rules->by_binary.count <= binary->index)

@@ -7,17 +7,23 @@
 
 #include "binary/binary.h"
 
+enum {
+    PFL_LARGEST_CFA_OFFSET = (1 << 28) - 1,
+};
+
 enum pfl_rule_kind {
     PFL_RULE_FROM_SP = 1, /* the CFA is the stack pointer + cfa_offset */
     PFL_RULE_FROM_FP,     /* or the frame pointer + cfa_offset */
     PFL_RULE_ROOT,        /* there is no caller */
     PFL_RULE_GENERAL,     /* the row does not fit here, and is evaluated each time */
     PFL_RULE_SIGNAL,      /* likewise, for the frame that the kernel makes for a handler */
+    PFL_RULE_CLONE,       /* the root in a new thread, and frameless in its parent */
     PFL_RULE_NONE,        /* no table covers the address */
 };
 
 struct pfl_rule {
-    uint32_t kind : 4; /* enum pfl_rule_kind */
+    uint32_t kind : 3;      /* enum pfl_rule_kind */
+    uint32_t from_code : 1; /* it was worked out from the instructions, for want of a table */
     uint32_t cfa_offset : 28;
     int16_t return_offset; /* from the CFA */
     int16_t fp_offset;     /* from the CFA; 0 if the frame pointer is unchanged */
@@ -28,18 +34,19 @@ struct pfl_rules {
     PFL_VECTOR(struct pfl_map) by_binary;
 };
 
+/* The rule of a return address is that of its call, so `offset` is then the call's last byte. */
 struct pfl_rule pfl_rules_compute(struct pfl_rules *rules, struct pfl_binary *binary,
-                                  uint64_t offset);
+                                  uint64_t offset, bool in_call);
 void pfl_rules_free(struct pfl_rules *rules);
 
 static inline struct pfl_rule pfl_rules_get(struct pfl_rules *rules, struct pfl_binary *binary,
-                                            uint64_t offset)
+                                            uint64_t offset, bool in_call)
 {
     uint64_t packed = binary->index < rules->by_binary.count
                           ? pfl_map_get(&rules->by_binary.items[binary->index], offset)
                           : 0;
     if (PFL_UNLIKELY(!packed))
-        return pfl_rules_compute(rules, binary, offset);
+        return pfl_rules_compute(rules, binary, offset, in_call);
     struct pfl_rule rule;
     memcpy(&rule, &packed, sizeof rule);
     return rule;
@@ -48,14 +55,14 @@ static inline struct pfl_rule pfl_rules_get(struct pfl_rules *rules, struct pfl_
 /* The rule where `depth` words lie above the return address and nothing else has changed. */
 static inline struct pfl_rule pfl_rule_frameless(const struct pfl_arch *arch, unsigned depth)
 {
-    return (struct pfl_rule){PFL_RULE_FROM_SP, ((depth + 1) * arch->word_size) & 0xffff,
+    return (struct pfl_rule){PFL_RULE_FROM_SP, false, ((depth + 1) * arch->word_size) & 0xffff,
                              (int16_t)-arch->word_size, 0};
 }
 
 /* The rule in the body of a function that keeps a frame pointer. */
 static inline struct pfl_rule pfl_rule_framed(const struct pfl_arch *arch)
 {
-    return (struct pfl_rule){PFL_RULE_FROM_FP, (2 * arch->word_size) & 0xffff,
+    return (struct pfl_rule){PFL_RULE_FROM_FP, false, (2 * arch->word_size) & 0xffff,
                              (int16_t)-arch->word_size, (int16_t)(-2 * arch->word_size)};
 }
 

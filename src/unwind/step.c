@@ -4,8 +4,6 @@
 #include "unwind/expression.h"
 
 enum {
-    CLONE_GAP = 16,        /* bytes that the C library leaves uncovered around its clone call */
-    LARGEST_LEAF = 4096,   /* a call to further before the pc is not taken to be its function's */
     LARGEST_FRAME = 1 << 20,
 };
 
@@ -97,76 +95,21 @@ enum pfl_step pfl_step_general(struct pfl_frame *frame)
     return caller.known >> arch->sp & 1 ? PFL_STEP_DONE : PFL_STEP_BAD_RULE;
 }
 
-/*
- * No one table can describe the code from a clone call to the branch after it, which runs in the
- * parent and in the new thread. It lies between the parent's entry and the thread's root.
- */
-static enum pfl_step step_around_clone(struct pfl_frame *frame, struct pfl_rules *rules,
-                                       uint64_t address)
+enum pfl_step pfl_step_after_clone(struct pfl_frame *frame)
 {
-    struct pfl_binary *binary = frame->site.binary;
-    struct pfl_fde gap;
     uint64_t result;
-    uint64_t to_offset = frame->site.offset - address;
-    if (pfl_frames_find(&binary->frames, address, &gap) || gap.end - gap.start > CLONE_GAP ||
-        !frame->arch->system_call_before(pfl_image_code(binary->image, gap.start + 2)) ||
-        pfl_rules_get(rules, binary, gap.end + to_offset).kind != PFL_RULE_ROOT ||
-        !pfl_registers_get(&frame->registers, frame->arch->result, &result))
+    if (!pfl_registers_get(&frame->registers, frame->arch->result, &result))
         return PFL_STEP_NO_RULE;
-
-    if (result == 0)
-        return PFL_STEP_AT_ROOT;
-    struct pfl_rule before = pfl_rules_get(rules, binary, gap.start - 1 + to_offset);
-    return before.kind == PFL_RULE_FROM_SP ? pfl_step_compact(frame, before) : PFL_STEP_NO_RULE;
+    return result ? pfl_step_compact(frame, pfl_rule_frameless(frame->arch, 0)) : PFL_STEP_AT_ROOT;
 }
 
-/* Whether the top of the stack returns to a direct call of a function here that has no frame. */
-static bool is_frameless_leaf(const struct pfl_frame *frame, uint64_t address)
+enum pfl_step pfl_step_by_frame_pointer(struct pfl_frame *frame)
 {
-    const struct pfl_arch *arch = frame->arch;
-    const struct pfl_image *image = frame->site.binary->image;
-    uint64_t top;
-    if (!pfl_memory_peek(frame->memory, frame->registers.values[arch->sp], &top))
-        return false;
-    uint64_t load_bias = frame->registers.values[arch->pc] - address;
-    struct pfl_transfer call = arch->call_before(pfl_image_code(image, top - load_bias));
-    struct pfl_fde gap;
-    pfl_frames_find(&frame->site.binary->frames, address, &gap);
-    if (!call.direct || call.target < gap.start || address - call.target >= LARGEST_LEAF)
-        return false;
-
-    /* A prologue on the way means another function, or a frame with a stale word on top. */
-    for (struct pfl_code code = pfl_image_code(image, call.target); code.address < address;
-         code.address++, code.at++)
-        if (code.at == code.end || arch->prologue_depth(code) == 1)
-            return false;
-    return true;
-}
-
-enum pfl_step pfl_step_without_table(struct pfl_frame *frame, struct pfl_rules *rules)
-{
-    const struct pfl_arch *arch = frame->arch;
-    const struct pfl_image *image = frame->site.binary->image;
-    uint64_t address;
-    int depth = -1;
-
-    if (frame->interrupted && image && image->arch == arch &&
-        pfl_image_address(image, frame->site.offset, &address)) {
-        enum pfl_step step = step_around_clone(frame, rules, address);
-        if (step != PFL_STEP_NO_RULE)
-            return step;
-        depth = arch->prologue_depth(pfl_image_code(image, address));
-        if (depth < 0 && is_frameless_leaf(frame, address))
-            depth = 0;
-    }
-
     /* A frame pointer leads a little way up the stack. Anything else is just a number. */
-    uint64_t sp = frame->registers.values[arch->sp];
+    const struct pfl_arch *arch = frame->arch;
     uint64_t fp;
-    if (depth < 0 && (!pfl_registers_get(&frame->registers, arch->fp, &fp) ||
-                      fp % arch->word_size || fp - sp > LARGEST_FRAME))
+    if (!pfl_registers_get(&frame->registers, arch->fp, &fp) || fp % arch->word_size ||
+        fp - frame->registers.values[arch->sp] > LARGEST_FRAME)
         return PFL_STEP_NO_RULE;
-    enum pfl_step step = pfl_step_compact(
-        frame, depth < 0 ? pfl_rule_framed(arch) : pfl_rule_frameless(arch, (unsigned)depth));
-    return step == PFL_STEP_DONE ? PFL_STEP_GUESSED : step;
+    return pfl_step_compact(frame, pfl_rule_framed(arch));
 }

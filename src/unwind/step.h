@@ -17,10 +17,9 @@ struct pfl_frame {
 
 enum pfl_step {
     PFL_STEP_DONE,
-    PFL_STEP_GUESSED, /* done, without a table to vouch for it */
     PFL_STEP_AT_ROOT,
     PFL_STEP_NO_RULE,
-    PFL_STEP_BAD_RULE, /* malformed, or in need of a register that is not known */
+    PFL_STEP_BAD_RULE,  /* malformed, or in need of a register that is not known */
     PFL_STEP_NO_MEMORY, /* the memory's `failure` says why */
 };
 
@@ -60,7 +59,9 @@ static inline enum pfl_step pfl_step_compact(struct pfl_frame *frame, struct pfl
 /* Evaluates the table's whole row, and restores every register that it can. */
 enum pfl_step pfl_step_general(struct pfl_frame *frame);
 
-/* For code that no table covers. */
-enum pfl_step pfl_step_without_table(struct pfl_frame *frame, struct pfl_rules *rules);
+enum pfl_step pfl_step_after_clone(struct pfl_frame *frame);
+
+/* The last resort, which skips a caller if the function keeps no frame pointer. */
+enum pfl_step pfl_step_by_frame_pointer(struct pfl_frame *frame);
 
 #endif

@@ -19,6 +19,7 @@ void pfl_unwinder_destroy(struct pfl_unwinder *unwinder)
         return;
     pfl_rules_free(&unwinder->rules);
     pfl_calls_free(&unwinder->calls);
+    pfl_history_free(&unwinder->history);
     free(unwinder);
 }
 
@@ -75,7 +76,7 @@ static void take_user_part(struct pfl_unwinder *unwinder, struct perflet_callcha
         if (!mapping)
             break;
         struct pfl_rule rule =
-            pfl_rules_get(&unwinder->rules, mapping->binary, address - mapping->bias);
+            pfl_rules_get(&unwinder->rules, mapping->binary, address - mapping->bias, i > 0);
         if (rule.kind == PFL_RULE_ROOT) {
             end = PERFLET_TRUNCATION_NONE;
             break;
@@ -131,6 +132,7 @@ const struct pfl_chain *pfl_unwind(struct pfl_unwinder *unwinder,
     struct pfl_chain *chain = &unwinder->chain;
     bool in_user = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
     pfl_chain_cut(chain, 0, PERFLET_TRUNCATION_NONE);
+    chain->stack_used = 0;
     struct perflet_callchain user_part = take_kernel_part(chain, record, in_user);
     size_t kernel_count = chain->count;
 

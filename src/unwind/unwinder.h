@@ -5,6 +5,7 @@
 #include "process/space.h"
 #include "unwind/calls.h"
 #include "unwind/chain.h"
+#include "unwind/history.h"
 #include "unwind/memory.h"
 
 struct pfl_unwinder {
@@ -12,6 +13,7 @@ struct pfl_unwinder {
     bool is_live; /* the sampled threads are running, and may be read */
     struct pfl_rules rules;
     struct pfl_calls calls;
+    struct pfl_history history;
     struct pfl_memory memory;
     struct pfl_chain chain;
 };

@@ -10,6 +10,7 @@ struct walk {
     struct pfl_frame frame;
     struct pfl_rule rule; /* of the current frame */
     size_t live_from;     /* the first entry that rests on the live thread, or 0 */
+    struct pfl_site edge; /* the frame before that one */
     bool keep_registers;  /* take no compact steps, which forget most of them */
     bool needs_registers;
 };
@@ -28,16 +29,18 @@ static bool load_registers(struct pfl_frame *frame, const struct perflet_registe
     return (frame->registers.known & needed) == needed;
 }
 
-/* Finds the binary and the rule of the instruction at `address`. False if it is not mapped. */
-static inline bool locate(struct walk *walk, uint64_t address)
+/* Finds the binary and the rule of the frame at `pc`. False if it is not mapped. */
+static inline bool locate(struct walk *walk, uint64_t pc)
 {
+    bool in_call = !walk->frame.interrupted;
+    uint64_t address = pc - in_call;
     if (!walk->mapping || address < walk->mapping->start || address >= walk->mapping->end)
         walk->mapping = pfl_space_find(walk->space, address);
     if (!walk->mapping)
         return false;
     struct pfl_site *site = &walk->frame.site;
     *site = (struct pfl_site){walk->mapping->binary, address - walk->mapping->bias};
-    walk->rule = pfl_rules_get(&walk->unwinder->rules, site->binary, site->offset);
+    walk->rule = pfl_rules_get(&walk->unwinder->rules, site->binary, site->offset, in_call);
     return true;
 }
 
@@ -71,7 +74,9 @@ static inline enum pfl_step take_step(struct walk *walk)
     case PFL_RULE_ROOT:
         return PFL_STEP_AT_ROOT;
     case PFL_RULE_NONE:
-        return pfl_step_without_table(&walk->frame, &walk->unwinder->rules);
+        return pfl_step_by_frame_pointer(&walk->frame);
+    case PFL_RULE_CLONE:
+        return pfl_step_after_clone(&walk->frame);
     default:
         return pfl_step_general(&walk->frame);
     }
@@ -88,7 +93,7 @@ static enum perflet_truncation explain(struct walk *walk, enum pfl_step step,
         walk->needs_registers = true;
         return PERFLET_TRUNCATION_BAD_UNWIND_TABLE;
     }
-    if (step == PFL_STEP_DONE)
+    if (step == PFL_STEP_DONE && !walk->chain->status.inference)
         return PERFLET_TRUNCATION_UNKNOWN_CODE;
     return binary->image || binary->kind == PFL_BINARY_MEMORY ? PERFLET_TRUNCATION_NO_UNWIND_TABLE
                                                               : PERFLET_TRUNCATION_NO_BINARY;
@@ -106,14 +111,17 @@ static bool is_credible(struct walk *walk, struct pfl_site callee)
     return credible;
 }
 
-static inline void note_inference(struct walk *walk, enum pfl_step step)
+static inline void note_inference(struct walk *walk)
 {
-    if (PFL_UNLIKELY(walk->frame.memory->used_live && !walk->live_from)) {
+    if (PFL_UNLIKELY(walk->rule.from_code))
+        pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_MACHINE_CODE);
+    if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_NONE))
+        pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_FRAME_POINTER);
+    if (PFL_UNLIKELY(walk->frame.memory->first_outside && !walk->live_from)) {
         walk->live_from = walk->chain->count;
+        walk->edge = walk->frame.site;
         pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_LIVE_STACK);
     }
-    if (PFL_UNLIKELY(step == PFL_STEP_GUESSED))
-        pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_FRAME_POINTER);
 }
 
 /* Appends the callers of the current frame, and returns why they end. */
@@ -130,14 +138,14 @@ static enum perflet_truncation climb(struct walk *walk)
         bool was_interrupted = frame->interrupted;
         bool is_signal = walk->rule.kind == PFL_RULE_SIGNAL;
         enum pfl_step step = take_step(walk);
-        if (PFL_UNLIKELY(step > PFL_STEP_GUESSED))
+        note_inference(walk);
+        if (PFL_UNLIKELY(step != PFL_STEP_DONE))
             return explain(walk, step, callee.binary);
-        note_inference(walk, step);
 
         /* Callers lie further up, but a handler may have a stack of its own. */
         frame->interrupted = is_signal;
         bool rises = *sp > callee_sp || is_signal || (was_interrupted && *sp == callee_sp);
-        if (PFL_UNLIKELY(!rises || !locate(walk, *pc - !is_signal) ||
+        if (PFL_UNLIKELY(!rises || !locate(walk, *pc) ||
                          (chain->status.inference && !is_credible(walk, callee))))
             return explain(walk, step, callee.binary);
 
@@ -172,6 +180,47 @@ static enum perflet_truncation walk_from_sample(struct walk *walk,
     return is_mapped ? climb(walk) : PERFLET_TRUNCATION_UNKNOWN_CODE;
 }
 
+/* Names the function in which the window ended, and where in which thread's stack that was. */
+static uint64_t place_of_edge(const struct walk *walk, uint32_t tid)
+{
+    const struct pfl_binary *binary = walk->edge.binary;
+    uint64_t function = walk->edge.offset;
+    struct pfl_fde fde;
+    if (binary->image && pfl_image_address(binary->image, walk->edge.offset, &function) &&
+        pfl_frames_find(&binary->frames, function, &fde))
+        function = fde.start;
+    uint64_t place[] = {tid, walk->space->version, binary->index, function,
+                        walk->frame.memory->first_outside};
+    return pfl_hash_bytes(place, sizeof place);
+}
+
+/* Live memory counts only if it leads to a root: what ends elsewhere may be stale. */
+static void settle_live_part(struct walk *walk, enum perflet_truncation end, uint32_t tid)
+{
+    struct pfl_chain *chain = walk->chain;
+    struct pfl_history *history = &walk->unwinder->history;
+    uint64_t place = place_of_edge(walk, tid);
+    uint64_t *tail = chain->entries + walk->live_from;
+
+    if (end == PERFLET_TRUNCATION_NONE)
+        pfl_history_note(history, place,
+                         (struct perflet_callchain){chain->count - walk->live_from, tail});
+    if (end == PERFLET_TRUNCATION_NONE || end == PERFLET_TRUNCATION_TOO_DEEP) {
+        pfl_chain_cut(chain, chain->count, end);
+        return;
+    }
+
+    struct perflet_callchain earlier = pfl_history_recall(history, place);
+    if (earlier.nr && earlier.nr <= PFL_CHAIN_LONGEST - walk->live_from) {
+        memcpy(tail, earlier.ips, (size_t)earlier.nr * sizeof *tail);
+        pfl_chain_cut(chain, walk->live_from + (size_t)earlier.nr, PERFLET_TRUNCATION_NONE);
+    } else {
+        bool unread =
+            end == PERFLET_TRUNCATION_STACK_GONE || end == PERFLET_TRUNCATION_STACK_DENIED;
+        pfl_chain_cut(chain, walk->live_from, unread ? end : PERFLET_TRUNCATION_STACK_CHANGED);
+    }
+}
+
 void pfl_walk(struct pfl_unwinder *unwinder, const struct perflet_record *record,
               const struct pfl_space *space)
 {
@@ -189,10 +238,11 @@ void pfl_walk(struct pfl_unwinder *unwinder, const struct perflet_record *record
         end = walk_from_sample(&walk, record);
     }
 
-    /* Live memory counts only if it leads to a root: what ends elsewhere may be stale. */
-    if (walk.live_from && end != PERFLET_TRUNCATION_NONE && end != PERFLET_TRUNCATION_TOO_DEEP)
-        pfl_chain_cut(chain, walk.live_from,
-                      end == PERFLET_TRUNCATION_STACK_GONE ? end : PERFLET_TRUNCATION_STACK_CHANGED);
+    chain->stack_used = walk.live_from ? UINT64_MAX
+                                       : walk.frame.registers.values[walk.frame.arch->sp] -
+                                             unwinder->memory.window.start;
+    if (walk.live_from)
+        settle_live_part(&walk, end, record->tid);
     else
         pfl_chain_cut(chain, chain->count, end);
 }

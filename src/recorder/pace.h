@@ -1,0 +1,28 @@
+/*
+ * When to look at the rings next.
+ *
+ * Having the kernel wake us for each sample would slow the sampled program down, so we go by the
+ * clock. Mostly that is at leisure. While stacks reach past their window it is just after each
+ * sample is due, because the rest has to be read before the thread moves on.
+ */
+#ifndef PFL_RECORDER_PACE_H
+#define PFL_RECORDER_PACE_H
+
+#include <perflet/record.h>
+
+/* Times are CLOCK_MONOTONIC nanoseconds. */
+struct pfl_pace {
+    uint64_t interval; /* between the samples of a busy thread */
+    uint64_t hurry_until;
+    uint64_t last_deep; /* the time of the last sample that gave reason to hurry */
+};
+
+void pfl_pace_init(struct pfl_pace *pace, const struct perf_event_attr *attr);
+
+/* `stack_used` is that of the sample's chain. */
+void pfl_pace_note(struct pfl_pace *pace, const struct perf_event_attr *attr,
+                   const struct perflet_record *sample, uint64_t stack_used);
+
+uint64_t pfl_pace_delay(const struct pfl_pace *pace);
+
+#endif

@@ -1,0 +1,24 @@
+find_library(PERFLET_CMOCKA cmocka REQUIRED)
+add_subdirectory(programs)
+
+add_library(process-support STATIC support/process.c)
+target_include_directories(process-support PUBLIC support)
+target_compile_definitions(process-support PUBLIC
+  BUILD_DIRECTORY="${PROJECT_BINARY_DIR}" SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+list(FILTER support EXCLUDE REGEX process.c)
+add_library(test-support STATIC ${support})
+target_include_directories(test-support PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test-support PUBLIC
+  process-support perflet-profile perflet-dependencies ${PERFLET_CMOCKA})
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(test-${name} ${source})
+  target_link_libraries(test-${name} PRIVATE test-support)
+  add_test(NAME ${name} COMMAND test-${name})
+  # Those of one user share an allowance of locked memory, and several need quiet CPUs.
+  set_tests_properties(${name} PROPERTIES RUN_SERIAL ON TIMEOUT 600)
+endforeach()

@@ -1,0 +1,263 @@
+/* Reaches spin() in the way that its argument names, for 0.3 s or as long as a second one says. */
+#include "program.h"
+
+#include <alloca.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static double seconds = 0.3;
+static volatile size_t opaque_size = 200;
+
+FRAME static void spin(long rounds)
+{
+    BUSY(rounds);
+}
+
+FRAME static void middle(void)
+{
+    FOR_SECONDS(seconds)
+    spin(1000000);
+}
+
+FRAME static void seventy(void)
+{
+    spin(700000);
+    KEEP_FRAME();
+}
+
+FRAME static void thirty(void)
+{
+    spin(300000);
+    KEEP_FRAME();
+}
+
+FRAME static void split(void)
+{
+    FOR_SECONDS(seconds)
+    {
+        seventy();
+        thirty();
+    }
+}
+
+static inline __attribute__((always_inline)) void inner_inlined(void)
+{
+    middle();
+    KEEP_FRAME();
+}
+
+static inline __attribute__((always_inline)) void outer_inlined(void)
+{
+    inner_inlined();
+    KEEP_FRAME();
+}
+
+FRAME static void inlined(void)
+{
+    outer_inlined();
+    KEEP_FRAME();
+}
+
+/* With both, GCC finds the frame through an expression, and clang keeps a base register. */
+FRAME static void aligned(void)
+{
+    _Alignas(128) char fixed[128];
+    char *variable = alloca(opaque_size);
+    __asm__ volatile("" ::"r"(fixed), "r"(variable) : "memory");
+    middle();
+    KEEP_FRAME();
+}
+
+FRAME static int compare(const void *left, const void *right)
+{
+    middle();
+    return left < right;
+}
+
+FRAME static void callback(void)
+{
+    int items[2] = {0};
+    qsort(items, 2, sizeof *items, compare);
+    KEEP_FRAME();
+}
+
+FRAME static void handler(int signal)
+{
+    (void)signal;
+    middle(); // NOLINT(bugprone-signal-handler,cert-sig30-c): it only reads a clock
+    KEEP_FRAME();
+}
+
+FRAME static void signalled(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
+    kill(getpid(), SIGUSR1);
+    KEEP_FRAME();
+}
+
+FRAME static void alternate(void)
+{
+    static char stack[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    signalled();
+    KEEP_FRAME();
+}
+
+FRAME static _Noreturn void last_words(void)
+{
+    middle();
+    exit(0);
+}
+
+/* Its call is its last instruction, so the return address is outside it. */
+FRAME static void noreturn(void)
+{
+    last_words();
+}
+
+FRAME static void *worker(void *unused)
+{
+    middle();
+    return unused;
+}
+
+FRAME static void threads(void)
+{
+    pthread_t started[4];
+    long count = sysconf(_SC_NPROCESSORS_ONLN) > 2 ? 4 : 2;
+    for (long i = 0; i < count; i++)
+        pthread_create(&started[i], NULL, worker, NULL);
+    for (long i = 0; i < count; i++)
+        pthread_join(started[i], NULL);
+}
+
+FRAME static void *idler(void *unused)
+{
+    return unused;
+}
+
+FRAME static void churn(void)
+{
+    FOR_SECONDS(seconds)
+    {
+        pthread_t thread;
+        pthread_create(&thread, NULL, idler, NULL);
+        pthread_join(thread, NULL);
+    }
+}
+
+FRAME static void forks(void)
+{
+    if (fork() == 0) {
+        middle();
+        _exit(0);
+    }
+    wait(NULL);
+    execl("/proc/self/exe", "known", "inlined", NULL);
+    KEEP_FRAME();
+}
+
+FRAME static void huge(void)
+{
+    char buffer[70000];
+    memset(buffer, 1, sizeof buffer);
+    __asm__ volatile("" ::"r"(buffer) : "memory");
+    middle();
+    KEEP_FRAME();
+}
+
+FRAME static void untouched(void)
+{
+    char buffer[40000];
+    __asm__ volatile("" ::"r"(buffer) : "memory");
+    middle();
+    KEEP_FRAME();
+}
+
+FRAME static void descend(int depth) // NOLINT(misc-no-recursion)
+{
+    volatile char padding[100];
+    padding[0] = 0;
+    if (depth)
+        descend(depth - 1);
+    else
+        middle();
+    padding[1] = padding[0];
+}
+
+FRAME static void deep(void)
+{
+    descend(1999);
+    KEEP_FRAME();
+}
+
+FRAME static void clocks(void)
+{
+    FOR_SECONDS(seconds)
+    {
+        struct timespec time;
+        for (int i = 0; i < 10000; i++)
+            clock_gettime(CLOCK_MONOTONIC, &time);
+    }
+}
+
+FRAME static void stubs(void)
+{
+    FOR_SECONDS(seconds)
+    for (int i = 0; i < 100000; i++)
+        __asm__ volatile("" ::"r"(sched_getcpu()));
+}
+
+FRAME static void calls(void)
+{
+    FOR_SECONDS(seconds)
+    for (int i = 0; i < 1000; i++)
+        getppid();
+}
+
+FRAME static void crash(void)
+{
+    middle();
+    raise(SIGSEGV);
+    KEEP_FRAME();
+}
+
+/* Says when it has done its work, and then waits for a signal. */
+FRAME static void waits(void)
+{
+    middle();
+    fclose(fopen("ready", "w"));
+    sleep(60);
+    KEEP_FRAME();
+}
+
+#define WAY(function)       \
+    {                       \
+#function, function \
+    }
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } ways[] = {WAY(middle),    WAY(split),     WAY(inlined),   WAY(aligned), WAY(callback),
+                WAY(signalled), WAY(alternate), WAY(noreturn),  WAY(threads), WAY(churn),
+                WAY(forks),     WAY(huge),      WAY(untouched), WAY(deep),    WAY(clocks),
+                WAY(stubs),     WAY(calls),     WAY(crash),     WAY(waits)};
+
+    if (argc > 2)
+        seconds = strtod(argv[2], NULL);
+    for (size_t i = 0; argc > 1 && i < sizeof ways / sizeof *ways; i++) {
+        if (strcmp(argv[1], ways[i].name) == 0) {
+            ways[i].run();
+            return 0;
+        }
+    }
+    return 2;
+}

@@ -1,0 +1,265 @@
+/* `perflet report` on a made-up recording, whose every number is known. */
+#include "recording.h"
+
+#include "perfdata/status.h"
+#include "perfdata/trailer.h"
+#include "perfdata/writer.h"
+
+#include <perflet/report.h>
+
+#include <fcntl.h>
+
+enum {
+    BASE = 0x400000,
+    START = 0x100,
+    MAIN = 0x200,
+    PARSE = 0x300,
+    HASH = 0x400, /* inlined into parse */
+    WALK = 0x500,
+    ODD = 0x600,
+};
+
+static const char odd_name[] = "a;b\n\033[2J\xff\"</i>";
+
+struct builder {
+    struct pfl_writer writer;
+    struct perflet_codec *codec;
+};
+
+static void add(struct builder *builder, const struct perflet_record *record)
+{
+    uint64_t bytes[128];
+    expect_ok(perflet_codec_encode(builder->codec, record, bytes, sizeof bytes, &error));
+    assert_int_equal(pfl_writer_add(&builder->writer, (void *)bytes), 0);
+}
+
+/* The offsets go from the leaf to the root, and end with 0. */
+static void add_samples(struct builder *builder, int count, uint64_t period,
+                        struct pfl_status status, const uint64_t *offsets)
+{
+    uint64_t chain[16] = {(uint64_t)PERF_CONTEXT_USER};
+    uint64_t word = pfl_status_pack(status);
+    struct perflet_record record = {.type = PERF_RECORD_SAMPLE, .misc = PERF_RECORD_MISC_USER};
+    size_t depth = 0;
+    for (; offsets[depth]; depth++)
+        chain[depth + 1] = BASE + offsets[depth] + (depth > 0);
+    record.pid = record.tid = 7;
+    record.sample.period = period;
+    record.sample.callchain = (struct perflet_callchain){depth + 1, chain};
+    record.sample.rest = (struct perflet_bytes){&word, sizeof word};
+    while (count--)
+        add(builder, &record);
+}
+
+static void add_names(struct pfl_names *names)
+{
+    static const struct {
+        uint64_t offset;
+        const char *function;
+    } plain[] = {
+        {START, "_start"}, {MAIN, "main"}, {PARSE, "parse"}, {WALK, "walk"}, {ODD, odd_name}};
+
+    const char *file = pfl_pool_string(&names->strings, "/src/app.c");
+    for (size_t i = 0; i < COUNT(plain); i++) {
+        struct perflet_frame frame = {.function =
+                                          pfl_pool_string(&names->strings, plain[i].function),
+                                      .file = file,
+                                      .line = (uint32_t)plain[i].offset >> 8};
+        assert_int_equal(pfl_names_add(names, plain[i].offset, &frame, 1), 0);
+    }
+    struct perflet_frame inlined[] = {
+        {.function = pfl_pool_string(&names->strings, "hash"), .file = file, .line = 40},
+        {.function = pfl_pool_string(&names->strings, "parse"), .file = file, .line = 31},
+    };
+    assert_int_equal(pfl_names_add(names, HASH, inlined, 2), 0);
+}
+
+#define STACK(...) ((const uint64_t[]){__VA_ARGS__, 0})
+
+static void make_recording(const char *comm)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE, .size = PERF_ATTR_SIZE_VER0};
+    attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
+    struct perflet_event event = {"cpu-clock", "ns", &attr, &(uint64_t){1}, 1};
+    struct builder builder;
+    unlink("perf.data");
+    int fd = open("perf.data", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    expect_ok(perflet_codec_open(&attr, &builder.codec, &error));
+    assert_int_equal(pfl_writer_begin(&builder.writer, fd, &event, 1), 0);
+
+    add(&builder, &(struct perflet_record){.type = PERF_RECORD_COMM, .comm = {7, 7, comm}});
+    add(&builder, &(struct perflet_record){.type = PERF_RECORD_MMAP2,
+                                           .misc = PERF_RECORD_MISC_USER,
+                                           .mmap = {7, 7, BASE, 0x1000, .filename = "/gone/app"}});
+    struct pfl_status exact = {0};
+    add_samples(&builder, 4, 100000000, exact, STACK(HASH, MAIN, START));
+    add_samples(&builder, 1, 200000000, exact, STACK(PARSE, MAIN, START));
+    add_samples(&builder, 2, 100000000, exact, STACK(WALK, WALK, MAIN, START));
+    add_samples(&builder, 1, 100000000, (struct pfl_status){0, PFL_INFERENCE_LIVE_STACK, 3},
+                STACK(WALK, PARSE, MAIN, START));
+    add_samples(&builder, 2, 50000000, (struct pfl_status){PERFLET_TRUNCATION_NO_BINARY, 0, 0},
+                STACK(ODD));
+
+    struct pfl_binaries binaries = {0};
+    struct pfl_name_set set = {0};
+    struct pfl_buffer trailer = {0};
+    add_names(pfl_name_set_get(&set, pfl_binaries_get(&binaries, "/gone/app", NULL)));
+    pfl_trailer_encode(&set, &trailer);
+    assert_int_equal(pfl_writer_finish(&builder.writer, &binaries, NULL), 0);
+    assert_int_equal(pfl_writer_append(&builder.writer, &trailer), 0);
+
+    pfl_buffer_free(&trailer);
+    pfl_name_set_free(&set);
+    pfl_binaries_free(&binaries);
+    pfl_writer_free(&builder.writer);
+    perflet_codec_close(builder.codec);
+    close(fd);
+}
+
+#define ODD_TEXT "a;b\\x0a\\x1b[2J\\xff\"</i>"
+#define ODD_FOLDED "a:b\\x0a\\x1b[2J\\xff\"</i>"
+#define HEADING                                   \
+    "Samples: 10 of cpu-clock (1.00 s), 0 lost\n" \
+    "Stacks:  7 exact, 1 inferred, 2 truncated (80.0% reach their root)\n\n"
+
+TEST(the_table_weighs_by_period_and_counts_recursion_once)
+{
+    make_recording("app");
+    struct process report = run("./perflet", "report");
+    assert_string_equal(report.out,
+                        HEADING "   Self   Total   Samples  Binary  Function\n"
+                                " 40.00%  40.00%         4  app     hash [inlined] (app.c:40)\n"
+                                " 30.00%  30.00%         3  app     walk (app.c:5)\n"
+                                " 20.00%  70.00%         1  app     parse (app.c:3)\n"
+                                " 10.00%  10.00%         2  app     " ODD_TEXT " (app.c:6)\n"
+                                "  0.00%  90.00%         0  app     _start\n"
+                                "  0.00%  90.00%         0  app     main\n");
+    expect_text(report.err, "2 stacks are truncated: a binary could not be read\n");
+    expect_text(report.err, "1 stack is partly inferred");
+
+    assert_string_equal(
+        output_of("./perflet", "report", "-s", " Total", "--no-inline", "--percent-limit", "50 %"),
+        HEADING "   Self   Total   Samples  Binary  Function\n"
+                "  0.00%  90.00%         0  app     _start\n"
+                "  0.00%  90.00%         0  app     main\n"
+                " 60.00%  70.00%         5  app     parse (app.c:31)\n"
+                "                           (2 more)\n");
+}
+
+TEST(trees_go_down_to_callees_or_up_to_callers)
+{
+    make_recording("app");
+    assert_string_equal(output_of("./perflet", "report", "--format", "TREE\r"),
+                        HEADING "  Total    Self  Function, then its callees\n"
+                                "100.00%          app\n"
+                                " 90.00%           _start\n"
+                                " 90.00%           |main\n"
+                                " 70.00%  20.00%   | parse\n"
+                                " 40.00%  40.00%   | |hash [inlined]\n"
+                                " 10.00%  10.00%   | |walk\n"
+                                " 20.00%           | walk\n"
+                                " 20.00%  20.00%   |  walk\n"
+                                " 10.00%           [truncated]\n"
+                                " 10.00%  10.00%    " ODD_TEXT "\n");
+    assert_string_equal(output_of("./perflet", "report", "--callers", "--percent-limit", "25"),
+                        HEADING "  Total    Self  Function, then its callers\n"
+                                " 40.00%  40.00%  hash [inlined]\n"
+                                " 40.00%           parse\n"
+                                " 40.00%            main\n"
+                                " 40.00%             _start\n"
+                                " 40.00%              app\n"
+                                " 30.00%  30.00%  walk\n");
+}
+
+TEST(folded_lines_count_samples_or_periods)
+{
+    make_recording("x;y\n");
+    assert_string_equal(folded(), "x:y\\x0a;[truncated];" ODD_FOLDED " 2\n"
+                                  "x:y\\x0a;_start;main;parse 1\n"
+                                  "x:y\\x0a;_start;main;parse;hash 4\n"
+                                  "x:y\\x0a;_start;main;parse;walk 1\n"
+                                  "x:y\\x0a;_start;main;walk;walk 2\n");
+    make_recording("app");
+    assert_string_equal(folded_with("--exact", "--no-inline", "--weight", "period"),
+                        "app;[truncated];" ODD_FOLDED " 100000000\n"
+                        "app;[truncated];parse;walk 100000000\n"
+                        "app;_start;main;parse 600000000\n"
+                        "app;_start;main;walk;walk 200000000\n");
+    expect_text(folded_with("--lines"), ";main (app.c:2);parse (app.c:31);hash (app.c:40) 4\n");
+    assert_string_equal(folded_with("-o", "out.txt", "--event", "CPU-clock"), "");
+    assert_string_equal(read_file("out.txt", NULL), folded());
+}
+
+static void expect_refusal(const char *const *words, const char *message)
+{
+    struct process process = run_joined(NULL, WORDS("./perflet", "report"), words);
+    expect(process.status > 0 && !*process.out, "status %d with %s", process.status, process.out);
+    expect_text(process.err, message);
+    expect(count_text(process.err, "\n") == 1, "not one line:\n%s", process.err);
+}
+
+TEST(what_is_no_recording_is_one_message)
+{
+    make_recording("app");
+    const char *before = folded();
+    output_of("sh", "-c", ": >empty; mkfifo fifo; head -c 50 perf.data >stub; echo kept >out.txt");
+    expect_refusal(WORDS("-i", "missing"), "cannot read missing: No such file");
+    expect_refusal(WORDS("-i", "mix.py", "-o", "out.txt"), "mix.py is not a recording");
+    expect_refusal(WORDS("-i", "known"), "known is not a recording");
+    expect_refusal(WORDS("-i", "empty"), "it is empty");
+    expect_refusal(WORDS("-i", "fifo"), "not a regular file");
+    expect_refusal(WORDS("-i", "."), "Is a directory");
+    expect_refusal(WORDS("-i", "stub"), "cut short");
+    expect_refusal(WORDS("-o", "perf.data"), "must not overwrite");
+    expect_refusal(WORDS("-o", "/dev/full"), "No space left");
+    expect_refusal(WORDS("--event", "cycles"), "only cpu-clock");
+    expect_refusal(WORDS("--format", "pie"), "text, tree or folded");
+    assert_string_equal(read_file("out.txt", NULL), "kept\n");
+    assert_string_equal(folded(), before);
+}
+
+TEST(damaged_names_are_not_shown)
+{
+    make_recording("app");
+    size_t size;
+    char *bytes = read_file("perf.data", &size);
+    *(char *)memmem(bytes, size, "walk", 4) = 't';
+    write_file("perf.data", bytes, size);
+    struct process report = run("./perflet", "report", "--format=folded");
+    expect_text(report.err, "names stored in perf.data are damaged");
+    expect_text(report.err, "/gone/app has no names");
+    expect_text(report.out, "app;app+0x100;app+0x200;app+0x500;app+0x500 2\n");
+}
+
+TEST(any_damage_gives_an_error_or_a_report)
+{
+    make_recording("app");
+    size_t size;
+    const char *intact = read_file("perf.data", &size);
+    char *bytes = read_file("perf.data", &size);
+    FILE *sink = fopen("/dev/null", "we");
+    size_t reports = 0;
+    for (int round = 0; round < 3000; round++) {
+        memcpy(bytes, intact, size);
+        for (uint64_t flips = random_below(4); flips; flips--)
+            bytes[random_below(size)] = (char)random_word();
+        write_file("damaged.data", bytes, round % 4 ? size : random_below(size));
+
+        struct perflet_profile *profile;
+        if (perflet_profile_open("damaged.data", NULL, &profile, &error) < 0) {
+            assert_true(error.code > 0 && error.code != ENOMEM && *error.message);
+            continue;
+        }
+        struct perflet_report_options options = {.size = sizeof options, .format = round % 3};
+        expect_ok(perflet_report_write(profile, &options, sink, &error));
+        perflet_profile_close(profile);
+        reports++;
+    }
+    fclose(sink);
+    assert_true(reports > 2000);
+}
+
+RUN_TESTS(CASE(the_table_weighs_by_period_and_counts_recursion_once),
+          CASE(trees_go_down_to_callees_or_up_to_callers),
+          CASE(folded_lines_count_samples_or_periods), CASE(what_is_no_recording_is_one_message),
+          CASE(damaged_names_are_not_shown), CASE(any_damage_gives_an_error_or_a_report))

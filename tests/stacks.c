@@ -1,0 +1,257 @@
+/* Programs with a known call graph give that call graph. */
+#include "recording.h"
+
+#include <sys/syscall.h>
+
+/* A sample may catch an interrupt on top of the function that it hit. */
+#define IN_SPIN ";spin(;|$)"
+
+static void need_unwinding(const char *test)
+{
+    skip_test_unless(may(MAY_SAMPLE), test, "perf_event_open is not permitted");
+    skip_test_unless(access("assembly", X_OK) == 0, test, "only x86-64 code is unwound");
+}
+
+/* Prints each frame as "FUNCTION FILE:LINE", with "-" for one of libc, which has aliases. */
+static const char gdb_script[] =
+    "import os\n"
+    "for command in ('set backtrace past-main on', 'set backtrace past-entry on',\n"
+    "                'handle SIGUSR1 nostop noprint', 'break spin', 'run'):\n"
+    "    gdb.execute(command, to_string=True)\n"
+    "frame = gdb.newest_frame().older()\n"
+    "print('FRAMES')\n"
+    "while frame:\n"
+    "    place = frame.find_sal()\n"
+    "    in_libc = gdb.solib_name(frame.pc()) or frame.name().startswith('__libc')\n"
+    "    name = '-' if in_libc else frame.name()\n"
+    "    if frame.type() == gdb.SIGTRAMP_FRAME or not place.symtab:\n"
+    "        print(name)\n"
+    "    elif frame.type() != gdb.TAILCALL_FRAME:\n"
+    "        print('%s %s:%d' % (name, os.path.basename(place.symtab.filename), place.line))\n"
+    "    frame = frame.older()\n";
+
+/* The callers of spin in the form of that script, or NULL if it is not in the stack. */
+static const char *describe_callers(const struct perflet_stack *stack)
+{
+    const char *text = NULL;
+    for (size_t i = 0; i < stack->frame_count; i++) {
+        const struct perflet_frame *frame = stack->frames[i];
+        bool in_libc = strstr(frame->binary, ".so") || strncmp(frame->function, "__libc", 6) == 0;
+        const char *name = in_libc ? "-" : frame->function;
+        if (!text)
+            text = strcmp(name, "spin") == 0 ? "" : NULL;
+        else if (frame->file && strcmp(frame->function, "__restore_rt") != 0)
+            text = format("%s%s %s:%u\n", text, name, basename(frame->file), frame->line);
+        else
+            text = format("%s%s\n", text, name);
+    }
+    return text;
+}
+
+static void expect_frames_of_gdb(const char *program, const char *way)
+{
+    write_file("frames.py", gdb_script, strlen(gdb_script));
+    const char *shown =
+        output_of("gdb", "-nx", "-batch", "-x", "frames.py", "--args", program, way);
+    expect_text(shown, "FRAMES\n");
+    shown = strstr(shown, "FRAMES\n") + strlen("FRAMES\n");
+
+    record(program, way, "0.1");
+    struct perflet_profile *profile = open_profile();
+    uint64_t compared = 0;
+    const struct perflet_stack *stack;
+    for (size_t i = 0; (stack = perflet_profile_stack(profile, i)); i++) {
+        const char *callers = describe_callers(stack);
+        if (!callers)
+            continue;
+        expect(strcmp(callers, shown) == 0, "%s %s gives\n%sbut gdb\n%s", program, way, callers,
+               shown);
+        assert_int_equal(stack->truncation, PERFLET_TRUNCATION_NONE);
+        assert_int_equal(stack->exact_count, stack->frame_count);
+        compared += stack->samples;
+    }
+    assert_true(compared >= 20);
+}
+
+TEST(frames_and_lines_are_those_that_gdb_shows)
+{
+    static const char *const ways[] = {"middle",    "inlined",  "aligned", "callback",
+                                       "signalled", "noreturn", "threads"};
+    need_unwinding(__func__);
+    skip_unless(run("gdb", "-nx", "-batch", "-ex", "python pass").status == 0,
+                "gdb with Python is not installed");
+    for (size_t i = 0; i < COUNT(ways); i++)
+        expect_frames_of_gdb("./known", ways[i]);
+    expect_frames_of_gdb("./known-fp", "inlined");
+    expect_frames_of_gdb("./known-static", "inlined");
+}
+
+TEST(a_split_of_70_to_30_reads_as_such)
+{
+    need_unwinding(__func__);
+    record("-F", "3001", "./known", "split", "1");
+    const char *lines = folded_with("--weight=period");
+    expect_share(lines, IN_SPIN, FROM_MAIN ";split;seventy;spin", 0.66, 0.74);
+    expect_share(lines, IN_SPIN, FROM_MAIN ";split;thirty;spin", 0.26, 0.34);
+}
+
+TEST(threads_forks_and_execs_are_followed)
+{
+    need_unwinding(__func__);
+    record("sh", "-c", "./known threads; ./known forks; true");
+    const char *lines = folded();
+    expect_all(lines, ";worker;middle", "^known;[^;]+;[^;]+;worker;middle");
+    expect_all(lines, ";forks;middle", "^known" FROM_MAIN ";forks;middle");
+    expect_all(lines, ";inlined;.*middle",
+               "^exe" FROM_MAIN ";inlined;outer_inlined;inner_inlined;middle");
+    expect_share(lines, IN_SPIN, "truncated", 0, 0);
+}
+
+TEST(sampling_starts_at_the_first_instruction)
+{
+    need_unwinding(__func__);
+    record("-e", "page-faults:u", "-c", "1", "./known", "middle", "0");
+    struct perflet_profile *profile = open_profile();
+    const struct perflet_stack *first = perflet_profile_stack(profile, 0);
+    expect(first, "no samples");
+    assert_int_equal(first->frame_count, 1);
+    assert_int_equal(first->truncation, PERFLET_TRUNCATION_NONE);
+    expect_text(first->frames[0]->binary, "/ld-");
+}
+
+TEST(threads_being_created_have_whole_stacks)
+{
+    need_unwinding(__func__);
+    skip_unless(may(MAY_SAMPLE_KERNEL), "sampling the kernel is not permitted");
+    record("-F", "4999", "./known", "churn");
+    const char *lines = folded_with("--no-inline");
+    expect_share(lines, ";kernel_clone", FROM_MAIN ";churn;pthread_create;", 0.99, 1);
+    expect_share(lines, "^", "truncated", 0, 0.01);
+}
+
+TEST(kernel_frames_sit_on_top_of_the_users)
+{
+    need_unwinding(__func__);
+    skip_unless(may(MAY_SAMPLE_KERNEL), "sampling the kernel is not permitted");
+    skip_unless(strtoull(output_of("grep", " _text$", "/proc/kallsyms"), NULL, 16),
+                "/proc/kallsyms hides addresses");
+    record("-F", "4999", "./known", "calls");
+    expect_all(folded(), ";getppid;.*do_syscall_64", FROM_MAIN ";calls;getppid;entry_SYSCALL_64");
+}
+
+TEST(the_vdso_and_plt_stubs_are_unwound)
+{
+    need_unwinding(__func__);
+    record("-F", "4999", "./known", "clocks");
+    expect_all(folded_with("--exact"), "vdso|clock_gettime;.*clock_gettime", FROM_MAIN ";clocks;");
+
+    /* Unlike GNU ld, lld writes no unwind table for its stubs. */
+    const char *programs[] = {"./known", "./known-lld"};
+    for (size_t i = 0; i < COUNT(programs); i++) {
+        skip_unless(access(programs[i], X_OK) == 0, "lld is not installed");
+        record("-F", "9999", programs[i], "stubs", "0.5");
+        const char *lines = folded_with("--exact");
+        skip_unless(samples_matching(lines, "@plt") >= 30, "this processor's samples miss stubs");
+        expect_all(lines, "sched_getcpu@plt", FROM_MAIN ";stubs;sched_getcpu@plt");
+    }
+}
+
+TEST(a_handler_on_its_own_stack_leads_back_to_main)
+{
+    need_unwinding(__func__);
+    record("./known", "alternate");
+    expect_share(folded(), IN_SPIN, FROM_MAIN ";alternate;signalled;kill;[^;]+;handler;middle;spin",
+                 0.95, 1);
+}
+
+TEST(code_without_tables_is_unwound_and_called_inferred)
+{
+    need_unwinding(__func__);
+    record("./known-untabled", "inlined");
+    expect_all(folded(), IN_SPIN, FROM_MAIN ";inlined;outer_inlined;inner_inlined;middle;spin");
+    expect_all(folded_with("--exact"), IN_SPIN, "^known-untabled;\\[truncated\\];spin");
+
+    record("./assembly", "pushes");
+    expect_all(folded(), ";pushes", FROM_MAIN ";middle;pushes");
+    expect_all(folded_with("--exact"), ";pushes", "^assembly;\\[truncated\\];pushes");
+
+    struct process process = record("./assembly", "framed");
+    expect_all(folded(), IN_SPIN, FROM_MAIN ";middle;framed;spin");
+    expect_text(process.err, "a frame pointer was followed");
+}
+
+TEST(a_frame_found_through_a_saved_register_is_exact)
+{
+    need_unwinding(__func__);
+    record("./assembly", "based");
+    expect_all(folded_with("--exact"), IN_SPIN, FROM_MAIN ";middle;based;spin");
+}
+
+TEST(code_with_nothing_to_go_by_is_truncated_and_not_made_up)
+{
+    need_unwinding(__func__);
+    struct process process = record("./assembly", "lost");
+    expect_all(folded(), IN_SPIN, "^assembly;\\[truncated\\];lost;spin");
+    expect_text(process.err, "neither an unwind table nor a frame pointer");
+}
+
+TEST(frames_past_the_window_are_inferred)
+{
+    need_unwinding(__func__);
+    record("./known", "huge");
+    expect_share(folded(), IN_SPIN, FROM_MAIN ";huge;middle;spin", 0.99, 1);
+    expect_all(folded_with("--exact"), IN_SPIN, "^known;\\[truncated\\];huge;middle;spin");
+    const struct perflet_summary *summary = open_summary();
+    assert_true(summary->inferred > summary->samples * 9 / 10);
+
+    record("./known", "deep");
+    const char *lines = folded();
+    expect_share(lines, IN_SPIN, FROM_MAIN ";deep;(descend;)+middle;spin", 0.99, 1);
+    const char *whole = strstr(lines, ";deep;descend;");
+    assert_int_equal(count_text(format("%.*s", (int)strcspn(whole, "\n"), whole), "descend"), 2000);
+}
+
+TEST(an_untouched_buffer_stops_the_copy_only_at_first)
+{
+    need_unwinding(__func__);
+    record("./known", "untouched", "0.5");
+    expect_all(folded(), IN_SPIN, FROM_MAIN ";untouched;middle;spin");
+    expect_share(folded_with("--exact"), IN_SPIN, FROM_MAIN ";untouched;middle;spin", 0.5, 1);
+}
+
+TEST(without_the_live_read_deep_stacks_are_truncated_with_the_reason)
+{
+    need_unwinding(__func__);
+    struct process process =
+        record_with(&(struct launch){.refused_call = SYS_process_vm_readv}, "./known", "huge");
+    expect_all(folded(), IN_SPIN, "^known;\\[truncated\\];huge;middle;spin");
+    expect_text(process.err, "not permitted");
+}
+
+TEST(the_kernels_chain_is_used_and_judged_by_the_tables)
+{
+    need_unwinding(__func__);
+    record("--call-graph", "fp", "./known-fp", "inlined");
+    expect_all(folded(), IN_SPIN, ";main;inlined;outer_inlined;inner_inlined;(middle;)?spin");
+
+    /* Here the kernel finds no callers, or wrong ones. None may pass as exact. */
+    record("--call-graph", "fp", "./known", "inlined");
+    expect_all(folded_with("--exact"), IN_SPIN, "^known;\\[truncated\\];spin");
+
+    record("--call-graph", "none", "./known", "middle");
+    expect_all(folded(), IN_SPIN, "^known;\\[truncated\\];spin$");
+}
+
+RUN_TESTS(CASE(frames_and_lines_are_those_that_gdb_shows), CASE(a_split_of_70_to_30_reads_as_such),
+          CASE(threads_forks_and_execs_are_followed),
+          CASE(sampling_starts_at_the_first_instruction),
+          CASE(threads_being_created_have_whole_stacks),
+          CASE(kernel_frames_sit_on_top_of_the_users), CASE(the_vdso_and_plt_stubs_are_unwound),
+          CASE(a_handler_on_its_own_stack_leads_back_to_main),
+          CASE(code_without_tables_is_unwound_and_called_inferred),
+          CASE(a_frame_found_through_a_saved_register_is_exact),
+          CASE(code_with_nothing_to_go_by_is_truncated_and_not_made_up),
+          CASE(frames_past_the_window_are_inferred),
+          CASE(an_untouched_buffer_stops_the_copy_only_at_first),
+          CASE(without_the_live_read_deep_stacks_are_truncated_with_the_reason),
+          CASE(the_kernels_chain_is_used_and_judged_by_the_tables))

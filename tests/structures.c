@@ -1,0 +1,148 @@
+/* Containers and address spaces, against plain arrays, with random operations. */
+#include "test.h"
+
+#include "base/options.h"
+#include "base/text.h"
+#include "process/tasks.h"
+#include "record/order.h"
+#include "unwind/history.h"
+
+TEST(a_map_behaves_like_an_array)
+{
+    uint64_t truth[512] = {0};
+    struct pfl_map map = {0};
+    for (int round = 0; round < 200000; round++) {
+        uint64_t key = random_below(COUNT(truth));
+        assert_int_equal(pfl_map_get(&map, key << 20), truth[key]);
+        truth[key] = random_below(2) ? random_word() : 0;
+        if (truth[key])
+            assert_true(pfl_map_set(&map, key << 20, truth[key]));
+        else
+            pfl_map_remove(&map, key << 20);
+    }
+    pfl_map_free(&map);
+}
+
+TEST(order_gives_items_by_time_and_then_by_arrival)
+{
+    static uint64_t times[20000];
+    struct pfl_order order = {0};
+    const uint64_t *last = NULL;
+    size_t taken = 0;
+    for (size_t i = 0; i <= COUNT(times); i++) {
+        if (i < COUNT(times)) {
+            times[i] = i / 4 + random_below(10);
+            assert_true(pfl_order_add(&order, times[i], &times[i]));
+        }
+        uint64_t limit = i == COUNT(times) ? UINT64_MAX : i / 4;
+        for (const uint64_t *time; (time = pfl_order_take(&order, limit)); last = time, taken++)
+            assert_true(*time <= limit &&
+                        (!last || *last < *time || (*last == *time && last < time)));
+    }
+    assert_int_equal(taken, COUNT(times));
+    pfl_order_free(&order);
+}
+
+TEST(a_later_mapping_replaces_what_it_covers)
+{
+    struct {
+        struct pfl_binary *binary;
+        uint64_t offset;
+    } truth[200] = {0};
+    static struct pfl_binary binaries[5];
+    struct pfl_space *space = pfl_space_create(NULL);
+    for (int round = 0; round < 3000; round++) {
+        struct perflet_mmap mapping = {.addr = random_below(170), .len = random_below(30)};
+        struct pfl_binary *binary = &binaries[random_below(COUNT(binaries))];
+        mapping.pgoff = random_below(1000);
+        assert_int_equal(pfl_space_map(space, &mapping, binary), 0);
+        for (uint64_t i = 0; i < mapping.len; i++) {
+            truth[mapping.addr + i].binary = binary;
+            truth[mapping.addr + i].offset = mapping.pgoff + i;
+        }
+        for (uint64_t address = 0; address < COUNT(truth); address++) {
+            const struct pfl_mapping *found = pfl_space_find(space, address);
+            assert_ptr_equal(found ? found->binary : NULL, truth[address].binary);
+            assert_int_equal(found ? address - found->bias : 0, truth[address].offset);
+        }
+    }
+    pfl_space_release(space);
+}
+
+#define APPLY(...) \
+    assert_int_equal(pfl_tasks_apply(&tasks, &(struct perflet_record){__VA_ARGS__}), 0)
+#define MAP(pid, address)                           \
+    APPLY(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, \
+          .mmap = {pid, pid, address, 1, .filename = "/a"})
+#define SEES(pid, tid, address) \
+    (pfl_space_find(pfl_tasks_thread(&tasks, pid, tid)->space, address) != NULL)
+
+TEST(threads_share_a_space_children_copy_it_and_exec_clears_it)
+{
+    struct pfl_binaries binaries = {0};
+    struct pfl_tasks tasks = {.binaries = &binaries};
+    APPLY(PERF_RECORD_COMM, .comm = {1, 1, "first"});
+    MAP(1, 100);
+    APPLY(PERF_RECORD_FORK, .task = {.pid = 1, .tid = 2, .ppid = 1, .ptid = 1});
+    APPLY(PERF_RECORD_FORK, .task = {.pid = 3, .tid = 3, .ppid = 1, .ptid = 2});
+    MAP(1, 200);
+    assert_true(SEES(1, 2, 100) && SEES(1, 2, 200) && SEES(3, 3, 100) && !SEES(3, 3, 200));
+    assert_string_equal(pfl_tasks_thread(&tasks, 3, 3)->comm, "first");
+    APPLY(PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, .comm = {3, 3, "second"});
+    assert_true(!SEES(3, 3, 100) && SEES(1, 1, 100));
+
+    /* The main thread ends; much later its sibling still has the code, and the dead are gone. */
+    APPLY(PERF_RECORD_EXIT, .task = {.pid = 1, .tid = 1});
+    for (uint32_t pid = 10; pid < 5000; pid++) {
+        APPLY(PERF_RECORD_FORK, .task = {.pid = pid, .tid = pid, .ppid = 3, .ptid = 3});
+        APPLY(PERF_RECORD_EXIT, .task = {.pid = pid, .tid = pid});
+    }
+    assert_true(SEES(1, 2, 200));
+    assert_int_equal(tasks.threads.count, 2 + PFL_EXITED_KEPT);
+    pfl_tasks_free(&tasks);
+    pfl_binaries_free(&binaries);
+}
+
+TEST(history_speaks_only_while_it_is_unanimous)
+{
+    struct pfl_history history = {0};
+    struct perflet_callchain first = {2, (uint64_t[]){1, 2}};
+    pfl_history_note(&history, 9, first);
+    assert_int_equal(pfl_history_recall(&history, 9).nr, 0);
+    pfl_history_note(&history, 9, first);
+    assert_int_equal(pfl_history_recall(&history, 9).ips[1], 2);
+    assert_int_equal(pfl_history_recall(&history, 8).nr, 0);
+    pfl_history_note(&history, 9, (struct perflet_callchain){2, (uint64_t[]){1, 3}});
+    pfl_history_note(&history, 9, first);
+    pfl_history_note(&history, 9, first);
+    assert_int_equal(pfl_history_recall(&history, 9).nr, 0);
+    pfl_history_free(&history);
+}
+
+TEST(only_printable_utf8_is_plain)
+{
+    assert_int_equal(pfl_text_plain_length("größe 大小 \xf0\x9f\x94\xa5"), 19);
+    static const char *const unsafe[] = {"\n",           "\x7f",         "\x80",
+                                         "\xc2\x9b",     "\xc0\xaf",     "\xe2\x80",
+                                         "\xe2\x80\xa8", "\xed\xa0\x80", "\xf4\x90\x80\x80"};
+    for (size_t i = 0; i < COUNT(unsafe); i++)
+        assert_int_equal(pfl_text_plain_length(format("ok%s", unsafe[i])), 2);
+}
+
+TEST(options_of_other_sizes_are_taken_unless_they_ask_for_more)
+{
+    size_t ours[3];
+    expect_ok(pfl_options_copy(ours, sizeof ours, (size_t[]){2 * sizeof(size_t), 5, 6}, &error));
+    assert_true(ours[1] == 5 && ours[2] == 0);
+    expect_ok(pfl_options_copy(ours, sizeof ours, (size_t[]){4 * sizeof(size_t), 5, 6, 0}, &error));
+    assert_int_equal(ours[2], 6);
+    assert_int_equal(
+        pfl_options_copy(ours, sizeof ours, (size_t[]){4 * sizeof(size_t), 5, 6, 7}, NULL), -E2BIG);
+    assert_int_equal(pfl_options_copy(ours, sizeof ours, (size_t[]){0, 5}, NULL), -EINVAL);
+}
+
+RUN_TESTS(CASE(a_map_behaves_like_an_array), CASE(order_gives_items_by_time_and_then_by_arrival),
+          CASE(a_later_mapping_replaces_what_it_covers),
+          CASE(threads_share_a_space_children_copy_it_and_exec_clears_it),
+          CASE(history_speaks_only_while_it_is_unanimous), CASE(only_printable_utf8_is_plain),
+          CASE(options_of_other_sizes_are_taken_unless_they_ask_for_more))

@@ -1,0 +1,65 @@
+#include "recording.h"
+
+#include <regex.h>
+
+enum {
+    ENOUGH_SAMPLES = 20,
+};
+
+struct process record_words(const struct launch *launch, const char *const *words)
+{
+    unlink("perf.data");
+    struct process process = run_joined(launch, WORDS("./perflet", "record"), words);
+    expect_status(process, 0);
+    return process;
+}
+
+static long samples_matching_both(const char *lines, const char *first, const char *second)
+{
+    regex_t patterns[2];
+    expect(regcomp(&patterns[0], first, REG_EXTENDED | REG_NOSUB) == 0, "bad pattern %s", first);
+    expect(regcomp(&patterns[1], second, REG_EXTENDED | REG_NOSUB) == 0, "bad pattern %s", second);
+
+    long samples = 0;
+    char *rest = format("%s", lines);
+    for (char *line; (line = strsep(&rest, "\n")) && *line;) {
+        char *count = strrchr(line, ' ');
+        expect(count, "no count in %s", line);
+        *count++ = '\0';
+        if (!regexec(&patterns[0], line, 0, NULL, 0) && !regexec(&patterns[1], line, 0, NULL, 0))
+            samples += strtol(count, NULL, 10);
+    }
+    regfree(&patterns[0]);
+    regfree(&patterns[1]);
+    return samples;
+}
+
+long samples_matching(const char *lines, const char *pattern)
+{
+    return samples_matching_both(lines, pattern, "^");
+}
+
+void expect_share(const char *lines, const char *among, const char *pattern, double least,
+                  double most)
+{
+    long all = samples_matching(lines, among);
+    long matching = samples_matching_both(lines, among, pattern);
+    if (all >= ENOUGH_SAMPLES && (double)matching >= least * (double)all &&
+        (double)matching <= most * (double)all)
+        return;
+    fprintf(stderr, "%.20000s\n", lines);
+    fail_msg("%ld of the %ld samples with /%s/ match /%s/", matching, all, among, pattern);
+}
+
+struct perflet_profile *open_profile(void)
+{
+    static struct perflet_profile *profile;
+    perflet_profile_close(profile);
+    expect_ok(perflet_profile_open("perf.data", NULL, &profile, &error));
+    return profile;
+}
+
+const struct perflet_summary *open_summary(void)
+{
+    return perflet_profile_summary(open_profile(), 0);
+}

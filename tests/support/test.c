@@ -1,0 +1,76 @@
+#include "test.h"
+
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+
+struct perflet_error error;
+
+char *output_of_words(const char *const *words)
+{
+    struct process process = finish(start_words(NULL, words));
+    expect_status(process, 0);
+    return process.out;
+}
+
+void skip_test_unless(bool condition, const char *test, const char *reason)
+{
+    if (condition)
+        return;
+    print_message("skipped %s: %s\n", test, reason);
+    skip();
+}
+
+bool has_program(const char *name)
+{
+    return run(name, "--version").status == 0;
+}
+
+bool may(enum permission permission)
+{
+    struct perf_event_attr attr = {.size = PERF_ATTR_SIZE_VER0, .sample_period = 1000000};
+    attr.type = permission == MAY_SAMPLE_CYCLES ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
+    attr.exclude_kernel =
+        permission != MAY_SAMPLE_KERNEL && permission != MAY_SAMPLE_KERNEL_AS_USER;
+
+    pid_t child = fork();
+    if (child == 0) {
+        if (permission == MAY_SAMPLE_AS_USER || permission == MAY_SAMPLE_KERNEL_AS_USER)
+            become_user();
+        _exit(syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) < 0);
+    }
+    int status;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+size_t count_text(const char *text, const char *part)
+{
+    size_t count = 0;
+    for (; (text = strstr(text, part)); text += strlen(part))
+        count++;
+    return count;
+}
+
+static double thread_seconds(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+void burn(double seconds)
+{
+    for (double end = thread_seconds() + seconds; thread_seconds() < end;)
+        for (volatile int i = 0; i < 100000; i++)
+            ;
+}
+
+uint64_t random_word(void)
+{
+    static uint64_t state = 0x2545f4914f6cdd1d;
+    state ^= state << 13;
+    state ^= state >> 7;
+    state ^= state << 17;
+    return state;
+}

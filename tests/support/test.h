@@ -1,0 +1,90 @@
+/* cmocka, and what most tests add to it. */
+#ifndef TESTS_SUPPORT_TEST_H
+#define TESTS_SUPPORT_TEST_H
+
+#include "process.h"
+
+#include <perflet/base.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+#define CASE cmocka_unit_test
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+#define RUN_TESTS(...)                                    \
+    int main(int argc, char **argv)                       \
+    {                                                     \
+        const struct CMUnitTest tests[] = {__VA_ARGS__};  \
+        if (argc > 1)                                     \
+            cmocka_set_test_filter(argv[1]);              \
+        enter_scratch();                                  \
+        return cmocka_run_group_tests(tests, NULL, NULL); \
+    }
+
+/* Unlike cmocka's own, this is known to analysers not to return from a failure. */
+#define expect(condition, ...)                   \
+    do {                                         \
+        if (!(condition)) {                      \
+            fail_msg("%s", format(__VA_ARGS__)); \
+            abort();                             \
+        }                                        \
+    } while (0)
+
+/* For a call that was given `&error`. */
+extern struct perflet_error error;
+#define expect_ok(call) expect((call) >= 0, "%s: %s", #call, error.message)
+
+#define expect_text(text, part) expect(strstr(text, part), "no \"%s\" in:\n%s", part, text)
+#define expect_no_text(text, part) expect(!strstr(text, part), "\"%s\" in:\n%s", part, text)
+#define expect_status(process, wanted)                                                       \
+    expect((process).status == (wanted), "status %d, not %d:\n%s", (process).status, wanted, \
+           (process).err)
+
+/* The output of a command that must succeed. */
+char *output_of_words(const char *const *words);
+#define output_of(...) output_of_words(WORDS(__VA_ARGS__))
+
+#define skip_unless(condition, reason) skip_test_unless(condition, __func__, reason)
+void skip_test_unless(bool condition, const char *test, const char *reason);
+
+bool has_program(const char *name);
+#define need_program(name) skip_unless(has_program(name), format("%s is not installed", name))
+
+enum permission {
+    MAY_SAMPLE,
+    MAY_SAMPLE_AS_USER,
+    MAY_SAMPLE_KERNEL,
+    MAY_SAMPLE_KERNEL_AS_USER,
+    MAY_SAMPLE_CYCLES,
+};
+
+/* Asks the kernel directly, without the library. */
+bool may(enum permission permission);
+#define need_sampling() skip_unless(may(MAY_SAMPLE), "perf_event_open is not permitted")
+#define need_sampling_as_user() \
+    skip_unless(may(MAY_SAMPLE_AS_USER), "perf_event_open is not permitted to ordinary users")
+
+size_t count_text(const char *text, const char *part);
+
+/* Uses this much of the thread's CPU time, nearly all of it in user space. */
+void burn(double seconds);
+
+/* The same numbers in every run. */
+uint64_t random_word(void);
+static inline uint64_t random_below(uint64_t bound)
+{
+    return random_word() % bound;
+}
+
+#endif

@@ -1,0 +1,117 @@
+/* Unmodified programs of the distribution give whole stacks, to an ordinary user. */
+#include "workloads.h"
+#include "recording.h"
+
+enum {
+    MOST_RECORDER_KIB = 64 * 1000 * 1000 / 1024,
+};
+
+/* Judged by the frames, not by the status that the unwinder gave itself. */
+static bool reaches_root(const struct perflet_stack *stack)
+{
+    const struct perflet_frame *root = stack->frames[stack->frame_count - 1];
+    const char *second =
+        stack->frame_count > 1 ? stack->frames[stack->frame_count - 2]->function : "";
+    bool is_unnamed = root->flags & PERFLET_FRAME_UNNAMED; /* without libc's debug file */
+
+    if (strstr(root->binary, "/ld-linux"))
+        return is_unnamed || strstr(root->function, "_start");
+    if (strstr(root->binary, "/libc.so"))
+        return is_unnamed || strstr(root->function, "clone");
+    if (root->flags & PERFLET_FRAME_KERNEL) /* in an exec, before the first instruction */
+        return true;
+    return strcmp(second, "__libc_start_main") == 0;
+}
+
+static const struct perflet_summary *expect_whole_stacks(const char *test,
+                                                         const char *const *command)
+{
+    skip_test_unless(may(MAY_SAMPLE), test, "perf_event_open is not permitted");
+    skip_test_unless(access("assembly", X_OK) == 0, test, "only x86-64 code is unwound");
+    struct launch launch = {.as_user = may(MAY_SAMPLE_AS_USER)};
+    skip_test_unless(run_with(&launch, command[0], "--version").status == 0, test,
+                     format("%s is not installed", command[0]));
+    struct process process =
+        run_joined(&launch, WORDS("./perflet", "record", "--", "./usage"), command);
+    expect_status(process, 0);
+
+    struct perflet_profile *profile = open_profile();
+    const struct perflet_summary *summary = perflet_profile_summary(profile, 0);
+    uint64_t whole = 0;
+    const struct perflet_stack *stack;
+    for (size_t i = 0; (stack = perflet_profile_stack(profile, i)); i++) {
+        expect(stack->truncation || reaches_root(stack), "a stack is called whole but ends in %s",
+               stack->frames[stack->frame_count - 1]->function);
+        whole += stack->truncation ? 0 : stack->samples;
+    }
+    expect(summary->samples > 200 && whole * 100 >= summary->samples * 99, "%s", process.err);
+    assert_int_equal(summary->lost, 0);
+
+    long recorder_kib = strtol(strrchr(read_file("usage.txt", NULL), ' '), NULL, 10);
+    assert_in_range(recorder_kib, 1, MOST_RECORDER_KIB);
+    return summary;
+}
+
+TEST(python_has_whole_stacks_in_a_small_file)
+{
+    const struct perflet_summary *summary = expect_whole_stacks(__func__, PYTHON_WORKLOAD);
+    size_t size;
+    read_file("perf.data", &size);
+    assert_in_range(size / summary->samples, 1, 599);
+    expect_share(folded(), "^python3", ";Py_BytesMain;.*;_PyEval_EvalFrameDefault", 0.9, 1);
+}
+
+TEST(sqlite_has_whole_stacks)
+{
+    expect_whole_stacks(__func__, SQLITE_WORKLOAD);
+    expect_share(folded(), "^sqlite3", ";sqlite3_step;(.*;)?sqlite3VdbeExec", 0.9, 1);
+}
+
+TEST(clang_has_whole_stacks)
+{
+    expect_whole_stacks(__func__, CLANG_WORKLOAD);
+    expect_share(folded(), "^clang", ";main;.*;clang::CompilerInstance::ExecuteAction;", 0.8, 1);
+}
+
+TEST(xz_with_two_threads_has_whole_stacks)
+{
+    output_of("sh", "-c", "seq 2500000 >numbers");
+    expect_whole_stacks(__func__, WORDS("xz", "-T2", "-2", "--block-size=2MiB", "-c", "numbers"));
+    expect_share(folded(), "^xz", ";main;", 0, 0.2);
+}
+
+TEST(parallel_sort_has_whole_stacks)
+{
+    output_of("sh", "-c", "seq 1500000 | shuf >shuffled");
+    expect_whole_stacks(__func__,
+                        WORDS("sort", "--parallel=2", "-n", "-o", "/dev/null", "shuffled"));
+}
+
+TEST(perl_has_whole_stacks)
+{
+    expect_whole_stacks(__func__, WORDS("perl", "-e",
+                                        "my %h; $h{$_} = sprintf '%x', $_ for 1 .. 1e6; "
+                                        "print scalar grep /a.*b/, sort values %h"));
+}
+
+TEST(gcc_and_its_children_have_whole_stacks)
+{
+    expect_whole_stacks(__func__, WORDS("g++", "-O0", "-c", "heavy.cpp", "-o", "/dev/null"));
+    assert_true(samples_matching(folded(), "^as;") > 0);
+}
+
+TEST(nothing_is_lost_while_the_cpus_are_busy)
+{
+    need_sampling();
+    record_with(&(struct launch){.as_user = may(MAY_SAMPLE_AS_USER)}, "-e", "cpu-clock", "./known",
+                "threads", "2");
+    const struct perflet_summary *summary = open_summary();
+    assert_int_equal(summary->lost, 0);
+    assert_true(summary->samples > 2 * 2 * 999 * 8 / 10);
+}
+
+RUN_TESTS(CASE(python_has_whole_stacks_in_a_small_file), CASE(sqlite_has_whole_stacks),
+          CASE(clang_has_whole_stacks), CASE(xz_with_two_threads_has_whole_stacks),
+          CASE(parallel_sort_has_whole_stacks), CASE(perl_has_whole_stacks),
+          CASE(gcc_and_its_children_have_whole_stacks),
+          CASE(nothing_is_lost_while_the_cpus_are_busy))
