@@ -2,6 +2,7 @@
  * Records each workload with perflet and with perf, in turns, and prints the medians side by side.
  * Usage: bench [RUNS]
  */
+#include "watch.h"
 #include "workloads.h"
 
 #include <err.h>
@@ -21,6 +22,7 @@ enum measure {
     WHOLE,
     BYTES,
     MEGABYTES,
+    CPU_DURING,
     CPU,
     MEMORY,
     REPORT,
@@ -34,12 +36,11 @@ struct tool {
 
 /* perf is spared what would cost it minutes: inlined frames, and BPF events. */
 #define PERF_RECORD(mode)                                                                          \
-    WORDS("perf", "record", "-q", "-N", "--no-bpf-event", "-F", "999", "--call-graph", mode, "--", \
-          "./usage")
+    WORDS("perf", "record", "-q", "-N", "--no-bpf-event", "-F", "999", "--call-graph", mode, "--")
 #define PERF_REPORT WORDS("perf", "report", "--stdio", "--no-inline")
 
 static const struct tool tools[] = {
-    {"perflet", WORDS("./perflet", "record", "--", "./usage"), WORDS("./perflet", "report")},
+    {"perflet", WORDS("./perflet", "record", "--"), WORDS("./perflet", "report")},
     {"perf dwarf", PERF_RECORD("dwarf"), PERF_REPORT},
     {"perf dwarf,65528", PERF_RECORD("dwarf,65528"), PERF_REPORT},
 };
@@ -82,12 +83,10 @@ static void count_stacks(double *samples, double *whole)
 static void measure(const struct tool *tool, const char *const *workload, double *values)
 {
     unlink("perf.data");
-    struct process record = succeeded(run_joined(NULL, tool->record, workload), tool->name);
+    struct watched record = watch(NULL, tool->record, workload);
+    succeeded(record.recorder, tool->name);
     struct process report = succeeded(finish(start_words(NULL, tool->report)), tool->name);
 
-    char *usage = read_file("usage.txt", NULL);
-    double command_seconds = strtod(usage, &usage);
-    double command_cpu = strtod(usage, &usage);
     double samples = 0;
     double whole = 0;
     struct stat file;
@@ -98,9 +97,10 @@ static void measure(const struct tool *tool, const char *const *workload, double
     values[WHOLE] = 100 * whole / samples;
     values[BYTES] = (double)file.st_size / samples;
     values[MEGABYTES] = (double)file.st_size / 1e6;
-    values[CPU] = record.cpu_seconds - command_cpu;
-    values[MEMORY] = strtod(usage, NULL) * 1024 / 1e6;
-    values[REPORT] = record.seconds - command_seconds + report.seconds;
+    values[CPU_DURING] = record.cpu_while_recording;
+    values[CPU] = record.cpu_seconds;
+    values[MEMORY] = (double)record.peak_kib * 1024 / 1e6;
+    values[REPORT] = record.recorder.seconds - record.command_seconds + report.seconds;
 }
 
 static int compare_numbers(const void *left, const void *right)
@@ -128,8 +128,8 @@ static void compare_tools(const char *name, const char *const *workload, int run
             qsort(values[tool][i], (size_t)runs, sizeof(double), compare_numbers);
             own[i] = values[tool][i][runs / 2];
         }
-        printf("%-8s %-17s %5.1f%% %8.0f %7.1f %6.2f %5.1fx %7.0f %7.2f %5.1fx\n", tool ? "" : name,
-               tools[tool].name, own[WHOLE], own[BYTES], own[MEGABYTES], own[CPU],
+        printf("%-8s %-17s %5.1f%% %8.0f %7.1f %7.3f %5.1fx %6.2f %5.1fx %7.0f %7.2f %5.1fx\n", tool ? "" : name,
+               tools[tool].name, own[WHOLE], own[BYTES], own[MEGABYTES], own[CPU_DURING], own[CPU_DURING] / medians[0][CPU_DURING], own[CPU],
                own[CPU] / medians[0][CPU], own[MEMORY], own[REPORT],
                own[REPORT] / medians[0][REPORT]);
     }
@@ -146,11 +146,11 @@ int main(int argc, char **argv)
 
     printf("Medians of %d runs at 999 Hz. Ratios are to perflet.\n"
            "  whole:  stacks that reach their root\n"
-           "  CPU:    the recorder's own, from its start to its exit\n"
+           "  CPU:    the recorder's own, until the command ends and in all\n"
            "  memory: the recorder's peak while the command runs\n"
            "  report: recording's wall time beyond the command's, plus that of the first report\n\n"
-           "%-26s %6s %8s %7s %13s %7s %14s\n",
-           runs, "", "whole", "B/sample", "file MB", "CPU s", "mem MB", "report s");
+           "%-26s %6s %8s %7s %14s %13s %7s %14s\n",
+           runs, "", "whole", "B/sample", "file MB", "CPU during, s", "CPU in all, s", "mem MB", "report s");
     compare_tools("python", PYTHON_WORKLOAD, runs);
     compare_tools("sqlite", SQLITE_WORKLOAD, runs);
     compare_tools("clang", CLANG_WORKLOAD, runs);

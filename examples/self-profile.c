@@ -9,6 +9,7 @@
 #include <err.h>
 #include <stdio.h>
 
+// NOLINTNEXTLINE(misc-no-recursion)
 __attribute__((noinline)) static unsigned long fibonacci(unsigned n)
 {
     volatile unsigned long sum = n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);

@@ -1,13 +1,13 @@
 find_library(PERFLET_CMOCKA cmocka REQUIRED)
 add_subdirectory(programs)
 
-add_library(process-support STATIC support/process.c)
+add_library(process-support STATIC support/process.c support/watch.c)
 target_include_directories(process-support PUBLIC support)
 target_compile_definitions(process-support PUBLIC
   BUILD_DIRECTORY="${PROJECT_BINARY_DIR}" SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
-list(FILTER support EXCLUDE REGEX process.c)
+list(FILTER support EXCLUDE REGEX "(process|watch).c$")
 add_library(test-support STATIC ${support})
 target_include_directories(test-support PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test-support PUBLIC

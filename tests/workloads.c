@@ -1,6 +1,7 @@
 /* Unmodified programs of the distribution give whole stacks, to an ordinary user. */
 #include "workloads.h"
 #include "recording.h"
+#include "watch.h"
 
 enum {
     MOST_RECORDER_KIB = 64 * 1000 * 1000 / 1024,
@@ -31,8 +32,8 @@ static const struct perflet_summary *expect_whole_stacks(const char *test,
     struct launch launch = {.as_user = may(MAY_SAMPLE_AS_USER)};
     skip_test_unless(run_with(&launch, command[0], "--version").status == 0, test,
                      format("%s is not installed", command[0]));
-    struct process process =
-        run_joined(&launch, WORDS("./perflet", "record", "--", "./usage"), command);
+    struct watched watched = watch(&launch, WORDS("./perflet", "record", "--"), command);
+    struct process process = watched.recorder;
     expect_status(process, 0);
 
     struct perflet_profile *profile = open_profile();
@@ -46,9 +47,7 @@ static const struct perflet_summary *expect_whole_stacks(const char *test,
     }
     expect(summary->samples > 200 && whole * 100 >= summary->samples * 99, "%s", process.err);
     assert_int_equal(summary->lost, 0);
-
-    long recorder_kib = strtol(strrchr(read_file("usage.txt", NULL), ' '), NULL, 10);
-    assert_in_range(recorder_kib, 1, MOST_RECORDER_KIB);
+    assert_in_range(watched.peak_kib, 1, MOST_RECORDER_KIB);
     return summary;
 }
 

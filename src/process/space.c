@@ -6,12 +6,12 @@ struct pfl_space *pfl_space_create(const struct pfl_space *original)
 {
     size_t count = original ? original->mappings.count : 0;
     struct pfl_space *space = calloc(1, sizeof *space);
-    if (!space || !pfl_vector_reserve(&space->mappings, count + 1)) {
+    if (!space || !pfl_vector_reserve(&space->mappings, count)) {
         free(space);
         return NULL;
     }
-    for (size_t i = 0; i < count; i++)
-        space->mappings.items[i] = original->mappings.items[i];
+    if (count)
+        memcpy(space->mappings.items, original->mappings.items, count * sizeof(struct pfl_mapping));
     space->mappings.count = count;
     space->users = 1;
     return space;

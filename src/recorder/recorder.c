@@ -109,7 +109,7 @@ static int begin_file(struct perflet_recorder *recorder)
 static int prepare(struct perflet_recorder *recorder, const struct perflet_recorder_options *given,
                    struct perflet_error *error)
 {
-    struct perflet_recorder_options options;
+    struct perflet_recorder_options options = {0};
     recorder->output.fd = -1;
     int result = pfl_drain_init(&recorder->drain, error);
     if (result == 0)

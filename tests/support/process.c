@@ -139,12 +139,9 @@ struct process start_words(const struct launch *launch, const char *const *words
 struct process finish(struct process process)
 {
     int status;
-    struct rusage usage;
-    if (wait4(process.pid, &status, 0, &usage) < 0)
-        err(1, "wait4");
+    if (waitpid(process.pid, &status, 0) < 0)
+        err(1, "waitpid");
     process.seconds = now() - process.started;
-    process.cpu_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                          (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
     process.status = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
     process.out = read_file(format("/proc/self/fd/%d", process.out_fd), NULL);
     process.err = read_file(format("/proc/self/fd/%d", process.err_fd), NULL);
@@ -153,7 +150,7 @@ struct process finish(struct process process)
     return process;
 }
 
-struct process run_joined(const struct launch *launch, const char *const *first,
+struct process start_joined(const struct launch *launch, const char *const *first,
                           const char *const *second)
 {
     const char *words[64] = {*first++};
@@ -162,7 +159,7 @@ struct process run_joined(const struct launch *launch, const char *const *first,
         words[count++] = *first++;
     while (*second && count < 63)
         words[count++] = *second++;
-    return finish(start_words(launch, words));
+    return start_words(launch, words);
 }
 
 static char scratch[] = "/tmp/perflet-test-XXXXXX";

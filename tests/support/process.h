@@ -24,7 +24,7 @@ struct process {
     /* After finish(): */
     int status; /* the exit code, or minus the signal */
     char *out, *err;
-    double seconds, cpu_seconds;
+    double seconds;
 };
 
 /* Words end with NULL. `launch` may be NULL. */
@@ -36,9 +36,10 @@ struct process finish(struct process process);
 #define run_with(launch, ...) finish(start(launch, __VA_ARGS__))
 #define run(...) run_with(NULL, __VA_ARGS__)
 
-/* Runs `first` and then `second` as one command line. */
-struct process run_joined(const struct launch *launch, const char *const *first,
-                          const char *const *second);
+/* `first` and then `second` make one command line. */
+struct process start_joined(const struct launch *launch, const char *const *first,
+                            const char *const *second);
+#define run_joined(...) finish(start_joined(__VA_ARGS__))
 
 /* Gives up root, if we have it, for good. */
 void become_user(void);
