@@ -35,7 +35,7 @@ struct tool {
 };
 
 /* perf is spared what would cost it minutes: inlined frames, and BPF events. */
-#define PERF_RECORD(mode)                                                                          \
+#define PERF_RECORD(mode) \
     WORDS("perf", "record", "-q", "-N", "--no-bpf-event", "-F", "999", "--call-graph", mode, "--")
 #define PERF_REPORT WORDS("perf", "report", "--stdio", "--no-inline")
 
@@ -128,8 +128,9 @@ static void compare_tools(const char *name, const char *const *workload, int run
             qsort(values[tool][i], (size_t)runs, sizeof(double), compare_numbers);
             own[i] = values[tool][i][runs / 2];
         }
-        printf("%-8s %-17s %5.1f%% %8.0f %7.1f %7.3f %5.1fx %6.2f %5.1fx %7.0f %7.2f %5.1fx\n", tool ? "" : name,
-               tools[tool].name, own[WHOLE], own[BYTES], own[MEGABYTES], own[CPU_DURING], own[CPU_DURING] / medians[0][CPU_DURING], own[CPU],
+        printf("%-8s %-17s %5.1f%% %8.0f %7.1f %7.3f %5.1fx %6.2f %5.1fx %7.0f %7.2f %5.1fx\n",
+               tool ? "" : name, tools[tool].name, own[WHOLE], own[BYTES], own[MEGABYTES],
+               own[CPU_DURING], own[CPU_DURING] / medians[0][CPU_DURING], own[CPU],
                own[CPU] / medians[0][CPU], own[MEMORY], own[REPORT],
                own[REPORT] / medians[0][REPORT]);
     }
@@ -150,7 +151,8 @@ int main(int argc, char **argv)
            "  memory: the recorder's peak while the command runs\n"
            "  report: recording's wall time beyond the command's, plus that of the first report\n\n"
            "%-26s %6s %8s %7s %14s %13s %7s %14s\n",
-           runs, "", "whole", "B/sample", "file MB", "CPU during, s", "CPU in all, s", "mem MB", "report s");
+           runs, "", "whole", "B/sample", "file MB", "CPU during, s", "CPU in all, s", "mem MB",
+           "report s");
     compare_tools("python", PYTHON_WORKLOAD, runs);
     compare_tools("sqlite", SQLITE_WORKLOAD, runs);
     compare_tools("clang", CLANG_WORKLOAD, runs);

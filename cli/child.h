@@ -1,27 +1,40 @@
-/* Looking after the command that is measured: its end, and the signals meant for it. */
+/* Waiting for a measurement to end: by its command, its target, a time limit or a signal. */
 #ifndef PERFLET_CLI_CHILD_H
 #define PERFLET_CLI_CHILD_H
 
 #include <perflet/command.h>
 
+#include <signal.h>
+#include <sys/resource.h>
+
 struct child {
-    struct perflet_command *command;
+    struct perflet_command *command; /* NULL if there is none */
     const char *name;
-    int signal_fd;
+    pid_t attached;   /* a thread or process whose end ends the wait too, or 0 */
+    double deadline;  /* by cli_now(), or 0 */
     int interruption; /* the signal that asked perflet to stop, or 0 */
+
+    bool is_over, was_ended; /* the second: perflet had to end the command */
+    int signal_fd;
+    sigset_t first_mask; /* these three as perflet got them, and as each command must */
+    struct sigaction first_actions[3];
+    struct rlimit first_descriptors;
 };
 
-/* Forks the command, and from then on takes SIGINT, SIGTERM and SIGHUP. Returns 0 or -errno. */
+/*
+ * Forks the command, if `argv` has one, and from then on takes SIGINT, SIGTERM and SIGHUP.
+ * Returns 0 or a negative errno.
+ */
 int child_open(struct child *child, char **argv, struct perflet_error *error);
 
-/* Says why the command could not be started, and returns the exit status for that. */
-int child_fail(const struct child *child, const struct perflet_error *error);
+/* Says why measuring could not start, closes the child, and returns the exit status for that. */
+int child_fail(struct child *child, bool was_started, const struct perflet_error *error);
 
 /*
- * Returns when the command has ended or `other_fd` is readable. After a signal, which the command
- * gets too, it returns within a moment in any case.
+ * Returns true when the measurement is over, and false at the time `until` (0: never) or when
+ * `other_fd` is readable. The command gets a signal too, and a moment to end.
  */
-void child_wait(struct child *child, int other_fd);
+bool child_wait(struct child *child, int other_fd, double until);
 
 /* Waits for the command's end, says if that was abnormal, and returns its exit status. */
 int child_close(struct child *child);

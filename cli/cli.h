@@ -7,6 +7,8 @@
 #include <getopt.h>
 #include <stdio.h>
 
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
 enum {
     EXIT_USAGE = 2,
     EXIT_CANNOT_RUN = 126, /* these two as in a shell */
@@ -22,7 +24,8 @@ struct cli_command {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct cli_command record_command, report_command;
+extern const struct cli_command record_command, report_command, stat_command, list_command,
+    doctor_command, dump_command;
 
 /* One line on stderr, after "perflet: ". Control characters in it are made harmless. */
 void cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -49,11 +52,32 @@ uint64_t cli_number(const char *option, const char *text, uint64_t step, uint64_
 /* A number from 0 to `most`, perhaps with `unit` after it. */
 double cli_decimal(const char *option, const char *text, const char *unit, double most);
 
+/* The recording to read: `given` by -i, or the one word that is left, or perf.data. */
+const char *cli_input(const char *given, int argc, char **argv);
+
 /* Appends to a list with commas, which is NULL or from an earlier call. The caller frees it. */
 char *cli_join(const char *list, const char *item);
 
 /* Without the white space around it, cut in place. */
 char *cli_trim(char *text);
+
+/* Writes a name with \xNN for each byte that is not plain text, or is among `also`. */
+void cli_write_name(FILE *stream, const char *name, const char *also);
+
+/* Writes a name as a JSON string. Bytes that are no UTF-8 become the text \xNN. */
+void cli_write_json(FILE *stream, const char *name);
+
+/* stdout for NULL or "-". Says why, and returns NULL, if the file cannot or must not be written. */
+FILE *cli_open_output(const char *path);
+
+/* Flushes stdout, or closes another stream. Returns the exit status, and says if writing failed. */
+int cli_finish(FILE *stream);
+
+/* Exits if memory ran out. */
+void *cli_need(void *memory);
+
+/* CLOCK_MONOTONIC, in seconds. */
+double cli_now(void);
 
 /* The columns of the terminal behind `stream`, or 0 if it is none. */
 size_t cli_width(FILE *stream);

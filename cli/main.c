@@ -4,7 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
-static const struct cli_command *const commands[] = {&record_command, &report_command, NULL};
+static const struct cli_command *const commands[] = {
+    &record_command, &report_command, &stat_command, &list_command,
+    &doctor_command, &dump_command,   NULL};
 
 static void print_help(FILE *stream)
 {
@@ -35,6 +37,7 @@ static const struct cli_command *find_command(const char *name)
 
 int main(int argc, char **argv)
 {
+    setvbuf(stderr, NULL, _IOLBF, 0); /* a message is one write, whatever else prints there */
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;

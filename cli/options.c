@@ -68,7 +68,7 @@ uint64_t cli_number(const char *option, const char *text, uint64_t step, uint64_
     errno = 0;
     uint64_t number = strtoull(text, &end, 10);
     bool valid = isdigit((unsigned char)*skip_spaces(text)) && !errno && number;
-    for (size_t i = 0; valid && i < sizeof suffixes / sizeof *suffixes; i++) {
+    for (size_t i = 0; valid && i < COUNT(suffixes); i++) {
         if (is_word(end, suffixes[i]) && number <= most)
             return number;
         valid = !__builtin_mul_overflow(number, step, &number);
@@ -88,10 +88,16 @@ double cli_decimal(const char *option, const char *text, const char *unit, doubl
 char *cli_join(const char *list, const char *item)
 {
     char *joined;
-    if (asprintf(&joined, "%s%s%s", list ? list : "", list ? "," : "", item) < 0) {
-        cli_say("out of memory");
-        exit(EXIT_FAILURE);
-    }
+    int length = asprintf(&joined, "%s%s%s", list ? list : "", list ? "," : "", item);
     free((char *)list);
-    return joined;
+    return cli_need(length < 0 ? NULL : joined);
+}
+
+const char *cli_input(const char *given, int argc, char **argv)
+{
+    if (!given)
+        given = optind < argc ? argv[optind++] : "perf.data";
+    if (optind < argc)
+        cli_usage("%s reads one recording, so '%s' is one word too many", argv[0], argv[optind]);
+    return given;
 }

@@ -1,6 +1,9 @@
 #include "child.h"
 #include "cli.h"
+#include "targets.h"
+#include "vendor.h"
 
+#include <perflet/fields.h>
 #include <perflet/recorder.h>
 #include <perflet/report.h>
 
@@ -14,14 +17,16 @@
 
 enum {
     SUMMARY_ROWS = 5,
+    SUMMARY_EVENTS = 4,
     SUMMARY_WIDTH = 120, /* where stderr is no terminal */
     LARGEST_STACK = 65528,
     OPTION_CALL_GRAPH = 256,
     OPTION_DEBUG_DIR,
+    OPTION_USER_REGS,
 };
 
 static const char help[] =
-    "Usage: perflet record [OPTIONS] [--] COMMAND...\n"
+    "Usage: perflet record [OPTIONS] [--] [COMMAND...]\n"
     "\n"
     "Runs a command and samples it, with its threads and children, until it ends or you press\n"
     "Ctrl-C. Exits with the command's status.\n"
@@ -34,14 +39,17 @@ static const char help[] =
     "                         dwarf[,BYTES]: by unwind tables, copying BYTES of stack (65528)\n"
     "                         fp: by frame pointers, in the kernel; none: no stacks\n"
     "  -m, --mmap-pages N     size of each CPU's ring, in pages or as in 8M\n"
+    "  -I, --intr-regs[=LIST] keep the registers at the interrupt, such as ax,sp,ip (all)\n"
+    "      --user-regs[=LIST] keep the registers of user space\n"
     "      --debug-dir DIRS   look here too for separate debug files; colons separate\n"
     "  -q, --quiet            print errors only\n"
-    "\n"
+    "\n" TARGETS_HELP "\n"
     "Example:\n"
     "  perflet record -F 4999 -- python3 script.py\n";
 
 struct settings {
     struct perflet_recorder_options options;
+    struct targets targets;
     bool quiet;
 };
 
@@ -75,6 +83,13 @@ static uint64_t parse_frequency(char *text)
     return cli_number("-F", text, 1000, INT32_MAX);
 }
 
+static void parse_registers(const char *names, uint64_t *mask)
+{
+    struct perflet_error error;
+    if (perflet_register_mask(NULL, names, mask, &error) < 0)
+        cli_usage("%s%s%s", error.message, *error.remedy ? "; " : "", error.remedy);
+}
+
 static void parse_options(int argc, char **argv, struct settings *settings)
 {
     static const struct option known[] = {
@@ -85,6 +100,9 @@ static void parse_options(int argc, char **argv, struct settings *settings)
         {"call-graph", required_argument, NULL, OPTION_CALL_GRAPH},
         {"mmap-pages", required_argument, NULL, 'm'},
         {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
+        {"intr-regs", optional_argument, NULL, 'I'},
+        {"user-regs", optional_argument, NULL, OPTION_USER_REGS},
+        TARGETS_OPTIONS,
         {"quiet", no_argument, NULL, 'q'},
         {"help", no_argument, NULL, 'h'},
         {0},
@@ -92,7 +110,8 @@ static void parse_options(int argc, char **argv, struct settings *settings)
     struct perflet_recorder_options *options = &settings->options;
 
     for (int option;
-         (option = cli_next_option(&record_command, argc, argv, "+:ho:e:F:c:m:gq", known)) >= 0;) {
+         (option = cli_next_option(&record_command, argc, argv,
+                                   "+:ho:e:F:c:m:I::gq" TARGETS_LETTERS, known)) >= 0;) {
         if (option == 'o')
             options->path = optarg;
         else if (option == 'e')
@@ -109,12 +128,17 @@ static void parse_options(int argc, char **argv, struct settings *settings)
             options->debug_directories = optarg;
         else if (option == 'q')
             settings->quiet = true;
+        else if (option == 'I' || option == OPTION_USER_REGS)
+            parse_registers(optarg, option == 'I' ? &options->interrupt_registers
+                                                  : &options->user_registers);
+        else
+            targets_take(&settings->targets, option, optarg);
     }
     if (options->frequency && options->period)
         cli_usage("give -F or -c, not both");
     if (strcmp(options->path, "-") == 0)
         cli_usage("record cannot write to a pipe; give -o a file");
-    if (optind == argc)
+    if (optind == argc && !settings->targets.is_given)
         cli_usage("record needs a command to run, as in 'perflet record -- ./program'");
 }
 
@@ -125,8 +149,16 @@ static void summarise(struct perflet_profile *profile, const char *path)
         .most_rows = SUMMARY_ROWS,
         .width = cli_width(stderr) ? cli_width(stderr) : SUMMARY_WIDTH,
     };
-    fputc('\n', stderr);
-    perflet_report_write(profile, &options, stderr, NULL);
+    const struct perflet_summary *summary;
+    size_t shown = 0;
+    for (size_t i = 0; (summary = perflet_profile_summary(profile, i)); i++) {
+        if (i && (!summary->samples || shown == SUMMARY_EVENTS))
+            continue;
+        options.event = summary->event->name;
+        fputc('\n', stderr);
+        perflet_report_write(profile, &options, stderr, NULL);
+        shown++;
+    }
     fputc('\n', stderr);
     for (size_t i = 0; perflet_profile_notice(profile, i); i++)
         cli_say("%s", perflet_profile_notice(profile, i));
@@ -144,20 +176,17 @@ static int record(struct child *child, const struct settings *settings)
 {
     struct perflet_error error;
     struct perflet_recorder *recorder;
-    if (perflet_recorder_open(&settings->options, &recorder, &error) < 0) {
-        perflet_command_close(child->command);
-        return cli_fail(&error);
-    }
+    if (perflet_recorder_open(&settings->options, &recorder, &error) < 0)
+        return child_fail(child, false, &error);
     if (perflet_recorder_start(recorder, &error) < 0) {
-        int status = child_fail(child, &error);
         perflet_recorder_close(recorder);
-        perflet_command_close(child->command);
-        return status;
+        return child_fail(child, true, &error);
     }
+    targets_begin(&settings->targets, child);
     for (size_t i = 0; !settings->quiet && perflet_recorder_notice(recorder, i); i++)
         cli_say("%s", perflet_recorder_notice(recorder, i));
 
-    child_wait(child, perflet_recorder_fd(recorder));
+    child_wait(child, perflet_recorder_fd(recorder), 0);
     struct perflet_profile *profile;
     bool failed = perflet_recorder_finish(recorder, &profile, &error) < 0;
     perflet_recorder_close(recorder);
@@ -183,6 +212,8 @@ static int run(int argc, char **argv)
     struct child child;
     int status = child_open(&child, argv + optind, &error) < 0 ? cli_fail(&error) : 0;
     settings.options.command = child.command;
+    settings.options.target = settings.targets.is_given ? &settings.targets.target : NULL;
+    settings.options.event_options = &vendor_event_options;
     if (status == 0)
         status = record(&child, &settings);
     free((char *)settings.options.events);

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define DEFAULT_LEAST_PERCENT 0.5
 
@@ -70,7 +69,7 @@ static void apply_option(struct settings *settings, int option)
         settings->input = optarg;
         break;
     case 'o':
-        settings->output = strcmp(optarg, "-") == 0 ? NULL : optarg;
+        settings->output = optarg;
         break;
     case 's':
         set_flag(&report->flags, PERFLET_REPORT_BY_TOTAL, cli_choice("--sort", optarg, orders));
@@ -135,48 +134,31 @@ static void parse_options(int argc, char **argv, struct settings *settings)
          (option = cli_next_option(&report_command, argc, argv, ":hi:o:s:", known)) >= 0;)
         apply_option(settings, option);
 
-    if (!settings->input)
-        settings->input = optind < argc ? argv[optind++] : "perf.data";
-    if (optind < argc)
-        cli_usage("report reads one recording, so '%s' is one word too many", argv[optind]);
+    settings->input = cli_input(settings->input, argc, argv);
     if (settings->tree_implied && !settings->format_given)
         settings->report.format = PERFLET_REPORT_TREE;
     if (settings->tree_implied && settings->report.format != PERFLET_REPORT_TREE)
         cli_usage("--callers and --callees go with --format tree");
 }
 
-static bool is_a_recording(const char *path)
-{
-    struct stat status;
-    char magic[8] = "";
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    if (!file)
-        return false;
-    bool matches = fread(magic, 8, 1, file) == 1 && memcmp(magic, "PERFILE2", 8) == 0;
-    fclose(file);
-    return matches;
-}
-
 static int write_report(struct perflet_profile *profile, struct settings *settings)
 {
-    const char *path = settings->output;
-    if (path && is_a_recording(path)) {
-        cli_say("%s is a recording, which a report must not overwrite; to read it, use -i", path);
+    FILE *stream = cli_open_output(settings->output);
+    if (!stream)
         return EXIT_FAILURE;
-    }
-    FILE *stream = path ? fopen(path, "we") : stdout;
-    if (!stream) {
-        cli_say("cannot write %s: %s", path, strerror(errno));
-        return EXIT_FAILURE;
-    }
 
     struct perflet_error error;
     settings->report.width = cli_width(stream);
     int result = perflet_report_write(profile, &settings->report, stream, &error);
-    if (path)
+    if (stream != stdout)
         fclose(stream);
     if (result < 0)
         return result == -EPIPE ? EXIT_FAILURE : cli_fail(&error);
+    size_t sampled = 0;
+    for (size_t i = 0; perflet_profile_summary(profile, i); i++)
+        sampled += perflet_profile_summary(profile, i)->samples > 0;
+    if (sampled > 1 && !settings->report.event)
+        cli_say("the recording has samples of %zu events; choose one with --event", sampled);
     for (size_t i = 0; perflet_profile_notice(profile, i); i++)
         cli_say("%s", perflet_profile_notice(profile, i));
     return EXIT_SUCCESS;

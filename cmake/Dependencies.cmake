@@ -8,9 +8,14 @@ foreach(name dw elf z iberty)
   find_library(PERFLET_LIBRARY_${name} ${name})
   list(APPEND shared_libraries ${PERFLET_LIBRARY_${name}})
 endforeach()
-if("${shared_libraries};${PERFLET_LIBDW_INCLUDE};${PERFLET_IBERTY_INCLUDE}" MATCHES NOTFOUND)
-  message(FATAL_ERROR "The development files of elfutils, zlib or libiberty are missing. "
-                      "Run scripts/packages install build")
+set(traceevent_names traceevent)
+if(PERFLET_STATIC_DEPENDENCIES)
+  list(PREPEND traceevent_names libtraceevent.a)
+endif()
+find_library(PERFLET_TRACEEVENT NAMES ${traceevent_names})
+if("${shared_libraries};${PERFLET_TRACEEVENT};${PERFLET_LIBDW_INCLUDE};${PERFLET_IBERTY_INCLUDE}" MATCHES NOTFOUND)
+  message(FATAL_ERROR "The development files of elfutils, zlib, libiberty or libtraceevent "
+                      "are missing. Run scripts/packages install build")
 endif()
 
 # With these in it, the program needs only the C library wherever it is copied. Which compressors

@@ -18,6 +18,11 @@ foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(test-${name} ${source})
   target_link_libraries(test-${name} PRIVATE test-support)
+  if(name STREQUAL stat) # its metrics need counts that a machine without a PMU cannot give
+    target_sources(test-stat PRIVATE ${PROJECT_SOURCE_DIR}/cli/metrics.c ${PROJECT_SOURCE_DIR}/cli/results.c ${PROJECT_SOURCE_DIR}/cli/output.c)
+    target_include_directories(test-stat PRIVATE ${PROJECT_SOURCE_DIR}/cli)
+    target_link_libraries(test-stat PRIVATE m)
+  endif()
   add_test(NAME ${name} COMMAND test-${name})
   # Those of one user share an allowance of locked memory, and several need quiet CPUs.
   set_tests_properties(${name} PROPERTIES RUN_SERIAL ON TIMEOUT 600)

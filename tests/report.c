@@ -80,7 +80,7 @@ static void make_recording(const char *comm)
 {
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE, .size = PERF_ATTR_SIZE_VER0};
     attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
-    struct perflet_event event = {"cpu-clock", "ns", &attr, &(uint64_t){1}, 1};
+    struct perflet_event event = {.name = "cpu-clock", .attr = &attr};
     struct builder builder;
     unlink("perf.data");
     int fd = open("perf.data", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);

@@ -121,12 +121,12 @@ TEST(history_speaks_only_while_it_is_unanimous)
 
 TEST(only_printable_utf8_is_plain)
 {
-    assert_int_equal(pfl_text_plain_length("größe 大小 \xf0\x9f\x94\xa5"), 19);
+    assert_int_equal(perflet_text_plain_length("größe 大小 \xf0\x9f\x94\xa5"), 19);
     static const char *const unsafe[] = {"\n",           "\x7f",         "\x80",
                                          "\xc2\x9b",     "\xc0\xaf",     "\xe2\x80",
                                          "\xe2\x80\xa8", "\xed\xa0\x80", "\xf4\x90\x80\x80"};
     for (size_t i = 0; i < COUNT(unsafe); i++)
-        assert_int_equal(pfl_text_plain_length(format("ok%s", unsafe[i])), 2);
+        assert_int_equal(perflet_text_plain_length(format("ok%s", unsafe[i])), 2);
 }
 
 TEST(options_of_other_sizes_are_taken_unless_they_ask_for_more)

@@ -31,6 +31,12 @@ struct perflet_error {
     char remedy[512];  /* what the user could do about it; may be empty */
 };
 
+/*
+ * Names from a measured program can hold any bytes. This tells how many leading bytes of `text` are
+ * valid UTF-8 that a terminal shows as is; the byte after them ends the text or needs an escape.
+ */
+PERFLET_API size_t perflet_text_plain_length(const char *text);
+
 /* The library's version, as "MAJOR.MINOR.PATCH". The string is static. */
 PERFLET_API const char *perflet_version(void);
 

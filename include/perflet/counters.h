@@ -15,9 +15,16 @@
 
 struct perflet_counters;
 
+enum perflet_counters_flag {
+    /* An event that this machine lacks is no failure; its count says so. */
+    PERFLET_COUNTERS_SKIP_UNSUPPORTED = 1 << 0,
+};
+
 struct perflet_counters_options {
     size_t size;
     const struct perflet_target *target;
+    const struct perflet_event_options *event_options;
+    uint32_t flags; /* enum perflet_counters_flag */
 };
 
 enum perflet_count_flag {
@@ -27,6 +34,12 @@ enum perflet_count_flag {
     PERFLET_COUNT_NEVER_SCHEDULED = 1 << 1,
     /* What happened in the kernel is left out. */
     PERFLET_COUNT_USER_ONLY = 1 << 2,
+    /* `value` is 0 because of that alone: this event happens only in the kernel. */
+    PERFLET_COUNT_EXCLUDED = 1 << 3,
+    /* The event is not open, here or at all. It is NEVER_SCHEDULED too. */
+    PERFLET_COUNT_UNSUPPORTED = 1 << 4,
+    /* It was read from the processor, without a system call. */
+    PERFLET_COUNT_READ_DIRECTLY = 1 << 5,
 };
 
 struct perflet_count {
@@ -36,6 +49,8 @@ struct perflet_count {
     uint64_t time_enabled; /* ns */
     uint64_t time_running; /* ns */
     uint32_t flags;        /* enum perflet_count_flag */
+    pid_t tid;             /* of a part; -1 in a sum, and for whole CPUs */
+    int cpu;               /* likewise */
 };
 
 /* Opens the events, stopped. Those of a command start by themselves at its exec. */
@@ -51,13 +66,30 @@ PERFLET_API int perflet_counters_stop(struct perflet_counters *counters);
 /* Makes later reads count from now: values and times both return to zero. */
 PERFLET_API int perflet_counters_reset(struct perflet_counters *counters);
 
-/* Updates every count, each group at one instant. It does not allocate. */
+/*
+ * Updates every count, each group at one instant. It does not allocate. A thread that reads its own
+ * hardware counters does so without a system call, where the kernel allows that.
+ */
 PERFLET_API int perflet_counters_read(struct perflet_counters *counters,
                                       struct perflet_error *error);
+
+/* Reads, and makes the next read count from that same instant, so that intervals miss nothing. */
+PERFLET_API int perflet_counters_lap(struct perflet_counters *counters,
+                                     struct perflet_error *error);
 
 /* The count of the event at `index` as of the last read, or NULL past the last event. */
 PERFLET_API const struct perflet_count *
 perflet_counters_get(const struct perflet_counters *counters, size_t index);
+
+/*
+ * The share of one thread or CPU in that count, or NULL past the last. A thread's share includes
+ * the threads and children that it made after the counters were opened.
+ */
+PERFLET_API const struct perflet_count *
+perflet_counters_part(const struct perflet_counters *counters, size_t index, size_t part);
+
+/* For <perflet/control.h>. They belong to the counters. */
+PERFLET_API struct perflet_events *perflet_counters_events(struct perflet_counters *counters);
 
 /* The notice at `index`, or NULL past the last. It lives as long as the counters. */
 PERFLET_API const char *perflet_counters_notice(const struct perflet_counters *counters,

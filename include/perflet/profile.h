@@ -43,7 +43,7 @@ struct perflet_summary {
     const struct perflet_event *event;
     uint64_t samples, period;
     uint64_t exact, inferred, truncated; /* these add up to `samples` */
-    uint64_t lost;                       /* records that found their ring full */
+    uint64_t lost;                       /* records of any event that found their ring full */
 };
 
 enum perflet_profile_flag {

@@ -18,6 +18,10 @@ PERFLET_API int perflet_reader_next(struct perflet_reader *reader,
                                     const struct perflet_record **record,
                                     struct perflet_error *error);
 
+/* The `uname -m` of where it was recorded, for <perflet/fields.h>. It lives as long as the reader.
+ */
+PERFLET_API const char *perflet_reader_machine(const struct perflet_reader *reader);
+
 /* The event or the notice at `index`, or NULL past the last. They live as long as the reader. */
 PERFLET_API const struct perflet_event *perflet_reader_event(const struct perflet_reader *reader,
                                                              size_t index);

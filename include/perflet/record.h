@@ -41,6 +41,12 @@ struct perflet_branch_stack {
     const uint64_t *counters; /* one for each entry, or NULL */
 };
 
+enum perflet_deferral {
+    PERFLET_DEFERRAL_NONE,
+    PERFLET_DEFERRAL_STITCHED,   /* `callchain` has the user's part, which came separately */
+    PERFLET_DEFERRAL_UNANSWERED, /* that never came, so `callchain` has the kernel's part only */
+};
+
 struct perflet_sample {
     uint64_t ip, addr, period;
     struct perflet_read read;
@@ -51,7 +57,8 @@ struct perflet_sample {
     struct perflet_bytes stack_user; /* only the bytes that the kernel could copy */
     uint64_t weight, data_src, transaction, phys_addr, cgroup, data_page_size, code_page_size;
     struct perflet_bytes aux;
-    struct perflet_bytes rest; /* whatever follows the last field */
+    struct perflet_bytes rest;      /* whatever follows the last field */
+    enum perflet_deferral deferral; /* set by a sampler that stitches; `bytes` stay as they were */
 };
 
 /* PERF_RECORD_MMAP and PERF_RECORD_MMAP2. */
@@ -86,10 +93,68 @@ struct perflet_throttle {
     uint64_t time, id, stream_id;
 };
 
+/* PERF_RECORD_READ: the last counts of an inherited event. */
+struct perflet_final_read {
+    uint32_t pid, tid;
+    struct perflet_read values;
+};
+
+/* PERF_RECORD_AUX. From a sampler with AUX rings, `data` is the new bytes, in two parts if they
+ * wrap. */
+struct perflet_aux {
+    uint64_t aux_offset, aux_size, flags;
+    struct perflet_bytes data[2];
+};
+
+/* PERF_RECORD_ITRACE_START, and the other thread in PERF_RECORD_SWITCH_CPU_WIDE. */
+struct perflet_thread_ids {
+    uint32_t pid, tid;
+};
+
+struct perflet_namespaces {
+    uint32_t pid, tid;
+    uint64_t nr_namespaces;
+    const struct perf_ns_link_info *links;
+};
+
+struct perflet_ksymbol {
+    uint64_t addr;
+    uint32_t len;
+    uint16_t ksym_type, flags;
+    const char *name;
+};
+
+struct perflet_bpf_event {
+    uint16_t type, flags;
+    uint32_t id;
+    uint8_t tag[8];
+};
+
+struct perflet_cgroup {
+    uint64_t id;
+    const char *path;
+};
+
+struct perflet_text_poke {
+    uint64_t addr;
+    struct perflet_bytes old_bytes, new_bytes;
+};
+
+/* PERFLET_RECORD_CALLCHAIN_DEFERRED: the user's part of all samples whose chain ends in `cookie`.
+ */
+struct perflet_deferred {
+    uint64_t cookie;
+    struct perflet_callchain callchain;
+};
+
+/* The kernel's numbers, which older headers lack. A cookie follows the marker in a call chain. */
+#define PERFLET_RECORD_CALLCHAIN_DEFERRED 22
+#define PERFLET_CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
 struct perflet_record {
-    uint32_t type; /* PERF_RECORD_*; a type without a member below has only `bytes` */
-    uint16_t misc;
-    size_t event;               /* the index of its event in the sampler or the file */
+    uint32_t type; /* PERF_RECORD_*; an unknown type has only `bytes` and the sample_id */
+    uint16_t misc; /* for a SWITCH, all there is: PERF_RECORD_MISC_SWITCH_OUT and its _PREEMPT */
+    size_t event;  /* the index of its event in the sampler or the file */
     struct perflet_bytes bytes; /* all of it, from the header on */
 
     /* Who and when: from a sample's own fields, or from the sample_id of any other record. */
@@ -102,10 +167,23 @@ struct perflet_record {
         struct perflet_task task;
         struct perflet_lost lost;
         struct perflet_throttle throttle;
+        struct perflet_final_read read;
+        struct perflet_aux aux;
+        struct perflet_thread_ids itrace_start, next_prev;
+        struct perflet_namespaces namespaces;
+        struct perflet_ksymbol ksymbol;
+        struct perflet_bpf_event bpf_event;
+        struct perflet_cgroup cgroup;
+        struct perflet_text_poke text_poke;
+        uint64_t hw_id; /* PERF_RECORD_AUX_OUTPUT_HW_ID */
+        struct perflet_deferred deferred;
         uint64_t reserved[16];
     };
     struct perflet_sample sample; /* valid in a PERF_RECORD_SAMPLE only */
 };
+
+/* A static name such as "SAMPLE" for a type of the kernel's, or NULL. */
+PERFLET_API const char *perflet_record_type_name(uint32_t type);
 
 /* Translates between bytes and records for one event, whose attributes fix the layout. */
 struct perflet_codec;

@@ -7,6 +7,9 @@
  *     perflet_recorder_start(recorder, &error);
  *     perflet_command_wait(options.command, -1, &status, &error);
  *     perflet_recorder_finish(recorder, &profile, &error);
+ *
+ * Without a command, and with NULL for the options, it profiles what the calling thread does
+ * between the start and the finish.
  */
 #ifndef PERFLET_RECORDER_H
 #define PERFLET_RECORDER_H
@@ -23,7 +26,7 @@ enum perflet_call_graph {
 
 struct perflet_recorder_options {
     size_t size;
-    struct perflet_command *command; /* not yet started; stays the caller's */
+    struct perflet_command *command; /* not yet started; stays the caller's. May be NULL. */
     /* An earlier file there becomes PATH.old once the recording starts. NULL keeps no file. */
     const char *path;
     const char *events; /* these four as for a sampler */
@@ -33,6 +36,9 @@ struct perflet_recorder_options {
     uint32_t stack_size;           /* bytes that the kernel copies for DWARF; by default its most */
     const char *debug_directories; /* as for a symbolizer */
     char *const *command_line;     /* NULL-terminated words to store in the file */
+    const struct perflet_target *target; /* by default the command, or else the calling thread */
+    const struct perflet_event_options *event_options;
+    uint64_t user_registers, interrupt_registers; /* masks of those to keep in each sample */
 };
 
 struct perflet_recorder;
@@ -45,7 +51,7 @@ PERFLET_API int perflet_recorder_open(const struct perflet_recorder_options *opt
 /* A recording that was started but not finished stays readable, without stored names. */
 PERFLET_API void perflet_recorder_close(struct perflet_recorder *recorder);
 
-/* Starts the command and the recording. */
+/* Starts the recording, and the command if there is one. */
 PERFLET_API int perflet_recorder_start(struct perflet_recorder *recorder,
                                        struct perflet_error *error);
 

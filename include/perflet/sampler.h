@@ -21,14 +21,34 @@ enum perflet_sampler_flag {
     /* Leave the kernel's frames, or the user's, out of PERF_SAMPLE_CALLCHAIN. */
     PERFLET_SAMPLER_NO_KERNEL_CHAIN = 1 << 1,
     PERFLET_SAMPLER_NO_USER_CHAIN = 1 << 2,
+    /* Also deliver a SWITCH record whenever a thread leaves a CPU or returns to it. */
+    PERFLET_SAMPLER_SWITCHES = 1 << 3,
+    /*
+     * A flight recorder: new records overwrite the oldest. Each round delivers, oldest first, what
+     * the rings hold that no earlier round did.
+     */
+    PERFLET_SAMPLER_OVERWRITE = 1 << 4,
+    /* Send SIGTRAP to the thread at each sample; see perflet_sigtrap_data(). Not for a command. */
+    PERFLET_SAMPLER_SIGTRAP = 1 << 5,
+    /*
+     * Have the kernel walk the user's stack once, as it returns to user space (Linux 6.19; else a
+     * notice, and ordinary chains). A sample is held until that part of its chain has come, so it
+     * may follow later records. If that never comes, it is delivered without: when its thread moves
+     * on or ends, when `stitch_memory` is used up, or in the round after perflet_sampler_stop().
+     */
+    PERFLET_SAMPLER_DEFER_CHAINS = 1 << 6,
+    /* With that: deliver samples and CALLCHAIN_DEFERRED records as they are, without stitching. */
+    PERFLET_SAMPLER_UNSTITCHED = 1 << 7,
 };
 
 struct perflet_sampler_options {
     size_t size;
     const struct perflet_target *target;
-    uint64_t frequency; /* samples a second; 999 unless this or `period` is set */
-    uint64_t period;    /* events between samples */
-    /* PERF_SAMPLE_* bits beyond IP, TID and TIME (CLOCK_MONOTONIC), which every sample has. */
+    uint64_t
+        frequency;   /* samples a second; by default 999, but every hit of a tracepoint or probe */
+    uint64_t period; /* events between samples */
+    /* PERF_SAMPLE_* bits beyond IP, TID and TIME (CLOCK_MONOTONIC), which every sample has.
+       That of a tracepoint has RAW too, and that of a breakpoint ADDR. */
     uint64_t fields;
     uint64_t user_registers; /* a mask of <asm/perf_regs.h> numbers; adds PERF_SAMPLE_REGS_USER */
     /* Bytes of each ring; by default enough for a tenth of a second. Shrinks to fit. */
@@ -38,13 +58,21 @@ struct perflet_sampler_options {
     uint32_t max_frames;     /* of a call chain; by default kernel.perf_event_max_stack */
     uint32_t wakeup_samples; /* make the descriptor readable this often; by default at 1/4 full */
     uint32_t flags;          /* enum perflet_sampler_flag */
+    const struct perflet_event_options *event_options;
+    uint64_t interrupt_registers; /* like `user_registers`; adds PERF_SAMPLE_REGS_INTR */
+    uint64_t branches;            /* PERF_SAMPLE_BRANCH_* bits; adds PERF_SAMPLE_BRANCH_STACK */
+    uint64_t wakeup_bytes;        /* a watermark, instead of `wakeup_samples` */
+    uint64_t aux_size;            /* bytes of an AUX ring beside each ring, for a tracing PMU */
+    uint64_t sigtrap_data;
+    uint64_t stitch_memory; /* bytes for samples that wait for their chains; by default 16 MiB */
 };
 
 struct perflet_sampler_totals {
-    uint64_t samples;   /* delivered so far */
-    uint64_t lost;      /* records that found their ring full */
-    uint64_t throttles; /* times that the kernel paused sampling because it cost too much */
-    uint64_t ring_size; /* bytes that each ring really has */
+    uint64_t samples;    /* delivered so far */
+    uint64_t lost;       /* records that found their ring full */
+    uint64_t throttles;  /* times that the kernel paused sampling because it cost too much */
+    uint64_t ring_size;  /* bytes that each ring really has */
+    uint64_t unanswered; /* samples that were delivered without their deferred chain */
 };
 
 /*
@@ -58,6 +86,18 @@ PERFLET_API void perflet_sampler_close(struct perflet_sampler *sampler);
 
 PERFLET_API int perflet_sampler_start(struct perflet_sampler *sampler);
 PERFLET_API int perflet_sampler_stop(struct perflet_sampler *sampler);
+
+/* While the rings are paused the events go on, and their records count as lost. */
+PERFLET_API int perflet_sampler_pause(struct perflet_sampler *sampler, bool paused);
+
+/* For <perflet/control.h>. They belong to the sampler. */
+PERFLET_API struct perflet_events *perflet_sampler_events(struct perflet_sampler *sampler);
+
+/*
+ * In a handler of SIGTRAP, given its siginfo_t: true, with the `sigtrap_data` of the sampler, if an
+ * event sent the signal.
+ */
+PERFLET_API bool perflet_sigtrap_data(const void *siginfo, uint64_t *data);
 
 /*
  * A descriptor for poll or epoll that becomes readable when records are due. Call

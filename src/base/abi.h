@@ -7,8 +7,8 @@
 
 #include "base/macros.h"
 
-#include <linux/perf_event.h>
-#include <stdbool.h>
+#include <perflet/attr.h>
+
 #include <string.h>
 
 #define PFL_SAMPLE_CGROUP (1ULL << 21)
@@ -25,38 +25,20 @@ enum {
     PFL_RECORD_LARGEST = 65528,
     PFL_RECORD_FIRST_USER_TYPE = 64, /* from here on, types are made by tools */
     PFL_BUILD_ID_LARGEST = 20,
+    PFL_COUNT_CGROUP_SWITCHES = 11,
+    PFL_PMU_TYPE_SHIFT = 32, /* in the config of a generic event, which PMU is meant */
 };
 
-/* Attributes with room for the fields of kernels newer than the header. */
-union pfl_attr {
-    struct perf_event_attr known;
-    uint8_t bytes[256];
-};
+#define PFL_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
-/* Positions in the attributes' word of one-bit flags. */
-enum pfl_attr_flag {
-    PFL_ATTR_BUILD_ID = 34,
-};
-
-/* Compilers fill bit fields from the top of each byte on a big-endian machine. */
-static inline uint8_t pfl_attr_flag_mask(enum pfl_attr_flag flag)
+/* Where a bit field lies in its word. A big-endian compiler fills the word from the top. */
+static inline unsigned pfl_bit_field_shift(unsigned word_bits, unsigned bits_before, unsigned width)
 {
-    return (uint8_t)(__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 0x80 >> flag % 8 : 1 << flag % 8);
-}
-
-static inline bool pfl_attr_flag(const union pfl_attr *attr, enum pfl_attr_flag flag)
-{
-    return attr->bytes[40 + flag / 8] & pfl_attr_flag_mask(flag);
-}
-
-static inline void pfl_attr_set_flag(union pfl_attr *attr, enum pfl_attr_flag flag, bool on)
-{
-    uint8_t *byte = &attr->bytes[40 + flag / 8];
-    *byte = (uint8_t)(on ? *byte | pfl_attr_flag_mask(flag) : *byte & ~pfl_attr_flag_mask(flag));
+    return PFL_BIG_ENDIAN ? word_bits - bits_before - width : bits_before;
 }
 
 /* Copies attributes of any age. Size 0 is how the first version of the struct named its own. */
-static inline void pfl_attr_copy(union pfl_attr *copy, const struct perf_event_attr *attr)
+static inline void pfl_attr_copy(union perflet_attr *copy, const struct perf_event_attr *attr)
 {
     size_t size = attr->size ? attr->size : PERF_ATTR_SIZE_VER0;
     memset(copy, 0, sizeof *copy);
@@ -64,7 +46,7 @@ static inline void pfl_attr_copy(union pfl_attr *copy, const struct perf_event_a
 }
 
 /* The smallest size ever published that holds every field in use: old readers refuse more. */
-static inline uint32_t pfl_attr_smallest_size(const union pfl_attr *attr)
+static inline uint32_t pfl_attr_smallest_size(const union perflet_attr *attr)
 {
     static const uint8_t published[] = {64, 72, 80, 96, 104, 112, 120, 128, 136, 144};
     uint32_t used = sizeof attr->bytes;

@@ -3,7 +3,9 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -48,6 +50,29 @@ long pfl_file_read_number(const char *path, long fallback)
         return fallback;
     long number = strtol(line, &end, 10);
     return end == line ? fallback : number;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+int pfl_file_list(const char *directory, const char *pattern, struct pfl_arena *arena,
+                  pfl_file_names *names)
+{
+    DIR *stream = opendir(directory);
+    if (!stream)
+        return -pfl_errno();
+    int result = 0;
+    for (const struct dirent *entry; result == 0 && (entry = readdir(stream));) {
+        if (entry->d_name[0] == '.' || fnmatch(pattern, entry->d_name, FNM_CASEFOLD) != 0)
+            continue;
+        const char *name = pfl_arena_copy(arena, entry->d_name, strlen(entry->d_name));
+        result = name && pfl_vector_push(names, name) ? 0 : -ENOMEM;
+    }
+    closedir(stream);
+    pfl_vector_sort(names, compare_names);
+    return result;
 }
 
 int pfl_file_open_regular(const char *path, struct stat *status)

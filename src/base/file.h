@@ -2,7 +2,9 @@
 #ifndef PFL_BASE_FILE_H
 #define PFL_BASE_FILE_H
 
+#include "base/arena.h"
 #include "base/buffer.h"
+#include "base/vector.h"
 
 #include <sys/stat.h>
 
@@ -14,6 +16,15 @@ int pfl_file_read_line(const char *path, char *line, size_t capacity);
 
 /* The number in a short file, or `fallback`. */
 long pfl_file_read_number(const char *path, long fallback);
+
+typedef PFL_VECTOR(const char *) pfl_file_names;
+
+/*
+ * Appends the entries of a directory that match a shell pattern, whatever their letter case, in
+ * sorted order. Those that start with a dot are left out. The names live in `arena`.
+ */
+int pfl_file_list(const char *directory, const char *pattern, struct pfl_arena *arena,
+                  pfl_file_names *names);
 
 /* Opens a regular file for reading. A FIFO or a device gives -ENODEV, without being opened. */
 int pfl_file_open_regular(const char *path, struct stat *status);

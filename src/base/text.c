@@ -1,8 +1,11 @@
 #include "base/text.h"
 
+#include "base/macros.h"
+
 #include <ctype.h>
-#include <stdint.h>
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Controls, line separators, and the marks that reorder the text around them. */
@@ -34,7 +37,7 @@ static size_t character_length(const unsigned char *bytes)
     return length;
 }
 
-size_t pfl_text_plain_length(const char *text)
+size_t perflet_text_plain_length(const char *text)
 {
     size_t plain = 0;
     for (size_t step; (step = character_length((const unsigned char *)text + plain));)
@@ -69,6 +72,60 @@ char *pfl_text_trim(char *text)
     while (length && isspace((unsigned char)text[length - 1]))
         text[--length] = '\0';
     return text;
+}
+
+char *pfl_text_lower(char *text)
+{
+    for (char *at = text; *at; at++)
+        if (*at >= 'A' && *at <= 'Z')
+            *at += 'a' - 'A';
+    return text;
+}
+
+char *pfl_text_drop_spaces(char *text)
+{
+    char *to = text;
+    for (const char *from = text; *from; from++)
+        if (!isspace((unsigned char)*from))
+            *to++ = *from;
+    *to = '\0';
+    return text;
+}
+
+bool pfl_text_number(const char *text, uint64_t *number)
+{
+    char *end;
+    bool is_hexadecimal = text[0] == '0' && (text[1] == 'x' || text[1] == 'X');
+    errno = 0;
+    *number = strtoull(text, &end, is_hexadecimal ? 16 : 10);
+    return isdigit((unsigned char)*text) && !*end && !errno;
+}
+
+size_t pfl_text_distance(const char *a, const char *b)
+{
+    enum {
+        LONGEST = 96
+    };
+    size_t a_length = strlen(a);
+    size_t b_length = strlen(b);
+    if (a_length >= LONGEST || b_length >= LONGEST)
+        return PFL_MAX(a_length, b_length);
+
+    uint8_t cost[LONGEST][LONGEST]; /* between the first i letters of a and the first j of b */
+    for (size_t i = 0; i <= a_length; i++) {
+        for (size_t j = 0; j <= b_length; j++) {
+            int best = (int)(i + j);
+            if (i && j) {
+                best = PFL_MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+                int changed = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
+                best = PFL_MIN(best, cost[i - 1][j - 1] + changed);
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = PFL_MIN(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (uint8_t)best;
+        }
+    }
+    return cost[a_length][b_length];
 }
 
 bool pfl_text_starts_with(const char *text, const char *prefix)

@@ -2,15 +2,9 @@
 #ifndef PFL_BASE_TEXT_H
 #define PFL_BASE_TEXT_H
 
-#include <stdarg.h>
-#include <stdbool.h>
-#include <stddef.h>
+#include <perflet/base.h>
 
-/*
- * How many leading bytes of `text` are valid UTF-8 that a terminal shows as is. The byte after
- * them is the terminator, or needs an escape.
- */
-size_t pfl_text_plain_length(const char *text);
+#include <stdarg.h>
 
 /* Formats one line that is safe to print: other bytes become \xNN. It is cut to fit. */
 void pfl_text_format(char *line, size_t capacity, const char *format, va_list arguments)
@@ -18,6 +12,16 @@ void pfl_text_format(char *line, size_t capacity, const char *format, va_list ar
 
 /* Cuts white space from both ends, in place. */
 char *pfl_text_trim(char *text);
+
+/* These work in place, and return `text`. */
+char *pfl_text_lower(char *text);
+char *pfl_text_drop_spaces(char *text);
+
+/* Reads a whole text as a decimal number, or a hexadecimal one after 0x. */
+bool pfl_text_number(const char *text, uint64_t *number);
+
+/* How many letters must be added, dropped, changed or swapped; letter case is free. */
+size_t pfl_text_distance(const char *a, const char *b);
 
 bool pfl_text_starts_with(const char *text, const char *prefix);
 

@@ -2,53 +2,124 @@
 
 #include "base/error.h"
 #include "base/options.h"
-#include "count/scale.h"
-#include "event/set.h"
+#include "count/pages.h"
+#include "count/tally.h"
 
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* What read() gives for a group. */
-struct group_reading {
-    uint64_t nr, time_enabled, time_running;
-    uint64_t values[];
+enum {
+    READ_FORMAT =
+        PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+    /* While a child is being made or is ending, its copy of a group is incomplete for a moment. */
+    MOST_READ_TRIES = 1000,
+};
+
+/* The kernel's totals at the last reset. */
+struct origin {
+    uint64_t raw, time_enabled, time_running;
 };
 
 struct perflet_counters {
-    struct pfl_set set;
-    struct perflet_count *counts;
-    struct perflet_count *origins; /* the kernel's totals at the last reset */
-    struct group_reading *reading;
+    struct perflet_events set;
+    struct pfl_pages pages;
+    size_t events, places;
+    struct perflet_count *sums;  /* for each event */
+    struct perflet_count *parts; /* for each event, one for each place */
+    struct origin *origins;      /* likewise */
+    uint32_t *traits;            /* likewise */
+    struct pfl_reading *reading;
 };
+
+static int plan(struct perflet_events *set, void *context, struct perflet_error *error)
+{
+    (void)context;
+    (void)error;
+    pfl_vector_each (spec, &set->specs.list) {
+        spec->attr.known.sample_type &= ~(uint64_t)PERF_SAMPLE_READ; /* the modifier S */
+        spec->attr.known.read_format = READ_FORMAT;
+    }
+    pfl_pages_request(set);
+    return 0;
+}
+
+/* On a hybrid CPU a thread's event runs only on its own core type. That is no multiplexing. */
+static uint64_t time_covered(const struct perflet_counters *counters, size_t event, size_t place)
+{
+    const struct pfl_spec *specs = counters->set.specs.list.items;
+    if (!specs[event].event.cpus || !specs[event].is_on_core)
+        return counters->parts[event * counters->places + place].time_running;
+    if (!specs[event].part_of && !pfl_places_are_cpus(&counters->set.places))
+        return UINT64_MAX; /* without its twins, nothing tells the two apart */
+
+    uint64_t covered = 0;
+    for (size_t twin = 0; twin < counters->events; twin++)
+        if (specs[twin].origin == specs[event].origin)
+            covered += counters->parts[twin * counters->places + place].time_running;
+    /* The twins are read one after another, so the last few microseconds prove nothing. */
+    return covered + covered / 1000;
+}
+
+static void judge_all(struct perflet_counters *counters)
+{
+    for (size_t event = 0; event < counters->events; event++) {
+        size_t first = event * counters->places;
+        for (size_t place = 0; place < counters->places; place++)
+            pfl_tally_judge(&counters->parts[first + place], time_covered(counters, event, place),
+                            counters->traits[first + place]);
+        pfl_tally_sum(&counters->sums[event], &counters->parts[first], counters->places);
+    }
+}
+
+static bool allocate(struct perflet_counters *counters)
+{
+    struct pfl_arena *arena = &counters->set.specs.arena;
+    size_t parts = counters->events * counters->places;
+    counters->sums = pfl_arena_allocate(arena, counters->events * sizeof *counters->sums);
+    counters->parts = pfl_arena_allocate(arena, parts * sizeof *counters->parts);
+    counters->origins = pfl_arena_allocate(arena, parts * sizeof *counters->origins);
+    counters->traits = pfl_arena_allocate(arena, parts * sizeof *counters->traits);
+    counters->reading = pfl_arena_allocate(arena, sizeof *counters->reading + counters->events * 8);
+    return counters->sums && counters->parts && counters->origins && counters->traits &&
+           counters->reading;
+}
 
 static int open_counters(struct perflet_counters *counters, const char *events,
                          const struct perflet_counters_options *given, struct perflet_error *error)
 {
-    struct pfl_set *set = &counters->set;
+    struct perflet_events *set = &counters->set;
     struct perflet_counters_options options;
     int result = pfl_options_copy(&options, sizeof options, given, error);
-    if (result == 0)
-        result = pfl_set_prepare(set, events, options.target, false, error);
+    if (result < 0)
+        return result;
+    if (options.flags & ~(uint32_t)PERFLET_COUNTERS_SKIP_UNSUPPORTED)
+        return pfl_fail(error, EINVAL, "the counter flags %#x are unknown", options.flags);
+    struct pfl_set_request request = {.names = events,
+                                      .target = options.target,
+                                      .options = options.event_options,
+                                      .skip_lacking = options.flags,
+                                      .plan = plan};
+    result = pfl_set_open(set, &request, error);
     if (result < 0)
         return result;
 
-    pfl_vector_each (spec, &set->specs.list)
-        spec->attr.known.read_format =
-            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    result = pfl_set_open(set, error);
-    if (result < 0)
-        return result;
-
-    struct pfl_arena *arena = &set->specs.arena;
-    size_t count = set->specs.list.count;
-    counters->counts = pfl_arena_allocate(arena, count * sizeof *counters->counts);
-    counters->origins = pfl_arena_allocate(arena, count * sizeof *counters->origins);
-    counters->reading = pfl_arena_allocate(arena, sizeof *counters->reading + count * 8);
-    if (!counters->counts || !counters->origins || !counters->reading)
+    counters->events = set->specs.list.count;
+    counters->places = set->places.list.count;
+    if (!allocate(counters))
         return pfl_fail_memory(error);
-    for (size_t i = 0; i < count; i++)
-        counters->counts[i] = (struct perflet_count){.event = &set->events[i],
-                                                     .flags = PERFLET_COUNT_NEVER_SCHEDULED};
+    for (size_t i = 0; i < counters->events * counters->places; i++) {
+        const struct pfl_spec *spec = &set->specs.list.items[i / counters->places];
+        struct pfl_place place = set->places.list.items[i % counters->places];
+        if (spec->attr.known.read_format != READ_FORMAT)
+            return pfl_fail(error, EINVAL, "counters choose the read_format themselves");
+        counters->parts[i] =
+            (struct perflet_count){.event = &spec->event, .tid = place.tid, .cpu = place.cpu};
+        counters->traits[i] =
+            pfl_tally_traits(spec) | (set->fds[i] < 0 ? PERFLET_COUNT_UNSUPPORTED : 0);
+    }
+    pfl_pages_map(&counters->pages, set);
+    judge_all(counters);
     return 0;
 }
 
@@ -66,8 +137,10 @@ int perflet_counters_open(const char *events, const struct perflet_counters_opti
 
 void perflet_counters_close(struct perflet_counters *counters)
 {
-    if (counters)
-        pfl_set_free(&counters->set);
+    if (!counters)
+        return;
+    pfl_pages_unmap(&counters->pages);
+    pfl_set_free(&counters->set);
     free(counters);
 }
 
@@ -81,44 +154,92 @@ int perflet_counters_stop(struct perflet_counters *counters)
     return pfl_set_control(&counters->set, PERF_EVENT_IOC_DISABLE);
 }
 
-static void store_count(struct perflet_count *count, const struct perflet_count *origin,
-                        const struct group_reading *reading, size_t member)
+/* Returns 1, or 0 for a pinned group that could not get onto the hardware, or a negative errno. */
+static int read_from_kernel(int fd, struct pfl_reading *reading, size_t members)
 {
-    count->raw = count->value = reading->values[member] - origin->raw;
-    count->time_enabled = reading->time_enabled - origin->time_enabled;
-    count->time_running = reading->time_running - origin->time_running;
-    count->flags = count->event->attr->exclude_kernel ? PERFLET_COUNT_USER_ONLY : 0;
-    if (!count->time_running) {
-        count->flags |= PERFLET_COUNT_NEVER_SCHEDULED;
-    } else if (count->time_running < count->time_enabled) {
-        count->flags |= PERFLET_COUNT_SCALED;
-        count->value = pfl_scale(count->raw, count->time_enabled, count->time_running);
+    for (int tries = 0;; tries++) {
+        ssize_t size = read(fd, reading, sizeof *reading + members * 8);
+        if (size >= 0)
+            return size > 0;
+        if (errno != ECHILD || tries == MOST_READ_TRIES)
+            return -pfl_errno();
+        sched_yield();
     }
+}
+
+static int read_group(struct perflet_counters *counters, size_t leader, size_t end, size_t place)
+{
+    struct pfl_reading *reading = counters->reading;
+    int fd = pfl_set_leader_fd(&counters->set, end - 1, place);
+    bool is_direct = pfl_pages_read(&counters->pages, leader, end - leader, reading);
+    int result = is_direct ? 1 : fd < 0 ? 0 : read_from_kernel(fd, reading, end - leader);
+
+    size_t member = 0;
+    for (size_t i = leader * counters->places + place; i < end * counters->places;
+         i += counters->places) {
+        struct perflet_count *part = &counters->parts[i];
+        if (result <= 0 || counters->set.fds[i] < 0) {
+            part->raw = part->time_running = 0;
+            continue;
+        }
+        part->raw = reading->values[member++] - counters->origins[i].raw;
+        part->time_enabled = reading->time_enabled - counters->origins[i].time_enabled;
+        part->time_running = reading->time_running - counters->origins[i].time_running;
+        counters->traits[i] &= ~(uint32_t)PERFLET_COUNT_READ_DIRECTLY;
+        counters->traits[i] |= is_direct ? PERFLET_COUNT_READ_DIRECTLY : 0;
+    }
+    return result;
+}
+
+static void follow_kernel_resets(struct perflet_counters *counters)
+{
+    for (size_t i = 0; i < counters->events * counters->places; i++)
+        if (counters->set.specs.list.items[i / counters->places].was_reset)
+            counters->origins[i].raw = 0;
+    pfl_vector_each (spec, &counters->set.specs.list)
+        spec->was_reset = false;
+    counters->set.was_reset = false;
 }
 
 int perflet_counters_read(struct perflet_counters *counters, struct perflet_error *error)
 {
-    struct group_reading *reading = counters->reading;
-    size_t count = counters->set.specs.list.count;
+    const struct pfl_spec *specs = counters->set.specs.list.items;
+    if (PFL_UNLIKELY(counters->set.was_reset))
+        follow_kernel_resets(counters);
 
-    for (size_t leader = 0; leader < count; leader += (size_t)reading->nr) {
-        size_t room = sizeof *reading + (count - leader) * 8;
-        if (read(pfl_set_fd(&counters->set, leader, 0), reading, room) < (ssize_t)sizeof *reading)
-            return pfl_fail_errno(error, "cannot read '%s'", counters->set.events[leader].name);
-        for (size_t i = 0; i < reading->nr; i++)
-            store_count(&counters->counts[leader + i], &counters->origins[leader + i], reading, i);
+    for (size_t leader = 0, end = 0; leader < counters->events; leader = end) {
+        while (end < counters->events && specs[end].event.leader == leader)
+            end++;
+        for (size_t place = 0; place < counters->places; place++) {
+            int result = read_group(counters, leader, end, place);
+            if (result < 0) {
+                pfl_error_set_system(error, -result, "cannot read '%s'", specs[leader].event.name);
+                return result;
+            }
+        }
     }
+    judge_all(counters);
     return 0;
 }
 
 /* The kernel's own reset keeps the times, which would spoil the scaling of what follows. */
 int perflet_counters_reset(struct perflet_counters *counters)
 {
-    int result = perflet_counters_read(counters, NULL);
-    for (size_t i = 0; result == 0 && i < counters->set.specs.list.count; i++) {
-        counters->origins[i].raw += counters->counts[i].raw;
-        counters->origins[i].time_enabled += counters->counts[i].time_enabled;
-        counters->origins[i].time_running += counters->counts[i].time_running;
+    int result = perflet_counters_lap(counters, NULL);
+    for (size_t i = 0; result == 0 && i < counters->events * counters->places; i++)
+        counters->parts[i].raw = counters->parts[i].time_enabled = counters->parts[i].time_running =
+            0;
+    judge_all(counters);
+    return result;
+}
+
+int perflet_counters_lap(struct perflet_counters *counters, struct perflet_error *error)
+{
+    int result = perflet_counters_read(counters, error);
+    for (size_t i = 0; result == 0 && i < counters->events * counters->places; i++) {
+        counters->origins[i].raw += counters->parts[i].raw;
+        counters->origins[i].time_enabled += counters->parts[i].time_enabled;
+        counters->origins[i].time_running += counters->parts[i].time_running;
     }
     return result;
 }
@@ -126,10 +247,23 @@ int perflet_counters_reset(struct perflet_counters *counters)
 const struct perflet_count *perflet_counters_get(const struct perflet_counters *counters,
                                                  size_t index)
 {
-    return index < counters->set.specs.list.count ? &counters->counts[index] : NULL;
+    return index < counters->events ? &counters->sums[index] : NULL;
+}
+
+const struct perflet_count *perflet_counters_part(const struct perflet_counters *counters,
+                                                  size_t index, size_t part)
+{
+    return index < counters->events && part < counters->places
+               ? &counters->parts[index * counters->places + part]
+               : NULL;
+}
+
+struct perflet_events *perflet_counters_events(struct perflet_counters *counters)
+{
+    return &counters->set;
 }
 
 const char *perflet_counters_notice(const struct perflet_counters *counters, size_t index)
 {
-    return pfl_notices_get(&counters->set.notices, index);
+    return perflet_events_notice(&counters->set, index);
 }

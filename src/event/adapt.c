@@ -1,5 +1,6 @@
 #include "event/adapt.h"
 
+#include "event/attr.h"
 #include "event/system.h"
 
 #include <errno.h>
@@ -8,11 +9,13 @@
 static bool give_up_kernel(struct pfl_spec *spec, struct pfl_notices *notices)
 {
     struct perf_event_attr *attr = &spec->attr.known;
-    if (attr->exclude_kernel || spec->levels_given)
+    if (attr->exclude_kernel || spec->levels_given || spec->probe)
         return false;
     attr->exclude_kernel = attr->exclude_hv = 1;
     /* Newer kernels refuse a kernel chain even to an event that never fires in the kernel. */
     attr->exclude_callchain_kernel = (attr->sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+    if (*pfl_attr_unit(attr) && !attr->sample_period) /* a clock counts on in the kernel */
+        return true;
     pfl_notices_add(notices,
                     "measuring user space only: the kernel needs CAP_PERFMON, or "
                     "kernel.perf_event_paranoid at most 1 (it is %ld)",
@@ -33,43 +36,53 @@ static bool lower_frequency(struct perf_event_attr *attr, struct pfl_notices *no
     return true;
 }
 
-/* Each of these turns a feature on or off, and returns whether it was on. */
-
-static bool switch_lost_count(union pfl_attr *attr, bool on)
+static bool lower_frames(struct perf_event_attr *attr, struct pfl_notices *notices)
 {
-    bool was = attr->known.read_format & PFL_FORMAT_LOST;
-    attr->known.read_format &= ~PFL_FORMAT_LOST;
-    attr->known.read_format |= on ? PFL_FORMAT_LOST : 0;
-    return was;
+    long most = pfl_system_setting("max_stack", PERF_MAX_STACK_DEPTH);
+    if (attr->sample_max_stack <= most)
+        return false;
+    pfl_notices_add(
+        notices, "call chains have %ld frames at most, not %u: that is kernel.perf_event_max_stack",
+        most, attr->sample_max_stack);
+    attr->sample_max_stack = (uint16_t)most;
+    return true;
 }
 
-static bool switch_build_id(union pfl_attr *attr, bool on)
+/* "As precise as possible" was asked for, so a step down is no loss. */
+static bool lower_precision(struct pfl_spec *spec)
 {
-    bool was = pfl_attr_flag(attr, PFL_ATTR_BUILD_ID);
-    pfl_attr_set_flag(attr, PFL_ATTR_BUILD_ID, on);
-    return was;
+    if (!spec->most_precise || !spec->attr.known.precise_ip)
+        return false;
+    spec->attr.known.precise_ip = (spec->attr.known.precise_ip - 1U) & 3;
+    return true;
 }
 
+/* What newer kernels have, and an event can do without. */
 static const struct feature {
-    bool (*set)(union pfl_attr *attr, bool on);
+    const char *field;
+    uint64_t bits;
     const char *loss; /* NULL if the results are as good without it */
 } features[] = {
-    {switch_lost_count, "records lost at the very end go uncounted: that needs Linux 6.0"},
-    {switch_build_id, NULL},
+    {"defer_output", 1, NULL},
+    {"defer_callchain", 1, "call chains are not deferred: that needs Linux 6.19"},
+    {"read_format", PFL_FORMAT_LOST,
+     "records lost at the very end go uncounted: that needs Linux 6.0"},
+    {"build_id", 1, NULL},
 };
 
 /* EINVAL has many causes, so a feature goes only if the kernel refuses it on its own. */
-static bool give_up_unknown_feature(union pfl_attr *attr, struct pfl_notices *notices)
+static bool give_up_unknown_feature(union perflet_attr *attr, struct pfl_notices *notices)
 {
-    for (size_t i = 0; i < PFL_COUNT(features); i++) {
-        union pfl_attr without = *attr;
-        union pfl_attr alone = pfl_event_modest();
-        features[i].set(&alone, true);
-        if (!features[i].set(&without, false) || pfl_event_probe(&alone) != -EINVAL)
+    for (const struct feature *feature = features; feature < features + PFL_COUNT(features);
+         feature++) {
+        uint64_t value = pfl_attr_value(attr, feature->field);
+        union perflet_attr alone = pfl_event_modest();
+        perflet_attr_set(&alone, feature->field, feature->bits);
+        if (!(value & feature->bits) || pfl_event_probe(&alone) != -EINVAL)
             continue;
-        *attr = without;
-        if (features[i].loss)
-            pfl_notices_add(notices, "%s", features[i].loss);
+        perflet_attr_set(attr, feature->field, value & ~feature->bits);
+        if (feature->loss)
+            pfl_notices_add(notices, "%s", feature->loss);
         return true;
     }
     return false;
@@ -79,6 +92,10 @@ bool pfl_adapt(struct pfl_spec *spec, int code, struct pfl_notices *notices)
 {
     if (code == EACCES || code == EPERM)
         return give_up_kernel(spec, notices);
-    return code == EINVAL && (lower_frequency(&spec->attr.known, notices) ||
-                              give_up_unknown_feature(&spec->attr, notices));
+    if (code == EOVERFLOW)
+        return lower_frames(&spec->attr.known, notices);
+    if (code == EINVAL && (lower_frequency(&spec->attr.known, notices) ||
+                           give_up_unknown_feature(&spec->attr, notices)))
+        return true;
+    return (code == EINVAL || code == EOPNOTSUPP || code == ENOENT) && lower_precision(spec);
 }

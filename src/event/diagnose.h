@@ -2,9 +2,29 @@
 #ifndef PFL_EVENT_DIAGNOSE_H
 #define PFL_EVENT_DIAGNOSE_H
 
+#include "event/attr.h"
 #include "event/spec.h"
 
-/* Explains why opening `spec` failed with the positive errno `code`. */
-void pfl_diagnose_open(const struct pfl_spec *spec, int code, struct perflet_error *error);
+/* What is known about a refused perf_event_open. */
+struct pfl_refusal {
+    const struct pfl_spec *spec;
+    int code;           /* a positive errno */
+    pid_t tid;          /* or -1 for a whole CPU */
+    bool opens_alone;   /* it was refused as a member of a group only */
+    size_t descriptors; /* that all the events need */
+
+    /* These are filled in by pfl_refusal_look_around(). */
+    long paranoid, most_frequency, most_frames, descriptor_limit;
+    bool is_privileged, has_seccomp, may_trace;
+    bool refuses_all; /* even the most modest event */
+    bool has_pmu;
+    struct pfl_version kernel;
+};
+
+void pfl_refusal_look_around(struct pfl_refusal *refusal);
+void pfl_refusal_explain(const struct pfl_refusal *refusal, struct perflet_error *error);
+
+/* Whether the errno says that this machine lacks the event, rather than that it is withheld. */
+bool pfl_refusal_is_lack(const struct pfl_refusal *refusal);
 
 #endif

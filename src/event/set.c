@@ -5,122 +5,273 @@
 #include "base/options.h"
 #include "event/adapt.h"
 #include "event/diagnose.h"
-#include "event/system.h"
+#include "event/probe.h"
 
 #include <sys/ioctl.h>
+#include <unistd.h>
 
-static int add_place(struct pfl_set *set, pid_t pid, int cpu, struct perflet_error *error)
+enum {
+    MOST_TRIES = 20, /* to find a process at a moment when it makes no thread */
+};
+
+static int parse(struct perflet_events *set, const char *names,
+                 const struct perflet_event_options *options, struct perflet_error *error)
 {
-    return pfl_vector_push(&set->places, (struct pfl_place){pid, cpu}) ? 0 : pfl_fail_memory(error);
+    int result = pfl_options_copy(&set->specs.options, sizeof set->specs.options, options, error);
+    if (result == 0 && (set->specs.options.flags & ~(uint32_t)PERFLET_EVENT_STRICT))
+        return pfl_fail(error, EINVAL, "the event flags %#x are unknown", set->specs.options.flags);
+    return result < 0 ? result : pfl_specs_parse(&set->specs, names ? names : "", error);
 }
 
-/* The kernel gives an inherited event a ring only if the event is tied to one CPU. */
-static int add_place_on_each_cpu(struct pfl_set *set, pid_t pid, struct perflet_error *error)
+static void publish(struct pfl_spec *spec)
 {
-    pfl_cpus cpus = {0};
-    int result = pfl_cpus_online(&cpus, error);
-    for (size_t i = 0; result == 0 && i < cpus.count; i++)
-        result = add_place(set, pid, cpus.items[i], error);
-    pfl_vector_free(&cpus);
+    spec->attr.known.size = pfl_attr_smallest_size(&spec->attr);
+    spec->event.attr = &spec->attr.known;
+}
+
+int perflet_events_parse(const char *names, const struct perflet_event_options *options,
+                         struct perflet_events **parsed, struct perflet_error *error)
+{
+    struct perflet_events *set = calloc(1, sizeof *set);
+    int result = set ? parse(set, names, options, error) : pfl_fail_memory(error);
+    if (result < 0)
+        perflet_events_close(set);
+    else
+        pfl_vector_each (spec, &set->specs.list)
+            publish(spec);
+    *parsed = result < 0 ? NULL : set;
     return result;
 }
 
-int pfl_set_prepare(struct pfl_set *set, const char *events, const struct perflet_target *given,
-                    bool needs_rings, struct perflet_error *error)
+void perflet_events_close(struct perflet_events *set)
 {
-    struct perflet_target target;
-    int result = pfl_options_copy(&target, sizeof target, given, error);
+    if (set)
+        pfl_set_free(set);
+    free(set);
+}
+
+const struct perflet_event *perflet_events_get(const struct perflet_events *set, size_t index)
+{
+    return index < set->specs.list.count ? &set->specs.list.items[index].event : NULL;
+}
+
+const char *perflet_events_notice(const struct perflet_events *set, size_t index)
+{
+    return pfl_notices_get(&set->notices, index);
+}
+
+int pfl_set_leader_fd(const struct perflet_events *set, size_t event, size_t place)
+{
+    for (size_t i = set->specs.list.items[event].event.leader; i <= event; i++)
+        if (pfl_set_fd(set, i, place) >= 0)
+            return pfl_set_fd(set, i, place);
+    return -1;
+}
+
+/* Only a leader is started and stopped, and only it may be pinned. */
+static int open_at(const struct perflet_events *set, const struct pfl_spec *spec, size_t place,
+                   int group_fd)
+{
+    union perflet_attr attr = spec->attr;
+    if (group_fd >= 0)
+        attr.known.disabled = attr.known.enable_on_exec = attr.known.pinned = attr.known.exclusive =
+            0;
+    return pfl_places_open(&set->places, place, &attr, group_fd);
+}
+
+static bool opens_alone(const struct perflet_events *set, const struct pfl_spec *spec, size_t place)
+{
+    int fd = open_at(set, spec, place, -1);
+    return fd >= 0 && close(fd) == 0;
+}
+
+/*
+ * Returns the descriptor, or a negative errno with `refusal` filled in. Only an event that is not
+ * open anywhere yet may adapt, since all its places must have the same attributes.
+ */
+static int open_adapting(struct perflet_events *set, size_t event, size_t place,
+                         struct pfl_refusal *refusal)
+{
+    struct pfl_spec *spec = &set->specs.list.items[event];
+    struct pfl_spec asked = *spec;
+    struct pfl_notices losses = {0};
+    bool may_adapt = !spec->event.id_count && !(set->specs.options.flags & PERFLET_EVENT_STRICT);
+    int group_fd = pfl_set_leader_fd(set, event, place);
+    int first = open_at(set, spec, place, group_fd);
+    int fd = first;
+    while (fd < 0 && may_adapt && pfl_adapt(spec, -fd, &losses))
+        fd = open_at(set, spec, place, group_fd);
+
+    *refusal =
+        (struct pfl_refusal){.spec = spec, .code = -fd, .tid = set->places.list.items[place].tid};
+    refusal->opens_alone = fd < 0 && group_fd >= 0 && opens_alone(set, spec, place);
+    if (refusal->opens_alone && may_adapt && spec->is_weak) {
+        for (size_t i = set->specs.list.count; i-- > event;)
+            if (set->specs.list.items[i].event.leader == asked.event.leader)
+                set->specs.list.items[i].event.leader = event;
+        pfl_notices_add(&losses,
+                        "'%s' starts a group of its own: it did not fit into the one before",
+                        spec->event.name);
+        fd = open_at(set, spec, place, -1);
+    }
+
+    /* Some PMUs cannot leave the kernel out. What stands in the way is then the first refusal. */
+    if (first == -EACCES && fd == -EINVAL && spec->attr.known.type >= PERF_TYPE_MAX) {
+        *spec = asked;
+        refusal->code = EACCES;
+        fd = first;
+    }
+    for (size_t i = 0; fd >= 0 && pfl_notices_get(&losses, i); i++)
+        pfl_notices_add(&set->notices, "%s", pfl_notices_get(&losses, i));
+    pfl_notices_free(&losses);
+    return fd;
+}
+
+static int open_everywhere(struct perflet_events *set, size_t event, const pfl_cpus *only,
+                           struct pfl_refusal *refusal)
+{
+    struct pfl_spec *spec = &set->specs.list.items[event];
+    size_t count = set->places.list.count;
+    uint64_t *ids = pfl_arena_allocate(&set->specs.arena, count * sizeof *ids);
+    spec->event.ids = ids;
+    *refusal = (struct pfl_refusal){.spec = spec, .code = ids ? ENODEV : ENOMEM, .tid = -1};
+
+    for (size_t place = 0; ids && place < count; place++) {
+        int cpu = set->places.list.items[place].cpu;
+        if (cpu >= 0 && only->count && !pfl_cpus_have(only, cpu))
+            continue;
+        int fd = open_adapting(set, event, place, refusal);
+        if (fd == -ESRCH && set->places.kind == PERFLET_TARGET_PROCESS)
+            continue; /* that thread has just ended */
+        if (fd < 0)
+            return fd;
+        set->fds[event * count + place] = fd;
+        ioctl(fd, PERF_EVENT_IOC_ID, &ids[spec->event.id_count++]);
+    }
+    /* A core type may have none of the CPUs that were asked for. */
+    return spec->event.id_count || (spec->part_of && refusal->code == ENODEV) ? 0 : -refusal->code;
+}
+
+static int open_event(struct perflet_events *set, size_t event, bool skip_lacking,
+                      struct perflet_error *error)
+{
+    struct pfl_spec *spec = &set->specs.list.items[event];
+    if (set->specs.options.adjust)
+        set->specs.options.adjust(spec->event.name, &spec->attr, set->specs.options.context);
+
+    pfl_cpus only = {0};
+    struct pfl_refusal refusal;
+    int result = spec->event.cpus ? pfl_cpus_parse(spec->event.cpus, &only, error) : 0;
+    if (result == 0 && (result = open_everywhere(set, event, &only, &refusal)) < 0) {
+        /* A breakpoint or a probe that cannot be had is a mistake, not a trait of the machine. */
+        bool is_placed = spec->probe || spec->attr.known.type == PERF_TYPE_BREAKPOINT;
+        if (skip_lacking && !is_placed && !spec->event.id_count && pfl_refusal_is_lack(&refusal)) {
+            result = 0;
+        } else if (error) {
+            refusal.descriptors = set->specs.list.count * set->places.list.count;
+            pfl_refusal_look_around(&refusal);
+            pfl_refusal_explain(&refusal, error);
+        }
+    }
+    pfl_vector_free(&only);
+    publish(spec);
+    return result;
+}
+
+/* A group is inherited as a whole, or not at all. */
+static int plan_inheritance(struct perflet_events *set, size_t event, struct perflet_error *error)
+{
+    static const char loss[] =
+        "cannot follow new threads and children, because the kernel cannot pass a probe on";
+    static const char remedy[] =
+        "measure a cgroup or CPUs, or make it a tracepoint with 'perf probe'";
+
+    struct pfl_spec *specs = set->specs.list.items;
+    size_t leader = specs[event].event.leader;
+    bool inherits = leader == event || specs[leader].attr.known.inherit;
+    for (size_t i = event;
+         leader == event && i < set->specs.list.count && specs[i].event.leader == leader; i++)
+        inherits &= pfl_probe_make_inheritable(&specs[i]);
+    specs[event].attr.known.inherit = inherits;
+    if (inherits)
+        return 0;
+
+    pfl_notices_add(&set->notices, "'%s' %s: %s", specs[event].event.name, loss, remedy);
+    if (!(set->specs.options.flags & PERFLET_EVENT_STRICT))
+        return 0;
+    pfl_error_set(error, EOPNOTSUPP, "'%s' %s", specs[event].event.name, loss);
+    pfl_error_remedy(error, "%s", remedy);
+    return -EOPNOTSUPP;
+}
+
+static int open_once(struct perflet_events *set, const struct pfl_set_request *request,
+                     struct perflet_error *error)
+{
+    int result = parse(set, request->names, request->options, error);
     if (result == 0)
-        result = pfl_specs_parse(&set->specs, events ? events : "", error);
+        result = pfl_places_find(&set->places, request->target, request->needs_rings, error);
+    if (result == 0)
+        result = request->plan(set, request->context, error);
     if (result < 0)
         return result;
 
-    bool is_command = target.kind == PERFLET_TARGET_COMMAND;
-    for (size_t i = 0; i < set->specs.list.count; i++) {
-        struct pfl_spec *spec = &set->specs.list.items[i];
-        spec->attr.known.disabled = spec->leader == i;
-        spec->attr.known.enable_on_exec = spec->leader == i && is_command;
-        spec->attr.known.inherit = is_command;
-    }
-
-    if (target.kind == PERFLET_TARGET_THIS_THREAD)
-        return add_place(set, 0, -1, error);
-    if (!is_command || target.pid <= 0)
-        return pfl_fail(error, EINVAL, "the target has an unknown kind, or lacks its pid");
-    return needs_rings ? add_place_on_each_cpu(set, target.pid, error)
-                       : add_place(set, target.pid, -1, error);
-}
-
-static int open_event(struct pfl_set *set, size_t event, struct perflet_error *error)
-{
-    struct pfl_spec *spec = &set->specs.list.items[event];
-    size_t first = event * set->places.count;
-
-    for (size_t i = 0; i < set->places.count; i++) {
-        struct pfl_place place = set->places.items[i];
-        int group_fd = spec->leader == event ? -1 : pfl_set_fd(set, spec->leader, i);
-        int fd;
-        /* Only the first place may adapt, since all of them must have the same attributes. */
-        do
-            fd = pfl_event_open(&spec->attr, place.pid, place.cpu, group_fd, 0);
-        while (fd < 0 && i == 0 && pfl_adapt(spec, -fd, &set->notices));
-        if (fd < 0) {
-            pfl_diagnose_open(spec, -fd, error);
-            return fd;
-        }
-        set->fds[first + i] = fd;
-        if (ioctl(fd, PERF_EVENT_IOC_ID, &set->ids[first + i]) < 0)
-            return pfl_fail_errno(error, "cannot read the id of '%s'", spec->name);
-    }
-
-    spec->attr.known.size = pfl_attr_smallest_size(&spec->attr);
-    set->events[event] = (struct perflet_event){
-        .name = spec->name,
-        .unit = spec->unit,
-        .attr = &spec->attr.known,
-        .ids = &set->ids[first],
-        .id_count = set->places.count,
-    };
-    return 0;
-}
-
-int pfl_set_open(struct pfl_set *set, struct perflet_error *error)
-{
-    struct pfl_arena *arena = &set->specs.arena;
-    size_t count = set->specs.list.count * set->places.count;
-    set->events = pfl_arena_allocate(arena, set->specs.list.count * sizeof *set->events);
-    set->ids = pfl_arena_allocate(arena, count * sizeof *set->ids);
-    if (!set->events || !set->ids)
-        return pfl_fail_memory(error);
-    set->fds = pfl_arena_allocate(arena, count * sizeof *set->fds);
+    size_t count = set->specs.list.count * set->places.list.count;
+    set->fds = pfl_arena_allocate(&set->specs.arena, count * sizeof *set->fds);
     if (!set->fds)
         return pfl_fail_memory(error);
     memset(set->fds, -1, count * sizeof *set->fds);
 
-    int result = 0;
-    for (size_t event = 0; result == 0 && event < set->specs.list.count; event++)
-        result = open_event(set, event, error);
+    for (size_t event = 0; result == 0 && event < set->specs.list.count; event++) {
+        struct perf_event_attr *attr = &set->specs.list.items[event].attr.known;
+        attr->disabled = 1;
+        attr->enable_on_exec = set->places.kind == PERFLET_TARGET_COMMAND;
+        if (pfl_places_are_inherited(&set->places))
+            result = plan_inheritance(set, event, error);
+        if (result == 0)
+            result = open_event(set, event, request->skip_lacking, error);
+    }
     return result;
 }
 
-int pfl_set_control(const struct pfl_set *set, unsigned long request)
+/*
+ * A thread that is born while the events are being opened may have inherited all, some or none of
+ * them, and nothing tells which. So it all starts again until none was.
+ */
+int pfl_set_open(struct perflet_events *set, const struct pfl_set_request *request,
+                 struct perflet_error *error)
+{
+    for (int tries = 1;; tries++) {
+        int result = open_once(set, request, error);
+        if (result < 0 || !pfl_places_are_outdated(&set->places))
+            return result;
+        if (tries == MOST_TRIES) {
+            pfl_notices_add(&set->notices,
+                            "process %d makes threads so fast that one may have been missed",
+                            set->places.pid);
+            return 0;
+        }
+        pfl_set_free(set);
+    }
+}
+
+int pfl_set_control(const struct perflet_events *set, unsigned long request)
 {
     for (size_t event = 0; event < set->specs.list.count; event++) {
-        if (set->specs.list.items[event].leader != event)
-            continue;
-        for (size_t place = 0; place < set->places.count; place++)
-            if (ioctl(pfl_set_fd(set, event, place), request, 0) < 0)
+        for (size_t place = 0; place < set->places.list.count; place++) {
+            int fd = pfl_set_fd(set, event, place);
+            if (fd >= 0 && fd == pfl_set_leader_fd(set, event, place) && ioctl(fd, request, 0) < 0)
                 return -pfl_errno();
+        }
     }
     return 0;
 }
 
-void pfl_set_free(struct pfl_set *set)
+void pfl_set_free(struct perflet_events *set)
 {
-    for (size_t i = set->fds ? set->specs.list.count * set->places.count : 0; i-- > 0;)
+    for (size_t i = set->fds ? set->specs.list.count * set->places.list.count : 0; i-- > 0;)
         pfl_file_close(&set->fds[i]);
     pfl_specs_free(&set->specs);
-    pfl_vector_free(&set->places);
+    pfl_places_free(&set->places);
     pfl_notices_free(&set->notices);
-    *set = (struct pfl_set){0};
+    *set = (struct perflet_events){0};
 }

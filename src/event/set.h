@@ -4,37 +4,42 @@
 
 #include "base/notices.h"
 #include "event/spec.h"
+#include "event/target.h"
 
-/* The pid and cpu arguments of perf_event_open. */
-struct pfl_place {
-    pid_t pid;
-    int cpu;
-};
-
-struct pfl_set {
+struct perflet_events {
     struct pfl_specs specs;
-    PFL_VECTOR(struct pfl_place) places;
+    struct pfl_places places;
     struct pfl_notices notices;
-    int *fds;                     /* for each event, one for each place */
-    uint64_t *ids;                /* likewise */
-    struct perflet_event *events; /* the specs, as callers see them */
+    int *fds;       /* for each event, one for each place; -1 where it is not open */
+    bool was_reset; /* true if that of any event is */
 };
 
-/*
- * Parses the events and finds the places, after which the caller completes the attributes.
- * `set` starts as all zeros, and needs freeing after a failure too.
- */
-int pfl_set_prepare(struct pfl_set *set, const char *events, const struct perflet_target *target,
-                    bool needs_rings, struct perflet_error *error);
-int pfl_set_open(struct pfl_set *set, struct perflet_error *error);
-void pfl_set_free(struct pfl_set *set);
+/* What the owner of a set wants of it. */
+struct pfl_set_request {
+    const char *names;
+    const struct perflet_target *target;
+    const struct perflet_event_options *options;
+    bool needs_rings;
+    bool skip_lacking; /* leave events closed that this machine does not have */
+    /* Completes the attributes, once events and places are known. It may add events. */
+    int (*plan)(struct perflet_events *set, void *context, struct perflet_error *error);
+    void *context;
+};
 
-/* Applies PERF_EVENT_IOC_ENABLE or the like to every group. */
-int pfl_set_control(const struct pfl_set *set, unsigned long request);
+/* `set` starts as all zeros, and needs freeing after a failure too. */
+int pfl_set_open(struct perflet_events *set, const struct pfl_set_request *request,
+                 struct perflet_error *error);
+void pfl_set_free(struct perflet_events *set);
 
-static inline int pfl_set_fd(const struct pfl_set *set, size_t event, size_t place)
+/* Applies PERF_EVENT_IOC_ENABLE or the like to every group. Returns 0 or a negative errno. */
+int pfl_set_control(const struct perflet_events *set, unsigned long request);
+
+static inline int pfl_set_fd(const struct perflet_events *set, size_t event, size_t place)
 {
-    return set->fds[event * set->places.count + place];
+    return set->fds[event * set->places.list.count + place];
 }
+
+/* The descriptor that leads the event's group at a place: its first member that is open there. */
+int pfl_set_leader_fd(const struct perflet_events *set, size_t event, size_t place);
 
 #endif

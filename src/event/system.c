@@ -15,25 +15,25 @@ enum {
     LARGEST_CPU = 65535,
 };
 
-int pfl_event_open(const union pfl_attr *attr, pid_t pid, int cpu, int group_fd,
+int pfl_event_open(const union perflet_attr *attr, pid_t pid, int cpu, int group_fd,
                    unsigned long flags)
 {
-    union pfl_attr copy = *attr; /* on E2BIG the kernel writes to it */
+    union perflet_attr copy = *attr; /* on E2BIG the kernel writes to it */
     copy.known.size = pfl_attr_smallest_size(attr);
     long fd = syscall(SYS_perf_event_open, &copy, pid, cpu, group_fd, flags | PERF_FLAG_FD_CLOEXEC);
     return fd < 0 ? -pfl_errno() : (int)fd;
 }
 
-union pfl_attr pfl_event_modest(void)
+union perflet_attr pfl_event_modest(void)
 {
-    union pfl_attr attr = {.bytes = {0}};
+    union perflet_attr attr = {.bytes = {0}};
     attr.known.type = PERF_TYPE_SOFTWARE;
     attr.known.config = PERF_COUNT_SW_DUMMY;
     attr.known.disabled = attr.known.exclude_kernel = attr.known.exclude_hv = 1;
     return attr;
 }
 
-int pfl_event_probe(const union pfl_attr *attr)
+int pfl_event_probe(const union perflet_attr *attr)
 {
     int fd = pfl_event_open(attr, 0, -1, -1, 0);
     if (fd < 0)
@@ -77,6 +77,29 @@ bool pfl_system_is_privileged(void)
     uint64_t effective = (uint64_t)sets[1].effective << 32 | sets[0].effective;
     return (effective & (1ULL << CAP_SYS_ADMIN | 1ULL << CAPABILITY_PERFMON)) &&
            in_first_user_namespace();
+}
+
+int pfl_system_threads(pid_t pid, pfl_ids *ids)
+{
+    char path[32];
+    struct pfl_arena arena = {0};
+    pfl_file_names names = {0};
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    int result = pfl_file_list(pid ? path : "/proc", "[0-9]*", &arena, &names);
+    pfl_vector_each (name, &names)
+        if (!pfl_vector_push(ids, (pid_t)strtol(*name, NULL, 10)))
+            result = -ENOMEM;
+    pfl_vector_free(&names);
+    pfl_arena_free(&arena);
+    return result;
+}
+
+bool pfl_cpus_have(const pfl_cpus *cpus, int cpu)
+{
+    pfl_vector_each (listed, cpus)
+        if (*listed == cpu)
+            return true;
+    return false;
 }
 
 /* Reads a CPU number and the white space around it; -1 if there is none. */

@@ -15,34 +15,75 @@ static int (*const writers[])(struct pfl_view *view) = {
     [PERFLET_REPORT_FOLDED] = pfl_write_folded,
 };
 
-/* "cycles" also names "cycles:u". */
-static bool is_named(const struct perflet_event *event, const char *name)
+/* What is between the slashes of "cpu_core/cycles/u", or before the modifiers of "cycles:u". */
+static bool has_core_name(const char *full, const char *name, size_t length)
 {
-    size_t length = strlen(name);
-    return strncasecmp(event->name, name, length) == 0 &&
-           (!event->name[length] || event->name[length] == ':');
+    const char *slash = strchr(full, '/');
+    const char *core = slash ? slash + 1 : full;
+    return strncasecmp(core, name, length) == 0 && strchr(slash ? "/" : ":", core[length]);
 }
 
-static int choose_event(struct pfl_view *view, struct perflet_error *error)
+static const struct perflet_summary *find_event(const struct pfl_view *view, const char *name)
 {
-    const char *name = view->options.event;
+    const struct perflet_summary *found = NULL;
     const struct perflet_summary *summary;
     for (size_t i = 0; (summary = perflet_profile_summary(view->profile, i)); i++) {
-        bool is_exact = name && strcasecmp(summary->event->name, name) == 0;
-        bool is_better = !view->summary || (!name && !view->summary->samples && summary->samples);
-        if (is_exact || (is_better && (!name || is_named(summary->event, name)))) {
-            view->event = i;
-            view->summary = summary;
-        }
+        if (name && strcasecmp(summary->event->name, name) == 0)
+            return summary;
+        bool is_better = !found || (!found->samples && summary->samples);
+        if (is_better && (!name || has_core_name(summary->event->name, name, strlen(name))))
+            found = summary;
     }
-    if (view->summary)
-        return 0;
+    return found;
+}
 
+static int refuse_event(const struct pfl_view *view, struct perflet_error *error)
+{
     char names[400] = "";
+    const struct perflet_summary *summary;
     for (size_t i = 0; (summary = perflet_profile_summary(view->profile, i)); i++)
         snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", i ? ", " : "",
                  summary->event->name);
-    return pfl_fail(error, ENOENT, "the recording has no event '%s', only %s", name, names);
+    return pfl_fail(error, ENOENT, "the recording has no event '%s', only %s", view->options.event,
+                    names);
+}
+
+/* A hybrid CPU has an event for each core type. They are shown together unless one is named. */
+static bool are_twins(const char *a, const char *b)
+{
+    return strchr(a, '/') && strchr(b, '/') && strcmp(a, b) != 0 &&
+           strcmp(strchr(a, '/'), strchr(b, '/')) == 0;
+}
+
+static int choose_events(struct pfl_view *view, struct perflet_error *error)
+{
+    const char *name = view->options.event;
+    const struct perflet_summary *chosen = find_event(view, name);
+    if (!chosen)
+        return refuse_event(view, error);
+    size_t count = 0;
+    while (perflet_profile_summary(view->profile, count))
+        count++;
+    view->is_shown = pfl_arena_allocate(&view->arena, count);
+    view->event_name = chosen->event->name;
+    view->summary = *chosen;
+
+    for (size_t i = 0; view->is_shown && view->event_name && i < count; i++) {
+        const struct perflet_summary *other = perflet_profile_summary(view->profile, i);
+        bool is_twin =
+            (!name || !strchr(name, '/')) && are_twins(chosen->event->name, other->event->name);
+        view->is_shown[i] = is_twin || other == chosen;
+        if (!is_twin)
+            continue;
+        view->event_name =
+            pfl_arena_format(&view->arena, "%s and %s", view->event_name, other->event->name);
+        view->summary.samples += other->samples;
+        view->summary.period += other->period;
+        view->summary.exact += other->exact;
+        view->summary.inferred += other->inferred;
+        view->summary.truncated += other->truncated;
+    }
+    return view->is_shown && view->event_name ? 0 : pfl_fail_memory(error);
 }
 
 int perflet_report_write(struct perflet_profile *profile,
@@ -57,7 +98,7 @@ int perflet_report_write(struct perflet_profile *profile,
         (view.options.flags & ~(uint32_t)KNOWN_FLAGS))
         return pfl_fail(error, EINVAL, "the report's format or one of its flags is unknown");
 
-    result = choose_event(&view, error);
+    result = choose_events(&view, error);
     if (result == 0 && writers[view.options.format](&view) < 0)
         result = pfl_fail_memory(error);
     if (result == 0 && (fflush(stream) != 0 || ferror(stream)))

@@ -10,7 +10,7 @@ const char *pfl_view_escape(struct pfl_view *view, const char *text)
 {
     struct pfl_buffer out = {0};
     while (*text) {
-        size_t plain = pfl_text_plain_length(text);
+        size_t plain = perflet_text_plain_length(text);
         pfl_buffer_put(&out, text, plain);
         text += plain;
         if (*text) {
@@ -70,7 +70,7 @@ int pfl_view_next(struct pfl_view *view)
     const struct perflet_stack *stack;
     do
         stack = view->stack = perflet_profile_stack(view->profile, view->next_stack++);
-    while (stack && stack->event != view->event);
+    while (stack && !view->is_shown[stack->event]);
     if (!stack)
         return 0;
 
@@ -100,14 +100,14 @@ int pfl_view_add_roots(struct pfl_view *view)
 
 double pfl_view_percent(const struct pfl_view *view, uint64_t period)
 {
-    return period ? 100.0 * (double)period / (double)view->summary->period : 0;
+    return period ? 100.0 * (double)period / (double)view->summary.period : 0;
 }
 
 void pfl_view_write_heading(struct pfl_view *view)
 {
-    const struct perflet_summary *summary = view->summary;
+    const struct perflet_summary *summary = &view->summary;
     const struct perflet_event *event = summary->event;
-    const char *name = pfl_view_escape(view, event->name);
+    const char *name = pfl_view_escape(view, view->event_name);
 
     fprintf(view->stream, "Samples: %" PRIu64 " of %s", summary->samples, name ? name : "?");
     if (strcmp(event->unit, "ns") == 0)

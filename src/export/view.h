@@ -17,8 +17,9 @@ struct pfl_view {
     struct perflet_profile *profile;
     struct perflet_report_options options;
     FILE *stream;
-    size_t event;
-    const struct perflet_summary *summary;
+    bool *is_shown; /* for each event */
+    const char *event_name;
+    struct perflet_summary summary; /* of all that are shown */
 
     PFL_VECTOR(struct pfl_label) labels;
     struct pfl_pool label_keys;

@@ -20,6 +20,7 @@ struct pfl_file_header {
 };
 
 enum pfl_feature {
+    PFL_FEATURE_TRACING_DATA = 1,
     PFL_FEATURE_BUILD_ID = 2,
     PFL_FEATURE_HOSTNAME = 3,
     PFL_FEATURE_OSRELEASE = 4,

@@ -3,6 +3,8 @@
 
 #include "base/abi.h"
 #include "base/error.h"
+#include "event/generic.h"
+#include "perfdata/tracing.h"
 
 #include <inttypes.h>
 #include <sys/utsname.h>
@@ -72,11 +74,9 @@ static int check_form(struct perflet_reader *reader, struct perflet_error *error
 /* A file that was never finished has no names for its events. */
 static const char *make_up_name(struct pfl_arena *arena, const struct perf_event_attr *attr)
 {
-    if (attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_CPU_CYCLES)
-        return "cycles";
-    if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CPU_CLOCK)
-        return "cpu-clock";
-    return pfl_arena_format(arena, "%u:%#" PRIx64, attr->type, (uint64_t)attr->config);
+    const char *name = pfl_generic_name(attr->type, attr->config);
+    return name ? name
+                : pfl_arena_format(arena, "%u:%#" PRIx64, attr->type, (uint64_t)attr->config);
 }
 
 static int add_event(struct perflet_reader *reader, struct pfl_cursor entry, const char *name,
@@ -91,7 +91,7 @@ static int add_event(struct perflet_reader *reader, struct pfl_cursor entry, con
         return pfl_fail(error, EBADMSG, "%s is damaged: an event's ids lie outside the file",
                         reader->name);
 
-    union pfl_attr *attr = pfl_arena_allocate(&reader->arena, sizeof *attr);
+    union perflet_attr *attr = pfl_arena_allocate(&reader->arena, sizeof *attr);
     if (!attr)
         return pfl_fail_memory(error);
     memcpy(attr, stored, PFL_MIN(size, sizeof *attr));
@@ -101,6 +101,8 @@ static int add_event(struct perflet_reader *reader, struct pfl_cursor entry, con
         .name = *name ? name : make_up_name(&reader->arena, &attr->known),
         .unit = pfl_attr_unit(&attr->known),
         .attr = &attr->known,
+        .scale = 1,
+        .leader = reader->events.count,
         .ids = pfl_arena_copy(&reader->arena, ids.at, pfl_cursor_left(&ids)),
         .id_count = pfl_cursor_left(&ids) / 8,
     };
@@ -162,6 +164,10 @@ int pfl_reader_read_header(struct perflet_reader *reader, struct perflet_error *
         result = read_events(reader, error);
     if (result < 0)
         return result;
+
+    if (pfl_tracing_decode(feature_of(reader, PFL_FEATURE_TRACING_DATA), reader->events.items,
+                           reader->events.count, &reader->arena) < 0)
+        return pfl_fail_memory(error);
 
     struct pfl_cursor arch = feature_of(reader, PFL_FEATURE_ARCH);
     struct utsname here;

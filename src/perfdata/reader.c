@@ -163,6 +163,11 @@ const struct perflet_event *perflet_reader_event(const struct perflet_reader *re
     return index < reader->events.count ? &reader->events.items[index] : NULL;
 }
 
+const char *perflet_reader_machine(const struct perflet_reader *reader)
+{
+    return reader->machine;
+}
+
 const char *perflet_reader_notice(const struct perflet_reader *reader, size_t index)
 {
     return pfl_notices_get(&reader->notices, index);

@@ -1,6 +1,7 @@
 #include "perfdata/writer.h"
 
 #include "base/file.h"
+#include "perfdata/tracing.h"
 
 #include <errno.h>
 #include <sys/utsname.h>
@@ -35,7 +36,7 @@ static uint32_t attr_size(const struct pfl_writer *writer)
 
 static void put_attr(struct pfl_writer *writer, const struct perflet_event *event)
 {
-    union pfl_attr attr;
+    union perflet_attr attr;
     pfl_attr_copy(&attr, event->attr);
     attr.known.size = attr_size(writer);
     pfl_buffer_put(&writer->pending, &attr, attr.known.size);
@@ -147,6 +148,9 @@ static void put_feature(struct pfl_writer *writer, enum pfl_feature feature,
     uname(&system);
 
     switch (feature) {
+    case PFL_FEATURE_TRACING_DATA:
+        pfl_tracing_encode(writer->events, writer->event_count, out);
+        break;
     case PFL_FEATURE_BUILD_ID:
         pfl_vector_each (binary, &binaries->list)
             if ((*binary)->identity.build_id_size)
@@ -180,8 +184,9 @@ int pfl_writer_finish(struct pfl_writer *writer, const struct pfl_binaries *bina
                       char *const *command_line)
 {
     static const enum pfl_feature features[] = {
-        PFL_FEATURE_BUILD_ID, PFL_FEATURE_HOSTNAME, PFL_FEATURE_OSRELEASE, PFL_FEATURE_VERSION,
-        PFL_FEATURE_ARCH,     PFL_FEATURE_NRCPUS,   PFL_FEATURE_CMDLINE,   PFL_FEATURE_EVENT_DESC,
+        PFL_FEATURE_TRACING_DATA, PFL_FEATURE_BUILD_ID, PFL_FEATURE_HOSTNAME,
+        PFL_FEATURE_OSRELEASE,    PFL_FEATURE_VERSION,  PFL_FEATURE_ARCH,
+        PFL_FEATURE_NRCPUS,       PFL_FEATURE_CMDLINE,  PFL_FEATURE_EVENT_DESC,
     };
 
     int result = pfl_writer_end_round(writer);
@@ -191,12 +196,15 @@ int pfl_writer_finish(struct pfl_writer *writer, const struct pfl_binaries *bina
 
     struct pfl_buffer *out = &writer->pending;
     struct pfl_file_section section;
-    pfl_buffer_put(out, NULL, PFL_COUNT(features) * sizeof section);
-    for (size_t i = 0; i < PFL_COUNT(features); i++) {
+    size_t first = 1; /* the tracing data are there only for tracepoints */
+    for (size_t i = 0; i < writer->event_count; i++)
+        first &= !writer->events[i].format;
+    pfl_buffer_put(out, NULL, (PFL_COUNT(features) - first) * sizeof section);
+    for (size_t i = first; i < PFL_COUNT(features); i++) {
         size_t start = out->size;
         put_feature(writer, features[i], binaries, command_line);
         section = (struct pfl_file_section){writer->offset + start, out->size - start};
-        pfl_buffer_patch(out, i * sizeof section, &section, sizeof section);
+        pfl_buffer_patch(out, (i - first) * sizeof section, &section, sizeof section);
         writer->header.features[0] |= 1ULL << features[i];
     }
     pfl_buffer_pad(out, 8);

@@ -1,7 +1,9 @@
 #include "process/procfs.h"
 
 #include "base/file.h"
+#include "event/system.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,10 +37,12 @@ static bool parse_mapping(char *line, struct perflet_mmap *mapping)
     return true;
 }
 
-int pfl_procfs_mappings(pid_t pid, pfl_record_handler *handle, void *context)
+/* Returns how many there were. Any thread shows them all, except a main thread that has exited. */
+static int read_mappings(pid_t pid, pid_t tid, pfl_record_handler *handle, void *context)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/maps", pid);
+    char path[48];
+    int count = 0;
+    snprintf(path, sizeof path, "/proc/%d/task/%d/maps", pid, tid);
     struct pfl_buffer maps = {0};
     int result = pfl_file_read(path, &maps);
 
@@ -46,8 +50,48 @@ int pfl_procfs_mappings(pid_t pid, pfl_record_handler *handle, void *context)
     record.pid = record.tid = record.mmap.pid = record.mmap.tid = (uint32_t)pid;
     char *rest = (char *)maps.bytes;
     for (char *line; result >= 0 && (line = strsep(&rest, "\n"));)
-        if (parse_mapping(line, &record.mmap))
+        if (parse_mapping(line, &record.mmap) && ++count)
             result = handle(context, &record);
     pfl_buffer_free(&maps);
+    return result < 0 ? result : count;
+}
+
+int pfl_procfs_mappings(pid_t pid, pfl_record_handler *handle, void *context)
+{
+    pfl_ids threads = {0};
+    int result = read_mappings(pid, pid, handle, context);
+    if (result == 0)
+        result = pfl_system_threads(pid, &threads);
+    for (size_t i = 0; result == 0 && i < threads.count; i++)
+        result = read_mappings(pid, threads.items[i], handle, context);
+    pfl_vector_free(&threads);
     return result < 0 ? result : 0;
+}
+
+int pfl_procfs_process(pid_t pid, pfl_record_handler *handle, void *context)
+{
+    pfl_ids threads = {0};
+    int result = pfl_system_threads(pid, &threads);
+    for (size_t i = 0; result >= 0 && i < threads.count; i++) {
+        char path[48];
+        char comm[64];
+        struct perflet_record record = {
+            .type = PERF_RECORD_COMM, .pid = (uint32_t)pid, .tid = (uint32_t)threads.items[i]};
+        record.comm = (struct perflet_comm){record.pid, record.tid, comm};
+        snprintf(path, sizeof path, "/proc/%d/task/%d/comm", pid, threads.items[i]);
+        if (pfl_file_read_line(path, comm, sizeof comm) == 0)
+            result = handle(context, &record);
+    }
+    pfl_vector_free(&threads);
+    return result < 0 ? result : pfl_procfs_mappings(pid, handle, context);
+}
+
+pid_t pfl_procfs_process_of(pid_t tid)
+{
+    char path[32];
+    char status[512];
+    snprintf(path, sizeof path, "/proc/%d/status", tid);
+    int result = pfl_file_read_line(path, status, sizeof status);
+    const char *field = result == 0 ? strstr(status, "\nTgid:") : NULL;
+    return field ? (pid_t)strtol(field + 6, NULL, 10) : result < 0 ? result : -EINVAL;
 }

@@ -12,4 +12,10 @@ typedef int pfl_record_handler(void *context, const struct perflet_record *recor
  */
 int pfl_procfs_mappings(pid_t pid, pfl_record_handler *handle, void *context);
 
+/* Likewise, with a COMM record for each of its threads first. */
+int pfl_procfs_process(pid_t pid, pfl_record_handler *handle, void *context);
+
+/* The process that a thread is in, or a negative errno. */
+pid_t pfl_procfs_process_of(pid_t tid);
+
 #endif

@@ -174,7 +174,6 @@ static int add_record(struct loader *loader, const struct perflet_record *record
         return add_sample(loader, record);
     case PERF_RECORD_LOST:
         loader->trust.lost += record->lost.lost;
-        profile->summaries.items[record->event].lost += record->lost.lost;
         return 0;
     case PERF_RECORD_THROTTLE:
         loader->trust.throttles++;
@@ -206,6 +205,8 @@ static int add_records(struct loader *loader, struct perflet_error *error)
 
     for (size_t i = 0; perflet_reader_notice(reader, i); i++)
         pfl_notices_add(&profile->notices, "%s", perflet_reader_notice(reader, i));
+    pfl_vector_each (summary, &profile->summaries)
+        summary->lost = loader->trust.lost;
     pfl_trust_explain(&loader->trust, &profile->notices);
     return result;
 }

@@ -44,15 +44,31 @@ static void decode_read(struct pfl_cursor *cursor, uint64_t format, struct perfl
     read->lost = has_lost ? words + has_id : NULL;
 }
 
-static void decode_branches(struct pfl_cursor *cursor, uint64_t type,
+static void decode_branches(struct pfl_cursor *cursor, const struct perflet_codec *codec,
                             struct perflet_branch_stack *stack)
 {
+    uint64_t type = codec->attr.known.branch_sample_type;
     *stack = (struct perflet_branch_stack){.nr = pfl_cursor_u64(cursor)};
-    if (type & PFL_BRANCH_HW_INDEX)
+    if ((type & PFL_BRANCH_HW_INDEX) && (stack->nr || codec->empty_branches_have_index))
         stack->hw_idx = pfl_cursor_u64(cursor);
     stack->entries = pfl_cursor_array(cursor, stack->nr, sizeof *stack->entries);
     if (type & PFL_BRANCH_COUNTERS)
         stack->counters = pfl_cursor_array(cursor, stack->nr, 8);
+}
+
+static void decode_namespaces(struct pfl_cursor *cursor, struct perflet_namespaces *namespaces)
+{
+    namespaces->nr_namespaces = pfl_cursor_u64(cursor);
+    namespaces->links =
+        pfl_cursor_array(cursor, namespaces->nr_namespaces, sizeof *namespaces->links);
+}
+
+static void decode_poke(struct pfl_cursor *cursor, struct perflet_text_poke *poke)
+{
+    poke->old_bytes.size = pfl_cursor_u16(cursor);
+    poke->new_bytes.size = pfl_cursor_u16(cursor);
+    poke->old_bytes.data = pfl_cursor_take(cursor, poke->old_bytes.size);
+    poke->new_bytes.data = pfl_cursor_take(cursor, poke->new_bytes.size);
 }
 
 static void decode_registers(struct pfl_cursor *cursor, uint64_t mask,
@@ -107,7 +123,7 @@ static void decode_compound(struct perflet_codec *codec, const struct pfl_field 
         decode_bytes(cursor, pfl_cursor_u32(cursor), value);
         break;
     case PFL_FIELD_BRANCHES:
-        decode_branches(cursor, attr->branch_sample_type, value);
+        decode_branches(cursor, codec, value);
         break;
     case PFL_FIELD_REGS_USER:
         decode_registers(cursor, attr->sample_regs_user, value);
@@ -117,6 +133,12 @@ static void decode_compound(struct perflet_codec *codec, const struct pfl_field 
         break;
     case PFL_FIELD_STACK:
         decode_stack(cursor, value);
+        break;
+    case PFL_FIELD_NAMESPACES:
+        decode_namespaces(cursor, value);
+        break;
+    case PFL_FIELD_POKE:
+        decode_poke(cursor, value);
         break;
     default:
         decode_bytes(cursor, pfl_cursor_u64(cursor), value);
@@ -149,6 +171,26 @@ decode_fields(struct perflet_codec *codec, const struct pfl_field *field, struct
         }
     }
     return cursor;
+}
+
+static bool fits_exactly(struct pfl_cursor end)
+{
+    return !end.failed && !pfl_cursor_left(&end);
+}
+
+/*
+ * An empty branch stack has no hw_idx if the PMU gave none at all, but has one if it gave zero
+ * entries. Only the size of the record tells which.
+ */
+static struct pfl_cursor settle_empty_branches(struct perflet_codec *codec, struct pfl_cursor body,
+                                               struct pfl_cursor end)
+{
+    if (codec->record.sample.branch_stack.nr || fits_exactly(end))
+        return end;
+    codec->empty_branches_have_index = true;
+    end = decode_fields(codec, codec->sample, body);
+    codec->empty_branches_have_index = false;
+    return fits_exactly(end) ? end : decode_fields(codec, codec->sample, body);
 }
 
 /* The sample_id is found from the end, so it is there even for a type that is unknown. */
@@ -184,7 +226,11 @@ int perflet_codec_decode(struct perflet_codec *codec, const void *bytes, size_t 
 
     struct pfl_cursor cursor = pfl_cursor_over(header + 1, header->size - sizeof *header);
     if (header->type == PERF_RECORD_SAMPLE) {
-        cursor = decode_fields(codec, codec->sample, cursor);
+        struct pfl_cursor body = cursor;
+        cursor = decode_fields(codec, codec->sample, body);
+        if (PFL_UNLIKELY(codec->attr.known.branch_sample_type & PFL_BRANCH_HW_INDEX))
+            cursor = settle_empty_branches(codec, body, cursor);
+        record->sample.deferral = PERFLET_DEFERRAL_NONE;
         record->sample.rest = (struct perflet_bytes){cursor.at, pfl_cursor_left(&cursor)};
     } else {
         cursor = decode_other(codec, cursor);

@@ -46,7 +46,7 @@ static void encode_branches(struct pfl_buffer *out, uint64_t type,
                             const struct perflet_branch_stack *stack)
 {
     pfl_buffer_u64(out, stack->nr);
-    if (type & PFL_BRANCH_HW_INDEX)
+    if ((type & PFL_BRANCH_HW_INDEX) && stack->nr)
         pfl_buffer_u64(out, stack->hw_idx);
     encode_array(out, stack->entries, stack->nr, sizeof *stack->entries);
     if (type & PFL_BRANCH_COUNTERS)
@@ -73,6 +73,14 @@ static void encode_bytes(struct pfl_buffer *out, enum pfl_field_kind kind,
     pfl_buffer_pad(out, 8);
     if (kind == PFL_FIELD_STACK && bytes->size)
         pfl_buffer_u64(out, bytes->size);
+}
+
+static void encode_poke(struct pfl_buffer *out, const struct perflet_text_poke *poke)
+{
+    pfl_buffer_u16(out, (uint16_t)poke->old_bytes.size);
+    pfl_buffer_u16(out, (uint16_t)poke->new_bytes.size);
+    pfl_buffer_put(out, poke->old_bytes.data, poke->old_bytes.size);
+    pfl_buffer_put(out, poke->new_bytes.data, poke->new_bytes.size);
 }
 
 static void encode_field(const struct perf_event_attr *attr, const struct perflet_record *record,
@@ -114,6 +122,14 @@ static void encode_field(const struct perf_event_attr *attr, const struct perfle
         break;
     case PFL_FIELD_REGS_INTR:
         encode_registers(out, attr->sample_regs_intr, value);
+        break;
+    case PFL_FIELD_NAMESPACES:
+        pfl_buffer_u64(out, record->namespaces.nr_namespaces);
+        encode_array(out, record->namespaces.links, record->namespaces.nr_namespaces,
+                     sizeof *record->namespaces.links);
+        break;
+    case PFL_FIELD_POKE:
+        encode_poke(out, value);
         break;
     default:
         encode_bytes(out, field->kind, value);

@@ -57,23 +57,51 @@ static const struct optional_field sample_id_fields[] = {
         FIELD(U64, task.time)
 #define THROTTLE FIELD(U64, throttle.time), FIELD(U64, throttle.id), FIELD(U64, throttle.stream_id)
 
-static const struct pfl_field record_fields[][10] = {
-    [PERF_RECORD_MMAP] = {MAPPING, FIELD(STRING, mmap.filename)},
-    [PERF_RECORD_LOST] = {FIELD(U64, lost.id), FIELD(U64, lost.lost)},
-    [PERF_RECORD_COMM] = {FIELD(U32, comm.pid), FIELD(U32, comm.tid), FIELD(STRING, comm.comm)},
-    [PERF_RECORD_EXIT] = {TASK},
-    [PERF_RECORD_THROTTLE] = {THROTTLE},
-    [PERF_RECORD_UNTHROTTLE] = {THROTTLE},
-    [PERF_RECORD_FORK] = {TASK},
-    [PERF_RECORD_MMAP2] = {MAPPING, FIELD(FILE, mmap), FIELD(U32, mmap.prot),
-                           FIELD(U32, mmap.flags), FIELD(STRING, mmap.filename)},
-    [PERF_RECORD_LOST_SAMPLES] = {FIELD(U64, lost.lost)},
+#define TYPE(type) [PERF_RECORD_##type].name = #type, [PERF_RECORD_##type].fields
+#define NEWER_TYPE(number, type) [number].name = #type, [number].fields
+
+static const struct {
+    const char *name;
+    struct pfl_field fields[10];
+} types[] = {
+    TYPE(MMAP) = {MAPPING, FIELD(STRING, mmap.filename)},
+    TYPE(LOST) = {FIELD(U64, lost.id), FIELD(U64, lost.lost)},
+    TYPE(COMM) = {FIELD(U32, comm.pid), FIELD(U32, comm.tid), FIELD(STRING, comm.comm)},
+    TYPE(EXIT) = {TASK},
+    TYPE(THROTTLE) = {THROTTLE},
+    TYPE(UNTHROTTLE) = {THROTTLE},
+    TYPE(FORK) = {TASK},
+    TYPE(READ) = {FIELD(U32, read.pid), FIELD(U32, read.tid), FIELD(READ, read.values)},
+    TYPE(SAMPLE) = {{0}},
+    TYPE(MMAP2) = {MAPPING, FIELD(FILE, mmap), FIELD(U32, mmap.prot), FIELD(U32, mmap.flags),
+                   FIELD(STRING, mmap.filename)},
+    TYPE(AUX) = {FIELD(U64, aux.aux_offset), FIELD(U64, aux.aux_size), FIELD(U64, aux.flags)},
+    TYPE(ITRACE_START) = {FIELD(U32, itrace_start.pid), FIELD(U32, itrace_start.tid)},
+    TYPE(LOST_SAMPLES) = {FIELD(U64, lost.lost)},
+    TYPE(SWITCH) = {{0}},
+    TYPE(SWITCH_CPU_WIDE) = {FIELD(U32, next_prev.pid), FIELD(U32, next_prev.tid)},
+    TYPE(NAMESPACES) = {FIELD(U32, namespaces.pid), FIELD(U32, namespaces.tid),
+                        FIELD(NAMESPACES, namespaces)},
+    TYPE(KSYMBOL) = {FIELD(U64, ksymbol.addr), FIELD(U32, ksymbol.len),
+                     FIELD(U16, ksymbol.ksym_type), FIELD(U16, ksymbol.flags),
+                     FIELD(STRING, ksymbol.name)},
+    TYPE(BPF_EVENT) = {FIELD(U16, bpf_event.type), FIELD(U16, bpf_event.flags),
+                       FIELD(U32, bpf_event.id), FIELD(U64, bpf_event.tag)},
+    NEWER_TYPE(19, CGROUP) = {FIELD(U64, cgroup.id), FIELD(STRING, cgroup.path)},
+    NEWER_TYPE(20, TEXT_POKE) = {FIELD(U64, text_poke.addr), FIELD(POKE, text_poke)},
+    NEWER_TYPE(21, AUX_OUTPUT_HW_ID) = {FIELD(U64, hw_id)},
+    NEWER_TYPE(22, CALLCHAIN_DEFERRED) = {FIELD(U64, deferred.cookie),
+                                          FIELD(CALLCHAIN, deferred.callchain)},
 };
+
+const char *perflet_record_type_name(uint32_t type)
+{
+    return type < PFL_COUNT(types) ? types[type].name : NULL;
+}
 
 const struct pfl_field *pfl_record_fields(uint32_t type)
 {
-    bool known = type < PFL_COUNT(record_fields) && record_fields[type][0].kind != PFL_FIELD_END;
-    return known ? record_fields[type] : NULL;
+    return perflet_record_type_name(type) && type != PERF_RECORD_SAMPLE ? types[type].fields : NULL;
 }
 
 static size_t select_fields(struct pfl_field *selected, const struct optional_field *fields,

@@ -23,6 +23,8 @@ enum pfl_field_kind {
     PFL_FIELD_REGS_INTR,
     PFL_FIELD_STACK,
     PFL_FIELD_AUX,
+    PFL_FIELD_NAMESPACES,
+    PFL_FIELD_POKE, /* two lengths, and as many bytes */
 };
 
 struct pfl_field {
@@ -31,18 +33,18 @@ struct pfl_field {
 };
 
 struct perflet_codec {
-    union pfl_attr attr;
+    union perflet_attr attr;
     /* The fields that this event has, each list closed by PFL_FIELD_END. */
     struct pfl_field sample[28];
     struct pfl_field sample_id[8];
     size_t sample_id_size;
+    bool empty_branches_have_index; /* while a sample is decoded the second way */
     struct perflet_record record;
 };
 
 /* The fields between header and sample_id, or NULL for a sample or an unknown type. */
 const struct pfl_field *pfl_record_fields(uint32_t type);
 
-/* A string field holds a pointer; each other kind says what it holds. */
 #define PFL_FIELD_IN(record, field) ((void *)((char *)(record) + (field)->offset))
 
 #endif

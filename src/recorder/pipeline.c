@@ -3,15 +3,17 @@
 #include <errno.h>
 #include <sys/utsname.h>
 
-static int describe_event(struct pfl_stored_event *stored, const struct perf_event_attr *sampled)
+static int describe_event(struct pfl_stored_event *stored, const struct perf_event_attr *sampled,
+                          uint64_t kept_registers)
 {
     struct perf_event_attr *attr = &stored->attr.known;
     stored->sampled = sampled;
     pfl_attr_copy(&stored->attr, sampled);
     if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
-        attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_STACK_USER | PERF_SAMPLE_REGS_USER);
+        attr->sample_type &=
+            ~(uint64_t)(PERF_SAMPLE_STACK_USER | (kept_registers ? 0 : PERF_SAMPLE_REGS_USER));
         attr->sample_stack_user = 0;
-        attr->sample_regs_user = 0;
+        attr->sample_regs_user = kept_registers;
         attr->exclude_callchain_user = 0;
     }
     /* perf before 6.0 refuses a file that mentions the count of lost records. */
@@ -21,7 +23,8 @@ static int describe_event(struct pfl_stored_event *stored, const struct perf_eve
     return perflet_codec_open(attr, &stored->codec, NULL);
 }
 
-int pfl_pipeline_begin(struct pfl_pipeline *pipeline, const struct perflet_sampler *sampler, int fd)
+int pfl_pipeline_begin(struct pfl_pipeline *pipeline, const struct perflet_sampler *sampler,
+                       uint64_t kept_registers, int fd)
 {
     struct utsname system = {.machine = ""};
     uname(&system);
@@ -34,7 +37,8 @@ int pfl_pipeline_begin(struct pfl_pipeline *pipeline, const struct perflet_sampl
             !pfl_vector_push(&pipeline->stored, (struct pfl_stored_event){0}))
             return -ENOMEM;
     for (size_t i = 0; i < pipeline->events.count; i++) {
-        int result = describe_event(&pipeline->stored.items[i], pipeline->events.items[i].attr);
+        int result = describe_event(&pipeline->stored.items[i], pipeline->events.items[i].attr,
+                                    kept_registers);
         if (result < 0)
             return result;
         pipeline->events.items[i].attr = &pipeline->stored.items[i].attr.known;
@@ -75,6 +79,16 @@ static int enqueue(struct pfl_pipeline *pipeline, const struct perflet_record *r
     return 0;
 }
 
+static void keep_registers(struct perflet_registers *registers, uint64_t kept, uint64_t values[64])
+{
+    const uint64_t *from = registers->values;
+    size_t count = 0;
+    for (uint64_t left = registers->mask; left; left &= left - 1, from++)
+        if (left & -left & kept)
+            values[count++] = *from;
+    *registers = (struct perflet_registers){registers->abi, registers->mask & kept, values};
+}
+
 static int add_sample(struct pfl_pipeline *pipeline, struct perflet_record *record)
 {
     const struct perf_event_attr *attr = pipeline->stored.items[record->event].sampled;
@@ -86,10 +100,22 @@ static int add_sample(struct pfl_pipeline *pipeline, struct perflet_record *reco
 
     const struct pfl_chain *chain = pfl_unwind(pipeline->unwinder, attr, record, thread->space);
     pfl_pace_note(&pipeline->pace, attr, record, chain->stack_used);
-    uint64_t status = pfl_status_pack(chain->status);
+    uint64_t registers[64];
+    struct pfl_status status = chain->status;
+    uint64_t word = pfl_status_pack(status);
+    keep_registers(&record->sample.regs_user,
+                   pipeline->stored.items[record->event].attr.known.sample_regs_user, registers);
     record->sample.callchain = (struct perflet_callchain){chain->count, chain->entries};
-    record->sample.rest = (struct perflet_bytes){&status, sizeof status};
-    return enqueue(pipeline, record);
+    record->sample.rest = (struct perflet_bytes){&word, sizeof word};
+
+    /* Beside a large payload, the longest chains do not fit in a record. */
+    int result;
+    while ((result = enqueue(pipeline, record)) == -EMSGSIZE && record->sample.callchain.nr) {
+        record->sample.callchain.nr /= 2;
+        status.truncation = PERFLET_TRUNCATION_TOO_DEEP;
+        word = pfl_status_pack(status);
+    }
+    return result;
 }
 
 int pfl_pipeline_add(void *context, const struct perflet_record *given)

@@ -15,7 +15,7 @@
 
 /* An event as the file describes it: with call chains, and without what they were made from. */
 struct pfl_stored_event {
-    union pfl_attr attr;
+    union perflet_attr attr;
     const struct perf_event_attr *sampled;
     struct perflet_codec *codec;
 };
@@ -36,8 +36,9 @@ struct pfl_pipeline {
     uint64_t scratch[PFL_RECORD_LARGEST / 8];
 };
 
+/* Of the sampled user registers, those in `kept_registers` are stored. */
 int pfl_pipeline_begin(struct pfl_pipeline *pipeline, const struct perflet_sampler *sampler,
-                       int fd);
+                       uint64_t kept_registers, int fd);
 void pfl_pipeline_free(struct pfl_pipeline *pipeline);
 
 /* Takes a record from the sampler, or one made up in its likeness; a pfl_record_handler. */

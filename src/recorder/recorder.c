@@ -2,16 +2,21 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "event/set.h"
 #include "perfdata/output.h"
 #include "perfdata/trailer.h"
 #include "profile/profile.h"
 #include "recorder/drain.h"
+#include "recorder/existing.h"
 #include "recorder/kernel_maps.h"
 
+#include <sys/syscall.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 struct perflet_recorder {
     struct perflet_command *command;
+    struct perflet_target target; /* without its strings */
     struct perflet_sampler *sampler;
     struct pfl_output output;
     struct pfl_pipeline pipeline;
@@ -48,7 +53,7 @@ static int plan_call_graph(struct perflet_recorder *recorder,
         sampling->fields |= PERF_SAMPLE_CALLCHAIN;
     if (arch && (mode == PERFLET_CALL_GRAPH_AUTO || mode == PERFLET_CALL_GRAPH_DWARF)) {
         sampling->flags |= PERFLET_SAMPLER_NO_USER_CHAIN;
-        sampling->user_registers = arch->sample_registers;
+        sampling->user_registers |= arch->sample_registers;
         sampling->user_stack_size = options->stack_size ? options->stack_size : UINT32_MAX;
     }
     return 0;
@@ -57,11 +62,12 @@ static int plan_call_graph(struct perflet_recorder *recorder,
 static int open_sampler(struct perflet_recorder *recorder,
                         const struct perflet_recorder_options *options, struct perflet_error *error)
 {
-    struct perflet_target target = {sizeof target, PERFLET_TARGET_COMMAND,
-                                    perflet_command_pid(options->command)};
     struct perflet_sampler_options sampling = {
         .size = sizeof sampling,
-        .target = &target,
+        .target = &recorder->target,
+        .event_options = options->event_options,
+        .user_registers = options->user_registers,
+        .interrupt_registers = options->interrupt_registers,
         .frequency = options->frequency,
         .period = options->period,
         .fields = PERF_SAMPLE_CPU,
@@ -97,13 +103,29 @@ static int check_writing(const struct perflet_recorder *recorder, int result,
     return result;
 }
 
-static int begin_file(struct perflet_recorder *recorder)
+static int begin_file(struct perflet_recorder *recorder, uint64_t kept_registers)
 {
-    int result = pfl_pipeline_begin(&recorder->pipeline, recorder->sampler, recorder->output.fd);
+    int result = pfl_pipeline_begin(&recorder->pipeline, recorder->sampler, kept_registers,
+                                    recorder->output.fd);
     bool sees_kernel = false;
     pfl_vector_each (event, &recorder->pipeline.events)
         sees_kernel |= !event->attr->exclude_kernel;
     return result == 0 && sees_kernel ? pfl_kernel_maps_add(&recorder->pipeline) : result;
+}
+
+static int choose_target(struct perflet_target *target,
+                         const struct perflet_recorder_options *options,
+                         struct perflet_error *error)
+{
+    int result = pfl_options_copy(target, sizeof *target, options->target, error);
+    target->size = sizeof *target;
+    if (!options->target && options->command) {
+        target->kind = PERFLET_TARGET_COMMAND;
+        target->pid = perflet_command_pid(options->command);
+    } else if (target->kind == PERFLET_TARGET_THIS_THREAD) {
+        target->pid = (pid_t)syscall(SYS_gettid);
+    }
+    return result;
 }
 
 static int prepare(struct perflet_recorder *recorder, const struct perflet_recorder_options *given,
@@ -114,10 +136,10 @@ static int prepare(struct perflet_recorder *recorder, const struct perflet_recor
     int result = pfl_drain_init(&recorder->drain, error);
     if (result == 0)
         result = pfl_options_copy(&options, sizeof options, given, error);
+    if (result == 0)
+        result = choose_target(&recorder->target, &options, error);
     if (result < 0)
         return result;
-    if (!options.command)
-        return pfl_fail(error, EINVAL, "there is no command to record");
     if (!keep_texts(recorder, &options))
         return pfl_fail_memory(error);
     recorder->command = options.command;
@@ -126,7 +148,7 @@ static int prepare(struct perflet_recorder *recorder, const struct perflet_recor
     if (result == 0)
         result = open_sampler(recorder, &options, error);
     if (result == 0)
-        result = check_writing(recorder, begin_file(recorder), error);
+        result = check_writing(recorder, begin_file(recorder, options.user_registers), error);
     recorder->drain.sampler = recorder->sampler;
     recorder->drain.pipeline = &recorder->pipeline;
     recorder->drain.file_name = pfl_output_name(&recorder->output);
@@ -158,15 +180,39 @@ void perflet_recorder_close(struct perflet_recorder *recorder)
     free(recorder);
 }
 
+/* This touches only the descriptors, so it is safe while the drain thread has the sampler. */
+static int start_sampling(struct perflet_recorder *recorder, struct perflet_error *error)
+{
+    int result = pfl_set_control(perflet_sampler_events(recorder->sampler), PERF_EVENT_IOC_ENABLE);
+    if (result < 0)
+        pfl_error_set_system(error, -result, "cannot start sampling");
+    return result;
+}
+
 int perflet_recorder_start(struct perflet_recorder *recorder, struct perflet_error *error)
 {
     if (recorder->state != OPEN)
         return pfl_fail(error, EALREADY, "the recorder was started before");
-    int result = pfl_drain_start(&recorder->drain, error);
+
+    /*
+     * Another task is described once its events run, so that no change slips through between the
+     * two. The calling thread changes nothing meanwhile, and starts last to keep this work
+     * unsampled.
+     */
+    bool is_own = recorder->target.kind == PERFLET_TARGET_THIS_THREAD;
+    int result = is_own || recorder->target.kind == PERFLET_TARGET_COMMAND
+                     ? 0
+                     : start_sampling(recorder, error);
     if (result == 0)
+        result = pfl_existing_add(&recorder->pipeline, &recorder->target, error);
+    if (result == 0)
+        result = pfl_drain_start(&recorder->drain, error);
+    if (result == 0 && recorder->command)
         result = perflet_command_start(recorder->command, error);
     if (result == 0)
         result = pfl_output_publish(&recorder->output, error);
+    if (result == 0 && is_own)
+        result = start_sampling(recorder, error);
     recorder->state = result == 0 ? RECORDING : OVER;
     return result;
 }

@@ -14,6 +14,15 @@ int pfl_merge_init(struct pfl_merge *merge, size_t lane_count)
     return 0;
 }
 
+void pfl_merge_drop_unmapped(struct pfl_merge *merge)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < merge->lane_count; i++)
+        if (merge->lanes[i].ring.size)
+            merge->lanes[kept++] = merge->lanes[i];
+    merge->lane_count = kept;
+}
+
 void pfl_merge_free(struct pfl_merge *merge)
 {
     for (size_t i = 0; i < merge->lane_count; i++)

@@ -13,6 +13,7 @@
 
 struct pfl_lane {
     struct pfl_ring ring;
+    int fd;                                /* of the event that the ring was mapped from */
     uint64_t round_end;                    /* the first head */
     const struct perf_event_header *front; /* the record at the tail */
     uint64_t time;                         /* of that record */
@@ -29,6 +30,7 @@ struct pfl_merge {
 
 /* The caller then maps each lane's ring. Returns 0 or -ENOMEM. */
 int pfl_merge_init(struct pfl_merge *merge, size_t lane_count);
+void pfl_merge_drop_unmapped(struct pfl_merge *merge);
 void pfl_merge_free(struct pfl_merge *merge);
 
 /*
@@ -37,5 +39,11 @@ void pfl_merge_free(struct pfl_merge *merge);
  */
 int pfl_merge_next(struct pfl_merge *merge, const struct pfl_demux *demux,
                    const struct perf_event_header **record);
+
+/* The ring of the record that was last returned. */
+static inline struct pfl_ring *pfl_merge_current(const struct pfl_merge *merge)
+{
+    return &merge->heap[0]->ring;
+}
 
 #endif

@@ -1,6 +1,7 @@
 #include "ring/plan.h"
 
 #include "base/error.h"
+#include "base/options.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -13,90 +14,189 @@ enum {
     LARGEST_RING = 1 << 30,
     SAMPLES_IN_RING = 16,
     SMALLEST_STACK = 1024,
-    KNOWN_FLAGS = (PERFLET_SAMPLER_NO_USER_CHAIN << 1) - 1,
+    DEFAULT_STITCH_MEMORY = 16 << 20,
+    KNOWN_FLAGS = (PERFLET_SAMPLER_UNSTITCHED << 1) - 1,
 };
 
-int pfl_plan_check(struct perflet_sampler_options *options, struct perflet_error *error)
+/* A power of two, and a page at least. */
+static uint64_t round_to_ring(uint64_t wanted)
 {
-    if (options->frequency && options->period)
-        return pfl_fail(error, EINVAL, "give a frequency or a period, not both");
-    if (options->flags & ~(uint32_t)KNOWN_FLAGS)
-        return pfl_fail(error, EINVAL, "the sampler flags %#x are unknown", options->flags);
-    if (options->max_frames > UINT16_MAX)
-        return pfl_fail(error, EINVAL, "a call chain has at most %d frames", UINT16_MAX);
-    if (!options->frequency && !options->period)
-        options->frequency = DEFAULT_FREQUENCY;
-    options->user_stack_size =
-        (uint32_t)pfl_align(PFL_MIN(options->user_stack_size, PFL_RECORD_LARGEST), 8);
-
-    options->fields |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-    if (options->frequency)
-        options->fields |= PERF_SAMPLE_PERIOD;
-    if (options->user_registers)
-        options->fields |= PERF_SAMPLE_REGS_USER;
-    if (options->user_stack_size)
-        options->fields |= PERF_SAMPLE_STACK_USER;
-    return 0;
-}
-
-uint64_t pfl_plan_ring_size(const struct perflet_sampler_options *options, size_t ring_count)
-{
-    uint64_t wanted = options->ring_size;
-    if (!wanted) {
-        uint64_t rate = options->frequency ? PFL_MIN(options->frequency, 1000000) : RATE_GUESS;
-        uint64_t tenth = rate * (options->user_stack_size + 512) / 10;
-        uint64_t share =
-            (ALL_RINGS / ring_count) / 2 + 1; /* rounds up to at most the whole share */
-        wanted = PFL_MAX(PFL_MIN(tenth, share), USUAL_RING);
-    }
     uint64_t size = (uint64_t)getpagesize();
     while (size < wanted && size < LARGEST_RING)
         size *= 2;
     return size;
 }
 
-uint32_t pfl_plan_stack_size(const struct perflet_sampler_options *options, uint64_t ring_size)
+int pfl_plan_init(struct pfl_plan *plan, const struct perflet_sampler_options *given,
+                  struct perflet_error *error)
 {
-    uint64_t fits = PFL_MAX(ring_size / SAMPLES_IN_RING, SMALLEST_STACK);
-    return (uint32_t)PFL_MIN(options->user_stack_size, fits);
+    struct perflet_sampler_options *options = &plan->options;
+    *plan = (struct pfl_plan){0};
+    int result = pfl_options_copy(options, sizeof *options, given, error);
+    if (result < 0)
+        return result;
+    if (options->frequency && options->period)
+        return pfl_fail(error, EINVAL, "give a frequency or a period, not both");
+    if (options->wakeup_samples && options->wakeup_bytes)
+        return pfl_fail(error, EINVAL, "give a wake-up in samples or in bytes, not both");
+    if (options->flags & ~(uint32_t)KNOWN_FLAGS)
+        return pfl_fail(error, EINVAL, "the sampler flags %#x are unknown", options->flags);
+    if (options->aux_size && (options->flags & PERFLET_SAMPLER_OVERWRITE))
+        return pfl_fail(error, EINVAL, "a flight recorder cannot have AUX rings");
+
+    options->max_frames = PFL_MIN(options->max_frames, UINT16_MAX);
+    options->user_stack_size =
+        (uint32_t)pfl_align(PFL_MIN(options->user_stack_size, PFL_RECORD_LARGEST), 8);
+    options->aux_size = options->aux_size ? round_to_ring(options->aux_size) : 0;
+    options->stitch_memory =
+        options->stitch_memory ? options->stitch_memory : DEFAULT_STITCH_MEMORY;
+    options->fields |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                       (options->user_registers ? PERF_SAMPLE_REGS_USER : 0) |
+                       (options->interrupt_registers ? PERF_SAMPLE_REGS_INTR : 0) |
+                       (options->user_stack_size ? PERF_SAMPLE_STACK_USER : 0) |
+                       (options->branches ? PERF_SAMPLE_BRANCH_STACK : 0) |
+                       (options->flags & PERFLET_SAMPLER_DEFER_CHAINS ? PERF_SAMPLE_CALLCHAIN : 0);
+    return 0;
 }
 
-static void plan_event(struct perf_event_attr *attr, const struct perflet_sampler_options *options,
-                       struct pfl_sizes sizes)
+/* An event's own rate goes before that of the options. */
+static void plan_rate(struct pfl_spec *spec, const struct perflet_sampler_options *options)
 {
-    attr->sample_type = options->fields;
-    attr->freq = options->frequency != 0;
-    attr->sample_period = options->frequency ? options->frequency : options->period;
-    attr->read_format = PFL_FORMAT_LOST;
-    attr->sample_id_all = 1;
-    attr->use_clockid = 1;
-    attr->clockid = CLOCK_MONOTONIC;
-    attr->sample_regs_user = options->user_registers;
-    attr->sample_stack_user = sizes.stack;
-    attr->watermark = !options->wakeup_samples;
-    attr->wakeup_events = attr->watermark ? (uint32_t)(sizes.ring / 4) : options->wakeup_samples;
+    struct perf_event_attr *attr = &spec->attr.known;
+    bool has_hits =
+        attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT || spec->probe;
+    bool is_dummy = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
+    if (!attr->sample_period) {
+        attr->freq = !is_dummy &&
+                     (options->frequency || (!options->period && !has_hits && !options->aux_size));
+        attr->sample_period = attr->freq
+                                  ? (options->frequency ? options->frequency : DEFAULT_FREQUENCY)
+                                  : PFL_MAX(options->period, 1);
+    }
+    /* With a fixed period, asking for this field makes a software event sample every time. */
+    attr->sample_type |= (attr->freq ? PERF_SAMPLE_PERIOD : 0) |
+                         (attr->type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_RAW : 0) |
+                         (attr->type == PERF_TYPE_BREAKPOINT ? PERF_SAMPLE_ADDR : 0);
+}
 
-    if (options->fields & PERF_SAMPLE_CALLCHAIN) {
-        attr->sample_max_stack = (uint16_t)options->max_frames;
-        attr->exclude_callchain_user = (options->flags & PERFLET_SAMPLER_NO_USER_CHAIN) != 0;
-        attr->exclude_callchain_kernel =
+static void plan_sizes(struct pfl_plan *plan, const struct perflet_events *set)
+{
+    uint64_t rate = 0;
+    pfl_vector_each (spec, &set->specs.list)
+        rate += spec->attr.known.freq ? PFL_MIN(spec->attr.known.sample_freq, 1000000) : RATE_GUESS;
+    uint64_t tenth = rate * (plan->options.user_stack_size + 512) / 10;
+    uint64_t share =
+        (ALL_RINGS / set->places.cpu_count) / 2 + 1; /* rounds up to at most the whole */
+
+    if (!plan->ring_size)
+        plan->ring_size =
+            round_to_ring(plan->options.ring_size ? plan->options.ring_size
+                                                  : PFL_MAX(PFL_MIN(tenth, share), USUAL_RING));
+    uint64_t fits = PFL_MAX(plan->ring_size / SAMPLES_IN_RING, SMALLEST_STACK);
+    plan->stack_size = (uint32_t)PFL_MIN(plan->options.user_stack_size, fits);
+}
+
+static void plan_event(union perflet_attr *whole, const struct pfl_plan *plan)
+{
+    const struct perflet_sampler_options *options = &plan->options;
+    struct perf_event_attr *attr = &whole->known;
+    attr->sample_type |= options->fields;
+    attr->read_format |= PFL_FORMAT_LOST;
+    attr->sample_id_all = attr->use_clockid = 1;
+    attr->clockid = CLOCK_MONOTONIC;
+    attr->sample_regs_user |= options->user_registers;
+    attr->sample_regs_intr |= options->interrupt_registers;
+    attr->branch_sample_type |= options->branches;
+    attr->sample_stack_user = PFL_MAX(attr->sample_stack_user, plan->stack_size);
+    attr->write_backward = (options->flags & PERFLET_SAMPLER_OVERWRITE) != 0;
+    attr->watermark = !options->wakeup_samples;
+    attr->wakeup_events =
+        options->wakeup_samples
+            ? options->wakeup_samples
+            : (uint32_t)(options->wakeup_bytes ? PFL_MIN(options->wakeup_bytes, plan->ring_size)
+                                               : plan->ring_size / 4);
+
+    if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
+        attr->sample_max_stack = (uint16_t)PFL_MAX(attr->sample_max_stack, options->max_frames);
+        attr->exclude_callchain_user |= (options->flags & PERFLET_SAMPLER_NO_USER_CHAIN) != 0;
+        attr->exclude_callchain_kernel |=
             attr->exclude_kernel || (options->flags & PERFLET_SAMPLER_NO_KERNEL_CHAIN);
     }
+    if (options->flags & PERFLET_SAMPLER_DEFER_CHAINS)
+        perflet_attr_set(whole, "defer_callchain", 1);
+    if (options->flags & PERFLET_SAMPLER_SIGTRAP) {
+        perflet_attr_set(whole, "sigtrap", 1);
+        perflet_attr_set(whole, "remove_on_exec", 1);
+        perflet_attr_set(whole, "sig_data", options->sigtrap_data);
+    }
 }
 
-void pfl_plan_attributes(struct pfl_set *set, const struct perflet_sampler_options *options,
-                         struct pfl_sizes sizes)
+/* With the modifier S, a leader's samples hold the counts of its group, whose members only count.
+ */
+static void plan_reading(struct perflet_events *set, size_t index)
 {
-    pfl_vector_each (spec, &set->specs.list) {
-        plan_event(&spec->attr.known, options, sizes);
-        if (set->specs.list.count > 1)
-            spec->attr.known.sample_type |= PERF_SAMPLE_IDENTIFIER;
+    struct pfl_spec *spec = &set->specs.list.items[index];
+    struct perf_event_attr *leader = &set->specs.list.items[spec->event.leader].attr.known;
+    if (!(leader->sample_type & PERF_SAMPLE_READ))
+        return;
+    leader->read_format |=
+        PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    if (spec->event.leader != index) {
+        leader->read_format |= PERF_FORMAT_GROUP;
+        spec->attr.known.sample_period = spec->attr.known.freq = 0;
     }
+}
 
-    if (options->flags & PERFLET_SAMPLER_TRACK_TASKS) {
-        union pfl_attr *first = &set->specs.list.items[0].attr;
-        first->known.mmap = first->known.mmap2 = first->known.task = 1;
-        first->known.comm = first->known.comm_exec = 1;
-        pfl_attr_set_flag(first, PFL_ATTR_BUILD_ID, true);
+/* One event carries all records but samples. If none is on every CPU, one is added for that. */
+static int find_tracker(struct perflet_events *set, struct perflet_error *error)
+{
+    for (size_t i = 0; i < set->specs.list.count; i++)
+        if (!set->specs.list.items[i].event.cpus &&
+            set->specs.list.items[i].attr.known.type <= PERF_TYPE_RAW)
+            return (int)i;
+    int result = pfl_specs_parse(&set->specs, "dummy:u", error);
+    return result < 0 ? result : (int)set->specs.list.count - 1;
+}
+
+static void plan_tracking(union perflet_attr *attr, uint32_t flags)
+{
+    if (flags & PERFLET_SAMPLER_TRACK_TASKS) {
+        attr->known.mmap = attr->known.mmap2 = attr->known.task = 1;
+        attr->known.comm = attr->known.comm_exec = 1;
+        perflet_attr_set(attr, "build_id", 1);
     }
+    attr->known.context_switch |= (flags & PERFLET_SAMPLER_SWITCHES) != 0;
+    if (flags & PERFLET_SAMPLER_DEFER_CHAINS) {
+        attr->known.task =
+            1; /* an exit ends the wait; and without it a whole CPU gets no answers */
+        perflet_attr_set(attr, "defer_output", 1);
+    }
+}
+
+int pfl_plan_apply(struct perflet_events *set, void *context, struct perflet_error *error)
+{
+    struct pfl_plan *plan = context;
+    uint32_t flags = plan->options.flags;
+    if ((flags & PERFLET_SAMPLER_SIGTRAP) &&
+        (set->places.kind == PERFLET_TARGET_COMMAND || pfl_places_are_cpus(&set->places)))
+        return pfl_fail(error, EINVAL,
+                        "SIGTRAP needs a thread or a process that is running already");
+
+    if (flags &
+        (PERFLET_SAMPLER_TRACK_TASKS | PERFLET_SAMPLER_SWITCHES | PERFLET_SAMPLER_DEFER_CHAINS)) {
+        int tracker = find_tracker(set, error);
+        if (tracker < 0)
+            return tracker;
+        plan_tracking(&set->specs.list.items[tracker].attr, flags);
+    }
+    pfl_vector_each (spec, &set->specs.list)
+        plan_rate(spec, &plan->options);
+    plan_sizes(plan, set);
+    for (size_t i = 0; i < set->specs.list.count; i++) {
+        union perflet_attr *attr = &set->specs.list.items[i].attr;
+        plan_event(attr, plan);
+        plan_reading(set, i);
+        attr->known.sample_type |= set->specs.list.count > 1 ? PERF_SAMPLE_IDENTIFIER : 0;
+    }
+    return 0;
 }

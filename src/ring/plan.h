@@ -6,21 +6,17 @@
 
 #include <perflet/sampler.h>
 
-struct pfl_sizes {
-    uint64_t ring;
-    uint32_t stack;
+struct pfl_plan {
+    struct perflet_sampler_options options;
+    uint64_t ring_size; /* 0 at first, which stands for the size that the options call for */
+    uint32_t stack_size;
 };
 
-/* Checks the options, and fills in their defaults. */
-int pfl_plan_check(struct perflet_sampler_options *options, struct perflet_error *error);
+/* Takes the options, checks them, and fills in their defaults. */
+int pfl_plan_init(struct pfl_plan *plan, const struct perflet_sampler_options *options,
+                  struct perflet_error *error);
 
-/* The ring to try first, when there will be `ring_count` of them. */
-uint64_t pfl_plan_ring_size(const struct perflet_sampler_options *options, size_t ring_count);
-
-/* The stack window that goes with a ring. */
-uint32_t pfl_plan_stack_size(const struct perflet_sampler_options *options, uint64_t ring_size);
-
-void pfl_plan_attributes(struct pfl_set *set, const struct perflet_sampler_options *options,
-                         struct pfl_sizes sizes);
+/* The `plan` of a request for a set; the context is the struct above. */
+int pfl_plan_apply(struct perflet_events *set, void *plan, struct perflet_error *error);
 
 #endif

@@ -7,29 +7,96 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-int pfl_ring_map(struct pfl_ring *ring, int fd, uint64_t size)
+/* A mapping that cannot be written is what makes the kernel overwrite. */
+int pfl_ring_map(struct pfl_ring *ring, int fd, uint64_t size, bool overwrite)
 {
     size_t page = (size_t)getpagesize();
-    void *spare = malloc((size_t)PFL_MIN(size, UINT16_MAX));
-    if (!spare)
+    size_t length = page + (size_t)size;
+    void *pages = mmap(NULL, length, PROT_READ | (overwrite ? 0 : PROT_WRITE), MAP_SHARED, fd, 0);
+    if (pages == MAP_FAILED)
+        return -pfl_errno();
+    *ring = (struct pfl_ring){.size = size, .spare = malloc((size_t)PFL_MIN(size, UINT16_MAX))};
+    ring->overwritten = overwrite ? pages : NULL;
+    ring->control = overwrite ? calloc(1, length) : pages;
+    if (!ring->spare || !ring->control)
         return -ENOMEM;
-    uint8_t *pages = mmap(NULL, page + (size_t)size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (pages == MAP_FAILED) {
-        int code = pfl_errno();
-        free(spare);
-        return -code;
-    }
-    *ring = (struct pfl_ring){
-        .control = (void *)pages, .data = pages + page, .size = size, .spare = spare};
+    ring->data = (uint8_t *)ring->control + page;
+    return 0;
+}
+
+int pfl_ring_map_aux(struct pfl_ring *ring, int fd, uint64_t size)
+{
+    ring->control->aux_offset = (uint64_t)getpagesize() + ring->size;
+    ring->control->aux_size = size;
+    void *pages = mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+                       (off_t)ring->control->aux_offset);
+    if (pages == MAP_FAILED)
+        return -pfl_errno();
+    ring->aux = pages;
+    ring->aux_size = size;
     return 0;
 }
 
 void pfl_ring_unmap(struct pfl_ring *ring)
 {
-    if (ring->control)
-        munmap(ring->control, (size_t)getpagesize() + (size_t)ring->size);
+    void *pages = ring->overwritten ? ring->overwritten : ring->control;
+    if (ring->aux)
+        munmap((void *)ring->aux, (size_t)ring->aux_size);
+    if (pages)
+        munmap(pages, (size_t)getpagesize() + (size_t)ring->size);
+    if (ring->overwritten)
+        free(ring->control);
     free(ring->spare);
     *ring = (struct pfl_ring){0};
+}
+
+/* Splits `count` bytes at a position in a ring into the parts before and after its end. */
+static void split(const uint8_t *data, uint64_t size, uint64_t position, uint64_t count,
+                  struct perflet_bytes parts[2])
+{
+    uint64_t offset = position & (size - 1);
+    parts[0] = (struct perflet_bytes){data + offset, PFL_MIN(count, size - offset)};
+    parts[1] = (struct perflet_bytes){data, count - parts[0].size};
+}
+
+static void *join(const uint8_t *data, uint64_t size, uint64_t position, uint64_t count,
+                  uint8_t *to)
+{
+    struct perflet_bytes parts[2];
+    split(data, size, position, count, parts);
+    memcpy(to + parts[0].size, parts[1].data, (size_t)parts[1].size);
+    return memcpy(to, parts[0].data, (size_t)parts[0].size);
+}
+
+/*
+ * The kernel writes this ring backwards, so from its head on the records get older, up to one that
+ * the newest has torn. Putting each before the last in the copy turns their order around.
+ */
+void pfl_ring_copy_overwritten(struct pfl_ring *ring)
+{
+    const uint8_t *data = (uint8_t *)ring->overwritten + getpagesize();
+    uint64_t head = __atomic_load_n(&ring->overwritten->data_head, __ATOMIC_ACQUIRE);
+    uint64_t available = PFL_MIN((unsigned long)(ring->copied_head - head), ring->size);
+    uint64_t used = 0;
+    while (used < available) {
+        const struct perf_event_header *header =
+            (const void *)(data + ((head + used) & (ring->size - 1)));
+        if (!header->size || header->size > available - used)
+            break;
+        join(data, ring->size, head + used, header->size,
+             (uint8_t *)ring->data + ring->size - used - header->size);
+        used += header->size;
+    }
+    ring->copied_head = head;
+    ring->control->data_head = ring->size;
+    ring->tail = ring->size - used;
+}
+
+void pfl_ring_take_aux(struct pfl_ring *ring, struct perflet_aux *aux)
+{
+    split(ring->aux, ring->aux_size, aux->aux_offset, PFL_MIN(aux->aux_size, ring->aux_size),
+          aux->data);
+    ring->aux_tail = aux->aux_offset + aux->aux_size;
 }
 
 const struct perf_event_header *pfl_ring_peek(struct pfl_ring *ring)
@@ -40,11 +107,6 @@ const struct perf_event_header *pfl_ring_peek(struct pfl_ring *ring)
     size_t size = header->size;
     if (!size || size % 8 || size > ring->head - ring->tail || size > ring->size)
         return NULL;
-
-    size_t before_end = (size_t)ring->size - offset;
-    if (size <= before_end)
-        return header;
-    memcpy(ring->spare, header, before_end);
-    memcpy((uint8_t *)ring->spare + before_end, ring->data, size - before_end);
-    return ring->spare;
+    return size <= ring->size - offset ? header
+                                       : join(ring->data, ring->size, offset, size, ring->spare);
 }

@@ -2,10 +2,7 @@
 #ifndef PFL_RING_RING_H
 #define PFL_RING_RING_H
 
-#include <linux/perf_event.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <perflet/record.h>
 
 struct pfl_ring {
     struct perf_event_mmap_page *control;
@@ -14,11 +11,26 @@ struct pfl_ring {
     uint64_t head; /* as last loaded */
     uint64_t tail; /* the next record; the kernel learns of it on release */
     void *spare;   /* where a record that wraps is put together */
+
+    /* For a flight recorder, the fields above describe a copy of this, the kernel's ring. */
+    struct perf_event_mmap_page *overwritten;
+    uint64_t copied_head; /* its head at the last copy */
+
+    const uint8_t *aux;
+    uint64_t aux_size;
+    uint64_t aux_tail; /* like `tail` */
 };
 
 /* Returns 0 or a negative errno; -EPERM means too little locked memory. */
-int pfl_ring_map(struct pfl_ring *ring, int fd, uint64_t size);
+int pfl_ring_map(struct pfl_ring *ring, int fd, uint64_t size, bool overwrite);
+int pfl_ring_map_aux(struct pfl_ring *ring, int fd, uint64_t size);
 void pfl_ring_unmap(struct pfl_ring *ring);
+
+/* Fills a flight recorder's copy with the records that are new. No writer may be at work. */
+void pfl_ring_copy_overwritten(struct pfl_ring *ring);
+
+/* Points an AUX record at its bytes, which the next release gives back. */
+void pfl_ring_take_aux(struct pfl_ring *ring, struct perflet_aux *aux);
 
 /* Pairs with the kernel's store after it writes a record: all bytes below the head are whole. */
 static inline void pfl_ring_load_head(struct pfl_ring *ring)
@@ -30,6 +42,8 @@ static inline void pfl_ring_load_head(struct pfl_ring *ring)
 static inline void pfl_ring_release(struct pfl_ring *ring)
 {
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+    if (ring->aux)
+        __atomic_store_n(&ring->control->aux_tail, ring->aux_tail, __ATOMIC_RELEASE);
 }
 
 /* The record at the tail, in one piece, or NULL if its size is impossible. There must be one. */

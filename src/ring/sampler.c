@@ -2,145 +2,93 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/options.h"
-#include "ring/merge.h"
-#include "ring/plan.h"
+#include "event/system.h"
+#include "record/stitch.h"
+#include "ring/layout.h"
 
-#include <inttypes.h>
+#include <linux/membarrier.h>
+#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+enum {
+    SIGNAL_FROM_EVENT = 6, /* TRAP_PERF */
+    LARGEST_READING = 16 << 10,
+};
+
 struct perflet_sampler {
-    struct pfl_set set;
+    struct perflet_events set;
     struct pfl_demux demux;
     struct pfl_merge merge;
+    struct pfl_stitcher *stitcher; /* or NULL */
     int epoll_fd;
-    uint64_t lost_in_records;
+    bool overwrites, is_paused, is_stopped;
+    bool is_last_round; /* it began after the stop, so nothing will answer what waits at its end */
+    bool round_has_ended;
+    uint64_t lost_in_records, dropped_by_hardware;
     struct perflet_sampler_totals totals;
 };
 
-/* All the events at one place write to the ring of the first. */
-static int map_rings(struct perflet_sampler *sampler, uint64_t size, struct perflet_error *error)
-{
-    const struct pfl_set *set = &sampler->set;
-    if (pfl_merge_init(&sampler->merge, set->places.count) < 0)
-        return pfl_fail_memory(error);
-
-    for (size_t place = 0; place < set->places.count; place++) {
-        int fd = pfl_set_fd(set, 0, place);
-        int result = pfl_ring_map(&sampler->merge.lanes[place].ring, fd, size);
-        if (result == -EPERM || result == -ENOMEM) {
-            pfl_error_set(error, ENOBUFS, "too little locked memory is left for the sample rings");
-            pfl_error_remedy(error, "end other profilers, or raise 'ulimit -l' or "
-                                    "kernel.perf_event_mlock_kb");
-            return -ENOBUFS;
-        }
-        if (result < 0) {
-            pfl_error_set_system(error, -result, "cannot map a sample ring");
-            return result;
-        }
-        for (size_t event = 1; event < set->specs.list.count; event++)
-            if (ioctl(pfl_set_fd(set, event, place), PERF_EVENT_IOC_SET_OUTPUT, fd) < 0)
-                return pfl_fail_errno(error, "'%s' cannot share a ring", set->events[event].name);
-    }
-    return 0;
-}
-
-static void note_shrinking(struct perflet_sampler *sampler,
-                           const struct perflet_sampler_options *options, struct pfl_sizes sizes)
-{
-    if (sizes.stack < options->user_stack_size || sizes.ring < options->ring_size) {
-        bool by_choice = options->ring_size && sizes.ring >= options->ring_size;
-        pfl_notices_add(&sampler->set.notices,
-                        "using rings of %" PRIu64 " KiB and copying %" PRIu32 " KiB of stack: %s",
-                        sizes.ring / 1024, (sizes.stack + 512) / 1024,
-                        by_choice ? "a larger ring would allow more"
-                                  : "more locked memory ('ulimit -l') would allow more");
-    }
-}
-
-/*
- * How much memory may be locked depends on what the user's other processes hold, so only trying
- * tells. The stack window shrinks with the ring and is fixed at opening, so each try opens anew.
- */
-static int open_to_fit(struct perflet_sampler *sampler, const char *events,
-                       const struct perflet_sampler_options *options, struct perflet_error *error)
-{
-    struct pfl_sizes sizes = {0};
-    int result;
-    do {
-        pfl_merge_free(&sampler->merge);
-        pfl_set_free(&sampler->set);
-        result = pfl_set_prepare(&sampler->set, events, options->target, true, error);
-        if (result < 0)
-            return result;
-        sizes.ring =
-            sizes.ring ? sizes.ring / 2 : pfl_plan_ring_size(options, sampler->set.places.count);
-        sizes.stack = pfl_plan_stack_size(options, sizes.ring);
-        pfl_plan_attributes(&sampler->set, options, sizes);
-        result = pfl_set_open(&sampler->set, error);
-        if (result == 0)
-            result = map_rings(sampler, sizes.ring, error);
-    } while (result == -ENOBUFS && sizes.ring > (uint64_t)getpagesize());
-
-    note_shrinking(sampler, options, sizes);
-    sampler->totals.ring_size = sizes.ring;
-    return result;
-}
-
-static int open_default(struct perflet_sampler *sampler,
-                        const struct perflet_sampler_options *options, struct perflet_error *error)
-{
-    int refusal = open_to_fit(sampler, "cycles", options, NULL);
-    if (refusal == 0)
-        return 0;
-    int result = open_to_fit(sampler, "cpu-clock", options, error);
-    pfl_notices_add(&sampler->set.notices, "sampling cpu-clock instead of cycles: %s",
-                    refusal == -ENOENT ? "this machine has no hardware counters"
-                                       : strerror(-refusal));
-    return result;
-}
-
+/* A ring wakes each event that writes to it. Any of them may outlive the others. */
 static int watch_rings(struct perflet_sampler *sampler, struct perflet_error *error)
 {
+    const struct perflet_events *set = &sampler->set;
     sampler->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (sampler->epoll_fd < 0)
         return pfl_fail_errno(error, "cannot create an epoll descriptor");
-    for (size_t place = 0; place < sampler->set.places.count; place++) {
-        struct epoll_event watch = {EPOLLIN, {.fd = pfl_set_fd(&sampler->set, 0, place)}};
-        if (epoll_ctl(sampler->epoll_fd, EPOLL_CTL_ADD, watch.data.fd, &watch) < 0)
+    for (size_t i = 0; i < set->specs.list.count * set->places.list.count; i++) {
+        struct epoll_event watch = {EPOLLIN, {.fd = set->fds[i]}};
+        if (set->fds[i] >= 0 &&
+            epoll_ctl(sampler->epoll_fd, EPOLL_CTL_ADD, set->fds[i], &watch) < 0)
             return pfl_fail_errno(error, "cannot watch a sample ring");
     }
     return 0;
 }
 
-int perflet_sampler_open(const char *events, const struct perflet_sampler_options *given,
-                         struct perflet_sampler **opened, struct perflet_error *error)
+static int add_stitcher(struct perflet_sampler *sampler,
+                        const struct perflet_sampler_options *options, struct perflet_error *error)
 {
-    *opened = NULL;
-    struct perflet_sampler_options options;
-    int result = pfl_options_copy(&options, sizeof options, given, error);
+    size_t frames = sampler->set.specs.list.items[0].attr.known.sample_max_stack;
+    sampler->stitcher = malloc(sizeof *sampler->stitcher);
+    if (!sampler->stitcher)
+        return pfl_fail_memory(error);
+    pfl_stitcher_init(
+        sampler->stitcher, &sampler->demux, (size_t)PFL_MIN(options->stitch_memory, SIZE_MAX),
+        frames ? frames : (size_t)pfl_system_setting("max_stack", PERF_MAX_STACK_DEPTH));
+    return 0;
+}
+
+static int open_sampler(struct perflet_sampler *sampler, const char *events,
+                        const struct perflet_sampler_options *options, struct perflet_error *error)
+{
+    struct pfl_plan plan;
+    sampler->epoll_fd = -1;
+    int result = pfl_plan_init(&plan, options, error);
     if (result == 0)
-        result = pfl_plan_check(&options, error);
+        result = pfl_layout_open(&sampler->set, &sampler->merge, events, &plan, error);
+    for (size_t i = 0; result == 0 && i < sampler->set.specs.list.count; i++)
+        result = pfl_demux_add(&sampler->demux, &sampler->set.specs.list.items[i].event, error);
     if (result < 0)
         return result;
 
-    struct perflet_sampler *sampler = calloc(1, sizeof *sampler);
-    if (!sampler)
-        return pfl_fail_memory(error);
-    sampler->epoll_fd = -1;
-    result = events ? open_to_fit(sampler, events, &options, error)
-                    : open_default(sampler, &options, error);
-    for (size_t i = 0; result == 0 && i < sampler->set.specs.list.count; i++)
-        result = pfl_demux_add(&sampler->demux, &sampler->set.events[i], error);
-    if (result == 0)
-        result = watch_rings(sampler, error);
+    uint32_t flags = plan.options.flags;
+    sampler->totals.ring_size = plan.ring_size;
+    sampler->overwrites = flags & PERFLET_SAMPLER_OVERWRITE;
+    if ((flags & PERFLET_SAMPLER_DEFER_CHAINS) && !(flags & PERFLET_SAMPLER_UNSTITCHED))
+        result = add_stitcher(sampler, &plan.options, error);
+    return result < 0 ? result : watch_rings(sampler, error);
+}
 
+int perflet_sampler_open(const char *events, const struct perflet_sampler_options *options,
+                         struct perflet_sampler **opened, struct perflet_error *error)
+{
+    struct perflet_sampler *sampler = calloc(1, sizeof *sampler);
+    int result = sampler ? open_sampler(sampler, events, options, error) : pfl_fail_memory(error);
     if (result < 0)
         perflet_sampler_close(sampler);
-    else
-        *opened = sampler;
+    *opened = result < 0 ? NULL : sampler;
     return result;
 }
 
@@ -148,6 +96,9 @@ void perflet_sampler_close(struct perflet_sampler *sampler)
 {
     if (!sampler)
         return;
+    if (sampler->stitcher)
+        pfl_stitcher_free(sampler->stitcher);
+    free(sampler->stitcher);
     pfl_file_close(&sampler->epoll_fd);
     pfl_merge_free(&sampler->merge);
     pfl_demux_free(&sampler->demux);
@@ -157,12 +108,46 @@ void perflet_sampler_close(struct perflet_sampler *sampler)
 
 int perflet_sampler_start(struct perflet_sampler *sampler)
 {
+    sampler->is_stopped = sampler->is_last_round = false;
     return pfl_set_control(&sampler->set, PERF_EVENT_IOC_ENABLE);
 }
 
 int perflet_sampler_stop(struct perflet_sampler *sampler)
 {
+    sampler->is_stopped = true;
     return pfl_set_control(&sampler->set, PERF_EVENT_IOC_DISABLE);
+}
+
+static int pause_rings(const struct perflet_sampler *sampler, bool paused)
+{
+    for (size_t i = 0; i < sampler->merge.lane_count; i++)
+        if (ioctl(sampler->merge.lanes[i].fd, PERF_EVENT_IOC_PAUSE_OUTPUT, (unsigned long)paused) <
+            0)
+            return -pfl_errno();
+    return 0;
+}
+
+int perflet_sampler_pause(struct perflet_sampler *sampler, bool paused)
+{
+    sampler->is_paused = paused;
+    return pause_rings(sampler, paused);
+}
+
+struct perflet_events *perflet_sampler_events(struct perflet_sampler *sampler)
+{
+    return &sampler->set;
+}
+
+/* Older C libraries have no name for the word, which follows the address. */
+bool perflet_sigtrap_data(const void *siginfo, uint64_t *data)
+{
+    const siginfo_t *info = siginfo;
+    unsigned long word;
+    if (info->si_signo != SIGTRAP || info->si_code != SIGNAL_FROM_EVENT)
+        return false;
+    memcpy(&word, (const char *)&info->si_addr + sizeof info->si_addr, sizeof word);
+    *data = word;
+    return true;
 }
 
 int perflet_sampler_fd(const struct perflet_sampler *sampler)
@@ -184,49 +169,114 @@ int perflet_sampler_wait(struct perflet_sampler *sampler, int timeout_ms)
     return count > 0;
 }
 
-int perflet_sampler_next(struct perflet_sampler *sampler, const struct perflet_record **next,
-                         struct perflet_error *error)
+/* A pause stops new writers. The barrier outlasts those that had begun, which hold RCU's lock. */
+static int copy_overwritten(struct perflet_sampler *sampler, struct perflet_error *error)
 {
+    if (pause_rings(sampler, true) < 0)
+        return pfl_fail_errno(error, "cannot pause the sample rings");
+    syscall(SYS_membarrier, MEMBARRIER_CMD_SHARED, 0, 0);
+    for (size_t i = 0; i < sampler->merge.lane_count; i++)
+        pfl_ring_copy_overwritten(&sampler->merge.lanes[i].ring);
+    return pause_rings(sampler, sampler->is_paused) < 0
+               ? pfl_fail_errno(error, "cannot resume the sample rings")
+               : 0;
+}
+
+static int next_from_rings(struct perflet_sampler *sampler, struct perflet_record **record,
+                           struct perflet_error *error)
+{
+    if (!sampler->merge.in_round) {
+        sampler->is_last_round = sampler->is_stopped;
+        int result = sampler->overwrites ? copy_overwritten(sampler, error) : 0;
+        if (result < 0)
+            return result;
+    }
     const struct perf_event_header *header;
     int result = pfl_merge_next(&sampler->merge, &sampler->demux, &header);
     if (result <= 0)
         return result ? pfl_fail(error, EBADMSG, "a sample ring holds a malformed record") : 0;
+    result = pfl_demux_decode(&sampler->demux, header, record, error);
+    return result < 0 ? result : 1;
+}
 
-    struct perflet_record *record;
-    result = pfl_demux_decode(&sampler->demux, header, &record, error);
-    if (result < 0)
+static int next_stitched(struct perflet_sampler *sampler, struct perflet_record **record,
+                         struct perflet_error *error)
+{
+    for (;;) {
+        int result = pfl_stitcher_next(sampler->stitcher, record, error);
+        if (result != 0)
+            return result;
+        if (sampler->round_has_ended) {
+            sampler->round_has_ended = false;
+            return 0;
+        }
+        result = next_from_rings(sampler, record, error);
+        if (result == 0) {
+            sampler->round_has_ended = true;
+            if (sampler->is_last_round)
+                pfl_stitcher_flush(sampler->stitcher);
+            continue;
+        }
+        int kept = result < 0 ? 0 : pfl_stitcher_add(sampler->stitcher, *record);
+        if (kept <= 0)
+            return kept < 0 ? pfl_fail_memory(error) : result;
+    }
+}
+
+int perflet_sampler_next(struct perflet_sampler *sampler, const struct perflet_record **next,
+                         struct perflet_error *error)
+{
+    struct perflet_record *record = NULL;
+    int result = sampler->stitcher ? next_stitched(sampler, &record, error)
+                                   : next_from_rings(sampler, &record, error);
+    if (result <= 0)
         return result;
-    if (record->type == PERF_RECORD_SAMPLE)
+
+    if (record->type == PERF_RECORD_SAMPLE) {
         sampler->totals.samples++;
-    else if (record->type == PERF_RECORD_LOST)
+        sampler->totals.unanswered += record->sample.deferral == PERFLET_DEFERRAL_UNANSWERED;
+    } else if (record->type == PERF_RECORD_LOST) {
         sampler->lost_in_records += record->lost.lost;
-    else if (record->type == PERF_RECORD_THROTTLE)
+    } else if (record->type == PERF_RECORD_LOST_SAMPLES) {
+        sampler->dropped_by_hardware += record->lost.lost;
+    } else if (record->type == PERF_RECORD_THROTTLE) {
         sampler->totals.throttles++;
+    } else if (record->type == PERF_RECORD_AUX && pfl_merge_current(&sampler->merge)->aux) {
+        pfl_ring_take_aux(pfl_merge_current(&sampler->merge), &record->aux);
+    }
     *next = record;
     return 1;
+}
+
+/* It is the last word of a lone reading, and that of the first member in a group's. */
+static uint64_t read_lost(int fd, uint64_t format)
+{
+    uint64_t words[LARGEST_READING / 8];
+    ssize_t size = fd >= 0 && (format & PFL_FORMAT_LOST) ? read(fd, words, sizeof words) : 0;
+    size_t position = (size_t)__builtin_popcountll(format);
+    return size > (ssize_t)(position * 8) ? words[position] : 0;
 }
 
 /* A LOST record comes only with the next one that fits, so the events are asked as well. */
 const struct perflet_sampler_totals *perflet_sampler_totals(struct perflet_sampler *sampler)
 {
-    const struct pfl_set *set = &sampler->set;
+    const struct perflet_events *set = &sampler->set;
     uint64_t lost = 0;
-    for (size_t i = 0; i < set->specs.list.count * set->places.count; i++) {
-        uint64_t value_and_lost[2];
-        if (read(set->fds[i], value_and_lost, sizeof value_and_lost) == sizeof value_and_lost)
-            lost += value_and_lost[1];
-    }
-    sampler->totals.lost = PFL_MAX(lost, sampler->lost_in_records);
+    for (size_t event = 0; event < set->specs.list.count; event++)
+        for (size_t place = 0; place < set->places.list.count; place++)
+            lost += read_lost(pfl_set_fd(set, event, place),
+                              set->specs.list.items[event].attr.known.read_format);
+    sampler->totals.lost = PFL_MAX(lost, sampler->lost_in_records) + sampler->dropped_by_hardware;
     return &sampler->totals;
 }
 
 const struct perflet_event *perflet_sampler_event(const struct perflet_sampler *sampler,
                                                   size_t index)
 {
-    return index < sampler->set.specs.list.count ? &sampler->set.events[index] : NULL;
+    return perflet_events_get(&sampler->set, index);
 }
 
 const char *perflet_sampler_notice(const struct perflet_sampler *sampler, size_t index)
 {
-    return pfl_notices_get(&sampler->set.notices, index);
+    return perflet_events_notice(&sampler->set, index);
 }

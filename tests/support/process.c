@@ -151,7 +151,7 @@ struct process finish(struct process process)
 }
 
 struct process start_joined(const struct launch *launch, const char *const *first,
-                          const char *const *second)
+                            const char *const *second)
 {
     const char *words[64] = {*first++};
     size_t count = 1;

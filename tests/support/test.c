@@ -44,6 +44,16 @@ bool may(enum permission permission)
     return waitpid(child, &status, 0) == child && status == 0;
 }
 
+char *query_json(const char *lines, const char *expression)
+{
+    write_file("rows.json", lines, strlen(lines));
+    return output_of("/usr/bin/python3", "-c",
+                     format("import json; rows = [json.loads(line) for line in open('rows.json', "
+                            "encoding='utf-8')]; "
+                            "print(ascii(%s), end='')",
+                            expression));
+}
+
 size_t count_text(const char *text, const char *part)
 {
     size_t count = 0;

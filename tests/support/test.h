@@ -75,6 +75,10 @@ bool may(enum permission permission);
 #define need_sampling_as_user() \
     skip_unless(may(MAY_SAMPLE_AS_USER), "perf_event_open is not permitted to ordinary users")
 
+/* Evaluates a Python expression over `rows`, the JSON objects on the lines of a text, and prints
+ * it. */
+char *query_json(const char *lines, const char *expression);
+
 size_t count_text(const char *text, const char *part);
 
 /* Uses this much of the thread's CPU time, nearly all of it in user space. */

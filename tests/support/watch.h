@@ -6,7 +6,7 @@
 
 struct watched {
     struct process recorder;
-    double cpu_seconds;     /* the recorder's own, in all */
+    double cpu_seconds; /* the recorder's own, in all */
     double cpu_while_recording;
     double command_seconds; /* from its exec to its exit */
     long peak_kib;          /* the recorder's memory until then */

@@ -1,0 +1,17 @@
+/* The payloads of tracepoints, by their formats, through libtraceevent. */
+#ifndef PERFLET_CLI_PAYLOAD_H
+#define PERFLET_CLI_PAYLOAD_H
+
+#include "emit.h"
+
+/* Starts as all zeros. */
+struct payloads {
+    struct tep_handle *parser;
+};
+
+/* Emits "fields", and "text" as the kernel would print it; nothing if the format is unknown. */
+void payloads_emit(struct payloads *payloads, struct emitter *out,
+                   const struct perflet_event *event, struct perflet_bytes raw);
+void payloads_free(struct payloads *payloads);
+
+#endif

@@ -1,0 +1,20 @@
+/* From what the kernel counted to what it means: scaled, flagged and summed. */
+#ifndef PFL_COUNT_TALLY_H
+#define PFL_COUNT_TALLY_H
+
+#include "event/spec.h"
+
+#include <perflet/counters.h>
+
+/* The flags that hold for an event whatever it counts; EXCLUDED holds only while it is 0. */
+uint32_t pfl_tally_traits(const struct pfl_spec *spec);
+
+/*
+ * Sets the value and the flags of a part from its raw count and times. `covered` is how long it was
+ * counting, together with its twins on other core types.
+ */
+void pfl_tally_judge(struct perflet_count *part, uint64_t covered, uint32_t traits);
+
+void pfl_tally_sum(struct perflet_count *sum, const struct perflet_count *parts, size_t count);
+
+#endif

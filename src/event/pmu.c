@@ -1,0 +1,192 @@
+#include "event/pmu.h"
+
+#include "base/error.h"
+#include "base/file.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <strings.h>
+
+#define SYSTEM_PMUS "/sys/bus/event_source/devices"
+
+static bool read_property(const char *directory, const char *name, char *line, size_t capacity)
+{
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/%s", directory, name) < PATH_MAX &&
+           pfl_file_read_line(path, line, capacity) == 0;
+}
+
+/* A core PMU lists its CPUs in "cpus", and one that serves a whole socket in "cpumask". */
+static int add_pmu(struct pfl_specs *specs, const char *root, const char *name)
+{
+    char line[4096];
+    struct pfl_pmu pmu = {.name = name,
+                          .path = pfl_arena_format(&specs->arena, "%s/%s", root, name)};
+    if (!pmu.path)
+        return -ENOMEM;
+    if (!read_property(pmu.path, "type", line, sizeof line))
+        return 0;
+    pmu.type = (uint32_t)strtoul(line, NULL, 10);
+    pmu.is_core = read_property(pmu.path, "cpus", line, sizeof line);
+    if (pmu.is_core || read_property(pmu.path, "cpumask", line, sizeof line)) {
+        if (!*line) /* all its CPUs are offline */
+            return 0;
+        pmu.cpus = pfl_arena_copy(&specs->arena, line, strlen(line));
+        if (!pmu.cpus)
+            return -ENOMEM;
+    }
+    pmu.is_core |= strcmp(name, "cpu") == 0;
+    return pfl_vector_push(&specs->pmus, pmu) ? 0 : -ENOMEM;
+}
+
+static int read_pmus(struct pfl_specs *specs)
+{
+    if (specs->pmus_read)
+        return 0;
+    specs->pmus_read = true;
+    const char *root = specs->options.sysfs ? specs->options.sysfs : SYSTEM_PMUS;
+    pfl_file_names names = {0};
+    int result = pfl_file_list(root, "*", &specs->arena, &names) == -ENOMEM ? -ENOMEM : 0;
+    for (size_t i = 0; result == 0 && i < names.count; i++)
+        result = add_pmu(specs, root, names.items[i]);
+    pfl_vector_free(&names);
+
+    /* On ARM even a lone core PMU lists its CPUs, which are then all of them. */
+    pfl_vector_each (pmu, &specs->pmus)
+        specs->core_types += pmu->is_core;
+    pfl_vector_each (pmu, &specs->pmus)
+        if (pmu->is_core && specs->core_types == 1)
+            pmu->cpus = NULL;
+    return result;
+}
+
+int pfl_pmu_find(struct pfl_specs *specs, const char *name, const struct pfl_pmu **found)
+{
+    int result = read_pmus(specs);
+    *found = NULL;
+    pfl_vector_each (pmu, &specs->pmus)
+        if (strcasecmp(pmu->name, name) == 0)
+            *found = pmu;
+    return result;
+}
+
+static int list_folder(struct pfl_specs *specs, const struct pfl_pmu *pmu, const char *folder,
+                       const char **directory, pfl_file_names *names)
+{
+    *directory = pfl_arena_format(&specs->arena, "%s/%s", pmu->path, folder);
+    return !*directory || pfl_file_list(*directory, "*", &specs->arena, names) == -ENOMEM ? -ENOMEM
+                                                                                          : 0;
+}
+
+bool pfl_pmu_read(struct pfl_specs *specs, const struct pfl_pmu *pmu, const char *folder,
+                  const char *name, const char *suffix, char (*line)[512])
+{
+    const char *directory;
+    pfl_file_names names = {0};
+    size_t length = strlen(name);
+    bool found = false;
+    if (pmu && list_folder(specs, pmu, folder, &directory, &names) == 0)
+        pfl_vector_each (entry, &names)
+            if (strncasecmp(*entry, name, length) == 0 && strcmp(*entry + length, suffix) == 0)
+                found = read_property(directory, *entry, *line, sizeof *line);
+    pfl_vector_free(&names);
+    return found;
+}
+
+static int add_on(struct pfl_specs *specs, const struct pfl_pmu *pmu, const char *terms,
+                  struct perflet_error *error)
+{
+    struct pfl_spec *spec = pfl_specs_add(specs, pmu->type, 0, "%s/%s/", pmu->name, terms);
+    if (!spec)
+        return pfl_fail_memory(error);
+    spec->event.cpus = pmu->cpus;
+    spec->part_of = pmu;
+    spec->is_on_core = pmu->is_core;
+    return pfl_pmu_apply_terms(specs, pmu, terms, spec, error);
+}
+
+/* Returns how many events were appended since `first`; a lone one is no part of anything. */
+static int conclude(struct pfl_specs *specs, size_t first, int result)
+{
+    if (specs->list.count == first + 1)
+        specs->list.items[first].part_of = NULL;
+    return result < 0 ? result : (int)(specs->list.count - first);
+}
+
+int pfl_pmu_add_generic(struct pfl_specs *specs, char *name, struct perflet_error *error)
+{
+    uint32_t type;
+    uint64_t config;
+    if (!pfl_generic_find(name, &type, &config))
+        return 0;
+    pfl_generic_capitalise(name);
+    if (type != PERF_TYPE_SOFTWARE && read_pmus(specs) < 0)
+        return pfl_fail_memory(error);
+
+    if (type == PERF_TYPE_SOFTWARE || specs->core_types < 2)
+        return pfl_specs_add(specs, type, config, "%s", name) ? 1 : pfl_fail_memory(error);
+
+    size_t first = specs->list.count;
+    int result = 0;
+    pfl_vector_each (pmu, &specs->pmus)
+        if (result == 0 && pmu->is_core)
+            result = add_on(specs, pmu, name, error);
+    return conclude(specs, first, result);
+}
+
+static bool is_instance(const char *pmu, const char *name)
+{
+    if (strncasecmp(pmu, "uncore_", 7) == 0 && strncasecmp(name, "uncore_", 7) != 0)
+        pmu += 7;
+    size_t length = strlen(name);
+    return strncasecmp(pmu, name, length) == 0 &&
+           (!pmu[length] || fnmatch("_[0-9]*", pmu + length, 0) == 0);
+}
+
+int pfl_pmu_add_named(struct pfl_specs *specs, const char *name, const char *terms,
+                      struct perflet_error *error)
+{
+    const struct pfl_pmu *exact;
+    if (pfl_pmu_find(specs, name, &exact) < 0)
+        return pfl_fail_memory(error);
+
+    /* A hybrid CPU has no PMU named "cpu", so that stands for all its core types. */
+    bool means_cores = strcmp(name, "cpu") == 0;
+    size_t first = specs->list.count;
+    int result = 0;
+    pfl_vector_each (pmu, &specs->pmus)
+        if (result == 0 &&
+            (exact ? pmu == exact : is_instance(pmu->name, name) || (means_cores && pmu->is_core)))
+            result = add_on(specs, pmu, terms, error);
+    return conclude(specs, first, result);
+}
+
+int pfl_pmu_add_alias(struct pfl_specs *specs, const char *name, struct perflet_error *error)
+{
+    size_t first = specs->list.count;
+    char line[512];
+    int result = read_pmus(specs) < 0 ? pfl_fail_memory(error) : 0;
+    pfl_vector_each (pmu, &specs->pmus)
+        if (result == 0 && pfl_pmu_read(specs, pmu, "events", name, "", &line))
+            result = add_on(specs, pmu, name, error);
+    return conclude(specs, first, result);
+}
+
+int pfl_pmu_visit(struct pfl_specs *specs, pfl_name_visitor *visit, void *context)
+{
+    int result = read_pmus(specs);
+    for (size_t i = 0; result == 0 && i < specs->pmus.count; i++) {
+        const char *directory;
+        pfl_file_names names = {0};
+        result = list_folder(specs, &specs->pmus.items[i], "events", &directory, &names);
+        pfl_vector_each (name, &names) {
+            char full[2 * NAME_MAX + 3];
+            snprintf(full, sizeof full, "%s/%s/", specs->pmus.items[i].name, *name);
+            if (!strchr(*name, '.')) /* those with one describe another: its unit, its scale */
+                visit(full, PERFLET_EVENT_PMU, context);
+        }
+        pfl_vector_free(&names);
+    }
+    return result;
+}
