@@ -77,9 +77,14 @@ static uint64_t parse_ring_size(char *text)
 
 static uint64_t parse_frequency(char *text)
 {
-    /* The sampler lowers this to what the kernel allows, and says what that is. */
-    if (strcasecmp(cli_trim(text), "max") == 0)
-        return INT32_MAX;
+    char most[32] = "";
+    FILE *setting = strcasecmp(cli_trim(text), "max") == 0
+                        ? fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re")
+                        : NULL;
+    if (setting) {
+        text = fgets(most, sizeof most, setting) ? most : text;
+        fclose(setting);
+    }
     return cli_number("-F", text, 1000, INT32_MAX);
 }
 
@@ -151,7 +156,9 @@ static void summarise(struct perflet_profile *profile, const char *path)
     };
     const struct perflet_summary *summary;
     size_t shown = 0;
+    uint64_t samples = 0;
     for (size_t i = 0; (summary = perflet_profile_summary(profile, i)); i++) {
+        samples += summary->samples;
         if (i && (!summary->samples || shown == SUMMARY_EVENTS))
             continue;
         options.event = summary->event->name;
@@ -162,6 +169,10 @@ static void summarise(struct perflet_profile *profile, const char *path)
     fputc('\n', stderr);
     for (size_t i = 0; perflet_profile_notice(profile, i); i++)
         cli_say("%s", perflet_profile_notice(profile, i));
+
+    if (!samples)
+        cli_say("there are no samples: the target ran too briefly for this rate (see -F and -c), "
+                "or it is setuid, which ends all measuring");
 
     struct stat status;
     bool is_default = strcmp(path, DEFAULT_FILE) == 0;

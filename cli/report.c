@@ -9,6 +9,7 @@
 #define DEFAULT_LEAST_PERCENT 0.5
 
 enum {
+    TERMINAL_ROWS = 30, /* or the hottest functions would scroll away */
     OPTION_FORMAT = 256,
     OPTION_CALLERS,
     OPTION_CALLEES,
@@ -49,7 +50,7 @@ struct settings {
     const char *input, *output;
     struct perflet_profile_options profile;
     struct perflet_report_options report;
-    bool format_given, tree_implied;
+    bool format_given, limit_given, tree_implied;
 };
 
 static void set_flag(uint32_t *flags, uint32_t flag, bool on)
@@ -87,6 +88,7 @@ static void apply_option(struct settings *settings, int option)
         report->flags |= PERFLET_REPORT_LINES;
         break;
     case OPTION_PERCENT_LIMIT:
+        settings->limit_given = true;
         report->least_percent = cli_decimal("--percent-limit", optarg, "%", 100);
         break;
     case OPTION_EVENT:
@@ -149,6 +151,8 @@ static int write_report(struct perflet_profile *profile, struct settings *settin
 
     struct perflet_error error;
     settings->report.width = cli_width(stream);
+    if (settings->report.width && !settings->limit_given)
+        settings->report.most_rows = TERMINAL_ROWS;
     int result = perflet_report_write(profile, &settings->report, stream, &error);
     if (stream != stdout)
         fclose(stream);

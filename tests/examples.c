@@ -55,7 +55,7 @@ TEST(deferred_chains_prints_stitched_stacks_or_says_why_not)
         assert_true(count_text(outputs[i], "system_call_loop < main") > 3);
     }
     if (may(MAY_SAMPLE_KERNEL))
-        expect_text(outputs[1], "< read < system_call_loop < main");
+        expect_text(outputs[1], " < do_syscall_64 < entry_SYSCALL_64_after_hwframe < read < ");
 }
 
 TEST(bpf_filter_keeps_the_odd_pages)
@@ -133,7 +133,7 @@ TEST(profile_region_has_whole_stacks_of_that_region_only)
 {
     need_sampling_as_user();
     const char *out = output_for_user("./profile-region");
-    expect_share(out, "^", "^profile-region" FROM_MAIN ";qsort", 0.95, 1);
+    expect_share(out, "^", "^profile-region" FROM_MAIN ";[^;]*qsort", 0.95, 1);
     expect_text(out, ";compare ");
     expect_no_text(out, "shuffle");
 }

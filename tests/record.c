@@ -80,6 +80,31 @@ TEST(interrupting_leaves_a_whole_recording)
     }
 }
 
+/* The terminal signals the command itself, and perflet must not make that two. */
+TEST(ctrl_c_on_a_terminal_reaches_the_command_once)
+{
+    need_sampling();
+    const char *script =
+        "import os, pty, sys\n"
+        "command = '''import signal, time\n"
+        "seen = []\n"
+        "signal.signal(signal.SIGINT, lambda *_: seen.append(1))\n"
+        "print('ready', flush=True)\n"
+        "while not seen: pass\n"
+        "time.sleep(0.2)\n"
+        "print('signals:', len(seen))'''\n"
+        "pid, terminal = pty.fork()\n"
+        "if not pid: os.execv('./perflet', ['perflet', 'record', sys.executable, '-c', command])\n"
+        "shown = b''\n"
+        "while b'ready' not in shown: shown += os.read(terminal, 999)\n"
+        "os.write(terminal, b'\\x03')\n"
+        "while b'next, run' not in shown: shown += os.read(terminal, 999)\n"
+        "print(shown.decode(), 'status', os.wait()[1])\n";
+    const char *shown = output_of("/usr/bin/python3", "-c", script);
+    expect_text(shown, "signals: 1");
+    expect_text(shown, "status 0");
+}
+
 TEST(a_command_that_ignores_the_interrupt_is_terminated)
 {
     need_sampling();
@@ -211,7 +236,12 @@ TEST(options_are_read_whatever_their_case_and_spaces)
     assert_int_equal(attr->sample_freq, 2000);
     assert_int_equal(attr->type, PERF_TYPE_SOFTWARE);
     assert_true(attr->exclude_kernel);
-    expect_text(record("-F", "max", "true").err, "perf_event_max_sample_rate");
+    expect_text(record("-e", "cpu-clock", "-F", "10M", "true").err, "perf_event_max_sample_rate");
+    record("-e", "cpu-clock", "-F", "Max", "true");
+    assert_int_equal(
+        open_summary()->event->attr->sample_freq,
+        strtol(read_file("/proc/sys/kernel/perf_event_max_sample_rate", NULL), NULL, 10));
+    expect_text(record("-e", "dummy", "true").err, "there are no samples");
 }
 
 TEST(a_size_limit_stops_the_recording_but_not_the_command)
@@ -229,6 +259,7 @@ TEST(a_size_limit_stops_the_recording_but_not_the_command)
 RUN_TESTS(CASE(the_summary_tells_what_was_recorded_and_what_to_run_next),
           CASE(a_failing_or_crashing_command_leaves_a_whole_recording),
           CASE(interrupting_leaves_a_whole_recording),
+          CASE(ctrl_c_on_a_terminal_reaches_the_command_once),
           CASE(a_command_that_ignores_the_interrupt_is_terminated),
           CASE(a_killed_recorder_leaves_its_samples_and_their_status),
           CASE(an_ordinary_user_gets_one_line_for_each_fallback),

@@ -128,7 +128,7 @@ TEST(a_group_too_big_is_explained_or_split)
     struct perflet_counters *counters;
     expect_ok(
         perflet_counters_open(format("{%s,task-clock}:uW", members), NULL, &counters, &error));
-    expect_text(perflet_counters_notice(counters, 0), "a group of its own");
+    expect_text(perflet_counters_notice(counters, 0), "count apart");
     perflet_counters_start(counters);
     expect_ok(perflet_counters_read(counters, &error));
     assert_true(perflet_counters_get(counters, 2100)->value > 0);

@@ -105,15 +105,7 @@ static int open_adapting(struct perflet_events *set, size_t event, size_t place,
     *refusal =
         (struct pfl_refusal){.spec = spec, .code = -fd, .tid = set->places.list.items[place].tid};
     refusal->opens_alone = fd < 0 && group_fd >= 0 && opens_alone(set, spec, place);
-    if (refusal->opens_alone && may_adapt && spec->is_weak) {
-        for (size_t i = set->specs.list.count; i-- > event;)
-            if (set->specs.list.items[i].event.leader == asked.event.leader)
-                set->specs.list.items[i].event.leader = event;
-        pfl_notices_add(&losses,
-                        "'%s' starts a group of its own: it did not fit into the one before",
-                        spec->event.name);
-        fd = open_at(set, spec, place, -1);
-    }
+    set->wants_split |= refusal->opens_alone && may_adapt && spec->is_weak;
 
     /* Some PMUs cannot leave the kernel out. What stands in the way is then the first refusal. */
     if (first == -EACCES && fd == -EINVAL && spec->attr.known.type >= PERF_TYPE_MAX) {
@@ -204,10 +196,21 @@ static int plan_inheritance(struct perflet_events *set, size_t event, struct per
     return -EOPNOTSUPP;
 }
 
-static int open_once(struct perflet_events *set, const struct pfl_set_request *request,
+static void split_weak_groups(struct perflet_events *set)
+{
+    for (size_t i = 0; i < set->specs.list.count; i++)
+        if (set->specs.list.items[i].is_weak)
+            set->specs.list.items[i].event.leader = i;
+    pfl_notices_add(&set->notices,
+                    "a weak group is too big, so the events of weak groups count apart");
+}
+
+static int open_once(struct perflet_events *set, const struct pfl_set_request *request, bool split,
                      struct perflet_error *error)
 {
     int result = parse(set, request->names, request->options, error);
+    if (split)
+        split_weak_groups(set);
     if (result == 0)
         result = pfl_places_find(&set->places, request->target, request->needs_rings, error);
     if (result == 0)
@@ -240,11 +243,14 @@ static int open_once(struct perflet_events *set, const struct pfl_set_request *r
 int pfl_set_open(struct perflet_events *set, const struct pfl_set_request *request,
                  struct perflet_error *error)
 {
+    bool split = false;
     for (int tries = 1;; tries++) {
-        int result = open_once(set, request, error);
-        if (result < 0 || !pfl_places_are_outdated(&set->places))
+        int result = open_once(set, request, split, error);
+        if (set->wants_split && !split) {
+            split = true;
+        } else if (result < 0 || !pfl_places_are_outdated(&set->places)) {
             return result;
-        if (tries == MOST_TRIES) {
+        } else if (tries >= MOST_TRIES) {
             pfl_notices_add(&set->notices,
                             "process %d makes threads so fast that one may have been missed",
                             set->places.pid);

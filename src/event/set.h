@@ -10,8 +10,9 @@ struct perflet_events {
     struct pfl_specs specs;
     struct pfl_places places;
     struct pfl_notices notices;
-    int *fds;       /* for each event, one for each place; -1 where it is not open */
-    bool was_reset; /* true if that of any event is */
+    int *fds;         /* for each event, one for each place; -1 where it is not open */
+    bool wants_split; /* a weak group did not fit */
+    bool was_reset;   /* true if that of any event is */
 };
 
 /* What the owner of a set wants of it. */

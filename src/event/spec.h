@@ -23,7 +23,7 @@ struct pfl_spec {
     size_t origin;                 /* equal for events that came from one name */
     bool levels_given;             /* u, k or h was asked for, so none may be given up */
     bool most_precise;             /* its precision may step down */
-    bool is_weak;                  /* it may leave a group that is too big */
+    bool is_weak;                  /* its group may be split if it is too big */
     enum {
         PFL_NO_PROBE,
         PFL_UPROBE,
