@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.16)
 project(perflet VERSION 0.1.0 LANGUAGES C)
 
 option(PERFLET_PROFILE "Build libperflet-profile and the program, which need elfutils" ON)
-option(PERFLET_STATIC_DEPENDENCIES "Put elfutils into the program, where it has static libraries" ON)
+option(PERFLET_STATIC_DEPENDENCIES "Put libraries into the program, where they have static forms" ON)
 option(PERFLET_TESTS "Build the tests and the benchmark" OFF)
 option(PERFLET_WERROR "Make warnings errors" OFF)
 

@@ -113,7 +113,7 @@ static bool is_alive(pid_t tid)
 static int milliseconds_until(double time, int most)
 {
     double left = (time - cli_now()) * 1000;
-    return !time || left >= most ? most : left > 0 ? (int)left + 1 : 0;
+    return time == 0 || left >= most ? most : left > 0 ? (int)left + 1 : 0;
 }
 
 bool child_wait(struct child *child, int other_fd, double until)
@@ -121,9 +121,9 @@ bool child_wait(struct child *child, int other_fd, double until)
     struct pollfd watched[] = {{child->signal_fd, POLLIN, 0}, {other_fd, POLLIN, 0}};
     while (!child->interruption && !has_ended(child, 0) &&
            (!child->attached || is_alive(child->attached))) {
-        if (child->deadline && cli_now() >= child->deadline)
+        if (child->deadline > 0 && cli_now() >= child->deadline)
             break;
-        if (watched[1].revents || (until && cli_now() >= until))
+        if (watched[1].revents || (until > 0 && cli_now() >= until))
             return false;
         int most = child->attached || child->signal_fd < 0 ? LOOK_MS : INT_MAX;
         poll(watched, 2, milliseconds_until(until, milliseconds_until(child->deadline, most)));

@@ -97,7 +97,7 @@ void results_add(struct results *results, const struct perflet_counters *counter
         struct result *row = &results->rows[i];
         if (!count)
             break;
-        uint32_t always = (results->elapsed.count ? row->flags : IF_ALWAYS) & count->flags;
+        uint32_t always = (results->elapsed.count > 0 ? row->flags : IF_ALWAYS) & count->flags;
         row->flags = ((row->flags | count->flags) & ~(uint32_t)IF_ALWAYS) | always;
         row->exact = count->value;
         average_add(&row->enabled, (double)count->time_enabled);

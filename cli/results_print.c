@@ -35,7 +35,7 @@ static void print_json(const struct line *line, FILE *out)
 {
     const struct result *row = line->row;
     fputc('{', out);
-    if (line->interval_end)
+    if (line->interval_end > 0)
         fprintf(out, "\"interval\" : %.9f, ", line->interval_end);
     if (row->cpu >= 0)
         fprintf(out, "\"cpu\" : \"%d\", ", row->cpu);
@@ -61,7 +61,7 @@ static void print_separated(const struct line *line, FILE *out)
 {
     const struct result *row = line->row;
     const char *separator = line->style->separator;
-    if (line->interval_end)
+    if (line->interval_end > 0)
         fprintf(out, "%16.9f%s", line->interval_end, separator);
     if (row->cpu >= 0)
         fprintf(out, "CPU%d%s", row->cpu, separator);
@@ -96,7 +96,7 @@ static void print_grouped(const char *number, FILE *out)
 static void print_plain(const struct line *line, FILE *out)
 {
     const struct result *row = line->row;
-    if (line->interval_end)
+    if (line->interval_end > 0)
         fprintf(out, "%10.3f ", line->interval_end);
     if (row->cpu >= 0)
         fprintf(out, "CPU%-4d", row->cpu);
@@ -127,7 +127,7 @@ static void print_times(const struct results *results, const struct style *style
     if (style->with_spread)
         fprintf(out, "  ( +- %.2f%% )", average_spread(&results->elapsed));
     fputc('\n', out);
-    if (results->user.count)
+    if (results->user.count > 0)
         fprintf(out, "%18.6f seconds user\n%18.6f seconds sys\n", results->user.mean,
                 results->system.mean);
 }
@@ -136,7 +136,7 @@ void results_print(const struct results *results, const struct style *style, dou
                    FILE *out)
 {
     bool is_plain = !style->is_json && !style->separator;
-    if (is_plain && !interval_end) {
+    if (is_plain && interval_end == 0) {
         fputs("\nCounts for ", out);
         cli_write_name(out, style->title, "");
         fprintf(out, style->with_spread ? " (mean of %.0f runs):\n\n" : ":\n\n",
@@ -150,7 +150,7 @@ void results_print(const struct results *results, const struct style *style, dou
         format_value(&line, style->is_json);
         (is_plain ? print_plain : style->is_json ? print_json : print_separated)(&line, out);
     }
-    if (is_plain && !interval_end)
+    if (is_plain && interval_end == 0)
         print_times(results, style, out);
     fflush(out);
 }

@@ -70,8 +70,8 @@ static void check_options(const struct settings *settings)
     if (!*settings->command && !settings->targets.is_given)
         cli_usage(
             "stat needs a command to run, as in 'perflet stat -- ./program', or -p, -t or -a");
-    if (settings->runs > 1 && (settings->interval || settings->per_thread ||
-                               (!*settings->command && !settings->targets.duration)))
+    if (settings->runs > 1 && (settings->interval > 0 || settings->per_thread ||
+                               (!*settings->command && settings->targets.duration == 0)))
         cli_usage("-r needs a command or --duration, and goes with neither -I nor --per-thread");
     if (settings->per_thread && !is_task)
         cli_usage("--per-thread goes with -p or -t");
@@ -147,17 +147,17 @@ static int count(const struct settings *settings, struct child *child,
     double next = started;
     for (bool is_over = false; !is_over;) {
         next += settings->interval;
-        is_over = child_wait(child, -1, settings->interval ? next : 0);
+        is_over = child_wait(child, -1, settings->interval > 0 ? next : 0);
         if (is_over)
             perflet_counters_stop(counters);
         double now = cli_now();
-        int result = settings->interval ? perflet_counters_lap(counters, &error)
-                                        : perflet_counters_read(counters, &error);
+        int result = settings->interval > 0 ? perflet_counters_lap(counters, &error)
+                                            : perflet_counters_read(counters, &error);
         if (result < 0)
             return cli_fail(&error);
         results_add(results, counters, now - last);
         last = now;
-        if (settings->interval) {
+        if (settings->interval > 0) {
             results_print(results, &settings->style, now - started, out);
             results_clear(results);
             is_over |= ferror(out) != 0;
@@ -227,7 +227,7 @@ static int run(int argc, char **argv)
         int latest = run_once(&settings, &results, out, &go_on);
         status = latest ? latest : status;
     }
-    if (results.elapsed.count)
+    if (results.elapsed.count > 0)
         results_print(&results, &settings.style, 0, out);
     results_free(&results);
     free((char *)settings.events);

@@ -39,5 +39,5 @@ void targets_take(struct targets *targets, int option, char *value)
 void targets_begin(const struct targets *targets, struct child *child)
 {
     child->attached = is_task(targets) ? targets->target.pid : 0;
-    child->deadline = targets->duration ? cli_now() + targets->duration : 0;
+    child->deadline = targets->duration > 0 ? cli_now() + targets->duration : 0;
 }

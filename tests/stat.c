@@ -156,9 +156,9 @@ TEST(an_ordinary_user_is_not_shown_a_false_zero)
     assert_int_equal(count_text(process.err, "user space only"), 1);
 }
 
-#define ROW(kind, event, count)                                                        \
-    {                                                                                  \
-        .unit = "", .attr = {.type = (kind), .config = (event)}, .value = { 1, count } \
+#define ROW(kind, event, count)                                                           \
+    {                                                                                     \
+        .unit = "", .attr = {.type = (kind), .config = (event)}, .value = { 1, count, 0 } \
     }
 
 TEST(metrics_divide_the_counts_that_belong_together)
@@ -180,7 +180,7 @@ TEST(metrics_divide_the_counts_that_belong_together)
         "0.5 CPUs utilized",  "3 GHz",   "1.5 insn per cycle",           "500 M/sec",
         "2 of all branches",  "2 K/sec", "25 of all L1-dcache accesses", "50 /sec",
         "0.5 insn per cycle", "4 /sec"};
-    struct results results = {.rows = rows, .count = COUNT(rows), .elapsed = {1, 4}};
+    struct results results = {.rows = rows, .count = COUNT(rows), .elapsed = {1, 4, 0}};
     for (size_t i = 0; i < COUNT(rows); i++) {
         struct metric metric = results_metric(&results, &rows[i]);
         assert_string_equal(format("%g %s", metric.value, metric.unit), expected[i]);

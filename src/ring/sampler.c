@@ -50,7 +50,9 @@ static int watch_rings(struct perflet_sampler *sampler, struct perflet_error *er
 static int add_stitcher(struct perflet_sampler *sampler,
                         const struct perflet_sampler_options *options, struct perflet_error *error)
 {
-    size_t frames = sampler->set.specs.list.items[0].attr.known.sample_max_stack;
+    size_t frames = 0;
+    pfl_vector_each (spec, &sampler->set.specs.list)
+        frames = PFL_MAX(frames, spec->attr.known.sample_max_stack);
     sampler->stitcher = malloc(sizeof *sampler->stitcher);
     if (!sampler->stitcher)
         return pfl_fail_memory(error);

@@ -107,16 +107,12 @@ static const char *demangle_once(struct pfl_resolver *resolver, const char *symb
     return name;
 }
 
-PFL_PRINTF(2) static const char *compose(struct pfl_resolver *resolver, const char *format, ...)
+static const char *concatenate(struct pfl_resolver *resolver, const char *name, const char *suffix)
 {
     char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0)
+    if (asprintf(&text, "%s%s", name, suffix) < 0)
         return NULL;
-    const char *name = pfl_pool_string(&resolver->names->strings, text);
+    name = pfl_pool_string(&resolver->names->strings, text);
     free(text);
     return name;
 }
@@ -130,7 +126,9 @@ static const char *name_by_offset(struct pfl_resolver *resolver, uint64_t offset
     if (resolver->image && pfl_image_address(resolver->image, offset, &address) &&
         pfl_frames_find(&binary->frames, address, &fde))
         offset -= address - fde.start;
-    return compose(resolver, "%s+0x%" PRIx64, pfl_text_base_name(binary->path), offset);
+    char suffix[24];
+    snprintf(suffix, sizeof suffix, "+0x%" PRIx64, offset);
+    return concatenate(resolver, pfl_text_base_name(binary->path), suffix);
 }
 
 int pfl_resolver_resolve(struct pfl_resolver *resolver, uint64_t offset)
@@ -157,7 +155,7 @@ int pfl_resolver_resolve(struct pfl_resolver *resolver, uint64_t offset)
     if (symbol) {
         outermost->function = demangle_once(resolver, symbol);
         if (stub && outermost->function)
-            outermost->function = compose(resolver, "%s@plt", outermost->function);
+            outermost->function = concatenate(resolver, outermost->function, "@plt");
     } else if (!outermost->function) {
         outermost->function = name_by_offset(resolver, offset);
         outermost->flags = PERFLET_FRAME_UNNAMED;
