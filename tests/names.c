@@ -146,7 +146,8 @@ TEST(an_address_without_a_symbol_is_not_given_its_neighbours)
     expect_share(folded(), ";middle", format(FROM_MAIN ";middle;gap\\+0x%lx", spin), 0.9, 1);
 
     output_of("strip", "-o", "bare", "known");
-    record("./bare", "middle");
+    expect_text(record("./bare", "middle").err,
+                "/bare that have no symbols: install its debug package");
     expect_share(folded(), "^bare", format("(;bare\\+0x[0-9a-f]+){2};bare\\+0x%lx", spin), 0.8, 1);
 }
 

@@ -8,10 +8,12 @@
 #include "symbol/resolver.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 enum {
     MOST_THREADS = 4,
+    NOTABLE_PERCENT = 5,
 };
 
 struct job {
@@ -19,6 +21,7 @@ struct job {
     PFL_VECTOR(uint64_t) offsets;
     struct pfl_notices notices;
     int result;
+    uint64_t unnamed_samples;
 };
 
 struct work {
@@ -77,6 +80,30 @@ static int plan_jobs(struct perflet_profile *profile, struct work *work)
     return 0;
 }
 
+static void note_missing_symbols(struct perflet_profile *profile, struct work *work)
+{
+    uint64_t all = 0;
+    for (size_t i = 0; i < profile->tallies.count; i++) {
+        const struct pfl_stack_key *key = profile->stack_keys.entries.items[i].bytes;
+        all += profile->tallies.items[i].samples;
+        if (!key->node)
+            continue;
+        const struct pfl_location *leaf =
+            &profile->locations.items[profile->nodes.items[key->node - 1].location];
+        if ((leaf->frame->flags & PERFLET_FRAME_UNNAMED) && leaf->binary->kind == PFL_BINARY_FILE)
+            work->jobs[leaf->binary->index].unnamed_samples += profile->tallies.items[i].samples;
+    }
+    for (size_t i = 0; all && i < work->count; i++) {
+        uint64_t percent = work->jobs[i].unnamed_samples * 100 / all;
+        const struct pfl_binary *binary = profile->binaries.list.items[i];
+        if (percent >= NOTABLE_PERCENT && !binary->failure)
+            pfl_notices_add(&profile->notices,
+                            "%" PRIu64 "%% of the samples are in functions of %s that have no "
+                                       "symbols: install its debug package and record again",
+                            percent, binary->path);
+    }
+}
+
 int pfl_profile_name(struct perflet_profile *profile, const char *debug_directories)
 {
     struct work work = {
@@ -102,6 +129,8 @@ int pfl_profile_name(struct perflet_profile *profile, const char *debug_director
         location->frame =
             pfl_names_find(work.jobs[location->binary->index].names, location->offset);
     }
+    if (result == 0)
+        note_missing_symbols(profile, &work);
     free(work.jobs);
     return result;
 }
