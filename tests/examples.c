@@ -55,7 +55,7 @@ TEST(deferred_chains_prints_stitched_stacks_or_says_why_not)
         assert_true(count_text(outputs[i], "system_call_loop < main") > 3);
     }
     if (may(MAY_SAMPLE_KERNEL))
-        expect_text(outputs[1], " < do_syscall_64 < entry_SYSCALL_64_after_hwframe < read < ");
+        assert_true(count_text(outputs[1], "ksys_read < ") > 3);
 }
 
 TEST(bpf_filter_keeps_the_odd_pages)

@@ -99,7 +99,7 @@ static void note_missing_symbols(struct perflet_profile *profile, struct work *w
         if (percent >= NOTABLE_PERCENT && !binary->failure)
             pfl_notices_add(&profile->notices,
                             "%" PRIu64 "%% of the samples are in functions of %s that have no "
-                                       "symbols: install its debug package and record again",
+                            "symbols: install its debug package and record again",
                             percent, binary->path);
     }
 }
