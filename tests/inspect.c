@@ -3,6 +3,8 @@
 #include "machine.h"
 #include "recording.h"
 
+#include "perfdata/writer.h"
+
 #include <signal.h>
 #include <sys/syscall.h>
 
@@ -80,6 +82,49 @@ TEST(odd_names_stay_text_in_a_dump)
     assert_string_equal(query_dump("perf.data", "[r['comm'] for r in rows if r['type'] == 'COMM']"),
                         "['\"\\\\\\n\\x1b\\\\xff\\xe9']");
     expect_text(output_of("./perflet", "dump"), "comm=\"\\x22\\x5c\\x0a\\x1b\\xff\xc3\xa9\"");
+}
+
+/* Few machines can be made to write every type, so the file is made up. */
+TEST(every_type_and_field_is_dumped_under_the_kernels_name)
+{
+    struct perf_event_attr attr = {
+        .size = sizeof attr, .sample_type = (1 << 24) - 1, .sample_id_all = 1};
+    struct perflet_event event = {.name = "made-up", .attr = &attr};
+    struct pfl_writer writer;
+    struct perflet_codec *codec;
+    FILE *file = fopen("types.data", "we");
+    expect_ok(perflet_codec_open(&attr, &codec, &error));
+    assert_int_equal(pfl_writer_begin(&writer, fileno(file), &event, 1), 0);
+    for (uint32_t type = 1; type <= 23; type++) {
+        uint64_t bytes[64];
+        struct perflet_record record = {.type = type, .bytes = {(uint64_t[8]){0}, 64}};
+        expect_ok(perflet_codec_encode(codec, &record, bytes, sizeof bytes, &error));
+        assert_int_equal(pfl_writer_add(&writer, (void *)bytes), 0);
+    }
+    assert_int_equal(pfl_writer_finish(&writer, &(struct pfl_binaries){0}, NULL), 0);
+    pfl_writer_free(&writer);
+    perflet_codec_close(codec);
+    fclose(file);
+
+    assert_string_equal(
+        query_dump("types.data", "'; '.join(' '.join([r['type'], *list(r)[3:]]).replace(' "
+                                 "sample_id', '') for r in rows)"),
+        "'MMAP pid tid addr len pgoff filename; LOST id lost; COMM pid tid comm; EXIT pid ppid tid "
+        "ptid time; "
+        "THROTTLE time id stream_id; UNTHROTTLE time id stream_id; FORK pid ppid tid ptid time; "
+        "READ pid tid read; "
+        "SAMPLE event pid tid time id stream_id cpu ip addr period read callchain raw branch_stack "
+        "regs_user regs_user_abi "
+        "stack_user regs_intr regs_intr_abi weight data_src transaction phys_addr data_page_size "
+        "code_page_size cgroup aux; "
+        "MMAP2 pid tid addr len pgoff maj min ino ino_generation prot flags filename; AUX "
+        "aux_offset aux_size flags; "
+        "ITRACE_START pid tid; LOST_SAMPLES lost; SWITCH out preempt; SWITCH_CPU_WIDE "
+        "next_prev_pid next_prev_tid out preempt; "
+        "NAMESPACES pid tid namespaces; KSYMBOL addr len ksym_type flags name; BPF_EVENT bpf_type "
+        "flags id tag; CGROUP id path; "
+        "TEXT_POKE addr old_bytes new_bytes; AUX_OUTPUT_HW_ID hw_id; CALLCHAIN_DEFERRED cookie "
+        "ips; UNKNOWN number bytes'");
 }
 
 TEST(public_recordings_dump_as_perf_counts_them)
@@ -198,7 +243,9 @@ TEST(each_command_has_help_with_an_example)
 RUN_TESTS(CASE(registers_are_recorded_and_dumped_by_name),
           CASE(several_events_are_recorded_with_their_own_periods),
           CASE(tracepoint_payloads_are_decoded_in_our_files_and_perfs),
-          CASE(odd_names_stay_text_in_a_dump), CASE(public_recordings_dump_as_perf_counts_them),
+          CASE(odd_names_stay_text_in_a_dump),
+          CASE(every_type_and_field_is_dumped_under_the_kernels_name),
+          CASE(public_recordings_dump_as_perf_counts_them),
           CASE(a_running_process_is_recorded_with_what_it_has_mapped),
           CASE(the_whole_system_is_recorded),
           CASE(list_shows_what_opens_and_tells_why_the_rest_does_not),

@@ -207,8 +207,20 @@ TEST(frames_past_the_window_are_inferred)
     record("./known", "deep");
     const char *lines = folded();
     expect_share(lines, IN_SPIN, FROM_MAIN ";deep;(descend;)+middle;spin", 0.99, 1);
-    const char *whole = strstr(lines, ";deep;descend;");
-    assert_int_equal(count_text(format("%.*s", (int)strcspn(whole, "\n"), whole), "descend"), 2000);
+    char *rest = format("%s", lines);
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        if (strstr(line, ";deep;") && strstr(line, ";middle"))
+            assert_int_equal(count_text(line, "descend"), 2000);
+}
+
+TEST(a_live_stack_that_has_moved_on_gives_no_false_callers)
+{
+    need_unwinding(__func__);
+    record("-F", "2999", "./known", "restless", "1");
+    const char *lines = folded();
+    expect_share(lines, ";briefly_huge;spin",
+                 "(" FROM_MAIN ";restless;left|truncated\\]);briefly_huge;spin", 0.995, 1);
+    expect_share(lines, ";briefly_huge;spin", ";left;", 0.9, 1); /* earlier stacks fill the gaps */
 }
 
 TEST(an_untouched_buffer_stops_the_copy_only_at_first)
@@ -252,6 +264,7 @@ RUN_TESTS(CASE(frames_and_lines_are_those_that_gdb_shows), CASE(a_split_of_70_to
           CASE(a_frame_found_through_a_saved_register_is_exact),
           CASE(code_with_nothing_to_go_by_is_truncated_and_not_made_up),
           CASE(frames_past_the_window_are_inferred),
+          CASE(a_live_stack_that_has_moved_on_gives_no_false_callers),
           CASE(an_untouched_buffer_stops_the_copy_only_at_first),
           CASE(without_the_live_read_deep_stacks_are_truncated_with_the_reason),
           CASE(the_kernels_chain_is_used_and_judged_by_the_tables))

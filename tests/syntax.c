@@ -2,6 +2,8 @@
 #include "machine.h"
 
 #include <perflet/perflet.h>
+#include <perflet/recorder.h>
+#include <perflet/report.h>
 
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
@@ -212,6 +214,42 @@ TEST(each_core_type_is_opened_on_its_own_cpus)
     perflet_sampler_close(sampler);
 }
 
+static char *report_of(struct perflet_profile *profile, const char *event)
+{
+    FILE *out = fopen("report.txt", "we");
+    struct perflet_report_options report = {.size = sizeof report, .event = event};
+    expect_ok(perflet_report_write(profile, &report, out, &error));
+    fclose(out);
+    return read_file("report.txt", NULL);
+}
+
+TEST(a_report_shows_core_types_together_or_apart)
+{
+    need_sampling();
+    use_machine("live");
+    struct perflet_recorder_options recording = {
+        .size = sizeof recording, .events = "faulting:u", .period = 1, .event_options = &options};
+    struct perflet_recorder *recorder;
+    struct perflet_profile *profile;
+    recording.call_graph = PERFLET_CALL_GRAPH_NONE;
+    expect_ok(perflet_command_open((char *[]){"./exact", NULL}, &recording.command, &error));
+    expect_ok(perflet_recorder_open(&recording, &recorder, &error));
+    expect_ok(perflet_recorder_start(recorder, &error));
+    expect_ok(perflet_command_wait(recording.command, -1, NULL, &error));
+    expect_ok(perflet_recorder_finish(recorder, &profile, &error));
+
+    uint64_t left = perflet_profile_summary(profile, 0)->samples;
+    uint64_t all = left + perflet_profile_summary(profile, 1)->samples;
+    assert_true(all > 20);
+    expect_text(report_of(profile, NULL), format("Samples: %" PRIu64 " of ", all));
+    expect_text(report_of(profile, "faulting"), "/faulting/u and ");
+    expect_text(report_of(profile, "left/faulting/u"),
+                format("Samples: %" PRIu64 " of left/faulting/u in", left));
+    perflet_profile_close(profile);
+    perflet_recorder_close(recorder);
+    perflet_command_close(recording.command);
+}
+
 static uint64_t number_after(const char *text, const char *key)
 {
     const char *at = strstr(text, format("\n  %s ", key));
@@ -303,6 +341,7 @@ RUN_TESTS(CASE(names_give_their_attributes), CASE(case_and_spaces_make_no_differ
           CASE(a_mistake_is_named_and_a_misspelling_gets_a_suggestion),
           CASE(a_hybrid_cpu_gets_an_event_for_each_core_type),
           CASE(each_core_type_is_opened_on_its_own_cpus),
+          CASE(a_report_shows_core_types_together_or_apart),
           CASE(generic_names_mean_what_they_mean_to_perf),
           CASE(fields_by_name_lie_where_the_kernel_has_them),
           CASE(random_text_is_an_event_or_an_error))

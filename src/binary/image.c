@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 struct perflet_bytes pfl_notes_build_id(struct pfl_cursor notes, uint64_t alignment)
@@ -89,10 +90,10 @@ int pfl_image_open(const char *path, struct pfl_image **opened)
 
     elf_version(EV_CURRENT);
     image->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    int result = read_headers(image);
+    /* Without its descriptor libelf cannot read instead, so an image is a mapping or a failure. */
     elf_cntl(image->elf, ELF_C_FDDONE);
     close(fd);
-    return finish_opening(image, result, opened);
+    return finish_opening(image, read_headers(image), opened);
 }
 
 int pfl_image_open_memory(const void *bytes, size_t size, struct pfl_image **opened)
@@ -116,6 +117,12 @@ void pfl_image_close(struct pfl_image *image)
     free(image->copy);
     pfl_vector_free(&image->segments);
     free(image);
+}
+
+void pfl_image_release_pages(const struct pfl_image *image)
+{
+    if (!image->copy)
+        madvise((void *)image->bytes, image->size, MADV_DONTNEED);
 }
 
 bool pfl_image_address(const struct pfl_image *image, uint64_t offset, uint64_t *address)

@@ -34,6 +34,9 @@ int pfl_image_open(const char *path, struct pfl_image **image);
 int pfl_image_open_memory(const void *bytes, size_t size, struct pfl_image **image);
 void pfl_image_close(struct pfl_image *image);
 
+/* Lets go of the pages read so far. They come back from the file when they are next touched. */
+void pfl_image_release_pages(const struct pfl_image *image);
+
 /* False if the offset is in no segment. */
 bool pfl_image_address(const struct pfl_image *image, uint64_t offset, uint64_t *address);
 const struct pfl_segment *pfl_image_segment(const struct pfl_image *image, uint64_t address);

@@ -91,6 +91,8 @@ void pfl_resolver_close(struct pfl_resolver *resolver)
     if (!resolver)
         return;
     pfl_source_close(resolver->source);
+    if (resolver->image)
+        pfl_image_release_pages(resolver->image);
     pfl_image_close(resolver->debug_file);
     pfl_symbols_free(&resolver->symbols);
     pfl_buffer_free(&resolver->kallsyms);

@@ -48,6 +48,7 @@ int pfl_source_open(const struct pfl_image *image, struct pfl_pool *pool,
     hide_unused_sections(image);
     source->pool = pool;
     source->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+    pfl_image_release_pages(image); /* what was compressed has been copied */
     int result = source->dwarf ? pfl_scopes_index_units(&source->root, source->dwarf) : 0;
     if (source->dwarf && result == 0)
         *opened = source;

@@ -120,7 +120,30 @@ enum pfl_verdict pfl_calls_check(struct pfl_calls *calls, struct pfl_site call,
     return verdict;
 }
 
+uint64_t pfl_site_function(struct pfl_site site)
+{
+    uint64_t function[] = {site.binary->index, site.offset};
+    struct pfl_fde fde;
+    if (site.binary->image && pfl_image_address(site.binary->image, site.offset, &function[1]) &&
+        pfl_frames_find(&site.binary->frames, function[1], &fde))
+        function[1] = fde.start;
+    return pfl_hash_bytes(function, sizeof function);
+}
+
+enum pfl_verdict pfl_calls_check_strictly(struct pfl_calls *calls, struct pfl_site call,
+                                          struct pfl_site callee)
+{
+    enum pfl_verdict verdict = pfl_calls_check(calls, call, callee);
+    uint64_t function = pfl_site_function(callee);
+    if (verdict == PFL_CALL_PROVEN)
+        pfl_map_set(&calls->called_directly, function, 1);
+    else if (pfl_map_get(&calls->called_directly, function))
+        return PFL_CALL_IMPOSSIBLE;
+    return verdict;
+}
+
 void pfl_calls_free(struct pfl_calls *calls)
 {
+    pfl_map_free(&calls->called_directly);
     pfl_map_free(&calls->verdicts);
 }

@@ -21,11 +21,22 @@ struct pfl_site {
 /* All zeros is an empty cache of verdicts. */
 struct pfl_calls {
     struct pfl_map verdicts;
+    struct pfl_map called_directly; /* a set of functions */
 };
 
 /* `call` is the last byte of the supposed call; `callee` is anywhere in the function. */
 enum pfl_verdict pfl_calls_check(struct pfl_calls *calls, struct pfl_site call,
                                  struct pfl_site callee);
+
+/* A number for the function that a site is in. */
+uint64_t pfl_site_function(struct pfl_site site);
+
+/*
+ * Like pfl_calls_check(), where a stale return address is likeliest. A call through a pointer fits
+ * any callee, so there it is not believed of a function that has been seen called directly.
+ */
+enum pfl_verdict pfl_calls_check_strictly(struct pfl_calls *calls, struct pfl_site call,
+                                          struct pfl_site callee);
 void pfl_calls_free(struct pfl_calls *calls);
 
 #endif

@@ -50,7 +50,7 @@ static bool anchors_hold(const struct pfl_memory *memory)
  * When one large frame reaches past what is known, the anchors are its callees, which may come and
  * go while it stays. Their change then shows nothing.
  */
-static bool is_in_large_frame(const struct pfl_memory *memory, uint64_t address)
+bool pfl_memory_is_in_large_frame(const struct pfl_memory *memory, uint64_t address)
 {
     return !memory->anchor_count ||
            address - memory->anchors[(memory->anchor_count - 1) % PFL_ANCHORS].slot > LARGE_FRAME;
@@ -104,7 +104,7 @@ bool pfl_memory_read_live(struct pfl_memory *memory, uint64_t address, uint64_t 
     memory->needs_proof = !anchors_hold(memory);
     if (address == memory->first_outside)
         touch_gap(memory, address);
-    if (memory->needs_proof && !is_in_large_frame(memory, address))
+    if (memory->needs_proof && !pfl_memory_is_in_large_frame(memory, address))
         return fail(memory, PERFLET_TRUNCATION_STACK_CHANGED);
     return true;
 }

@@ -105,7 +105,12 @@ static bool is_credible(struct walk *walk, struct pfl_site callee)
     struct pfl_memory *memory = walk->frame.memory;
     if (walk->frame.interrupted || walk->rule.kind == PFL_RULE_SIGNAL)
         return !memory->needs_proof;
-    enum pfl_verdict verdict = pfl_calls_check(&walk->unwinder->calls, walk->frame.site, callee);
+
+    /* Under a large frame the anchors lie so deep that they outlast its return, and show little. */
+    bool is_unanchored = walk->chain->count == walk->live_from &&
+                         pfl_memory_is_in_large_frame(memory, walk->frame.return_slot);
+    enum pfl_verdict verdict = (is_unanchored ? pfl_calls_check_strictly : pfl_calls_check)(
+        &walk->unwinder->calls, walk->frame.site, callee);
     bool credible = verdict >= (memory->needs_proof ? PFL_CALL_PROVEN : PFL_CALL_POSSIBLE);
     memory->needs_proof = false;
     return credible;
@@ -183,14 +188,10 @@ static enum perflet_truncation walk_from_sample(struct walk *walk,
 /* Names the function in which the window ended, and where in which thread's stack that was. */
 static uint64_t place_of_edge(const struct walk *walk, uint32_t tid)
 {
-    const struct pfl_binary *binary = walk->edge.binary;
-    uint64_t function = walk->edge.offset;
-    struct pfl_fde fde;
-    if (binary->image && pfl_image_address(binary->image, walk->edge.offset, &function) &&
-        pfl_frames_find(&binary->frames, function, &fde))
-        function = fde.start;
-    uint64_t place[] = {tid, walk->space->version, binary->index, function,
-                        walk->frame.memory->first_outside};
+    /* What was believed before a direct call was seen is not held against what comes after. */
+    uint64_t function = pfl_site_function(walk->edge);
+    uint64_t place[] = {tid, walk->space->version, function, walk->frame.memory->first_outside,
+                        pfl_map_get(&walk->unwinder->calls.called_directly, function)};
     return pfl_hash_bytes(place, sizeof place);
 }
 

@@ -171,6 +171,36 @@ FRAME static void huge(void)
     KEEP_FRAME();
 }
 
+FRAME static void briefly_huge(void)
+{
+    char buffer[100000];
+    __asm__ volatile("" ::"r"(buffer) : "memory");
+    spin(200000);
+    KEEP_FRAME();
+}
+
+FRAME static void left(void)
+{
+    briefly_huge();
+    KEEP_FRAME();
+}
+
+FRAME static void right(void)
+{
+    spin(200000);
+    KEEP_FRAME();
+}
+
+/* By the time its stack can be read, this has mostly left the huge frame for other calls. */
+FRAME static void restless(void)
+{
+    FOR_SECONDS(seconds)
+    {
+        left();
+        right();
+    }
+}
+
 FRAME static void untouched(void)
 {
     char buffer[40000];
@@ -246,10 +276,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {WAY(middle),    WAY(split),     WAY(inlined),   WAY(aligned), WAY(callback),
-                WAY(signalled), WAY(alternate), WAY(noreturn),  WAY(threads), WAY(churn),
-                WAY(forks),     WAY(huge),      WAY(untouched), WAY(deep),    WAY(clocks),
-                WAY(stubs),     WAY(calls),     WAY(crash),     WAY(waits)};
+    } ways[] = {WAY(middle),    WAY(split),     WAY(inlined),  WAY(aligned),   WAY(callback),
+                WAY(signalled), WAY(alternate), WAY(noreturn), WAY(threads),   WAY(churn),
+                WAY(forks),     WAY(huge),      WAY(restless), WAY(untouched), WAY(deep),
+                WAY(clocks),    WAY(stubs),     WAY(calls),    WAY(crash),     WAY(waits)};
 
     if (argc > 2)
         seconds = strtod(argv[2], NULL);
