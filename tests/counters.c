@@ -205,6 +205,7 @@ TEST(a_cgroup_counts_its_tasks)
     perflet_counters_start(counters);
     write_times(&first, 42);
     assert_int_equal(read_count(counters, 0)->value, 42);
+    assert_false(read_count(counters, 0)->flags & PERFLET_COUNT_NEVER_SCHEDULED);
     perflet_counters_close(counters);
 
     target.cgroup = "no/such/group";
@@ -250,6 +251,9 @@ TEST(scaling_is_exact_and_cannot_overflow)
     assert_true(parts[0].value == 40 && parts[0].flags == PERFLET_COUNT_SCALED);
     assert_true(parts[1].value == 5 && parts[1].flags == 0);
     assert_int_equal(parts[2].flags, PERFLET_COUNT_NEVER_SCHEDULED);
+    struct perflet_count timeless = {.raw = 3};
+    pfl_tally_judge(&timeless, 0, 0);
+    assert_true(timeless.value == 3 && timeless.flags == 0);
     pfl_tally_sum(&sum, parts, 3);
     assert_true(sum.value == 45 && sum.raw == 15 && sum.flags == PERFLET_COUNT_SCALED);
     pfl_tally_sum(&sum, parts + 1, 2);
@@ -310,7 +314,8 @@ TEST(hardware_counts_are_plausible_multiplexed_and_safe_across_a_fork)
     perflet_counters_start(alone);
     write_times(&first, 1000000);
     assert_true(read_count(alone, 0)->value >= 2000000 ||
-                (read_count(alone, 0)->flags & ~PERFLET_COUNT_USER_ONLY));
+                perflet_counters_get(alone, 0)->time_running <
+                    perflet_counters_get(alone, 0)->time_enabled);
     int status;
     if (fork() == 0)
         _exit(perflet_counters_read(alone, NULL) != 0);

@@ -145,6 +145,20 @@ TEST(stat_ends_with_its_command_its_time_or_a_signal)
     assert_int_equal(finish(process).status, 0);
 }
 
+TEST(a_cgroup_and_chosen_cpus_are_counted)
+{
+    need_root();
+    need_watchpoints();
+    skip_unless(strstr(read_file("/proc/self/mounts", NULL), "cgroup2") &&
+                    !strstr(read_file("/proc/self/cgroup", NULL), "perf_event"),
+                "the perf_event controller is not on cgroup v2");
+    const char *cpu = format("%d", sched_getcpu());
+    expect_text(stat_of("-x,", "--cgroup", "/", "-e", writes_in_exact(), "./exact"), "8000,,");
+    expect_text(
+        stat_of("-x,", "-A", "-C", cpu, "-e", writes_in_exact(), "taskset", "-c", cpu, "./exact"),
+        format("CPU%s,8000,,", cpu));
+}
+
 TEST(an_ordinary_user_is_not_shown_a_false_zero)
 {
     need_sampling_as_user();
@@ -196,5 +210,6 @@ RUN_TESTS(CASE(a_watchpoint_counts_exactly_across_forks_and_threads),
           CASE(intervals_add_up_and_repeats_have_a_spread),
           CASE(a_running_process_is_counted_by_thread_until_it_ends),
           CASE(stat_ends_with_its_command_its_time_or_a_signal),
+          CASE(a_cgroup_and_chosen_cpus_are_counted),
           CASE(an_ordinary_user_is_not_shown_a_false_zero),
           CASE(metrics_divide_the_counts_that_belong_together))

@@ -24,12 +24,6 @@ PERFLET_API pid_t perflet_command_pid(const struct perflet_command *command);
 PERFLET_API int perflet_command_start(struct perflet_command *command, struct perflet_error *error);
 
 /*
- * A descriptor that polls readable once the child has ended, or -1 where the kernel has none
- * (before Linux 5.3). It belongs to the command.
- */
-PERFLET_API int perflet_command_fd(const struct perflet_command *command);
-
-/*
  * Waits up to `timeout_ms` (-1: without limit) for the child to end. Returns 1 and stores a status
  * for the macros of <sys/wait.h> once it has, as often as it is asked, and 0 while it runs.
  * `status` may be NULL.

@@ -82,10 +82,9 @@ PERFLET_API int perflet_events_parse(const char *names, const struct perflet_eve
                                      struct perflet_events **events, struct perflet_error *error);
 PERFLET_API void perflet_events_close(struct perflet_events *events);
 
-/* The event or the notice at `index`, or NULL past the last. They live as long as the list. */
+/* The event at `index`, or NULL past the last. It lives as long as the list. */
 PERFLET_API const struct perflet_event *perflet_events_get(const struct perflet_events *events,
                                                            size_t index);
-PERFLET_API const char *perflet_events_notice(const struct perflet_events *events, size_t index);
 
 enum perflet_event_kind {
     PERFLET_EVENT_HARDWARE,

@@ -265,5 +265,5 @@ struct perflet_events *perflet_counters_events(struct perflet_counters *counters
 
 const char *perflet_counters_notice(const struct perflet_counters *counters, size_t index)
 {
-    return perflet_events_notice(&counters->set, index);
+    return pfl_notices_get(&counters->set.notices, index);
 }

@@ -20,8 +20,9 @@ void pfl_tally_judge(struct perflet_count *part, uint64_t covered, uint32_t trai
 {
     part->value = part->raw;
     part->flags = part->raw ? traits & ~(uint32_t)PERFLET_COUNT_EXCLUDED : traits;
+    /* Some kernels leave the times of a cgroup's events at zero. A count shows that it ran. */
     if (!part->time_running) {
-        part->flags |= PERFLET_COUNT_NEVER_SCHEDULED;
+        part->flags |= part->raw ? 0 : PERFLET_COUNT_NEVER_SCHEDULED;
     } else if (covered < part->time_enabled) {
         part->flags |= PERFLET_COUNT_SCALED;
         part->value = pfl_scale(part->raw, part->time_enabled, covered);

@@ -101,11 +101,6 @@ pid_t perflet_command_pid(const struct perflet_command *command)
     return command->pid;
 }
 
-int perflet_command_fd(const struct perflet_command *command)
-{
-    return command->pidfd;
-}
-
 static int explain_exec(const char *name, int code, struct perflet_error *error)
 {
     bool searched = !strchr(name, '/');

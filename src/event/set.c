@@ -55,11 +55,6 @@ const struct perflet_event *perflet_events_get(const struct perflet_events *set,
     return index < set->specs.list.count ? &set->specs.list.items[index].event : NULL;
 }
 
-const char *perflet_events_notice(const struct perflet_events *set, size_t index)
-{
-    return pfl_notices_get(&set->notices, index);
-}
-
 int pfl_set_leader_fd(const struct perflet_events *set, size_t event, size_t place)
 {
     for (size_t i = set->specs.list.items[event].event.leader; i <= event; i++)

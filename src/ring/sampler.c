@@ -280,5 +280,5 @@ const struct perflet_event *perflet_sampler_event(const struct perflet_sampler *
 
 const char *perflet_sampler_notice(const struct perflet_sampler *sampler, size_t index)
 {
-    return perflet_events_notice(&sampler->set, index);
+    return pfl_notices_get(&sampler->set.notices, index);
 }
