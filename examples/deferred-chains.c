@@ -17,14 +17,14 @@ __attribute__((noinline)) static void call_kernel(int fd)
     static char buffer[4096];
     if (read(fd, buffer, sizeof buffer) < 0)
         err(1, "read");
-    for (volatile int i = 0; i < 2000; i++)
+    for (volatile int i = 0; i < 20000; i++)
         ;
 }
 
 __attribute__((noinline)) static void system_call_loop(void)
 {
     int fd = open("/dev/urandom", O_RDONLY);
-    for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 10;)
+    for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 5;)
         call_kernel(fd);
     close(fd);
 }
