@@ -87,11 +87,11 @@ TEST(perf_script_gives_the_same_samples_and_whole_stacks)
         assert_int_equal(depths[depth], 0);
 
     const char *names =
-        squeezed(output_of("perf", "script", "--max-stack", "5000", "--no-inline", "-F", "ip,sym"));
-    long through_handler = samples_matching(folded(), ";main;signalled;.*;handler;middle");
+        output_of("perf", "script", "--max-stack", "5000", "--no-inline", "-F", "ip,sym");
+    long through_handler = samples_matching(folded(), ";main;signalled;.*;handler(;|$)");
     assert_true(through_handler > 20);
-    assert_int_equal(count_text(names, "handler"), through_handler);
-    assert_int_equal(count_text(names, "deep"), samples_matching(folded(), ";deep(;|$)"));
+    assert_int_equal(count_text(names, " handler\n"), through_handler);
+    assert_int_equal(count_text(names, " deep\n"), samples_matching(folded(), ";deep(;|$)"));
 }
 
 TEST(perf_report_and_inject_accept_the_file)

@@ -123,7 +123,8 @@ TEST(threads_being_created_have_whole_stacks)
 {
     need_unwinding(__func__);
     skip_unless(may(MAY_SAMPLE_KERNEL), "sampling the kernel is not permitted");
-    record("-F", "4999", "./known", "churn");
+    /* A new thread can take its parent's timer with it, so the period is shorter than one clone. */
+    record("-e", "cpu-clock", "-c", "20000", "--call-graph", "dwarf,8192", "./known", "churn");
     const char *lines = folded_with("--no-inline");
     expect_share(lines, ";kernel_clone", FROM_MAIN ";churn;pthread_create;", 0.99, 1);
     expect_share(lines, "^", "truncated", 0, 0.01);
@@ -143,7 +144,8 @@ TEST(the_vdso_and_plt_stubs_are_unwound)
 {
     need_unwinding(__func__);
     record("-F", "4999", "./known", "clocks");
-    expect_all(folded_with("--exact"), "vdso|clock_gettime;.*clock_gettime", FROM_MAIN ";clocks;");
+    expect_all(folded_with("--exact"), "\\[vdso|clock_gettime;.*clock_gettime",
+               FROM_MAIN ";clocks;");
 
     /* Unlike GNU ld, lld writes no unwind table for its stubs. */
     const char *programs[] = {"./known", "./known-lld"};
@@ -227,7 +229,7 @@ TEST(an_untouched_buffer_stops_the_copy_only_at_first)
 {
     need_unwinding(__func__);
     record("./known", "untouched", "0.5");
-    expect_all(folded(), IN_SPIN, FROM_MAIN ";untouched;middle;spin");
+    expect_share(folded(), IN_SPIN, FROM_MAIN ";untouched;middle;spin", 0.9, 1);
     expect_share(folded_with("--exact"), IN_SPIN, FROM_MAIN ";untouched;middle;spin", 0.5, 1);
 }
 

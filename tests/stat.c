@@ -51,7 +51,7 @@ TEST(a_kprobe_counts_exactly)
 }
 
 /* The same text, with each number as N and without the prefix of a rate. */
-static const char *shape_of(const char *text)
+static char *shape_of(const char *text)
 {
     write_file("numbers", text, strlen(text));
     return output_of("sed", "-E",
@@ -64,7 +64,12 @@ static void expect_form_of_perf(const char *const *words)
     struct process ours = run_joined(NULL, WORDS("./perflet", "stat"), words);
     struct process theirs = run_joined(NULL, WORDS("perf", "stat"), words);
     expect_status(ours, 0);
-    assert_string_equal(shape_of(ours.out), shape_of(theirs.err));
+
+    /* perf can miss the end of a brief command, and then prints one more interval. */
+    char *their_shape = shape_of(theirs.err);
+    if (strcmp(words[1], "-I") == 0)
+        their_shape[strcspn(their_shape, "\n") + 1] = '\0';
+    assert_string_equal(shape_of(ours.out), their_shape);
 }
 
 TEST(json_and_separated_fields_are_those_of_perf)

@@ -167,12 +167,31 @@ static int read_from_kernel(int fd, struct pfl_reading *reading, size_t members)
     }
 }
 
+static bool can_be_multiplexed(const struct perflet_counters *counters, size_t leader, size_t end,
+                               size_t place)
+{
+    for (size_t i = leader; i < end; i++) {
+        const struct pfl_spec *spec = &counters->set.specs.list.items[i];
+        uint32_t type = spec->attr.known.type;
+        bool needs_no_counter = type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT ||
+                                type == PERF_TYPE_BREAKPOINT || spec->probe;
+        if (!needs_no_counter && pfl_set_fd(&counters->set, i, place) >= 0)
+            return true;
+    }
+    return false;
+}
+
 static int read_group(struct perflet_counters *counters, size_t leader, size_t end, size_t place)
 {
     struct pfl_reading *reading = counters->reading;
     int fd = pfl_set_leader_fd(&counters->set, end - 1, place);
     bool is_direct = pfl_pages_read(&counters->pages, leader, end - leader, reading);
     int result = is_direct ? 1 : fd < 0 ? 0 : read_from_kernel(fd, reading, end - leader);
+
+    /* A cgroup's two times drift apart even for events that always run, whose counts are exact. */
+    if (result > 0 && reading->time_running != reading->time_enabled &&
+        !can_be_multiplexed(counters, leader, end, place))
+        reading->time_running = reading->time_enabled;
 
     size_t member = 0;
     for (size_t i = leader * counters->places + place; i < end * counters->places;
