@@ -131,7 +131,6 @@ static bool read_entry(const struct pfl_image *image, uint64_t address, struct p
     if (augmentation.present)
         pfl_cursor_take(&in.cursor, pfl_cursor_uleb(&in.cursor));
     fde->program = in.cursor;
-    fde->word_size = image->word_size;
     return !in.cursor.failed;
 }
 

@@ -11,7 +11,6 @@ struct pfl_fde {
     uint64_t code_alignment;
     int64_t data_alignment;
     uint64_t return_column;
-    unsigned word_size;
     bool is_signal; /* its caller was interrupted, and made no call */
 };
 

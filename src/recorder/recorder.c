@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/options.h"
-#include "event/set.h"
 #include "perfdata/output.h"
 #include "perfdata/trailer.h"
 #include "profile/profile.h"
@@ -10,13 +9,15 @@
 #include "recorder/existing.h"
 #include "recorder/kernel_maps.h"
 
+#include <perflet/control.h>
+
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 struct perflet_recorder {
     struct perflet_command *command;
-    struct perflet_target target; /* without its strings */
+    struct perflet_target target; /* its strings are the caller's, and valid only while opening */
     struct perflet_sampler *sampler;
     struct pfl_output output;
     struct pfl_pipeline pipeline;
@@ -183,10 +184,8 @@ void perflet_recorder_close(struct perflet_recorder *recorder)
 /* This touches only the descriptors, so it is safe while the drain thread has the sampler. */
 static int start_sampling(struct perflet_recorder *recorder, struct perflet_error *error)
 {
-    int result = pfl_set_control(perflet_sampler_events(recorder->sampler), PERF_EVENT_IOC_ENABLE);
-    if (result < 0)
-        pfl_error_set_system(error, -result, "cannot start sampling");
-    return result;
+    return perflet_events_enable(perflet_sampler_events(recorder->sampler), PERFLET_ALL_EVENTS,
+                                 error);
 }
 
 int perflet_recorder_start(struct perflet_recorder *recorder, struct perflet_error *error)

@@ -167,8 +167,8 @@ static void plan_tracking(union perflet_attr *attr, uint32_t flags)
     }
     attr->known.context_switch |= (flags & PERFLET_SAMPLER_SWITCHES) != 0;
     if (flags & PERFLET_SAMPLER_DEFER_CHAINS) {
-        attr->known.task =
-            1; /* an exit ends the wait; and without it a whole CPU gets no answers */
+        /* An exit ends the wait; and without this a whole CPU gets no answers. */
+        attr->known.task = 1;
         perflet_attr_set(attr, "defer_output", 1);
     }
 }
