@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 
 find_path(PERFLET_LIBDW_INCLUDE elfutils/libdw.h)
 find_path(PERFLET_IBERTY_INCLUDE demangle.h PATH_SUFFIXES libiberty)
-foreach(name dw elf z iberty)
+foreach(name dw elf z iberty lzma zstd)
   find_library(PERFLET_LIBRARY_${name} ${name})
   list(APPEND shared_libraries ${PERFLET_LIBRARY_${name}})
 endforeach()
@@ -14,7 +14,7 @@ if(PERFLET_STATIC_DEPENDENCIES)
 endif()
 find_library(PERFLET_TRACEEVENT NAMES ${traceevent_names})
 if("${shared_libraries};${PERFLET_TRACEEVENT};${PERFLET_LIBDW_INCLUDE};${PERFLET_IBERTY_INCLUDE}" MATCHES NOTFOUND)
-  message(FATAL_ERROR "The development files of elfutils, zlib, libiberty or libtraceevent "
+  message(FATAL_ERROR "The development files of elfutils, zlib, liblzma, zstd, libiberty or libtraceevent "
                       "are missing. Run scripts/packages install build")
 endif()
 

@@ -22,6 +22,16 @@ enum perflet_truncation {
     PERFLET_TRUNCATION_INFERRED = 12, /* cut by PERFLET_PROFILE_EXACT */
 };
 
+/* The event whose samples are time off the CPU: each is the `period` nanoseconds up to its time. */
+#define PERFLET_OFF_CPU_EVENT "off-cpu"
+
+/* Why a thread was off the CPU. Recordings hold these numbers. */
+enum perflet_wait {
+    PERFLET_WAIT_NONE = 0,
+    PERFLET_WAIT_BLOCKED = 1,   /* asleep, or waiting for a lock or for input */
+    PERFLET_WAIT_PREEMPTED = 2, /* able to run, but without a CPU */
+};
+
 /*
  * The samples of one thread that have one stack. It is truncated if `truncation` is set, else
  * inferred if `exact_count` is less than `frame_count`, else exact.
@@ -36,6 +46,7 @@ struct perflet_stack {
     size_t frame_count;
     size_t exact_count; /* the frames after these are inferred */
     enum perflet_truncation truncation;
+    enum perflet_wait wait;
 };
 
 /* The totals of one event. */
@@ -57,6 +68,7 @@ struct perflet_profile_options {
     size_t size;
     uint32_t flags;                /* enum perflet_profile_flag */
     const char *debug_directories; /* as for a symbolizer; unused if the file holds its names */
+    const char *root_directory;    /* holds the recorded machine's files, if it is not this one */
 };
 
 struct perflet_profile;

@@ -10,6 +10,8 @@ enum perflet_frame_flag {
     PERFLET_FRAME_KERNEL = 1 << 0,
     /* No symbol covers the address. `function` is then its binary and offset. */
     PERFLET_FRAME_UNNAMED = 1 << 1,
+    /* The code was made while the program ran. */
+    PERFLET_FRAME_JIT = 1 << 2,
 };
 
 /*

@@ -38,6 +38,7 @@ struct pfl_binary *pfl_binaries_get(struct pfl_binaries *binaries, const char *p
 
     binary->index = (size_t)index;
     binary->path = (char *)binaries->keys.entries.items[index].bytes + sizeof key.identity;
+    binary->root = binaries->root;
     binary->identity = key.identity;
     binary->kind = kind_of(binary->path);
     binaries->list.items[binaries->list.count++] = binary;
@@ -63,6 +64,13 @@ struct pfl_binary *pfl_binaries_get_mapped(struct pfl_binaries *binaries,
     return pfl_binaries_get(binaries, mapping->filename, &identity);
 }
 
+int pfl_binaries_set_root(struct pfl_binaries *binaries, const char *root)
+{
+    if (root && !binaries->root)
+        binaries->root = strdup(root);
+    return root && !binaries->root ? -ENOMEM : 0;
+}
+
 static void close_image(struct pfl_binary *binary)
 {
     pfl_frames_free(&binary->frames);
@@ -78,6 +86,7 @@ void pfl_binaries_free(struct pfl_binaries *binaries)
     }
     pfl_vector_free(&binaries->list);
     pfl_pool_free(&binaries->keys);
+    free(binaries->root);
 }
 
 static bool is_the_same(const struct pfl_identity *identity, const struct pfl_image *image)
@@ -120,8 +129,10 @@ const struct pfl_image *pfl_binary_image(struct pfl_binary *binary)
 {
     if (binary->image || binary->failure)
         return binary->image;
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s%s", binary->root ? binary->root : "", binary->path);
     if (binary->kind == PFL_BINARY_FILE)
-        adopt_image(binary, pfl_image_open(binary->path, &binary->image));
+        adopt_image(binary, pfl_image_open(path, &binary->image));
     else if (binary->kind == PFL_BINARY_VDSO && binary->identity.build_id_size)
         adopt_image(binary, open_own_vdso(&binary->image));
     return binary->image;

@@ -26,6 +26,7 @@ struct pfl_identity {
 struct pfl_binary {
     size_t index; /* in the registry; the layers above key their tables by it */
     const char *path;
+    const char *root; /* of the registry */
     struct pfl_identity identity;
     enum pfl_binary_kind kind;
     struct pfl_image *image;
@@ -38,7 +39,11 @@ struct pfl_binary {
 struct pfl_binaries {
     PFL_VECTOR(struct pfl_binary *) list;
     struct pfl_pool keys;
+    char *root; /* the directory under which the paths lie, or NULL */
 };
+
+/* For the binaries that are added from now on; `root` may be NULL. Returns 0 or -ENOMEM. */
+int pfl_binaries_set_root(struct pfl_binaries *binaries, const char *root);
 
 /* The binary of that path and identity (may be NULL), added if it is new. NULL without memory. */
 struct pfl_binary *pfl_binaries_get(struct pfl_binaries *binaries, const char *path,

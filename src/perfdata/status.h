@@ -19,11 +19,12 @@ struct pfl_status {
     enum perflet_truncation truncation;
     enum pfl_inference inference;
     uint16_t exact_count; /* with an inference: entries of the chain before it, markers included */
+    enum perflet_wait wait;
 };
 
 static inline uint64_t pfl_status_pack(struct pfl_status status)
 {
-    return PFL_STATUS_TAG << 32 | (uint64_t)status.inference << 24 |
+    return PFL_STATUS_TAG << 32 | (uint64_t)status.wait << 28 | (uint64_t)status.inference << 24 |
            (uint64_t)status.truncation << 16 | status.exact_count;
 }
 
@@ -33,7 +34,8 @@ static inline bool pfl_status_unpack(const struct perflet_sample *sample, struct
     uint64_t word = 0;
     if (sample->rest.size >= sizeof word)
         memcpy(&word, sample->rest.data, sizeof word);
-    *status = (struct pfl_status){(uint8_t)(word >> 16), (uint8_t)(word >> 24), (uint16_t)word};
+    *status = (struct pfl_status){(uint8_t)(word >> 16), (word >> 24) & 15, (uint16_t)word,
+                                  (word >> 28) & 15};
     return word >> 32 == PFL_STATUS_TAG;
 }
 

@@ -2,9 +2,8 @@
 #include "profile/profile.h"
 
 #include "base/error.h"
-#include "base/text.h"
+#include "profile/replay.h"
 #include "profile/trust.h"
-#include "unwind/unwinder.h"
 
 struct code_address {
     uint64_t address; /* inside the instruction: a return address has one taken off */
@@ -13,8 +12,7 @@ struct code_address {
 
 struct loader {
     struct perflet_profile *profile;
-    struct pfl_tasks tasks;
-    struct pfl_unwinder *unwinder; /* for samples that were not unwound when they were recorded */
+    struct pfl_replay replay;
     struct pfl_trust trust;
     PFL_VECTOR(struct pfl_map) locations; /* by binary, then offset; to the index + 1 */
     struct pfl_map nodes;                 /* by parent and location */
@@ -122,34 +120,20 @@ static int tally(struct perflet_profile *profile, const struct pfl_stack_key *ke
     return 0;
 }
 
-static uint64_t period_of(const struct perf_event_attr *attr, const struct perflet_sample *sample)
-{
-    if (attr->sample_type & PERF_SAMPLE_PERIOD)
-        return sample->period;
-    return attr->freq || !attr->sample_period ? 1 : attr->sample_period;
-}
-
-static int add_sample(struct loader *loader, const struct perflet_record *record)
+static int add_sample(struct loader *loader, const struct pfl_replayed *step)
 {
     struct perflet_profile *profile = loader->profile;
+    const struct perflet_record *record = step->record;
     struct perflet_summary *summary = &profile->summaries.items[record->event];
-    const struct perf_event_attr *attr = summary->event->attr;
-    struct pfl_thread *thread = pfl_tasks_thread(&loader->tasks, record->pid, record->tid);
-    if (!thread)
-        return -ENOMEM;
-
-    struct perflet_callchain chain = record->sample.callchain;
-    struct pfl_status status;
-    if (!pfl_status_unpack(&record->sample, &status) || chain.nr < 2) {
-        const struct pfl_chain *unwound = pfl_unwind(loader->unwinder, attr, record, thread->space);
-        chain = (struct perflet_callchain){unwound->count, unwound->entries};
-        status = unwound->status;
-    }
+    const struct pfl_thread *thread = step->thread;
+    struct perflet_callchain chain = step->chain;
+    struct pfl_status status = step->status;
     pfl_trust_count(&loader->trust, status, summary);
 
     struct pfl_stack_key key = {.pid = record->pid, .tid = record->tid};
     key.event = (uint32_t)record->event;
-    key.truncation = status.truncation;
+    key.truncation = (uint16_t)status.truncation;
+    key.wait = (uint16_t)status.wait;
     key.exact_depth = UINT32_MAX;
     memcpy(key.comm, thread->comm, sizeof key.comm);
     if (status.inference)
@@ -162,31 +146,19 @@ static int add_sample(struct loader *loader, const struct perflet_record *record
         key.truncation = PERFLET_TRUNCATION_INFERRED;
     }
     key.node = intern_stack(loader, thread->space, depth);
-    return key.node || !depth ? tally(profile, &key, period_of(attr, &record->sample)) : -ENOMEM;
+    return key.node || !depth ? tally(profile, &key, step->period) : -ENOMEM;
 }
 
-static int add_record(struct loader *loader, const struct perflet_record *record)
+static int add_record(struct loader *loader, const struct pfl_replayed *step)
 {
-    struct perflet_profile *profile = loader->profile;
-
-    switch (record->type) {
-    case PERF_RECORD_SAMPLE:
-        return add_sample(loader, record);
-    case PERF_RECORD_LOST:
+    const struct perflet_record *record = step->record;
+    if (record->type == PERF_RECORD_LOST)
         loader->trust.lost += record->lost.lost;
-        return 0;
-    case PERF_RECORD_THROTTLE:
+    if (record->type == PERF_RECORD_LOST_SAMPLES)
+        loader->trust.dropped += record->lost.lost;
+    if (record->type == PERF_RECORD_THROTTLE)
         loader->trust.throttles++;
-        return 0;
-    case PERF_RECORD_MMAP:
-    case PERF_RECORD_MMAP2:
-        if (pfl_text_starts_with(record->mmap.filename, PFL_KERNEL_MAPPING))
-            profile->kernel_text = record->mmap.pgoff;
-        break;
-    default:
-        break;
-    }
-    return pfl_tasks_apply(&loader->tasks, record);
+    return record->type == PERF_RECORD_SAMPLE ? add_sample(loader, step) : 0;
 }
 
 static int add_records(struct loader *loader, struct perflet_error *error)
@@ -197,11 +169,12 @@ static int add_records(struct loader *loader, struct perflet_error *error)
         if (!pfl_vector_push(&profile->summaries, (struct perflet_summary){.event = event}))
             return pfl_fail_memory(error);
 
-    const struct perflet_record *record;
+    struct pfl_replayed step;
     int result;
-    while ((result = perflet_reader_next(reader, &record, error)) > 0)
-        if (add_record(loader, record) < 0)
+    while ((result = pfl_replay_next(&loader->replay, &step, error)) > 0)
+        if (add_record(loader, &step) < 0)
             return pfl_fail_memory(error);
+    profile->kernel_text = loader->replay.kernel_text;
 
     for (size_t i = 0; perflet_reader_notice(reader, i); i++)
         pfl_notices_add(&profile->notices, "%s", perflet_reader_notice(reader, i));
@@ -217,16 +190,15 @@ int pfl_profile_load(struct perflet_profile *profile, struct perflet_error *erro
     if (!loader)
         return pfl_fail_memory(error);
     loader->profile = profile;
-    loader->tasks.binaries = &profile->binaries;
-    loader->unwinder = pfl_unwinder_create(profile->reader->machine, false);
-    int result = loader->unwinder ? add_records(loader, error) : pfl_fail_memory(error);
+    int result = pfl_replay_begin(&loader->replay, profile->reader, &profile->binaries, error);
+    if (result == 0)
+        result = add_records(loader, error);
 
     pfl_vector_each (known, &loader->locations)
         pfl_map_free(known);
     pfl_vector_free(&loader->locations);
     pfl_map_free(&loader->nodes);
-    pfl_unwinder_destroy(loader->unwinder);
-    pfl_tasks_free(&loader->tasks);
+    pfl_replay_end(&loader->replay);
     free(loader);
     return result;
 }

@@ -49,6 +49,8 @@ static int build(struct perflet_profile *profile, const struct perflet_profile_o
     if (options.flags & ~(uint32_t)KNOWN_FLAGS)
         return pfl_fail(error, EINVAL, "the profile flags %#x are unknown", options.flags);
     profile->flags = options.flags;
+    if (pfl_binaries_set_root(&profile->binaries, options.root_directory) < 0)
+        return pfl_fail_memory(error);
 
     result = pfl_profile_load(profile, error);
     if (result < 0)
@@ -126,6 +128,7 @@ const struct perflet_stack *perflet_profile_stack(struct perflet_profile *profil
         .period = profile->tallies.items[index].period,
         .frames = frames,
         .truncation = (enum perflet_truncation)key->truncation,
+        .wait = (enum perflet_wait)key->wait,
     };
 
     bool with_inlined = !(profile->flags & PERFLET_PROFILE_NO_INLINE);

@@ -25,7 +25,7 @@ struct pfl_stack_key {
     uint32_t pid, tid;
     uint32_t event;
     uint32_t exact_depth; /* nodes from the innermost on that are not inferred */
-    uint32_t truncation;
+    uint16_t truncation, wait;
     char comm[PFL_COMM_SIZE];
 };
 

@@ -55,6 +55,9 @@ void pfl_trust_explain(const struct pfl_trust *trust, struct pfl_notices *notice
                         "%" PRIu64 " records were lost because a ring was full: sample less often "
                         "(-F) or use larger rings (-m)",
                         trust->lost);
+    if (trust->dropped && !trust->lost) /* perf repeats its lost records as these */
+        pfl_notices_add(notices, "%" PRIu64 " samples were dropped before they were recorded",
+                        trust->dropped);
     if (trust->throttles)
         pfl_notices_add(notices,
                         "the kernel paused sampling %" PRIu64 " times because it cost too much, so "

@@ -9,6 +9,7 @@ struct pfl_trust {
     uint64_t truncated[256]; /* samples, by the reason */
     uint64_t inferred[256];  /* and by the kind of inference, truncated or not */
     uint64_t lost, throttles;
+    uint64_t dropped; /* samples, as told by LOST_SAMPLES records */
 };
 
 void pfl_trust_count(struct pfl_trust *trust, struct pfl_status status,
