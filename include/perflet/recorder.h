@@ -22,6 +22,18 @@ enum perflet_call_graph {
     PERFLET_CALL_GRAPH_DWARF, /* unwind tables; works without frame pointers */
     PERFLET_CALL_GRAPH_FP,    /* the kernel's walk along frame pointers */
     PERFLET_CALL_GRAPH_NONE,
+    /* Like FP, but walked once for each entry to the kernel, on the way out. FP before Linux 6.19.
+     */
+    PERFLET_CALL_GRAPH_DEFERRED,
+};
+
+enum perflet_recorder_flag {
+    /* Add PERFLET_OFF_CPU_EVENT: where threads wait. The default event is then cpu-clock. */
+    PERFLET_RECORDER_OFF_CPU = 1 << 0,
+    /* Store registers and stack contents, compressed, to be unwound when the file is read. */
+    PERFLET_RECORDER_KEEP_STACKS = 1 << 1,
+    /* Compress the records with zstd, as perf record -z does. */
+    PERFLET_RECORDER_COMPRESS = 1 << 2,
 };
 
 struct perflet_recorder_options {
@@ -39,6 +51,7 @@ struct perflet_recorder_options {
     const struct perflet_target *target; /* by default the command, or else the calling thread */
     const struct perflet_event_options *event_options;
     uint64_t user_registers, interrupt_registers; /* masks of those to keep in each sample */
+    uint64_t flags;                               /* enum perflet_recorder_flag */
 };
 
 struct perflet_recorder;
