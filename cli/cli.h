@@ -82,4 +82,7 @@ double cli_now(void);
 /* The columns of the terminal behind `stream`, or 0 if it is none. */
 size_t cli_width(FILE *stream);
 
+/* Whether `stream` is a terminal that has colours, and NO_COLOR does not forbid them. */
+bool cli_has_color(FILE *stream);
+
 #endif

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 static void write_escaped(FILE *stream, const char *name, const char *also, bool is_json)
 {
@@ -69,6 +70,14 @@ size_t cli_width(FILE *stream)
 {
     struct winsize size;
     return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+bool cli_has_color(FILE *stream)
+{
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(fileno(stream)) && !(refusal && *refusal) && terminal &&
+           strcmp(terminal, "dumb") != 0;
 }
 
 static bool is_a_recording(const char *path)

@@ -1,5 +1,6 @@
 #include "child.h"
 #include "cli.h"
+#include "progress.h"
 #include "targets.h"
 #include "vendor.h"
 
@@ -23,6 +24,8 @@ enum {
     OPTION_CALL_GRAPH = 256,
     OPTION_DEBUG_DIR,
     OPTION_USER_REGS,
+    OPTION_OFF_CPU,
+    OPTION_KEEP_STACKS,
 };
 
 static const char help[] =
@@ -38,6 +41,10 @@ static const char help[] =
     "      --call-graph MODE  auto: whole stacks (the default; -g means the same)\n"
     "                         dwarf[,BYTES]: by unwind tables, copying BYTES of stack (65528)\n"
     "                         fp: by frame pointers, in the kernel; none: no stacks\n"
+    "                         deferred: like fp, but once for each entry to the kernel\n"
+    "      --off-cpu          record where threads wait too; see report's --event\n"
+    "      --keep-stacks      store stack contents, to be unwound when the file is read\n"
+    "  -z, --compress         compress the recording with zstd\n"
     "  -m, --mmap-pages N     size of each CPU's ring, in pages or as in 8M\n"
     "  -I, --intr-regs[=LIST] keep the registers at the interrupt, such as ax,sp,ip (all)\n"
     "      --user-regs[=LIST] keep the registers of user space\n"
@@ -55,7 +62,7 @@ struct settings {
 
 static void parse_call_graph(const char *given, struct perflet_recorder_options *options)
 {
-    static const char *const modes[] = {"auto", "dwarf", "fp", "none", NULL};
+    static const char *const modes[] = {"auto", "dwarf", "fp", "none", "deferred", NULL};
 
     char mode[32];
     const char *size = strchr(given, ',');
@@ -107,6 +114,9 @@ static void parse_options(int argc, char **argv, struct settings *settings)
         {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
         {"intr-regs", optional_argument, NULL, 'I'},
         {"user-regs", optional_argument, NULL, OPTION_USER_REGS},
+        {"off-cpu", no_argument, NULL, OPTION_OFF_CPU},
+        {"keep-stacks", no_argument, NULL, OPTION_KEEP_STACKS},
+        {"compress", no_argument, NULL, 'z'},
         TARGETS_OPTIONS,
         {"quiet", no_argument, NULL, 'q'},
         {"help", no_argument, NULL, 'h'},
@@ -116,7 +126,7 @@ static void parse_options(int argc, char **argv, struct settings *settings)
 
     for (int option;
          (option = cli_next_option(&record_command, argc, argv,
-                                   "+:ho:e:F:c:m:I::gq" TARGETS_LETTERS, known)) >= 0;) {
+                                   "+:ho:e:F:c:m:I::gqz" TARGETS_LETTERS, known)) >= 0;) {
         if (option == 'o')
             options->path = optarg;
         else if (option == 'e')
@@ -131,6 +141,12 @@ static void parse_options(int argc, char **argv, struct settings *settings)
             parse_call_graph(optarg, options);
         else if (option == OPTION_DEBUG_DIR)
             options->debug_directories = optarg;
+        else if (option == OPTION_OFF_CPU)
+            options->flags |= PERFLET_RECORDER_OFF_CPU;
+        else if (option == OPTION_KEEP_STACKS)
+            options->flags |= PERFLET_RECORDER_KEEP_STACKS;
+        else if (option == 'z')
+            options->flags |= PERFLET_RECORDER_COMPRESS;
         else if (option == 'q')
             settings->quiet = true;
         else if (option == 'I' || option == OPTION_USER_REGS)
@@ -183,6 +199,14 @@ static void summarise(struct perflet_profile *profile, const char *path)
                 is_default ? "" : path, quote);
 }
 
+/* Says those from `*said` on. */
+static void say_notices(const struct perflet_recorder *recorder, const struct settings *settings,
+                        size_t *said)
+{
+    for (; !settings->quiet && perflet_recorder_notice(recorder, *said); ++*said)
+        cli_say("%s", perflet_recorder_notice(recorder, *said));
+}
+
 static int record(struct child *child, const struct settings *settings)
 {
     struct perflet_error error;
@@ -194,12 +218,16 @@ static int record(struct child *child, const struct settings *settings)
         return child_fail(child, true, &error);
     }
     targets_begin(&settings->targets, child);
-    for (size_t i = 0; !settings->quiet && perflet_recorder_notice(recorder, i); i++)
-        cli_say("%s", perflet_recorder_notice(recorder, i));
+    size_t said = 0;
+    say_notices(recorder, settings, &said);
 
     child_wait(child, perflet_recorder_fd(recorder), 0);
     struct perflet_profile *profile;
+    if (!settings->quiet)
+        progress_begin("looking up the names in", settings->options.path);
     bool failed = perflet_recorder_finish(recorder, &profile, &error) < 0;
+    progress_end();
+    say_notices(recorder, settings, &said);
     perflet_recorder_close(recorder);
     if (failed)
         cli_fail(&error);

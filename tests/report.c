@@ -213,7 +213,7 @@ TEST(what_is_no_recording_is_one_message)
     expect_refusal(WORDS("-o", "perf.data"), "must not overwrite");
     expect_refusal(WORDS("-o", "/dev/full"), "No space left");
     expect_refusal(WORDS("--event", "cycles"), "only cpu-clock");
-    expect_refusal(WORDS("--format", "pie"), "text, tree or folded");
+    expect_refusal(WORDS("--format", "pie"), "text, tree, folded, json");
     assert_string_equal(read_file("out.txt", NULL), "kept\n");
     assert_string_equal(folded(), before);
 }

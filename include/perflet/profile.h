@@ -19,7 +19,9 @@ enum perflet_truncation {
     PERFLET_TRUNCATION_TOO_DEEP = 9,
     PERFLET_TRUNCATION_NO_FRAME_POINTER = 10,
     PERFLET_TRUNCATION_ARCHITECTURE = 11,
-    PERFLET_TRUNCATION_INFERRED = 12, /* cut by PERFLET_PROFILE_EXACT */
+    PERFLET_TRUNCATION_INFERRED = 12,    /* cut by PERFLET_PROFILE_EXACT */
+    PERFLET_TRUNCATION_UNANSWERED = 13,  /* a deferred chain never came */
+    PERFLET_TRUNCATION_WAIT_UNSEEN = 14, /* a wait ended before its stack could be read */
 };
 
 /* The event whose samples are time off the CPU: each is the `period` nanoseconds up to its time. */
@@ -62,6 +64,8 @@ enum perflet_profile_flag {
     PERFLET_PROFILE_NO_INLINE = 1 << 0,
     /* Cut off inferred frames, which makes their stacks truncated. Summaries do not change. */
     PERFLET_PROFILE_EXACT = 1 << 1,
+    /* Keep the time of each sample, in about eight bytes, for the reports that have a timeline. */
+    PERFLET_PROFILE_TIMES = 1 << 2,
 };
 
 struct perflet_profile_options {
@@ -69,11 +73,19 @@ struct perflet_profile_options {
     uint32_t flags;                /* enum perflet_profile_flag */
     const char *debug_directories; /* as for a symbolizer; unused if the file holds its names */
     const char *root_directory;    /* holds the recorded machine's files, if it is not this one */
+    /*
+     * Only what happened between these, in nanoseconds since the recording began. A value that is
+     * at least the recording's first timestamp is taken as a timestamp.
+     */
+    uint64_t from, until;
+    /* Is told now and then, in a few words, how far the reading has come. */
+    void (*progress)(const char *text, void *context);
+    void *context;
 };
 
 struct perflet_profile;
 
-/* Reads a perf.data file. */
+/* Reads a perf.data file, or standard input for "-". */
 PERFLET_API int perflet_profile_open(const char *path,
                                      const struct perflet_profile_options *options,
                                      struct perflet_profile **profile, struct perflet_error *error);

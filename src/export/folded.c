@@ -1,113 +1,94 @@
 /* One line for each distinct stack, sorted, as flame graph tools read them. */
-#include "export/view.h"
+#include "export/folded.h"
 
-#include <errno.h>
-#include <inttypes.h>
+#include "export/formats.h"
 
-struct line {
-    const uint32_t *ranks; /* of the labels, outermost first */
-    size_t length;
-    uint64_t count;
-};
+bool pfl_folded_line_set(struct pfl_folded_line *line, size_t depth, const char *name)
+{
+    line->ends.count = depth - 1;
+    line->text.size = depth > 1 ? line->ends.items[depth - 2] : 0;
+    pfl_buffer_put(&line->text, ";", depth > 1);
+    size_t start = line->text.size;
+    pfl_buffer_put(&line->text, name, strlen(name));
+
+    /* A semicolon separates frames, and there is no way to quote one. */
+    for (const char *at = name; !line->text.failed && (at = strchr(at, ';')); at++)
+        line->text.bytes[start + (size_t)(at - name)] = ':';
+    return !line->text.failed && pfl_vector_push(&line->ends, line->text.size);
+}
+
+void pfl_folded_line_free(struct pfl_folded_line *line)
+{
+    pfl_buffer_free(&line->text);
+    pfl_vector_free(&line->ends);
+}
 
 struct folding {
-    struct pfl_pool paths;
-    PFL_VECTOR(struct line) lines;
-    PFL_VECTOR(const struct pfl_label *) by_rank;
+    struct pfl_pool texts;         /* a function that two binaries have is one here */
+    PFL_VECTOR(uint32_t) by_label; /* the first label that has the same text */
+    PFL_VECTOR(uint32_t) by_text;
+    PFL_VECTOR(uint32_t) keys;
+    struct pfl_branches tree;
+    struct pfl_folded_line line;
 };
 
-static int collect(struct pfl_view *view, struct folding *folding)
+static int add_path(const struct pfl_view *view, struct folding *folding)
 {
-    int result;
-    while ((result = pfl_view_next(view)) > 0) {
-        if (pfl_view_add_roots(view) < 0)
+    for (uint32_t label = (uint32_t)folding->by_label.count; label < view->labels.list.count;
+         label++) {
+        const char *text = pfl_view_label(view, label)->text;
+        int number = pfl_pool_add(&folding->texts, text, strlen(text));
+        if (number < 0 ||
+            ((size_t)number == folding->by_text.count &&
+             !pfl_vector_push(&folding->by_text, label)) ||
+            !pfl_vector_push(&folding->by_label, folding->by_text.items[number]))
             return -ENOMEM;
-        int index = pfl_pool_add(&folding->paths, view->path.items, view->path.count * 4);
-        if (index < 0 || ((size_t)index == folding->lines.count &&
-                          !pfl_vector_push(&folding->lines, (struct line){0})))
-            return -ENOMEM;
-        bool by_period = view->options.flags & PERFLET_REPORT_COUNT_PERIOD;
-        folding->lines.items[index].count += by_period ? view->stack->period : view->stack->samples;
     }
-    return result;
-}
 
-static int compare_labels(const void *left, const void *right)
-{
-    return strcmp((*(const struct pfl_label *const *)left)->text,
-                  (*(const struct pfl_label *const *)right)->text);
-}
-
-/* Labels with one text, such as a function that two binaries have, get one rank. */
-static int rank_paths(const struct pfl_view *view, struct folding *folding)
-{
-    pfl_vector_each (label, &view->labels)
-        if (!pfl_vector_push(&folding->by_rank, label))
-            return -ENOMEM;
-    pfl_vector_sort(&folding->by_rank, compare_labels);
-    uint32_t *ranks = calloc(view->labels.count + 1, sizeof *ranks);
-    if (!ranks)
+    const struct pfl_path *path = &view->path;
+    if (!folding->by_label.items || !pfl_vector_reserve(&folding->keys, path->length))
         return -ENOMEM;
-    for (uint32_t i = 0, rank = 0; i < folding->by_rank.count; i++) {
-        if (compare_labels(&folding->by_rank.items[i], &folding->by_rank.items[rank]) != 0)
-            rank = i;
-        ranks[folding->by_rank.items[i] - view->labels.items] = rank;
-    }
+    for (size_t i = 0; i < path->length; i++)
+        folding->keys.items[i] = folding->by_label.items[path->labels[i]];
+    bool by_weight =
+        view->measure->has_waits || (view->options.flags & PERFLET_REPORT_COUNT_PERIOD);
+    return pfl_branches_add(&folding->tree, folding->keys.items, path->length, false,
+                            by_weight ? path->weight : path->samples);
+}
 
-    for (size_t i = 0; i < folding->lines.count; i++) {
-        uint32_t *path = folding->paths.entries.items[i].bytes;
-        size_t length = folding->paths.entries.items[i].size / 4;
-        for (size_t front = 0, back = length; front < back--; front++) {
-            uint32_t outer = ranks[path[back]];
-            path[back] = ranks[path[front]];
-            path[front] = outer;
+static int write_lines(const struct pfl_view *view, struct folding *folding)
+{
+    size_t depth = 0;
+    for (uint32_t at = 0; (at = pfl_branches_next(&folding->tree, at, &depth));) {
+        const struct pfl_branch *branch = &folding->tree.list.items[at];
+        if (!pfl_folded_line_set(&folding->line, depth, pfl_view_label(view, branch->key)->text))
+            return -ENOMEM;
+        uint64_t count = view->measure->has_waits ? (branch->self + 500) / 1000 : branch->self;
+        if (count) {
+            fwrite(folding->line.text.bytes, 1, folding->line.text.size, view->stream);
+            fprintf(view->stream, " %" PRIu64 "\n", count);
         }
-        folding->lines.items[i].ranks = path;
-        folding->lines.items[i].length = length;
     }
-    free(ranks);
     return 0;
-}
-
-static int compare_lines(const void *left, const void *right)
-{
-    const struct line *a = left;
-    const struct line *b = right;
-    for (size_t i = 0; i < a->length && i < b->length; i++)
-        if (a->ranks[i] != b->ranks[i])
-            return PFL_COMPARE(a->ranks[i], b->ranks[i]);
-    return PFL_COMPARE(a->length, b->length);
-}
-
-static void print_lines(FILE *stream, struct folding *folding)
-{
-    for (size_t i = 0; i < folding->lines.count; i++) {
-        struct line *line = &folding->lines.items[i];
-        if (i + 1 < folding->lines.count && compare_lines(line, line + 1) == 0) {
-            line[1].count += line->count;
-            continue;
-        }
-        for (size_t level = 0; level < line->length; level++) {
-            if (level)
-                fputc(';', stream);
-            fputs(folding->by_rank.items[line->ranks[level]]->text, stream);
-        }
-        fprintf(stream, " %" PRIu64 "\n", line->count);
-    }
 }
 
 int pfl_write_folded(struct pfl_view *view)
 {
     struct folding folding = {0};
-    int result = collect(view, &folding);
+    int result;
+    while ((result = pfl_view_next(view)) > 0 && (result = add_path(view, &folding)) >= 0)
+        ;
+    uint32_t *ranks = result == 0 ? pfl_labels_rank(&view->labels) : NULL;
+    result = ranks ? pfl_branches_link(&folding.tree, 0, ranks) : -ENOMEM;
     if (result == 0)
-        result = rank_paths(view, &folding);
-    if (result == 0) {
-        pfl_vector_sort(&folding.lines, compare_lines);
-        print_lines(view->stream, &folding);
-    }
-    pfl_pool_free(&folding.paths);
-    pfl_vector_free(&folding.lines);
-    pfl_vector_free(&folding.by_rank);
+        result = write_lines(view, &folding);
+
+    free(ranks);
+    pfl_folded_line_free(&folding.line);
+    pfl_branches_free(&folding.tree);
+    pfl_vector_free(&folding.keys);
+    pfl_vector_free(&folding.by_text);
+    pfl_vector_free(&folding.by_label);
+    pfl_pool_free(&folding.texts);
     return result;
 }

@@ -1,108 +1,88 @@
-#include "export/view.h"
-
+/* The public calls: from options to a view, and on to the writer of a format. */
 #include "base/error.h"
 #include "base/options.h"
-
-#include <strings.h>
+#include "export/formats.h"
+#include "export/functions.h"
 
 enum {
-    KNOWN_FLAGS = (PERFLET_REPORT_COUNT_PERIOD << 1) - 1,
+    KNOWN_FLAGS = (PERFLET_REPORT_SHARES << 1) - 1,
+    STACKS = PFL_VIEW_MARKS | PFL_VIEW_MERGE,
 };
 
-static int (*const writers[])(struct pfl_view *view) = {
-    [PERFLET_REPORT_TEXT] = pfl_write_table,
-    [PERFLET_REPORT_TREE] = pfl_write_tree,
-    [PERFLET_REPORT_FOLDED] = pfl_write_folded,
+static const struct format {
+    int (*write)(struct pfl_view *view);
+    uint32_t flags; /* enum pfl_view_flag */
+} formats[] = {
+    [PERFLET_REPORT_TEXT] = {pfl_write_table, 0},
+    [PERFLET_REPORT_TREE] = {pfl_write_tree, PFL_VIEW_MARKS | PFL_VIEW_THREADS},
+    [PERFLET_REPORT_FOLDED] = {pfl_write_folded, STACKS | PFL_VIEW_THREADS},
 };
 
-/* What is between the slashes of "cpu_core/cycles/u", or before the modifiers of "cycles:u". */
-static bool has_core_name(const char *full, const char *name, size_t length)
+static int read_options(struct pfl_view *view, const struct perflet_report_options *options)
 {
-    const char *slash = strchr(full, '/');
-    const char *core = slash ? slash + 1 : full;
-    return strncasecmp(core, name, length) == 0 && strchr(slash ? "/" : ":", core[length]);
+    int result = pfl_options_copy(&view->options, sizeof view->options, options, view->error);
+    if (result == 0 && ((size_t)view->options.format >= PFL_COUNT(formats) ||
+                        (view->options.flags & ~(uint32_t)KNOWN_FLAGS)))
+        return pfl_fail(view->error, EINVAL, "the report's format or one of its flags is unknown");
+    return result;
 }
 
-static const struct perflet_summary *find_event(const struct pfl_view *view, const char *name)
+/* `result` is that of a writer. */
+static int finish(const struct pfl_view *view, int result)
 {
-    const struct perflet_summary *found = NULL;
-    const struct perflet_summary *summary;
-    for (size_t i = 0; (summary = perflet_profile_summary(view->profile, i)); i++) {
-        if (name && strcasecmp(summary->event->name, name) == 0)
-            return summary;
-        bool is_better = !found || (!found->samples && summary->samples);
-        if (is_better && (!name || has_core_name(summary->event->name, name, strlen(name))))
-            found = summary;
-    }
-    return found;
-}
-
-static int refuse_event(const struct pfl_view *view, struct perflet_error *error)
-{
-    char names[400] = "";
-    const struct perflet_summary *summary;
-    for (size_t i = 0; (summary = perflet_profile_summary(view->profile, i)); i++)
-        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", i ? ", " : "",
-                 summary->event->name);
-    return pfl_fail(error, ENOENT, "the recording has no event '%s', only %s", view->options.event,
-                    names);
-}
-
-/* A hybrid CPU has an event for each core type. They are shown together unless one is named. */
-static bool are_twins(const char *a, const char *b)
-{
-    return strchr(a, '/') && strchr(b, '/') && strcmp(a, b) != 0 &&
-           strcmp(strchr(a, '/'), strchr(b, '/')) == 0;
-}
-
-static int choose_events(struct pfl_view *view, struct perflet_error *error)
-{
-    const char *name = view->options.event;
-    const struct perflet_summary *chosen = find_event(view, name);
-    if (!chosen)
-        return refuse_event(view, error);
-    size_t count = 0;
-    while (perflet_profile_summary(view->profile, count))
-        count++;
-    view->is_shown = pfl_arena_allocate(&view->arena, count);
-    view->event_name = chosen->event->name;
-    view->summary = *chosen;
-
-    for (size_t i = 0; view->is_shown && view->event_name && i < count; i++) {
-        const struct perflet_summary *other = perflet_profile_summary(view->profile, i);
-        bool is_twin =
-            (!name || !strchr(name, '/')) && are_twins(chosen->event->name, other->event->name);
-        view->is_shown[i] = is_twin || other == chosen;
-        if (!is_twin)
-            continue;
-        view->event_name =
-            pfl_arena_format(&view->arena, "%s and %s", view->event_name, other->event->name);
-        view->summary.samples += other->samples;
-        view->summary.period += other->period;
-        view->summary.exact += other->exact;
-        view->summary.inferred += other->inferred;
-        view->summary.truncated += other->truncated;
-    }
-    return view->is_shown && view->event_name ? 0 : pfl_fail_memory(error);
+    if (result == -ENOMEM)
+        return pfl_fail_memory(view->error);
+    if (result == 0 && view->stream && (fflush(view->stream) != 0 || ferror(view->stream)))
+        return pfl_fail_errno(view->error, "cannot write the report");
+    return result;
 }
 
 int perflet_report_write(struct perflet_profile *profile,
                          const struct perflet_report_options *options, FILE *stream,
                          struct perflet_error *error)
 {
-    struct pfl_view view = {.profile = profile, .stream = stream};
-    int result = pfl_options_copy(&view.options, sizeof view.options, options, error);
+    struct pfl_view view = {.profile = profile, .stream = stream, .error = error};
+    int result = read_options(&view, options);
     if (result < 0)
         return result;
-    if ((size_t)view.options.format >= PFL_COUNT(writers) ||
-        (view.options.flags & ~(uint32_t)KNOWN_FLAGS))
-        return pfl_fail(error, EINVAL, "the report's format or one of its flags is unknown");
+    const struct format *format = &formats[view.options.format];
+    view.flags = format->flags;
 
-    result = choose_events(&view, error);
-    if (result == 0 && writers[view.options.format](&view) < 0)
-        result = pfl_fail_memory(error);
-    if (result == 0 && (fflush(stream) != 0 || ferror(stream)))
-        result = pfl_fail_errno(error, "cannot write the report");
+    result = pfl_view_open(&view);
+    if (result == 0 && view.options.function)
+        result = pfl_functions_find(&view, &view.function);
+    if (result == 0 && stream)
+        result = finish(&view, format->write(&view));
+    pfl_view_free(&view);
+    return result;
+}
+
+int perflet_report_functions(struct perflet_profile *profile,
+                             const struct perflet_report_options *options,
+                             void (*visit)(const struct perflet_function *function, void *context),
+                             void *context, struct perflet_error *error)
+{
+    struct pfl_view view = {.profile = profile, .error = error};
+    pfl_functions functions = {0};
+    int result = read_options(&view, options);
+    if (result == 0)
+        result = pfl_view_open(&view);
+    if (result == 0)
+        result = finish(&view, pfl_functions_add_up(&view, &functions));
+    if (result == 0)
+        pfl_functions_choose(&view, &functions);
+
+    for (size_t i = 0; result == 0 && i < functions.count; i++) {
+        const struct pfl_function *function = &functions.items[i];
+        const struct pfl_label *label = pfl_view_label(&view, function->label);
+        visit(&(struct perflet_function){label->text, label->binary,
+                                         pfl_view_percent(&view, function->self),
+                                         pfl_view_percent(&view, function->total),
+                                         function->samples, label->frame->flags,
+                                         label->always_inlined},
+              context);
+    }
+    pfl_vector_free(&functions);
     pfl_view_free(&view);
     return result;
 }

@@ -1,124 +1,99 @@
 /* The call tree as indented text: down from each thread, or up from each hot function. */
-#include "export/view.h"
+#include "export/formats.h"
+#include "export/heading.h"
 
-#include <errno.h>
-
-struct branch {
-    uint32_t parent, label; /* branch 0 is above all roots */
-    uint64_t total, self;
-    uint32_t first_child, next_sibling; /* hottest first; 0 for none */
+enum {
+    SHARES_WIDTH = 17,
+    TIME_WIDTH = 10,
+    ROOM_FOR_A_NAME = 24,
 };
 
-struct tree {
-    PFL_VECTOR(struct branch) branches;
-    struct pfl_map by_parent_and_label;
-    PFL_VECTOR(char) margin;
-};
-
-static int add_stack(struct pfl_view *view, struct tree *tree)
+/* Each stack counts once: from the outermost call of the function down, or the innermost up. */
+static int grow_from_function(struct pfl_view *view, struct pfl_branches *tree, bool upwards)
 {
-    bool upwards = view->options.flags & PERFLET_REPORT_CALLERS;
-    if (pfl_view_add_roots(view) < 0)
-        return -ENOMEM;
-
-    uint32_t at = 0;
-    for (size_t level = 0; level < view->path.count; level++) {
-        size_t position = upwards ? level : view->path.count - 1 - level;
-        struct branch added = {.parent = at, .label = view->path.items[position]};
-        uint64_t key = (uint64_t)at << 32 | added.label;
-        at = (uint32_t)pfl_map_get(&tree->by_parent_and_label, key);
-        if (!at) {
-            at = (uint32_t)tree->branches.count;
-            if (!pfl_vector_push(&tree->branches, added) ||
-                !pfl_map_set(&tree->by_parent_and_label, key, at))
+    const struct pfl_path *path = &view->path;
+    int result;
+    while ((result = pfl_view_next(view)) > 0) {
+        for (size_t skipped = 0; skipped < path->length; skipped++) {
+            size_t at = upwards ? path->length - 1 - skipped : skipped;
+            const struct pfl_label *label = pfl_view_label(view, path->labels[at]);
+            if (!label->frame || strcmp(label->text, view->function) != 0)
+                continue;
+            if (pfl_branches_add(tree, path->labels + (upwards ? 0 : at), path->length - skipped,
+                                 upwards, path->weight) < 0)
                 return -ENOMEM;
+            break;
         }
-        tree->branches.items[at].total += view->stack->period;
-        tree->branches.items[at].self += position == 0 ? view->stack->period : 0;
     }
-    return 0;
+    pfl_branches_sum(tree);
+    return result;
 }
 
-static int compare_branches(const void *left, const void *right)
+static int write_branch(struct pfl_view *view, const struct pfl_branch *branch, const char *margin,
+                        size_t depth)
 {
-    const struct branch *a = *(const struct branch *const *)left;
-    const struct branch *b = *(const struct branch *const *)right;
-    return a->total != b->total ? PFL_COMPARE(a->total, b->total) : PFL_COMPARE(b, a);
-}
+    const struct pfl_label *label = pfl_view_label(view, branch->key);
+    uint64_t self = branch->self;
+    if (view->options.flags & PERFLET_REPORT_CALLERS)
+        self = branch->parent || view->function ? 0 : branch->total;
 
-/* Links the branches to show. Each goes to the front of its list, so the coldest go first. */
-static int link_branches(const struct pfl_view *view, struct tree *tree)
-{
-    PFL_VECTOR(struct branch *) shown = {0};
-    if (!pfl_vector_reserve(&shown, tree->branches.count))
-        return -ENOMEM;
-    for (size_t i = 1; i < tree->branches.count; i++)
-        if (pfl_view_percent(view, tree->branches.items[i].total) >= view->options.least_percent)
-            shown.items[shown.count++] = &tree->branches.items[i];
-    pfl_vector_sort(&shown, compare_branches);
-
-    pfl_vector_each (branch, &shown) {
-        struct branch *parent = &tree->branches.items[(*branch)->parent];
-        (*branch)->next_sibling = parent->first_child;
-        parent->first_child = (uint32_t)(*branch - tree->branches.items);
-    }
-    pfl_vector_free(&shown);
-    return 0;
-}
-
-static void write_branch(const struct pfl_view *view, const struct tree *tree,
-                         const struct branch *branch)
-{
-    const struct pfl_label *label = &view->labels.items[branch->label];
     fprintf(view->stream, "%6.2f%% ", pfl_view_percent(view, branch->total));
-    if (branch->self)
-        fprintf(view->stream, "%6.2f%%  ", pfl_view_percent(view, branch->self));
+    if (self)
+        fprintf(view->stream, "%6.2f%%", pfl_view_percent(view, self));
     else
-        fprintf(view->stream, "%7s  ", "");
-    fprintf(view->stream, "%.*s%s%s\n", (int)tree->margin.count, tree->margin.items, label->text,
-            label->always_inlined ? " [inlined]" : "");
+        fprintf(view->stream, "%7s", "");
+    size_t used = SHARES_WIDTH;
+    if (view->measure->has_waits)
+        used += (size_t)fprintf(view->stream, " %*s", TIME_WIDTH - 1,
+                                pfl_heading_amount(view->measure, (double)branch->total).text);
+
+    /* Where the margin would push the name off the terminal, a number gives the depth. */
+    size_t width = view->options.width;
+    size_t room = width ? PFL_MAX(width, used + ROOM_FOR_A_NAME) - used - ROOM_FOR_A_NAME : depth;
+    fprintf(view->stream, "  %.*s", (int)PFL_MIN(depth, room), margin);
+    used += PFL_MIN(depth, room);
+    if (depth > room)
+        used += (size_t)fprintf(view->stream, "%zu ", depth);
+
+    const char *text = label->text;
+    if (label->always_inlined && !(text = pfl_arena_format(&view->arena, "%s [inlined]", text)))
+        return -ENOMEM;
+    pfl_heading_end_row(view, used, text);
+    return 0;
 }
 
 /* Each level is indented by one column, which has a bar while a sibling is still to come. */
-static int write_branches(const struct pfl_view *view, struct tree *tree)
+static int write_branches(struct pfl_view *view, const struct pfl_branches *tree)
 {
-    const struct branch *branches = tree->branches.items;
-    if (!pfl_vector_reserve(&tree->margin, tree->branches.count))
-        return -ENOMEM;
-
-    for (uint32_t at = branches[0].first_child; at;) {
-        write_branch(view, tree, &branches[at]);
-        if (branches[at].first_child) {
-            bool has_bar = branches[at].next_sibling && branches[at].parent;
-            tree->margin.items[tree->margin.count++] = has_bar ? '|' : ' ';
-            at = branches[at].first_child;
-            continue;
-        }
-        while (!branches[at].next_sibling && branches[at].parent) {
-            at = branches[at].parent;
-            tree->margin.count--;
-        }
-        at = branches[at].next_sibling;
+    char *margin = calloc(view->room_size + 1, 1);
+    int result = margin ? 0 : -ENOMEM;
+    size_t depth = 0;
+    for (uint32_t at = 0; result == 0 && (at = pfl_branches_next(tree, at, &depth));) {
+        const struct pfl_branch *branch = &tree->list.items[at];
+        result = write_branch(view, branch, margin, depth - 1);
+        margin[depth - 1] = branch->next_sibling && branch->parent ? '|' : ' ';
     }
-    return 0;
+    free(margin);
+    return result;
 }
 
 int pfl_write_tree(struct pfl_view *view)
 {
-    struct tree tree = {0};
-    int result = pfl_vector_push(&tree.branches, (struct branch){0}) ? 0 : -ENOMEM;
-    while (result == 0 && (result = pfl_view_next(view)) > 0)
-        result = add_stack(view, &tree);
+    bool upwards = view->options.flags & PERFLET_REPORT_CALLERS;
+    struct pfl_branches tree = {0};
+    int result = view->function ? grow_from_function(view, &tree, upwards)
+                                : pfl_view_grow(view, &tree, upwards);
     if (result == 0)
-        result = link_branches(view, &tree);
+        result = pfl_branches_link(&tree, pfl_view_least(view), NULL);
     if (result == 0) {
-        pfl_view_write_heading(view);
-        fprintf(view->stream, "\n%7s %7s  Function, then its %s\n", "Total", "Self",
-                view->options.flags & PERFLET_REPORT_CALLERS ? "callers" : "callees");
+        pfl_heading_write(view);
+        int used = fprintf(view->stream, "\n%7s %7s%*s  ", "Total", "Self",
+                           view->measure->has_waits ? TIME_WIDTH : 0,
+                           view->measure->has_waits ? "Time" : "");
+        pfl_heading_end_row(view, (size_t)used - 1,
+                            upwards ? "Function, then its callers" : "Function, then its callees");
         result = write_branches(view, &tree);
     }
-    pfl_vector_free(&tree.branches);
-    pfl_map_free(&tree.by_parent_and_label);
-    pfl_vector_free(&tree.margin);
+    pfl_branches_free(&tree);
     return result;
 }

@@ -1,135 +1,211 @@
 #include "export/view.h"
 
-#include "base/buffer.h"
-#include "base/text.h"
+#include "base/error.h"
+#include "export/filter.h"
 
-#include <errno.h>
-#include <inttypes.h>
+enum {
+    MOST_MARKS = 4, /* in one path */
+};
 
-const char *pfl_view_escape(struct pfl_view *view, const char *text)
+struct pfl_span {
+    uint32_t first, count;
+};
+
+static void add_up(struct pfl_view *view)
 {
-    struct pfl_buffer out = {0};
-    while (*text) {
-        size_t plain = perflet_text_plain_length(text);
-        pfl_buffer_put(&out, text, plain);
-        text += plain;
-        if (*text) {
-            char escape[5];
-            snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)*text++);
-            pfl_buffer_put(&out, escape, 4);
-        }
+    const struct perflet_profile *profile = view->profile;
+    view->summary.event = view->measure->event;
+    view->summary.lost = profile->summaries.items[0].lost;
+    for (size_t i = 0; i < profile->tallies.count; i++) {
+        const struct pfl_stack_key *key = pfl_profile_key(profile, i);
+        if (!view->measure->by_event[key->event].is_shown)
+            continue;
+        struct pfl_tally tally = profile->tallies.items[i];
+        uint64_t weight = pfl_measure_weigh(view->measure, key->event, tally);
+        view->unfiltered += weight;
+        if (view->passes && !view->passes[i])
+            continue;
+        view->summary.samples += tally.samples;
+        view->summary.period += weight;
+        view->blocked += key->wait == PERFLET_WAIT_BLOCKED ? weight : 0;
+        view->preempted += key->wait == PERFLET_WAIT_PREEMPTED ? weight : 0;
+        pfl_summary_count(&view->summary, key, tally.samples);
     }
-    char *copy = out.failed ? NULL : pfl_arena_copy(&view->arena, out.bytes, out.size);
-    pfl_buffer_free(&out);
-
-    /* In a folded line a semicolon separates frames, and there is no way to quote one. */
-    if (copy && view->options.format == PERFLET_REPORT_FOLDED)
-        for (char *at = copy; (at = strchr(at, ';'));)
-            *at = ':';
-    return copy;
 }
 
-static int add_label(struct pfl_view *view, const char *text, const char *binary)
+int pfl_view_open(struct pfl_view *view)
 {
-    struct pfl_label label = {text ? pfl_view_escape(view, text) : NULL,
-                              pfl_view_escape(view, binary), *binary != '\0'};
-    return label.text && label.binary && pfl_vector_push(&view->labels, label) ? 0 : -ENOMEM;
-}
+    struct perflet_profile *profile = view->profile;
+    if ((view->flags & PFL_VIEW_TIMES) && !(profile->flags & PERFLET_PROFILE_TIMES))
+        return pfl_fail(view->error, EINVAL, "this format needs a profile that has times");
+    view->labels.with_lines = view->options.flags & PERFLET_REPORT_LINES;
+    view->room_size = profile->current_frames.capacity + MOST_MARKS;
+    view->room = calloc(2 * view->room_size, sizeof *view->room);
+    view->spans = calloc(profile->locations.count + 1, sizeof *view->spans);
+    if (!view->room || !view->spans ||
+        pfl_measures_list(profile, &view->arena, &view->measures) < 0)
+        return pfl_fail_memory(view->error);
 
-static int label_text(struct pfl_view *view, const char *text)
-{
-    /* The zero byte at the end of this key keeps it apart from those of frames. */
-    int index = pfl_pool_add(&view->label_keys, text, strlen(text) + 1);
-    return (size_t)index == view->labels.count && add_label(view, text, "") < 0 ? -ENOMEM : index;
-}
+    int result =
+        pfl_measures_find(&view->measures, view->options.event, &view->measure, view->error);
+    if (result == 0)
+        result = pfl_filter_stacks(profile, &view->options, &view->passes, view->error);
+    if (result < 0)
+        return result;
+    add_up(view);
 
-static int label_frame(struct pfl_view *view, const struct perflet_frame *frame)
-{
-    bool with_line = (view->options.flags & PERFLET_REPORT_LINES) && frame->file;
-    uintptr_t key[] = {(uintptr_t)frame->function, with_line ? (uintptr_t)frame->file : 0,
-                       with_line ? frame->line : 0, UINTPTR_MAX};
-    int index = pfl_pool_add(&view->label_keys, key, sizeof key);
-    if (index < 0)
-        return index;
-
-    if ((size_t)index == view->labels.count) {
-        const char *text =
-            with_line ? pfl_arena_format(&view->arena, "%s (%s:%" PRIu32 ")", frame->function,
-                                         pfl_text_base_name(frame->file), frame->line)
-                      : frame->function;
-        if (add_label(view, text, pfl_text_base_name(frame->binary)) < 0)
-            return -ENOMEM;
-    }
-    view->labels.items[index].always_inlined &= frame->inlined_into != NULL;
-    return pfl_map_set(&view->frame_labels, (uintptr_t)frame, (uint64_t)index + 1) ? index
-                                                                                   : -ENOMEM;
-}
-
-int pfl_view_next(struct pfl_view *view)
-{
-    const struct perflet_stack *stack;
-    do
-        stack = view->stack = perflet_profile_stack(view->profile, view->next_stack++);
-    while (stack && !view->is_shown[stack->event]);
-    if (!stack)
-        return 0;
-
-    if (!pfl_vector_reserve(&view->path, stack->frame_count + 2))
-        return -ENOMEM;
-    view->path.count = stack->frame_count;
-    for (size_t i = 0; i < stack->frame_count; i++) {
-        int index = (int)pfl_map_get(&view->frame_labels, (uintptr_t)stack->frames[i]) - 1;
-        if (index < 0 && (index = label_frame(view, stack->frames[i])) < 0)
-            return index;
-        view->path.items[i] = (uint32_t)index;
-    }
-    return 1;
-}
-
-int pfl_view_add_roots(struct pfl_view *view)
-{
-    const char *roots[] = {"[truncated]", *view->stack->comm ? view->stack->comm : "[no name]"};
-    for (size_t i = !view->stack->truncation; i < PFL_COUNT(roots); i++) {
-        int index = label_text(view, roots[i]);
-        if (index < 0)
-            return index;
-        view->path.items[view->path.count++] = (uint32_t)index;
-    }
+    uint32_t merges = view->options.least_percent > 0 ? view->flags & PFL_VIEW_MERGE : 0;
+    view->flags &= ~(uint32_t)PFL_VIEW_MERGE;
+    if (merges && pfl_view_grow(view, &view->merged, false) < 0)
+        return pfl_fail_memory(view->error);
+    view->flags |= merges;
     return 0;
-}
-
-double pfl_view_percent(const struct pfl_view *view, uint64_t period)
-{
-    return period ? 100.0 * (double)period / (double)view->summary.period : 0;
-}
-
-void pfl_view_write_heading(struct pfl_view *view)
-{
-    const struct perflet_summary *summary = &view->summary;
-    const struct perflet_event *event = summary->event;
-    const char *name = pfl_view_escape(view, view->event_name);
-
-    fprintf(view->stream, "Samples: %" PRIu64 " of %s", summary->samples, name ? name : "?");
-    if (strcmp(event->unit, "ns") == 0)
-        fprintf(view->stream, " (%.2f s)", (double)summary->period / 1e9);
-    fprintf(view->stream, "%s, %" PRIu64 " lost\n",
-            event->attr->exclude_kernel ? " in user space" : "", summary->lost);
-    fprintf(view->stream, "Stacks:  %" PRIu64 " exact, %" PRIu64 " inferred, %" PRIu64 " truncated",
-            summary->exact, summary->inferred, summary->truncated);
-
-    /* Rounded down, so that 100% means all of them. */
-    uint64_t whole = summary->samples - summary->truncated;
-    uint64_t thousandths = summary->samples ? whole * 1000 / summary->samples : 0;
-    if (summary->samples)
-        fprintf(view->stream, " (%.1f%% reach their root)", (double)thousandths / 10);
-    fputc('\n', view->stream);
 }
 
 void pfl_view_free(struct pfl_view *view)
 {
-    pfl_vector_free(&view->labels);
-    pfl_pool_free(&view->label_keys);
-    pfl_map_free(&view->frame_labels);
+    free(view->room);
+    free(view->spans);
+    free(view->passes);
+    pfl_branches_free(&view->merged);
+    pfl_map_free(&view->text_sites);
+    pfl_vector_free(&view->sites);
+    pfl_labels_free(&view->labels);
+    pfl_vector_free(&view->measures);
     pfl_arena_free(&view->arena);
-    pfl_vector_free(&view->path);
+}
+
+static int add_sites(struct pfl_view *view, uint32_t location)
+{
+    bool with_inlined = !(view->profile->flags & PERFLET_PROFILE_NO_INLINE);
+    struct pfl_span *span = &view->spans[location];
+    span->first = (uint32_t)view->sites.count;
+    for (const struct perflet_frame *frame = view->profile->locations.items[location].frame; frame;
+         frame = frame->inlined_into) {
+        if (!with_inlined && frame->inlined_into)
+            continue;
+        int label = pfl_labels_of_frame(&view->labels, frame);
+        if (label < 0 || !pfl_vector_push(&view->sites, (struct pfl_site){(uint32_t)label, frame}))
+            return -ENOMEM;
+        span->count++;
+    }
+    return 0;
+}
+
+static void put_site(struct pfl_view *view, size_t at, uint32_t site)
+{
+    view->room[at] = view->sites.items[site].label;
+    view->room[view->room_size + at] = site;
+}
+
+static bool put_text(struct pfl_view *view, size_t at, enum pfl_label_kind kind, const char *text)
+{
+    int label = pfl_labels_of_text(&view->labels, kind, text);
+    if (label < 0)
+        return false;
+    if (!pfl_map_get(&view->text_sites, (uint64_t)label) &&
+        (!pfl_vector_push(&view->sites, (struct pfl_site){.label = (uint32_t)label}) ||
+         !pfl_map_set(&view->text_sites, (uint64_t)label, view->sites.count)))
+        return false;
+    put_site(view, at, (uint32_t)pfl_map_get(&view->text_sites, (uint64_t)label) - 1);
+    return true;
+}
+
+/* A stack is known from its innermost frame outwards, so the room is filled from its end. */
+static bool trace(struct pfl_view *view, struct pfl_path *path)
+{
+    const struct pfl_stack_key *key = path->key;
+    const struct pfl_node *nodes = view->profile->nodes.items;
+    bool with_marks = view->flags & PFL_VIEW_MARKS;
+    size_t at = view->room_size;
+    bool fits = true;
+    if (with_marks && key->wait == PERFLET_WAIT_BLOCKED)
+        fits = put_text(view, --at, PFL_LABEL_BLOCKED, "[blocked]");
+    if (with_marks && key->wait == PERFLET_WAIT_PREEMPTED)
+        fits = put_text(view, --at, PFL_LABEL_PREEMPTED, "[preempted]");
+
+    size_t exact_from = 0;
+    for (uint32_t node = key->node, depth = 0; node; node = nodes[node - 1].parent) {
+        const struct pfl_span *span = &view->spans[nodes[node - 1].location];
+        if (!span->count && add_sites(view, nodes[node - 1].location) < 0)
+            return false;
+        exact_from = depth++ == key->exact_depth ? at : exact_from;
+        for (uint32_t i = 0; i < span->count; i++)
+            put_site(view, --at, span->first + i);
+    }
+
+    if (with_marks && key->truncation)
+        fits &= put_text(view, --at, PFL_LABEL_TRUNCATED, "[truncated]");
+    if (view->flags & PFL_VIEW_THREADS)
+        fits &= put_text(view, --at, PFL_LABEL_THREAD, *key->comm ? key->comm : "[no name]");
+    path->labels = view->room + at;
+    path->sites = path->labels + view->room_size;
+    path->length = view->room_size - at;
+    path->exact_from = exact_from ? exact_from - at : 0;
+    return fits;
+}
+
+static bool merge_small_calls(struct pfl_view *view, struct pfl_path *path)
+{
+    struct pfl_branches *tree = &view->merged;
+    if (pfl_branches_add(tree, path->labels, path->length, false, 0) < 0)
+        return false;
+    uint64_t least = pfl_view_least(view);
+    for (size_t i = 0; i < path->length; i++) {
+        if (tree->list.items[tree->trail.items[i]].total < least) {
+            path->length = i + 1;
+            path->exact_from = PFL_MIN(path->exact_from, i);
+            return put_text(view, (size_t)(path->labels - view->room) + i, PFL_LABEL_SMALL,
+                            "[small calls]");
+        }
+    }
+    return true;
+}
+
+int pfl_view_next(struct pfl_view *view)
+{
+    const struct perflet_profile *profile = view->profile;
+    while (view->next_stack < profile->tallies.count) {
+        size_t stack = view->next_stack++;
+        const struct pfl_stack_key *key = pfl_profile_key(profile, stack);
+        bool is_shown = view->measure->by_event[key->event].is_shown;
+        if ((view->passes && !view->passes[stack]) ||
+            (!is_shown && !(view->flags & PFL_VIEW_ALL_EVENTS)))
+            continue;
+
+        struct pfl_tally tally = profile->tallies.items[stack];
+        view->path = (struct pfl_path){.stack = stack, .key = key, .samples = tally.samples};
+        view->path.weight = is_shown ? pfl_measure_weigh(view->measure, key->event, tally) : 0;
+        bool merges = is_shown && (view->flags & PFL_VIEW_MERGE);
+        return trace(view, &view->path) && (!merges || merge_small_calls(view, &view->path))
+                   ? 1
+                   : -ENOMEM;
+    }
+    view->next_stack = 0;
+    return 0;
+}
+
+int pfl_view_grow(struct pfl_view *view, struct pfl_branches *tree, bool backwards)
+{
+    const struct pfl_path *path = &view->path;
+    int result;
+    while ((result = pfl_view_next(view)) > 0)
+        if (pfl_branches_add(tree, path->labels, path->length, backwards, path->weight) < 0)
+            return -ENOMEM;
+    pfl_branches_sum(tree);
+    return result;
+}
+
+double pfl_view_percent(const struct pfl_view *view, uint64_t weight)
+{
+    return weight && view->summary.period ? 100.0 * (double)weight / (double)view->summary.period
+                                          : 0;
+}
+
+uint64_t pfl_view_least(const struct pfl_view *view)
+{
+    double least = view->options.least_percent * (double)view->summary.period / 100;
+    if (!(least > 0) || least >= (double)UINT64_MAX)
+        return least > 0 ? UINT64_MAX : 0;
+    return (uint64_t)least + ((double)(uint64_t)least < least);
 }

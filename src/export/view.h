@@ -1,55 +1,87 @@
-/* What the formats share: the stacks of one event, as paths of labels that are safe to print. */
+/* What the formats share: the chosen stacks of a profile, weighed, as paths of labels. */
 #ifndef PFL_EXPORT_VIEW_H
 #define PFL_EXPORT_VIEW_H
 
-#include "base/pool.h"
+#include "export/branches.h"
+#include "export/labels.h"
+#include "export/measure.h"
+#include "export/quote.h"
 
 #include <perflet/report.h>
 
-/* A function, or one of its lines, or a thread's name. */
-struct pfl_label {
-    const char *text;
-    const char *binary; /* its base name; "" if the label is no code */
-    bool always_inlined;
+#include <errno.h>
+#include <inttypes.h>
+
+/* What a format wants of a view. */
+enum pfl_view_flag {
+    PFL_VIEW_THREADS = 1 << 0, /* a path starts with its thread's name */
+    PFL_VIEW_MARKS = 1 << 1,   /* and has [truncated], [blocked] and [preempted] */
+    PFL_VIEW_MERGE = 1 << 2,   /* and ends in [small calls] where it falls below the least share */
+    PFL_VIEW_ALL_EVENTS = 1 << 3, /* stacks of other events come too, with no weight */
+    PFL_VIEW_TIMES = 1 << 4,      /* the profile must have them */
+};
+
+/* A label at one address. The inlined calls at an address have consecutive ones, innermost first.
+ */
+struct pfl_site {
+    uint32_t label;
+    const struct perflet_frame *frame; /* NULL if it is no code */
+};
+
+struct pfl_path {
+    size_t stack; /* its index in the profile */
+    const struct pfl_stack_key *key;
+    uint64_t samples, weight;
+    const uint32_t *labels, *sites; /* outermost first */
+    size_t length;
+    size_t exact_from; /* the code before this is inferred */
 };
 
 struct pfl_view {
     struct perflet_profile *profile;
     struct perflet_report_options options;
+    uint32_t flags; /* enum pfl_view_flag */
     FILE *stream;
-    bool *is_shown; /* for each event */
-    const char *event_name;
-    struct perflet_summary summary; /* of all that are shown */
-
-    PFL_VECTOR(struct pfl_label) labels;
-    struct pfl_pool label_keys;
-    struct pfl_map frame_labels; /* to the index + 1 */
+    struct perflet_error *error;
     struct pfl_arena arena;
 
-    /* The current stack, and the labels of its frames, innermost first. */
+    pfl_measures measures;
+    const struct pfl_measure *measure;
+    bool *passes;                            /* for each stack; NULL without filters */
+    struct perflet_summary summary;          /* of what is shown; its period is the weight */
+    uint64_t unfiltered, blocked, preempted; /* weights too */
+    const char *function; /* the name that the one in the options stands for, or NULL */
+
+    struct pfl_labels labels;
+    PFL_VECTOR(struct pfl_site) sites;
+    struct pfl_span *spans;     /* of sites, by location */
+    struct pfl_map text_sites;  /* by label, to the site + 1 */
+    struct pfl_branches merged; /* with PFL_VIEW_MERGE: all paths, to know their shares */
+
     size_t next_stack;
-    const struct perflet_stack *stack;
-    PFL_VECTOR(uint32_t) path;
+    struct pfl_path path;
+    uint32_t *room; /* for its labels, and then for its sites */
+    size_t room_size;
 };
 
-/* Moves to the next stack: 1, 0 at the end, or -ENOMEM. */
-int pfl_view_next(struct pfl_view *view);
-
-/* Extends the path by "[truncated]" if the stack is, and by the thread's name. 0 or -ENOMEM. */
-int pfl_view_add_roots(struct pfl_view *view);
-
-/* A copy with \xNN for each byte that could pass for something else. NULL without memory. */
-const char *pfl_view_escape(struct pfl_view *view, const char *text);
-
-double pfl_view_percent(const struct pfl_view *view, uint64_t period);
-
-/* The lines above a table or a tree: what was sampled, and how far to trust it. */
-void pfl_view_write_heading(struct pfl_view *view);
+/* `view` starts as all zeros but for the profile, the options, the flags and the error. */
+int pfl_view_open(struct pfl_view *view);
 void pfl_view_free(struct pfl_view *view);
 
-/* One for each format. They return 0 or -ENOMEM; errors in writing stay in the stream. */
-int pfl_write_table(struct pfl_view *view);
-int pfl_write_tree(struct pfl_view *view);
-int pfl_write_folded(struct pfl_view *view);
+/* Moves `path` on to the next stack: 1, 0 at the end, or -ENOMEM. After the end it starts again. */
+int pfl_view_next(struct pfl_view *view);
+
+/* Adds each path's labels and weight to a tree, and sums that. Returns 0 or -ENOMEM. */
+int pfl_view_grow(struct pfl_view *view, struct pfl_branches *tree, bool backwards);
+
+static inline const struct pfl_label *pfl_view_label(const struct pfl_view *view, uint32_t label)
+{
+    return &view->labels.list.items[label];
+}
+
+double pfl_view_percent(const struct pfl_view *view, uint64_t weight);
+
+/* The smallest weight that has the least share of the options. */
+uint64_t pfl_view_least(const struct pfl_view *view);
 
 #endif

@@ -5,7 +5,7 @@
 #include "perfdata/trailer.h"
 
 enum {
-    KNOWN_FLAGS = PERFLET_PROFILE_NO_INLINE | PERFLET_PROFILE_EXACT,
+    KNOWN_FLAGS = PERFLET_PROFILE_NO_INLINE | PERFLET_PROFILE_EXACT | PERFLET_PROFILE_TIMES,
 };
 
 static int read_stored_names(struct perflet_profile *profile)
@@ -21,7 +21,7 @@ static int read_stored_names(struct perflet_profile *profile)
 }
 
 /* A parent comes before its children, so one pass gives every depth. */
-static int make_room_for_deepest(struct perflet_profile *profile)
+int pfl_profile_make_room(struct perflet_profile *profile)
 {
     size_t *depths = calloc(profile->nodes.count + 1, sizeof *depths);
     size_t deepest = 0;
@@ -49,15 +49,17 @@ static int build(struct perflet_profile *profile, const struct perflet_profile_o
     if (options.flags & ~(uint32_t)KNOWN_FLAGS)
         return pfl_fail(error, EINVAL, "the profile flags %#x are unknown", options.flags);
     profile->flags = options.flags;
-    if (pfl_binaries_set_root(&profile->binaries, options.root_directory) < 0)
+    if (pfl_binaries_set_root(&profile->binaries, options.root_directory) < 0 ||
+        read_stored_names(profile) < 0)
         return pfl_fail_memory(error);
 
-    result = pfl_profile_load(profile, error);
+    result = pfl_profile_load(profile, &options, error);
     if (result < 0)
         return result;
-    if (read_stored_names(profile) < 0 ||
-        pfl_profile_name(profile, options.debug_directories) < 0 ||
-        make_room_for_deepest(profile) < 0)
+    if (options.progress)
+        options.progress("looking up names", options.context);
+    if (pfl_profile_name(profile, options.debug_directories) < 0 ||
+        pfl_profile_make_room(profile) < 0)
         return pfl_fail_memory(error);
     return 0;
 }
@@ -95,16 +97,24 @@ int perflet_profile_open(const char *path, const struct perflet_profile_options 
     return result < 0 ? result : pfl_profile_create(reader, NULL, options, profile, error);
 }
 
+void pfl_profile_drop_stacks(struct perflet_profile *profile)
+{
+    pfl_buffer_free(&profile->moments);
+    pfl_vector_free(&profile->tallies);
+    pfl_pool_free(&profile->stack_keys);
+    profile->stack_keys = (struct pfl_pool){0};
+    pfl_vector_free(&profile->nodes);
+    pfl_vector_free(&profile->locations);
+}
+
 void perflet_profile_close(struct perflet_profile *profile)
 {
     if (!profile)
         return;
     pfl_vector_free(&profile->current_frames);
     pfl_vector_free(&profile->summaries);
-    pfl_vector_free(&profile->tallies);
-    pfl_pool_free(&profile->stack_keys);
-    pfl_vector_free(&profile->nodes);
-    pfl_vector_free(&profile->locations);
+    pfl_vector_free(&profile->losses);
+    pfl_profile_drop_stacks(profile);
     pfl_notices_free(&profile->notices);
     pfl_name_set_free(&profile->names);
     pfl_binaries_free(&profile->binaries);
@@ -116,7 +126,7 @@ const struct perflet_stack *perflet_profile_stack(struct perflet_profile *profil
 {
     if (index >= profile->tallies.count)
         return NULL;
-    const struct pfl_stack_key *key = profile->stack_keys.entries.items[index].bytes;
+    const struct pfl_stack_key *key = pfl_profile_key(profile, index);
     const struct perflet_frame **frames = profile->current_frames.items;
     struct perflet_stack *stack = &profile->current;
     *stack = (struct perflet_stack){

@@ -1,0 +1,14 @@
+/*
+ * One writer for each format. They return 0, -ENOMEM, or another negative errno after filling the
+ * view's error. Errors in writing stay in the stream.
+ */
+#ifndef PFL_EXPORT_FORMATS_H
+#define PFL_EXPORT_FORMATS_H
+
+#include "export/view.h"
+
+int pfl_write_table(struct pfl_view *view);
+int pfl_write_tree(struct pfl_view *view);
+int pfl_write_folded(struct pfl_view *view);
+
+#endif
