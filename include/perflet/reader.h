@@ -6,6 +6,8 @@
 
 struct perflet_reader;
 
+/* Reads a file, a pipe or a directory, by perflet or by perf. The path "-" is the standard input.
+ */
 PERFLET_API int perflet_reader_open(const char *path, struct perflet_reader **reader,
                                     struct perflet_error *error);
 PERFLET_API void perflet_reader_close(struct perflet_reader *reader);
@@ -21,6 +23,12 @@ PERFLET_API int perflet_reader_next(struct perflet_reader *reader,
 /* The `uname -m` of where it was recorded, for <perflet/fields.h>. It lives as long as the reader.
  */
 PERFLET_API const char *perflet_reader_machine(const struct perflet_reader *reader);
+
+/*
+ * The byte order of that machine. Records are converted to ours, but for the payloads, stacks and
+ * AUX data in samples, and the records of types that are not the kernel's.
+ */
+PERFLET_API bool perflet_reader_is_big_endian(const struct perflet_reader *reader);
 
 /* The event or the notice at `index`, or NULL past the last. They live as long as the reader. */
 PERFLET_API const struct perflet_event *perflet_reader_event(const struct perflet_reader *reader,

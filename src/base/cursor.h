@@ -88,6 +88,19 @@ PFL_CURSOR_INTEGER(16)
 PFL_CURSOR_INTEGER(32)
 PFL_CURSOR_INTEGER(64)
 
+/* These two are for numbers that may be in the other byte order. */
+static inline uint32_t pfl_cursor_ordered_u32(struct pfl_cursor *cursor, bool is_swapped)
+{
+    uint32_t value = pfl_cursor_u32(cursor);
+    return is_swapped ? __builtin_bswap32(value) : value;
+}
+
+static inline uint64_t pfl_cursor_ordered_u64(struct pfl_cursor *cursor, bool is_swapped)
+{
+    uint64_t value = pfl_cursor_u64(cursor);
+    return is_swapped ? __builtin_bswap64(value) : value;
+}
+
 static inline uint64_t pfl_cursor_leb128(struct pfl_cursor *cursor, bool is_signed)
 {
     uint64_t value = 0;

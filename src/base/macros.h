@@ -1,6 +1,7 @@
 #ifndef PFL_BASE_MACROS_H
 #define PFL_BASE_MACROS_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define PFL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -14,6 +15,15 @@
 static inline uint64_t pfl_align(uint64_t value, uint64_t alignment)
 {
     return (value + alignment - 1) & ~(alignment - 1);
+}
+
+static inline void pfl_reverse_bytes(void *bytes, size_t size)
+{
+    for (uint8_t *low = bytes, *high = low + size; low + 1 < high; low++) {
+        uint8_t byte = *--high;
+        *high = *low;
+        *low = byte;
+    }
 }
 
 #endif

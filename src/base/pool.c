@@ -3,15 +3,30 @@
 #include <errno.h>
 #include <limits.h>
 
-int pfl_pool_add(struct pfl_pool *pool, const void *bytes, size_t size)
+/* Unequal strings with one hash take the keys that follow it. `key` ends at a match or a gap. */
+static int look_up(const struct pfl_pool *pool, const void *bytes, size_t size, uint64_t *key)
 {
-    /* Unequal strings with one hash take the keys that follow it. */
-    uint64_t key = pfl_hash_bytes(bytes, size);
-    for (uint64_t found; (found = pfl_map_get(&pool->by_hash, key)); key++) {
+    *key = pfl_hash_bytes(bytes, size);
+    for (uint64_t found; (found = pfl_map_get(&pool->by_hash, *key)); ++*key) {
         const struct pfl_pool_entry *entry = &pool->entries.items[found - 1];
         if (entry->size == size && memcmp(entry->bytes, bytes, size) == 0)
             return (int)(found - 1);
     }
+    return -ENOENT;
+}
+
+int pfl_pool_find(const struct pfl_pool *pool, const void *bytes, size_t size)
+{
+    uint64_t key;
+    return look_up(pool, bytes, size, &key);
+}
+
+int pfl_pool_add(struct pfl_pool *pool, const void *bytes, size_t size)
+{
+    uint64_t key;
+    int known = look_up(pool, bytes, size, &key);
+    if (known >= 0)
+        return known;
 
     size_t number = pool->entries.count;
     void *copy = pfl_arena_copy(&pool->arena, bytes, size);

@@ -20,6 +20,9 @@ struct pfl_pool {
 /* The number of the bytes, or -ENOMEM. A new one equals the count before the call. */
 int pfl_pool_add(struct pfl_pool *pool, const void *bytes, size_t size);
 
+/* The number of the bytes, or -ENOENT. */
+int pfl_pool_find(const struct pfl_pool *pool, const void *bytes, size_t size);
+
 /* The pool's copy of a string, or NULL when memory runs out. */
 const char *pfl_pool_string(struct pfl_pool *pool, const char *text);
 

@@ -173,3 +173,25 @@ const char *pfl_attr_newest(const union perflet_attr *attr, struct pfl_version *
     }
     return newest;
 }
+
+static uint64_t reverse_bits(uint64_t word)
+{
+    uint64_t reversed = 0;
+    for (unsigned i = 0; i < 64; i++)
+        reversed |= (word >> i & 1) << (63 - i);
+    return reversed;
+}
+
+void pfl_attr_swap(union perflet_attr *attr)
+{
+    for (const struct field *field = fields; field < fields + PFL_COUNT(fields); field++)
+        if (!field->is_alias && !field->shift)
+            pfl_reverse_bytes(attr->bytes + field->offset, field->size);
+
+    /* The other compiler filled the word of flags from the other end. */
+    const struct field *flags = find_field("disabled");
+    uint64_t word = reverse_bits(load_word(attr, flags));
+    memcpy(attr->bytes + flags->offset, &word, sizeof word);
+    unsigned precise = attr->known.precise_ip;
+    attr->known.precise_ip = (precise >> 1 | precise << 1) & 3;
+}

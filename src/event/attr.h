@@ -6,6 +6,9 @@
 /* A field of a union whose `size` may not be set yet. The field must exist. */
 uint64_t pfl_attr_value(const union perflet_attr *attr, const char *field);
 
+/* Converts attributes from a machine of the other byte order. */
+void pfl_attr_swap(union perflet_attr *attr);
+
 struct pfl_version {
     int major, minor;
 };

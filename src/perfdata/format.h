@@ -2,7 +2,9 @@
 #ifndef PFL_PERFDATA_FORMAT_H
 #define PFL_PERFDATA_FORMAT_H
 
-#include <stdint.h>
+#include "base/cursor.h"
+
+#include <linux/perf_event.h>
 
 #define PFL_FILE_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" on a little-endian machine */
 #define PFL_KERNEL_MAPPING "[kernel.kallsyms]"
@@ -29,13 +31,39 @@ enum pfl_feature {
     PFL_FEATURE_NRCPUS = 7,
     PFL_FEATURE_CMDLINE = 11,
     PFL_FEATURE_EVENT_DESC = 12,
+    PFL_FEATURE_PMU_MAPPINGS = 16,
+    PFL_FEATURE_GROUP_DESC = 17,
     PFL_FEATURE_DIR_FORMAT = 24,
     PFL_FEATURE_COMPRESSED = 27,
+    PFL_FEATURE_HYBRID_TOPOLOGY = 30,
+    PFL_FEATURE_FIRST_UNKNOWN = 35,
 };
 
+/* The records that perf adds to the kernel's. Those up to 67, and 80, are a pipe's header. */
 enum {
+    PFL_RECORD_ATTR = 64,
+    PFL_RECORD_EVENT_TYPE = 65,
+    PFL_RECORD_TRACING_DATA = 66, /* followed by as many bytes as its first field, a u32, says */
+    PFL_RECORD_BUILD_ID = 67,
     PFL_RECORD_FINISHED_ROUND = 68,
     PFL_RECORD_AUXTRACE = 71, /* followed by as many bytes as its first field says */
+    PFL_RECORD_EVENT_UPDATE = 78,
+    PFL_RECORD_FEATURE = 80,
+    PFL_RECORD_COMPRESSED = 81,  /* the next part of one zstd stream of records */
+    PFL_RECORD_COMPRESSED2 = 83, /* the same after its size, and padded */
+    PFL_RECORD_FIRST_UNKNOWN = 87,
 };
+
+/* The header of the record at the cursor, in our byte order; zeros if there is none. */
+static inline struct perf_event_header pfl_header_at(struct pfl_cursor cursor, bool is_swapped)
+{
+    struct perf_event_header header;
+    pfl_cursor_copy(&cursor, &header, sizeof header);
+    if (!is_swapped)
+        return header;
+    return (struct perf_event_header){__builtin_bswap32(header.type),
+                                      __builtin_bswap16(header.misc),
+                                      __builtin_bswap16(header.size)};
+}
 
 #endif

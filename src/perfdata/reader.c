@@ -1,161 +1,145 @@
-#include "perfdata/reader.h"
+#include "perfdata/header.h"
 
-#include "base/abi.h"
 #include "base/error.h"
-#include "base/file.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-enum {
-    /* Pages that were read are given back in steps of this, so a large file takes little memory. */
-    RELEASE_STEP = 4 << 20,
-};
-
-static int map_file(struct perflet_reader *reader, int fd, struct perflet_error *error)
-{
-    struct stat status;
-    if (fstat(fd, &status) < 0)
-        return pfl_fail_errno(error, "cannot read %s", reader->name);
-    if (!status.st_size)
-        return pfl_fail(error, EBADMSG, "%s is not a recording: it is empty", reader->name);
-    void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (bytes == MAP_FAILED)
-        return pfl_fail_errno(error, "cannot read %s", reader->name);
-    reader->file = pfl_cursor_over(bytes, (size_t)status.st_size);
-    reader->released = bytes;
-    return 0;
-}
-
-int pfl_reader_open_fd(int fd, const char *name, struct perflet_reader **opened,
-                       struct perflet_error *error)
-{
-    struct perflet_reader *reader = calloc(1, sizeof *reader);
-    if (reader)
-        reader->name = pfl_arena_format(&reader->arena, "%s", name);
-    int result = reader && reader->name ? map_file(reader, fd, error) : pfl_fail_memory(error);
-    if (result == 0)
-        result = pfl_reader_read_header(reader, error);
-    if (result < 0)
-        perflet_reader_close(reader);
-    *opened = result < 0 ? NULL : reader;
-    return result;
-}
-
-int perflet_reader_open(const char *path, struct perflet_reader **opened,
-                        struct perflet_error *error)
-{
-    struct stat status;
-    int fd = pfl_file_open_regular(path, &status);
-    *opened = NULL;
-    if (fd == -ENODEV)
-        return pfl_fail(error, ENODEV, "%s is not a recording: it is not a regular file", path);
-    if (fd < 0) {
-        pfl_error_set_system(error, -fd, "cannot read %s", path);
-        return fd;
-    }
-    int result = pfl_reader_open_fd(fd, path, opened, error);
-    close(fd);
-    return result;
-}
+#include <inttypes.h>
 
 void perflet_reader_close(struct perflet_reader *reader)
 {
     if (!reader)
         return;
-    if (reader->file.at)
-        munmap((void *)reader->file.at, pfl_cursor_left(&reader->file));
+    pfl_queue_free(&reader->queue);
     pfl_vector_free(&reader->events);
+    pfl_build_ids_free(&reader->build_ids);
     pfl_notices_free(&reader->notices);
     pfl_arena_free(&reader->arena);
     pfl_demux_free(&reader->demux);
-    pfl_order_free(&reader->order);
     free(reader);
 }
 
-/* perf leaves some records unaligned. Such a one is copied, to last until the next call. */
-static const struct perf_event_header *aligned(struct perflet_reader *reader, const void *record)
+static bool is_known(uint32_t type)
 {
-    struct perf_event_header header;
-    if ((uintptr_t)record % 8 == 0)
-        return record;
-    memcpy(&header, record, sizeof header);
-    return memcpy(reader->scratch, record, header.size);
+    return type < PFL_RECORD_FIRST_USER_TYPE ? perflet_record_type_name(type) != NULL
+                                             : type < PFL_RECORD_FIRST_UNKNOWN;
 }
 
-/* The next record in the file, or NULL at the end of what is intact. */
-static const uint8_t *take_record(struct perflet_reader *reader)
+/* Queues the lane's next record. Returns its type, 0 at the lane's end, or a failure. */
+static int queue_record(struct perflet_reader *reader, struct pfl_lane *lane,
+                        struct perflet_error *error)
 {
-    struct pfl_cursor *data = &reader->data;
-    const uint8_t *start = data->at;
-    if (!pfl_cursor_left(data))
-        return NULL;
-
-    struct perf_event_header header;
-    pfl_cursor_copy(data, &header, sizeof header);
-    bool is_sound = header.type && header.size >= sizeof header;
-    struct pfl_cursor body =
-        pfl_cursor_split(data, is_sound ? header.size - sizeof header : UINT64_MAX);
-    if (header.type == PFL_RECORD_AUXTRACE)
-        pfl_cursor_take(data, pfl_cursor_u64(&body));
-    if (!data->failed)
-        return start;
-    pfl_notices_add(&reader->notices, "%s is damaged at offset %td; what follows is left out",
-                    reader->name, start - reader->file.at);
-    return NULL;
-}
-
-static void release_pages(struct perflet_reader *reader)
-{
-    while (reader->data.at - reader->released > 2 * (ptrdiff_t)RELEASE_STEP) {
-        madvise((void *)reader->released, RELEASE_STEP, MADV_DONTNEED);
-        reader->released += RELEASE_STEP;
+    struct pfl_raw_record record;
+    int result = pfl_stream_next(&lane->stream, &record, error);
+    if (result <= 0) {
+        lane->at_end = true;
+        pfl_queue_end_round(&reader->queue, lane);
+        return result;
     }
+
+    uint32_t type = record.header.type;
+    result = type < PFL_RECORD_FIRST_USER_TYPE ? 0 : pfl_header_add_record(reader, &record, error);
+    if (result < 0)
+        return result;
+    if (type != PERF_RECORD_SAMPLE && !is_known(type) && !reader->unknown++)
+        reader->unknown_type = type;
+    if (!result && type != PFL_RECORD_FINISHED_ROUND &&
+        !pfl_queue_add(&reader->queue, lane, &record, &reader->demux))
+        return pfl_fail_memory(error);
+    if (type != PFL_RECORD_FINISHED_ROUND && !pfl_lane_is_full(lane))
+        return (int)type;
+    pfl_queue_end_round(&reader->queue, lane);
+    return PFL_RECORD_FINISHED_ROUND;
 }
 
-/*
- * A round is one pass of the recorder over its rings. A record can be older than some in the round
- * before its own, but not than any in the round before that.
- */
-static int queue_round(struct perflet_reader *reader)
+int pfl_reader_begin(struct perflet_reader *reader, struct perflet_error *error)
 {
-    release_pages(reader);
-    for (const uint8_t *record; (record = take_record(reader));) {
-        const struct perf_event_header *header = aligned(reader, record);
-        if (header->type == PFL_RECORD_FINISHED_ROUND) {
-            reader->safe_time = reader->previous_round;
-            reader->previous_round = reader->order.latest;
-            return 0;
+    while (!reader->events_are_final) {
+        int type = queue_record(reader, reader->queue.lanes.items, error);
+        if (type < 0)
+            return type;
+        reader->events_are_final =
+            !type || type == PERF_RECORD_SAMPLE || type == PFL_RECORD_FINISHED_ROUND;
+    }
+    if (!reader->events.count)
+        return pfl_fail(error, EBADMSG, "%s is cut short or damaged: it describes no event",
+                        reader->name);
+    return pfl_features_apply(reader, error);
+}
+
+static void note_what_was_skipped(struct perflet_reader *reader)
+{
+    uint64_t aux_bytes = 0;
+    pfl_vector_each (lane, &reader->queue.lanes)
+        aux_bytes += lane->stream.aux_bytes;
+    if (aux_bytes)
+        pfl_notices_add(&reader->notices,
+                        "%s has %" PRIu64 " bytes of hardware trace (AUX data), which are skipped",
+                        reader->name, aux_bytes);
+    if (reader->unknown)
+        pfl_notices_add(&reader->notices,
+                        "%s has records of an unknown type, such as %u, which are skipped (%" PRIu64
+                        " in all)",
+                        reader->name, reader->unknown_type, reader->unknown);
+    if (reader->late)
+        pfl_notices_add(&reader->notices,
+                        "%" PRIu64 " records of %s lie too far from their place in time, and were "
+                        "read out of order",
+                        reader->late, reader->name);
+}
+
+static void note_malformed(struct perflet_reader *reader, const struct perf_event_header *record)
+{
+    if (!is_known(record->type) || reader->malformed++)
+        return;
+    uint64_t offset;
+    const struct pfl_stream *stream = pfl_queue_locate(&reader->queue, record, &offset);
+    pfl_notices_add(&reader->notices,
+                    "%s has malformed records, which are left out; the first is at offset %" PRIu64,
+                    stream->input.name, offset);
+}
+
+/* Returns 1, or 0 if there is none left. */
+static int queue_round(struct perflet_reader *reader, struct perflet_error *error)
+{
+    struct pfl_lane *lane = pfl_queue_next_lane(&reader->queue);
+    if (!lane) {
+        note_what_was_skipped(reader);
+        return 0;
+    }
+    int type;
+    do
+        type = queue_record(reader, lane, error);
+    while (type > 0 && type != PFL_RECORD_FINISHED_ROUND);
+    return type < 0 ? type : 1;
+}
+
+int pfl_reader_next(struct perflet_reader *reader, struct perflet_record **record,
+                    struct perflet_error *error)
+{
+    for (;;) {
+        const struct perf_event_header *header = pfl_queue_take(&reader->queue);
+        if (!header) {
+            int result = queue_round(reader, error);
+            if (result <= 0)
+                return result;
+        } else if (pfl_demux_decode(&reader->demux, header, record, NULL) < 0) {
+            note_malformed(reader, header);
+        } else {
+            uint64_t time = (*record)->time;
+            reader->late += reader->queue.has_guessed && time && time < reader->last_time;
+            reader->last_time = time ? time : reader->last_time;
+            return 1;
         }
-        if (!pfl_order_add(&reader->order, pfl_demux_time(&reader->demux, header), (void *)record))
-            return -ENOMEM;
     }
-    reader->safe_time = UINT64_MAX;
-    reader->at_end = true;
-    return 0;
 }
 
 int perflet_reader_next(struct perflet_reader *reader, const struct perflet_record **next,
                         struct perflet_error *error)
 {
-    for (;;) {
-        const uint8_t *bytes = pfl_order_take(&reader->order, reader->safe_time);
-        struct perflet_record *record;
-        if (!bytes) {
-            if (reader->at_end)
-                return 0;
-            if (queue_round(reader) < 0)
-                return pfl_fail_memory(error);
-        } else if (pfl_demux_decode(&reader->demux, aligned(reader, bytes), &record, NULL) == 0) {
-            *next = record;
-            return 1;
-        } else if (!reader->skipped++) {
-            pfl_notices_add(
-                &reader->notices,
-                "%s has malformed records, which are left out; the first is at offset %td",
-                reader->name, bytes - reader->file.at);
-        }
-    }
+    struct perflet_record *record;
+    int result = pfl_reader_next(reader, &record, error);
+    if (result > 0)
+        *next = record;
+    return result;
 }
 
 const struct perflet_event *perflet_reader_event(const struct perflet_reader *reader, size_t index)
@@ -166,6 +150,11 @@ const struct perflet_event *perflet_reader_event(const struct perflet_reader *re
 const char *perflet_reader_machine(const struct perflet_reader *reader)
 {
     return reader->machine;
+}
+
+bool perflet_reader_is_big_endian(const struct perflet_reader *reader)
+{
+    return reader->is_swapped != PFL_BIG_ENDIAN;
 }
 
 const char *perflet_reader_notice(const struct perflet_reader *reader, size_t index)

@@ -1,39 +1,45 @@
 #ifndef PFL_PERFDATA_READER_H
 #define PFL_PERFDATA_READER_H
 
-#include "base/cursor.h"
 #include "base/notices.h"
+#include "perfdata/build_ids.h"
 #include "perfdata/format.h"
-#include "record/demux.h"
-#include "record/order.h"
+#include "perfdata/queue.h"
 
 #include <perflet/reader.h>
 
 struct perflet_reader {
-    const char *name; /* for messages */
-    struct pfl_cursor file;
-    struct pfl_file_header header;
+    const char *name;       /* for messages */
+    struct pfl_cursor file; /* the one with the header; empty if that is a pipe */
+    bool is_swapped;        /* it is in the other byte order */
+    bool is_own;            /* perflet recorded it */
     PFL_VECTOR(struct perflet_event) events;
+    bool events_are_final, has_ignored_event;
     const char *machine; /* the `uname -m` of where it was recorded */
+    struct pfl_cursor features[PFL_FEATURE_FIRST_UNKNOWN]; /* empty where it lacks one */
+    struct pfl_build_ids build_ids;
     struct pfl_notices notices;
     struct pfl_arena arena;
 
-    struct pfl_cursor data; /* the records that are not queued yet */
     struct pfl_demux demux;
-    struct pfl_order order;
-    uint64_t safe_time;      /* no record that is still to come is earlier */
-    uint64_t previous_round; /* the latest time in the rounds before this one */
-    const uint8_t *released; /* the pages below were given back */
-    uint64_t skipped;        /* malformed records */
-    bool at_end;
-    uint64_t scratch[(UINT16_MAX + 1) / 8];
+    struct pfl_queue queue;
+    uint64_t last_time;
+    uint64_t malformed, unknown, late; /* counts of records */
+    uint32_t unknown_type;             /* the first */
 };
 
 /* Like perflet_reader_open(), for a descriptor that stays the caller's. */
 int pfl_reader_open_fd(int fd, const char *name, struct perflet_reader **reader,
                        struct perflet_error *error);
 
-/* Fills in the header, the events, the machine and `data` from `file`. */
-int pfl_reader_read_header(struct perflet_reader *reader, struct perflet_error *error);
+/* The last step of opening: reads on until the events are known. */
+int pfl_reader_begin(struct perflet_reader *reader, struct perflet_error *error);
+
+/* Like perflet_reader_next(). The record may be changed, until the next call. */
+int pfl_reader_next(struct perflet_reader *reader, struct perflet_record **record,
+                    struct perflet_error *error);
+
+/* The text of a feature that is one string, such as the host's name; or "". */
+const char *pfl_reader_feature_text(const struct perflet_reader *reader, enum pfl_feature feature);
 
 #endif

@@ -58,16 +58,32 @@ void pfl_tracing_encode(const struct perflet_event *events, size_t count, struct
     pfl_buffer_put(out, NULL, 4 + 4 + 8); /* no symbols, format strings or command lines */
 }
 
-static int take_formats(struct pfl_cursor *in, const char *system, struct perflet_event *events,
-                        size_t count, struct pfl_arena *arena)
+struct section {
+    struct pfl_cursor in;
+    bool is_swapped;
+    struct perflet_event *events;
+    size_t count;
+    struct pfl_arena *arena;
+};
+
+static struct pfl_cursor take_text(struct section *section)
 {
-    for (uint32_t left = pfl_cursor_u32(in); left && !in->failed; left--) {
-        struct pfl_cursor text = pfl_cursor_split(in, pfl_cursor_u64(in));
-        const char *format = pfl_arena_copy(arena, text.at, pfl_cursor_left(&text));
+    return pfl_cursor_split(&section->in,
+                            pfl_cursor_ordered_u64(&section->in, section->is_swapped));
+}
+
+static int take_formats(struct section *section, const char *system)
+{
+    struct pfl_cursor *in = &section->in;
+    for (uint32_t left = pfl_cursor_ordered_u32(in, section->is_swapped); left && !in->failed;
+         left--) {
+        struct pfl_cursor text = take_text(section);
+        const char *format = pfl_arena_copy(section->arena, text.at, pfl_cursor_left(&text));
         if (!format)
             return -ENOMEM;
         const char *id = strstr(format, "\nID: ");
-        for (struct perflet_event *event = events; id && event < events + count; event++) {
+        for (size_t i = 0; id && i < section->count; i++) {
+            struct perflet_event *event = &section->events[i];
             if (event->attr->type == PERF_TYPE_TRACEPOINT &&
                 event->attr->config == strtoull(id + 5, NULL, 10)) {
                 event->system = system;
@@ -78,18 +94,22 @@ static int take_formats(struct pfl_cursor *in, const char *system, struct perfle
     return 0;
 }
 
-int pfl_tracing_decode(struct pfl_cursor in, struct perflet_event *events, size_t count,
+int pfl_tracing_decode(struct pfl_cursor bytes, struct perflet_event *events, size_t count,
                        struct pfl_arena *arena)
 {
-    if (strncmp(pfl_cursor_string(&in), MAGIC, strlen(MAGIC)) != 0)
+    struct section section = {bytes, false, events, count, arena};
+    struct pfl_cursor *in = &section.in;
+    if (strncmp(pfl_cursor_string(in), MAGIC, strlen(MAGIC)) != 0)
         return 0;
-    pfl_cursor_take(&in, 2 + 4);
+    section.is_swapped = pfl_cursor_u8(in) != PFL_BIG_ENDIAN;
+    pfl_cursor_take(in, 1 + 4);
     for (size_t i = 0; i < PFL_COUNT(headers); i++) {
-        pfl_cursor_string(&in);
-        pfl_cursor_take(&in, pfl_cursor_u64(&in));
+        pfl_cursor_string(in);
+        take_text(&section);
     }
-    int result = take_formats(&in, "ftrace", events, count, arena);
-    for (uint32_t left = pfl_cursor_u32(&in); result == 0 && left && !in.failed; left--)
-        result = take_formats(&in, pfl_cursor_string(&in), events, count, arena);
+    int result = take_formats(&section, "ftrace");
+    for (uint32_t left = pfl_cursor_ordered_u32(in, section.is_swapped);
+         result == 0 && left && !in->failed; left--)
+        result = take_formats(&section, pfl_cursor_string(in));
     return result;
 }

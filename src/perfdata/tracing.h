@@ -11,7 +11,7 @@
 void pfl_tracing_encode(const struct perflet_event *events, size_t count, struct pfl_buffer *out);
 
 /* Gives each tracepoint its system and format, where the section has them. 0 or -ENOMEM. */
-int pfl_tracing_decode(struct pfl_cursor in, struct perflet_event *events, size_t count,
+int pfl_tracing_decode(struct pfl_cursor bytes, struct perflet_event *events, size_t count,
                        struct pfl_arena *arena);
 
 #endif

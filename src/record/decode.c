@@ -110,6 +110,9 @@ static void decode_compound(struct perflet_codec *codec, const struct pfl_field 
     case PFL_FIELD_U32:
         *(uint32_t *)value = pfl_cursor_u32(cursor);
         break;
+    case PFL_FIELD_TAG:
+        pfl_cursor_copy(cursor, value, 8);
+        break;
     case PFL_FIELD_STRING:
         *(const char **)value = pfl_cursor_string(cursor);
         break;

@@ -2,6 +2,7 @@
 
 #include "base/abi.h"
 #include "base/error.h"
+#include "record/swap.h"
 
 static int words_of(const struct perf_event_attr *attr, uint64_t fields)
 {
@@ -75,13 +76,26 @@ static uint64_t peek(const struct perf_event_header *header, struct pfl_position
     return present ? ((const uint64_t *)header)[at] : 0;
 }
 
-/* The index of the record's event, or SIZE_MAX. Records that tools make up belong to the first. */
+/* Records that tools make up belong to the first event. */
+static size_t event_of_id(const struct pfl_demux *demux, uint32_t type, uint64_t id)
+{
+    size_t found = pfl_demux_find(demux, id);
+    bool is_made_up = !id || type != PERF_RECORD_SAMPLE;
+    return found == SIZE_MAX && is_made_up && demux->events.count ? 0 : found;
+}
+
+/* The index of the record's event, or SIZE_MAX. */
 static size_t find_event(const struct pfl_demux *demux, const struct perf_event_header *header)
 {
-    if (demux->events.count == 1)
-        return 0;
-    uint64_t found = pfl_map_get(&demux->by_id, peek(header, demux->id));
-    return found || header->type == PERF_RECORD_SAMPLE ? (size_t)found - 1 : 0;
+    return demux->events.count == 1 ? 0 : event_of_id(demux, header->type, peek(header, demux->id));
+}
+
+void pfl_demux_swap(struct pfl_demux *demux, struct perf_event_header *header)
+{
+    uint64_t id = __builtin_bswap64(peek(header, demux->id));
+    size_t event = demux->events.count == 1 ? 0 : event_of_id(demux, header->type, id);
+    if (event != SIZE_MAX)
+        pfl_record_swap(demux->events.items[event].codec, header);
 }
 
 uint64_t pfl_demux_time(const struct pfl_demux *demux, const struct perf_event_header *header)

@@ -25,12 +25,23 @@ struct pfl_demux {
 
 int pfl_demux_add(struct pfl_demux *demux, const struct perflet_event *event,
                   struct perflet_error *error);
+
+/* The index of the event that has this id, or SIZE_MAX. */
+static inline size_t pfl_demux_find(const struct pfl_demux *demux, uint64_t id)
+{
+    return (size_t)pfl_map_get(&demux->by_id, id) - 1;
+}
+
 void pfl_demux_free(struct pfl_demux *demux);
 
 /* These take a record that is aligned, and whose header is known to give a readable size. */
 
 /* The record's time, without decoding it; 0 if it has none. */
 uint64_t pfl_demux_time(const struct pfl_demux *demux, const struct perf_event_header *header);
+
+/* Converts the body of a record from the other byte order, in place. Its header is converted. */
+void pfl_demux_swap(struct pfl_demux *demux, struct perf_event_header *header);
+
 int pfl_demux_decode(struct pfl_demux *demux, const struct perf_event_header *header,
                      struct perflet_record **record, struct perflet_error *error);
 

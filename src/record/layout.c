@@ -86,7 +86,7 @@ static const struct {
                      FIELD(U16, ksymbol.ksym_type), FIELD(U16, ksymbol.flags),
                      FIELD(STRING, ksymbol.name)},
     TYPE(BPF_EVENT) = {FIELD(U16, bpf_event.type), FIELD(U16, bpf_event.flags),
-                       FIELD(U32, bpf_event.id), FIELD(U64, bpf_event.tag)},
+                       FIELD(U32, bpf_event.id), FIELD(TAG, bpf_event.tag)},
     NEWER_TYPE(19, CGROUP) = {FIELD(U64, cgroup.id), FIELD(STRING, cgroup.path)},
     NEWER_TYPE(20, TEXT_POKE) = {FIELD(U64, text_poke.addr), FIELD(POKE, text_poke)},
     NEWER_TYPE(21, AUX_OUTPUT_HW_ID) = {FIELD(U64, hw_id)},

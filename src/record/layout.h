@@ -11,6 +11,7 @@ enum pfl_field_kind {
     PFL_FIELD_U16,
     PFL_FIELD_U32,
     PFL_FIELD_U64,
+    PFL_FIELD_TAG,    /* 8 bytes that are no number */
     PFL_FIELD_TID,    /* pid and tid */
     PFL_FIELD_CPU,    /* a u32 and its padding */
     PFL_FIELD_STRING, /* padded to 8 */

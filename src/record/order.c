@@ -14,27 +14,57 @@ bool pfl_order_add(struct pfl_order *order, uint64_t time, void *item)
 {
     if (order->next > order->entries.count / 2)
         drop_taken(order);
-    if (!pfl_vector_push(&order->entries, (struct pfl_order_entry){time, order->arrivals++, item}))
+    bool unsorted = order->unsorted || time < order->latest;
+    if ((unsorted && !pfl_vector_reserve(&order->spare, order->entries.count + 1)) ||
+        !pfl_vector_push(&order->entries, (struct pfl_order_entry){time, item}))
         return false;
-    order->unsorted |= time < order->latest;
+    order->unsorted = unsorted;
     order->latest = PFL_MAX(order->latest, time);
     return true;
 }
 
-static int compare_entries(const void *left, const void *right)
+static struct pfl_order_entry *end_of_run(struct pfl_order_entry *at,
+                                          const struct pfl_order_entry *end)
 {
-    const struct pfl_order_entry *a = left;
-    const struct pfl_order_entry *b = right;
-    return a->time != b->time ? PFL_COMPARE(a->time, b->time) : PFL_COMPARE(a->arrival, b->arrival);
+    while (at < end && ++at < end && at[-1].time <= at->time)
+        ;
+    return at;
+}
+
+/* Merges each two neighbouring runs that ascend. False if there was only one. */
+static bool merge_runs(struct pfl_order *order)
+{
+    struct pfl_order_entry *end = order->entries.items + order->entries.count;
+    struct pfl_order_entry *to = order->spare.items;
+    for (struct pfl_order_entry *left = order->entries.items, *last; left < end; left = last) {
+        struct pfl_order_entry *middle = end_of_run(left, end);
+        if (middle == end && left == order->entries.items)
+            return false;
+        last = end_of_run(middle, end);
+        for (struct pfl_order_entry *right = middle; left < middle || right < last;)
+            *to++ =
+                right == last || (left < middle && left->time <= right->time) ? *left++ : *right++;
+    }
+    __typeof__(order->entries) merged = order->spare;
+    merged.count = order->entries.count;
+    order->spare = order->entries;
+    order->entries = merged;
+    return true;
+}
+
+/* Items come a ring at a time, so there are few runs, and merging them beats a general sort. */
+static void sort(struct pfl_order *order)
+{
+    drop_taken(order);
+    while (merge_runs(order))
+        ;
+    order->unsorted = false;
 }
 
 void *pfl_order_take(struct pfl_order *order, uint64_t limit)
 {
-    if (order->unsorted) {
-        drop_taken(order);
-        pfl_vector_sort(&order->entries, compare_entries);
-        order->unsorted = false;
-    }
+    if (PFL_UNLIKELY(order->unsorted))
+        sort(order);
     if (order->next == order->entries.count || order->entries.items[order->next].time > limit)
         return NULL;
     return order->entries.items[order->next++].item;
@@ -43,5 +73,6 @@ void *pfl_order_take(struct pfl_order *order, uint64_t limit)
 void pfl_order_free(struct pfl_order *order)
 {
     free(order->entries.items);
+    free(order->spare.items);
     *order = (struct pfl_order){0};
 }

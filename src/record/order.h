@@ -8,15 +8,14 @@
 #include "base/vector.h"
 
 struct pfl_order_entry {
-    uint64_t time, arrival;
+    uint64_t time;
     void *item;
 };
 
 struct pfl_order {
-    PFL_VECTOR(struct pfl_order_entry) entries;
-    size_t next; /* those before it were given out */
-    uint64_t arrivals;
-    uint64_t latest; /* time that was ever added */
+    PFL_VECTOR(struct pfl_order_entry) entries, spare; /* the spare ones are for sorting */
+    size_t next;                                       /* those before it were given out */
+    uint64_t latest;                                   /* time that was ever added */
     bool unsorted;
 };
 
