@@ -93,8 +93,10 @@ static void encode_field(const struct perf_event_attr *attr, const struct perfle
     case PFL_FIELD_U16:
     case PFL_FIELD_U32:
     case PFL_FIELD_U64:
-    case PFL_FIELD_TAG:
         pfl_buffer_put(out, value, 2U << (field->kind - PFL_FIELD_U16));
+        break;
+    case PFL_FIELD_TAG:
+        pfl_buffer_put(out, value, 8);
         break;
     case PFL_FIELD_TID:
     case PFL_FIELD_CPU:
