@@ -14,7 +14,7 @@ static const char help[] =
     "\n"
     "Prints every record of a recording with all its fields, one to a line, in order of time.\n"
     "\n"
-    "  -i, --input FILE       the recording (perf.data)\n"
+    "  -i, --input FILE       the recording (perf.data); - is stdin\n"
     "  -j, --json             an object for each record\n"
     "      --attrs            print the events and their attributes instead\n"
     "\n"
@@ -43,6 +43,7 @@ static int run(int argc, char **argv)
     struct perflet_reader *reader;
     if (perflet_reader_open(cli_input(input, argc, argv), &reader, &error) < 0)
         return cli_fail(&error);
+    describer.payloads.reader = reader;
     describer.machine = perflet_reader_machine(reader);
     for (size_t i = 0; only_attrs && perflet_reader_event(reader, i); i++)
         emit_event(&describer.out, perflet_reader_event(reader, i));

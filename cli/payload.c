@@ -11,8 +11,10 @@ static struct tep_event *find_format(struct payloads *payloads, const struct per
     if (!payloads->parser) {
         payloads->parser = cli_need(tep_alloc());
         tep_set_loglevel(TEP_LOG_NONE);
-        tep_set_long_size(payloads->parser, sizeof(long));
-        tep_set_file_bigendian(payloads->parser, tep_is_local_bigendian(payloads->parser));
+        const char *machine = perflet_reader_machine(payloads->reader);
+        tep_set_long_size(payloads->parser,
+                          strstr(machine, "64") || strstr(machine, "s390x") ? 8 : 4);
+        tep_set_file_bigendian(payloads->parser, perflet_reader_is_big_endian(payloads->reader));
     }
     int id = (int)event->attr->config;
     if (!tep_find_event(payloads->parser, id))
@@ -29,8 +31,7 @@ static bool locate(const struct tep_format_field *field, struct perflet_bytes ra
     if (offset + size > raw.size)
         return false;
     if ((field->flags & TEP_FIELD_IS_DYNAMIC) && size == 4) {
-        uint32_t place;
-        memcpy(&place, (const char *)raw.data + offset, 4);
+        uint64_t place = tep_read_number(field->event->tep, (const char *)raw.data + offset, 4);
         offset = (place & 0xffff) + (field->flags & TEP_FIELD_IS_RELATIVE ? offset + 4 : 0);
         size = place >> 16;
     }
@@ -76,10 +77,26 @@ static void emit_field(struct emitter *out, const struct tep_format_field *field
     }
 }
 
-/* The copy ends in zeros, so that no string in it runs on. */
-static void emit_as_printed(struct payloads *payloads, struct emitter *out,
-                            struct perflet_bytes raw)
+static bool is_sound(const struct tep_event *format, struct perflet_bytes raw)
 {
+    struct perflet_bytes bytes;
+    if (raw.size < 2 || (format->flags & TEP_EVENT_FL_FAILED) ||
+        tep_read_number(format->tep, raw.data, 2) != (unsigned)format->id)
+        return false;
+    for (const struct tep_format_field *field = format->format.fields; field; field = field->next)
+        if (!locate(field, raw, &bytes))
+            return false;
+    return true;
+}
+
+char *payloads_print(struct payloads *payloads, const struct perflet_event *event,
+                     struct perflet_bytes raw)
+{
+    const struct tep_event *format = event->format ? find_format(payloads, event) : NULL;
+    if (!format || !is_sound(format, raw))
+        return NULL;
+
+    /* The copy ends in zeros, so that no string in it runs on. */
     struct tep_record record = {.data = cli_need(calloc(1, (size_t)raw.size + 8)),
                                 .size = (int)raw.size};
     struct trace_seq text;
@@ -87,32 +104,30 @@ static void emit_as_printed(struct payloads *payloads, struct emitter *out,
     trace_seq_init(&text);
     tep_print_event(payloads->parser, &text, &record, "%s", TEP_PRINT_INFO);
     trace_seq_terminate(&text);
-    emit_text(out, "text", text.buffer);
+    char *printed = cli_need(strdup(text.buffer));
     trace_seq_destroy(&text);
     free(record.data);
+    return printed;
 }
 
 void payloads_emit(struct payloads *payloads, struct emitter *out,
                    const struct perflet_event *event, struct perflet_bytes raw)
 {
     const struct tep_event *format = event->format ? find_format(payloads, event) : NULL;
-    uint16_t id;
-    if (!format || raw.size < sizeof id)
+    if (!format)
         return;
-    memcpy(&id, raw.data, sizeof id);
-
-    bool is_sound = id == format->id && !(format->flags & TEP_EVENT_FL_FAILED);
     emit_open(out, "fields", '{');
     for (const struct tep_format_field *field = format->format.fields; field; field = field->next) {
         struct perflet_bytes bytes;
         if (locate(field, raw, &bytes))
             emit_field(out, field, bytes);
-        else
-            is_sound = false;
     }
     emit_close(out, '}');
-    if (is_sound)
-        emit_as_printed(payloads, out, raw);
+
+    char *text = payloads_print(payloads, event, raw);
+    if (text)
+        emit_text(out, "text", text);
+    free(text);
 }
 
 void payloads_free(struct payloads *payloads)

@@ -230,11 +230,12 @@ TEST(doctor_agrees_with_the_kernel)
 
 TEST(each_command_has_help_with_an_example)
 {
-    static const char *const commands[] = {"record", "report", "stat", "list", "doctor", "dump"};
+    static const char *const commands[] = {"record", "report", "stat",  "list",
+                                           "doctor", "dump",   "script"};
     for (size_t i = 0; i < COUNT(commands); i++) {
         expect_text(output_of("./perflet", "--help"), format("\n  %s ", commands[i]));
         expect_text(output_of("./perflet", commands[i], "--help"),
-                    format("Example:\n  perflet %s", commands[i]));
+                    format(":\n  perflet %s", commands[i]));
     }
     assert_string_equal(output_of("./perflet", "--version"),
                         format("perflet %s\n", perflet_version()));

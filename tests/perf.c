@@ -77,7 +77,7 @@ TEST(perf_script_gives_the_same_samples_and_whole_stacks)
     static long depths[5000];
     count_depths_of_perf(depths, COUNT(depths));
     struct perflet_profile *profile;
-    struct perflet_profile_options options = {sizeof options, PERFLET_PROFILE_NO_INLINE, NULL};
+    struct perflet_profile_options options = {sizeof options, .flags = PERFLET_PROFILE_NO_INLINE};
     expect_ok(perflet_profile_open("perf.data", &options, &profile, &error));
     const struct perflet_stack *stack;
     for (size_t i = 0; (stack = perflet_profile_stack(profile, i)); i++)

@@ -1,0 +1,18 @@
+/* Gives mappings the build ids that perf keeps apart from them. Failures are -ENOMEM. */
+#ifndef PFL_PROFILE_IDENTIFY_H
+#define PFL_PROFILE_IDENTIFY_H
+
+#include "perfdata/reader.h"
+#include "process/tasks.h"
+
+/* Fills in the build id of a mapping that has none, if the file has one for its path. */
+void pfl_identify_mapping(const struct perflet_reader *reader, struct perflet_mmap *mapping);
+
+/* Adds a kernel with this build id to the binaries, unless it is empty. */
+int pfl_identify_kernel(struct pfl_binaries *binaries, struct perflet_bytes build_id);
+
+/* For a pipe's record of a build id, which comes after the mappings that it is about. */
+int pfl_identify_earlier(const struct perflet_reader *reader, struct pfl_tasks *tasks,
+                         const struct perflet_record *record);
+
+#endif
