@@ -95,10 +95,10 @@ static void make_recording(const char *comm)
     add_samples(&builder, 4, 100000000, exact, STACK(HASH, MAIN, START));
     add_samples(&builder, 1, 200000000, exact, STACK(PARSE, MAIN, START));
     add_samples(&builder, 2, 100000000, exact, STACK(WALK, WALK, MAIN, START));
-    add_samples(&builder, 1, 100000000, (struct pfl_status){0, PFL_INFERENCE_LIVE_STACK, 3},
+    add_samples(&builder, 1, 100000000, (struct pfl_status){0, PFL_INFERENCE_LIVE_STACK, 3, 0},
                 STACK(WALK, PARSE, MAIN, START));
-    add_samples(&builder, 2, 50000000, (struct pfl_status){PERFLET_TRUNCATION_NO_BINARY, 0, 0},
-                STACK(ODD));
+    add_samples(&builder, 2, 50000000,
+                (struct pfl_status){.truncation = PERFLET_TRUNCATION_NO_BINARY}, STACK(ODD));
 
     struct pfl_binaries binaries = {0};
     struct pfl_name_set set = {0};

@@ -114,7 +114,7 @@ TEST(random_instructions_are_refused_or_harmless)
         pfl_memory_reset(&memory, (struct pfl_span){0, sizeof bytes, bytes}, 8, 0);
         accepted += pfl_cfi_row(&fde, 50, &row);
         accepted += pfl_expression_evaluate(code, &registers, &memory, &(uint64_t){8}, &result);
-        if (pfl_x86_decode(code, &instruction))
+        if (pfl_x86_decode(code, round % 4 < 2, &instruction))
             assert_in_range(instruction.length, 1, pfl_cursor_left(&code));
     }
     assert_in_range(accepted, 1000, 399000);
@@ -151,7 +151,7 @@ TEST(instructions_have_the_lengths_that_objdump_gives)
     FOR_EACH_INSTRUCTION(libc, ".text")
     {
         struct pfl_x86_instruction instruction;
-        assert_true(pfl_x86_decode(pfl_image_bytes(libc->image, address), &instruction));
+        assert_true(pfl_x86_decode(pfl_image_bytes(libc->image, address), true, &instruction));
         /* objdump joins fwait to the instruction after it. */
         expect(instruction.length == length || instruction.opcode == 0x9b, "%s", text);
         compared++;

@@ -25,6 +25,8 @@ struct perflet_frame {
     uint32_t line;        /* or 0 */
     uint32_t flags;       /* enum perflet_frame_flag */
     const struct perflet_frame *inlined_into; /* NULL for a function with a frame of its own */
+    uint64_t
+        function_offset; /* how far into the outermost function the address lies, if it is named */
 };
 
 struct perflet_symbolizer;

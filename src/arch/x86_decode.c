@@ -27,6 +27,20 @@ static const char plain_forms[] = "mmmm1zxxmmmm1zxe"
                                   "1111111144x1...."
                                   "p.pp..tT......mm";
 
+/* In 32-bit mode there is no REX, and some instructions are left that 64-bit mode dropped. */
+static char form_of(unsigned opcode, bool is_64_bit, const struct pfl_cursor *rest)
+{
+    char form = plain_forms[opcode];
+    if (is_64_bit)
+        return form;
+    if (opcode >> 4 == 4 || (form == 'x' && (opcode < 0x62 || opcode == 0xce)))
+        return '.';
+    bool is_vector = pfl_cursor_left(rest) && *rest->at >= 0xc0;
+    if (form == 'e' && opcode != 0x0f && !is_vector)
+        return 'm';
+    return form;
+}
+
 static const char escaped_forms[] = "mmmmx.....x.xm.b"
                                     "mmmmmmmmmmmmmmmm"
                                     "mmmmxxxxmmmmmmmm"
@@ -98,7 +112,7 @@ static void read_modrm(struct pfl_cursor *code, unsigned rex, struct pfl_x86_ins
 }
 
 static unsigned immediate_size(char form, const struct pfl_x86_instruction *instruction,
-                               bool short_operand, bool short_address)
+                               bool short_operand, unsigned address_size)
 {
     unsigned usual = short_operand && !instruction->wide ? 2 : 4;
     if ((form == 't' || form == 'T') && instruction->reg % 8 >= 2)
@@ -106,13 +120,13 @@ static unsigned immediate_size(char form, const struct pfl_x86_instruction *inst
     if (form >= '1' && form <= '4')
         return (unsigned)(form - '0');
     if (form == 'a')
-        return short_address ? 4 : 8;
+        return address_size;
     if (form == 'v' && instruction->wide)
         return 8;
     return strchr("zdTv", form) ? usual : strchr("bt", form) != NULL;
 }
 
-bool pfl_x86_decode(struct pfl_cursor code, struct pfl_x86_instruction *out)
+bool pfl_x86_decode(struct pfl_cursor code, bool is_64_bit, struct pfl_x86_instruction *out)
 {
     code = pfl_cursor_over(code.at, PFL_MIN(pfl_cursor_left(&code), LONGEST));
     const uint8_t *start = code.at;
@@ -120,20 +134,25 @@ bool pfl_x86_decode(struct pfl_cursor code, struct pfl_x86_instruction *out)
     bool short_address = false;
     unsigned rex = 0;
     unsigned opcode;
-    while (plain_forms[opcode = pfl_cursor_u8(&code)] == 'p') {
+    char form;
+    for (;;) {
+        opcode = pfl_cursor_u8(&code);
+        form = form_of(opcode, is_64_bit, &code);
+        if (form != 'p')
+            break;
         short_operand |= opcode == 0x66;
         short_address |= opcode == 0x67;
         rex = opcode >> 4 == 4 ? opcode : 0;
     }
 
-    char form = plain_forms[opcode];
     if (form == 'e')
         form = read_escape(&code, &opcode);
     *out = (struct pfl_x86_instruction){
         .opcode = opcode, .wide = rex & REX_W, .rm = (opcode & 7) | (rex & REX_B ? 8 : 0)};
     if (strchr("mbdtT", form))
         read_modrm(&code, rex, out);
-    out->immediate = read_signed(&code, immediate_size(form, out, short_operand, short_address));
+    out->immediate = read_signed(
+        &code, immediate_size(form, out, short_operand, (is_64_bit ? 8U : 4U) >> short_address));
     out->length = (unsigned)(code.at - start);
     return form != 'x' && !code.failed;
 }

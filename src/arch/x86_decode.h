@@ -1,4 +1,4 @@
-/* Splits x86-64 instructions into their parts, without knowing what most of them do. */
+/* Splits x86 instructions into their parts, without knowing what most of them do. */
 #ifndef PFL_ARCH_X86_DECODE_H
 #define PFL_ARCH_X86_DECODE_H
 
@@ -21,6 +21,7 @@ struct pfl_x86_instruction {
 };
 
 /* False if the bytes end early or are no instruction. */
-bool pfl_x86_decode(struct pfl_cursor code, struct pfl_x86_instruction *instruction);
+bool pfl_x86_decode(struct pfl_cursor code, bool is_64_bit,
+                    struct pfl_x86_instruction *instruction);
 
 #endif

@@ -1,12 +1,11 @@
 #include "binary/binary.h"
 
 #include "base/text.h"
+#include "binary/loaded.h"
+#include "binary/sections.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 
 static enum pfl_binary_kind kind_of(const char *path)
 {
@@ -15,6 +14,13 @@ static enum pfl_binary_kind kind_of(const char *path)
     if (strcmp(path, PFL_KERNEL_PATH) == 0)
         return PFL_BINARY_KERNEL;
     return path[0] == '/' ? PFL_BINARY_FILE : PFL_BINARY_MEMORY;
+}
+
+static struct pfl_search_paths *paths_of(struct pfl_binaries *binaries)
+{
+    if (!binaries->paths)
+        binaries->paths = calloc(1, sizeof *binaries->paths);
+    return binaries->paths;
 }
 
 struct pfl_binary *pfl_binaries_get(struct pfl_binaries *binaries, const char *path,
@@ -28,17 +34,23 @@ struct pfl_binary *pfl_binaries_get(struct pfl_binaries *binaries, const char *p
     key.identity = identity ? *identity : (struct pfl_identity){0};
     memcpy(key.path, path, length);
 
+    bool is_jit = key.identity.inode && strcmp(path, PFL_ANONYMOUS_PATH) == 0;
+    struct pfl_jit *jit =
+        is_jit ? pfl_jit_create((uint32_t)key.identity.inode, key.identity.generation) : NULL;
     struct pfl_binary *binary = calloc(1, sizeof *binary);
-    bool has_room = binary && pfl_vector_reserve(&binaries->list, binaries->list.count + 1);
+    bool has_room = binary && (jit || !is_jit) && paths_of(binaries) &&
+                    pfl_vector_reserve(&binaries->list, binaries->list.count + 1);
     int index = has_room ? pfl_pool_add(&binaries->keys, &key, sizeof key.identity + length) : -1;
     if (index < 0 || (size_t)index < binaries->list.count) {
+        pfl_jit_destroy(jit);
         free(binary);
         return index < 0 ? NULL : binaries->list.items[index];
     }
 
+    binary->jit = jit;
     binary->index = (size_t)index;
     binary->path = (char *)binaries->keys.entries.items[index].bytes + sizeof key.identity;
-    binary->root = binaries->root;
+    binary->paths = binaries->paths;
     binary->identity = key.identity;
     binary->kind = kind_of(binary->path);
     binaries->list.items[binaries->list.count++] = binary;
@@ -48,11 +60,13 @@ struct pfl_binary *pfl_binaries_get(struct pfl_binaries *binaries, const char *p
 struct pfl_binary *pfl_binaries_get_mapped(struct pfl_binaries *binaries,
                                            const struct perflet_mmap *mapping)
 {
-    static const char *const anonymous[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV"};
+    static const char *const anonymous[] = {
+        "//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+        "[anon",  "[heap]",    "[stack",         "/memfd:doublemapper"};
 
     for (size_t i = 0; i < PFL_COUNT(anonymous); i++)
         if (!*mapping->filename || pfl_text_starts_with(mapping->filename, anonymous[i]))
-            return pfl_binaries_get(binaries, "[anon]", NULL);
+            return pfl_binaries_get(binaries, PFL_ANONYMOUS_PATH, NULL);
 
     struct pfl_identity identity = {
         .inode = mapping->ino,
@@ -64,78 +78,127 @@ struct pfl_binary *pfl_binaries_get_mapped(struct pfl_binaries *binaries,
     return pfl_binaries_get(binaries, mapping->filename, &identity);
 }
 
-int pfl_binaries_set_root(struct pfl_binaries *binaries, const char *root)
+static int keep_setting(char **kept, const char *given)
 {
-    if (root && !binaries->root)
-        binaries->root = strdup(root);
-    return root && !binaries->root ? -ENOMEM : 0;
+    char *copy = given ? strdup(given) : NULL;
+    if (copy) {
+        free(*kept);
+        *kept = copy;
+    }
+    return given && !copy ? -ENOMEM : 0;
 }
 
-static void close_image(struct pfl_binary *binary)
+int pfl_binaries_set_root(struct pfl_binaries *binaries, const char *root)
+{
+    return paths_of(binaries) ? keep_setting(&binaries->paths->root, root) : -ENOMEM;
+}
+
+int pfl_binaries_set_debug_directories(struct pfl_binaries *binaries, const char *directories)
+{
+    return paths_of(binaries) ? keep_setting(&binaries->paths->debug_directories, directories)
+                              : -ENOMEM;
+}
+
+void pfl_binary_close_image(struct pfl_binary *binary)
 {
     pfl_frames_free(&binary->frames);
+    pfl_image_close(binary->frames_file);
     pfl_image_close(binary->image);
-    binary->image = NULL;
+    binary->image = binary->frames_file = NULL;
+    binary->go = (struct pfl_go_table){0};
+    binary->has_all_frames = false;
+}
+
+struct perflet_bytes pfl_binaries_kernel_id(const struct pfl_binaries *binaries)
+{
+    pfl_vector_each (binary, &binaries->list) {
+        const struct pfl_identity *identity = &(*binary)->identity;
+        if ((*binary)->kind == PFL_BINARY_KERNEL && identity->build_id_size)
+            return (struct perflet_bytes){identity->build_id, identity->build_id_size};
+    }
+    return (struct perflet_bytes){0};
 }
 
 void pfl_binaries_free(struct pfl_binaries *binaries)
 {
     pfl_vector_each (binary, &binaries->list) {
-        close_image(*binary);
+        pfl_binary_close_image(*binary);
+        pfl_jit_destroy((*binary)->jit);
         free(*binary);
     }
     pfl_vector_free(&binaries->list);
     pfl_pool_free(&binaries->keys);
-    free(binaries->root);
+    if (binaries->paths) {
+        free(binaries->paths->root);
+        free(binaries->paths->debug_directories);
+    }
+    free(binaries->paths);
+    binaries->paths = NULL;
 }
 
-static bool is_the_same(const struct pfl_identity *identity, const struct pfl_image *image)
+static bool is_the_same(const struct pfl_binary *binary, const struct pfl_image *image)
 {
-    if (!identity->build_id_size)
-        return !identity->inode || identity->inode == image->status.st_ino;
-    return PFL_MIN(image->build_id.size, PFL_BUILD_ID_LARGEST) == identity->build_id_size &&
-           memcmp(image->build_id.data, identity->build_id, identity->build_id_size) == 0;
+    const struct pfl_identity *identity = &binary->identity;
+    if (!identity->build_id_size) /* an inode means nothing on another machine */
+        return !identity->inode || identity->inode == image->status.st_ino || binary->paths->root;
+
+    /* An old perf pads a shorter id with zeros. */
+    uint8_t id[PFL_BUILD_ID_LARGEST] = {0};
+    if (image->build_id.size)
+        memcpy(id, image->build_id.data, (size_t)PFL_MIN(image->build_id.size, sizeof id));
+    return memcmp(id, identity->build_id, sizeof id) == 0;
 }
 
-/* Keeps the image that was just opened, with `result`, if it is the right one. */
-static bool adopt_image(struct pfl_binary *binary, int result)
+bool pfl_binary_adopt(struct pfl_binary *binary, int result, struct pfl_image *image)
 {
-    if (result == 0 && !is_the_same(&binary->identity, binary->image))
+    pfl_binary_close_image(binary);
+    binary->image = image;
+    if (result == 0 && !is_the_same(binary, image))
         result = -ESTALE;
     if (result == 0)
-        result = pfl_frames_open(&binary->frames, binary->image);
-    if (result < 0)
-        close_image(binary);
+        result = pfl_frames_open(&binary->frames, image);
+    if (result == 0)
+        pfl_go_table_open(&binary->go, image);
+    else
+        pfl_binary_close_image(binary);
     if (result == 0 || !binary->failure)
         binary->failure = -result;
     return result == 0;
 }
 
-/* The kernel gives all processes of one word size the same vdso, so ours stands for theirs. */
-static int open_own_vdso(struct pfl_image **image)
-{
-#if UINTPTR_MAX > UINT32_MAX
-    const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-#else
-    const Elf32_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-#endif
-    if (!header)
-        return -ENOENT;
-    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    return pfl_image_open_memory(header, size, image);
-}
-
 const struct pfl_image *pfl_binary_image(struct pfl_binary *binary)
 {
-    if (binary->image || binary->failure)
+    struct perflet_bytes id = {binary->identity.build_id, binary->identity.build_id_size};
+    bool is_known_vdso = binary->kind == PFL_BINARY_VDSO && id.size;
+    if (binary->image || binary->failure || (binary->kind != PFL_BINARY_FILE && !is_known_vdso))
         return binary->image;
+
     char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s%s", binary->root ? binary->root : "", binary->path);
-    if (binary->kind == PFL_BINARY_FILE)
-        adopt_image(binary, pfl_image_open(path, &binary->image));
-    else if (binary->kind == PFL_BINARY_VDSO && binary->identity.build_id_size)
-        adopt_image(binary, open_own_vdso(&binary->image));
+    struct pfl_image *image = NULL;
+    snprintf(path, sizeof path, "%s%s", binary->paths->root ?: "", binary->path);
+    int result = is_known_vdso ? pfl_loaded_open_own_vdso(&image) : pfl_image_open(path, &image);
+    if (!pfl_binary_adopt(binary, result, image) &&
+        (image = pfl_debug_file_find_binary(id, binary->path, binary->paths)))
+        pfl_binary_adopt(binary, 0, image);
     return binary->image;
+}
+
+void pfl_binary_load_all_frames(struct pfl_binary *binary)
+{
+    if (binary->has_all_frames || !binary->image || !binary->image->arch)
+        return;
+    binary->has_all_frames = true;
+    struct pfl_cursor section = pfl_section_named(binary->image, ".debug_frame");
+    if (!pfl_cursor_left(&section))
+        binary->frames_file = pfl_debug_file_find(binary->image, binary->path, binary->paths, NULL);
+    if (binary->frames_file)
+        section = pfl_section_named(binary->frames_file, ".debug_frame");
+    if (pfl_cursor_left(&section)) {
+        pfl_frames_add_debug(&binary->frames, section);
+    } else {
+        pfl_image_close(binary->frames_file);
+        binary->frames_file = NULL;
+    }
 }
 
 void pfl_binary_check(struct pfl_binary *binary)
@@ -150,53 +213,7 @@ void pfl_binary_check(struct pfl_binary *binary)
         return;
 
     /* A build id can show that the same bytes were written again; an inode cannot. */
-    close_image(binary);
+    pfl_binary_close_image(binary);
     binary->overwritten = !binary->identity.build_id_size;
     binary->failure = binary->overwritten ? ESTALE : 0;
-}
-
-static void open_now(struct pfl_binary *binary, const struct perflet_mmap *mapping)
-{
-    bool as_wide_as_ours = (mapping->addr > UINT32_MAX) == (UINTPTR_MAX > UINT32_MAX);
-    if (binary->kind == PFL_BINARY_VDSO && !binary->image && as_wide_as_ours)
-        adopt_image(binary, open_own_vdso(&binary->image));
-
-    pfl_binary_check(binary);
-    if (binary->kind != PFL_BINARY_FILE || binary->overwritten || pfl_binary_image(binary))
-        return;
-
-    /* The file is deleted, or in another mount namespace. */
-    char paths[3][PATH_MAX + 32];
-    snprintf(paths[0], sizeof paths[0], "/proc/%u/root%s", mapping->pid, binary->path);
-    snprintf(paths[1], sizeof paths[1], "/proc/%u/exe", mapping->pid);
-    snprintf(paths[2], sizeof paths[2], "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
-             mapping->addr, mapping->addr + mapping->len);
-    for (size_t i = 0; i < PFL_COUNT(paths); i++)
-        if (adopt_image(binary, pfl_image_open(paths[i], &binary->image)))
-            break;
-}
-
-struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries, struct perflet_mmap *mapping)
-{
-    struct pfl_binary *found = pfl_binaries_get_mapped(binaries, mapping);
-    if (found)
-        open_now(found, mapping);
-    if (!found || !found->image || found->identity.build_id_size || !found->image->build_id.size)
-        return found;
-
-    mapping->ino = mapping->ino_generation = 0;
-    mapping->build_id = found->image->build_id;
-    struct pfl_binary *identified = pfl_binaries_get_mapped(binaries, mapping);
-    if (!identified)
-        return NULL;
-    mapping->build_id =
-        (struct perflet_bytes){identified->identity.build_id, identified->identity.build_id_size};
-
-    close_image(identified);
-    identified->image = found->image;
-    identified->frames = found->frames;
-    identified->failure = 0;
-    found->image = NULL;
-    found->frames = (struct pfl_frames){0};
-    return identified;
 }

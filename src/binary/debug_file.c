@@ -1,30 +1,67 @@
 #include "binary/debug_file.h"
 
+#include "base/abi.h"
 #include "base/text.h"
+#include "binary/debuginfod.h"
+#include "binary/sections.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <zlib.h>
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 
+enum {
+    LONGEST_ID = 64,
+};
+
 struct search {
-    const struct pfl_image *image;
-    const char *path;
-    int folder_length;         /* of the path's directory, with its slash */
-    char build_id[2 * 64 + 1]; /* in hexadecimal, or empty */
-    const char *link;          /* the name in .gnu_debuglink, or NULL */
+    struct perflet_bytes id;
+    char id_path[2 * LONGEST_ID + 2]; /* "xx/yyyy", or empty */
+    const char *root;
+    const char *path;  /* of the file that asks */
+    int folder_length; /* of the path's directory, with its slash */
+    const char *link;  /* the name in .gnu_debuglink, or NULL */
     uint32_t link_checksum;
+    const struct pfl_image *asking; /* is never the answer */
     struct pfl_notices *notices;
     struct pfl_image *found;
 };
 
+static struct search begin_search(struct perflet_bytes id, const char *path,
+                                  const struct pfl_search_paths *paths)
+{
+    struct search search = {
+        .id = id,
+        .root = paths && paths->root ? paths->root : "",
+        .path = path,
+        .folder_length = (int)(pfl_text_base_name(path) - path),
+    };
+    for (size_t i = 0; i < PFL_MIN(id.size, LONGEST_ID); i++)
+        snprintf(search.id_path + 2 * i + (i > 0), 4, "%02x%s", ((const uint8_t *)id.data)[i],
+                 i ? "" : "/");
+    return search;
+}
+
+/* DWARF 5's form of the link to a shared file. That file has one too, with the same id. */
+static const char *read_supplement(const struct pfl_image *image, struct perflet_bytes *id)
+{
+    struct pfl_cursor in = pfl_cursor_from(pfl_section_named(image, ".debug_sup"), 3);
+    const char *name = pfl_cursor_string(&in);
+    uint64_t size = pfl_cursor_uleb(&in);
+    *id = (struct perflet_bytes){pfl_cursor_take(&in, size), in.failed ? 0 : size};
+    id->size = id->data ? id->size : 0;
+    return name;
+}
+
 static bool belongs(const struct search *search, const struct pfl_image *candidate)
 {
-    struct perflet_bytes id = search->image->build_id;
-    if (id.size && candidate->build_id.size)
-        return id.size == candidate->build_id.size &&
-               memcmp(id.data, candidate->build_id.data, (size_t)id.size) == 0;
+    struct perflet_bytes id = candidate->build_id;
+    if (!id.size && !search->link)
+        read_supplement(candidate, &id);
+    if (search->id.size == PFL_BUILD_ID_LARGEST) /* as much as a recording holds */
+        id.size = PFL_MIN(id.size, search->id.size);
+    if (search->id.size && id.size)
+        return search->id.size == id.size && memcmp(search->id.data, id.data, (size_t)id.size) == 0;
     return search->link && crc32_z(0, candidate->bytes, candidate->size) == search->link_checksum;
 }
 
@@ -37,65 +74,142 @@ PFL_PRINTF(2) static void try_path(struct search *search, const char *format, ..
     va_end(arguments);
 
     struct pfl_image *candidate;
-    if (search->found || length >= PATH_MAX || strcmp(path, search->path) == 0 ||
-        pfl_image_open(path, &candidate) < 0)
+    if (search->found || length >= PATH_MAX || pfl_image_open(path, &candidate) < 0)
         return;
-    if (belongs(search, candidate)) {
+    bool is_itself = search->asking && search->asking->status.st_ino == candidate->status.st_ino &&
+                     search->asking->status.st_dev == candidate->status.st_dev;
+    if (!is_itself && belongs(search, candidate)) {
         search->found = candidate;
         return;
     }
-    pfl_notices_add(search->notices, "ignoring %s: it is from another build of %s", path,
-                    search->path);
+    if (!is_itself && search->notices)
+        pfl_notices_add(search->notices, "ignoring %s: it is from another build of %s", path,
+                        search->path);
     pfl_image_close(candidate);
 }
 
-static void try_directory(struct search *search, const char *directory, int length)
+static void try_directory(struct search *search, const char *root, const char *directory,
+                          int length, const char *suffix)
 {
-    if (*search->build_id)
-        try_path(search, "%.*s/.build-id/%.2s/%s.debug", length, directory, search->build_id,
-                 search->build_id + 2);
+    if (*search->id_path)
+        try_path(search, "%s%.*s/.build-id/%s%s", root, length, directory, search->id_path, suffix);
     if (search->link) {
-        try_path(search, "%.*s%.*s%s", length, directory, search->folder_length, search->path,
-                 search->link);
-        try_path(search, "%.*s/%s", length, directory, search->link);
+        try_path(search, "%s%.*s%.*s%s", root, length, directory, search->folder_length,
+                 search->path, search->link);
+        try_path(search, "%s%.*s/%s", root, length, directory, search->link);
     }
 }
 
-static void read_link(struct search *search)
+static void try_directories(struct search *search, const struct pfl_search_paths *paths,
+                            const char *suffix)
 {
-    GElf_Shdr header;
-    Elf_Data *data = elf_rawdata(pfl_image_section(search->image, ".gnu_debuglink", &header), NULL);
-    if (!data)
-        return;
-    struct pfl_cursor cursor = pfl_cursor_over(data->d_buf, data->d_size);
-    const char *name = pfl_cursor_string(&cursor);
-    pfl_cursor_take(&cursor, 3 - strlen(name) % 4);
-    search->link_checksum = pfl_cursor_u32(&cursor);
-    search->link = cursor.failed ? NULL : name;
+    const char *at = paths && paths->debug_directories ? paths->debug_directories : "";
+    for (; *at; at += strspn(at, ":")) {
+        size_t length = strcspn(at, ":");
+        try_directory(search, "", at, (int)length, suffix);
+        at += length;
+    }
+    if (search->link) {
+        const char *folder = search->path;
+        try_path(search, "%s%.*s%s", search->root, search->folder_length, folder, search->link);
+        try_path(search, "%s%.*s.debug/%s", search->root, search->folder_length, folder,
+                 search->link);
+    }
+    if (*search->root)
+        try_directory(search, search->root, SYSTEM_DIRECTORY, sizeof SYSTEM_DIRECTORY, suffix);
+    try_directory(search, "", SYSTEM_DIRECTORY, sizeof SYSTEM_DIRECTORY, suffix);
+}
+
+bool pfl_debug_file_in_perf_cache(struct perflet_bytes build_id, const char *name,
+                                  char path[static PATH_MAX])
+{
+    const char *chosen = secure_getenv("PERF_BUILDID_DIR");
+    const char *home = secure_getenv("HOME");
+    return build_id.size && (chosen || home) &&
+           snprintf(path, PATH_MAX, "%s%s/.build-id/%s%s%s", chosen ? chosen : home,
+                    chosen ? "" : "/.debug", begin_search(build_id, "", NULL).id_path,
+                    *name ? "/" : "", name) < PATH_MAX;
+}
+
+static void try_perf_cache(struct search *search, const char *name)
+{
+    char path[PATH_MAX];
+    if (pfl_debug_file_in_perf_cache(search->id, name, path))
+        try_path(search, "%s", path);
+}
+
+static void try_servers(struct search *search, bool wants_executable)
+{
+    char *path =
+        search->found ? NULL : pfl_debuginfod_fetch(search->id, wants_executable, search->notices);
+    if (path)
+        try_path(search, "%s", path);
+    free(path);
 }
 
 struct pfl_image *pfl_debug_file_find(const struct pfl_image *image, const char *path,
-                                      const char *directories, struct pfl_notices *notices)
+                                      const struct pfl_search_paths *paths,
+                                      struct pfl_notices *notices)
 {
-    struct search search = {
-        .image = image,
-        .path = path,
-        .folder_length = (int)(pfl_text_base_name(path) - path),
-        .notices = notices,
-    };
-    for (size_t i = 0; i < PFL_MIN(image->build_id.size, sizeof search.build_id / 2); i++)
-        snprintf(search.build_id + 2 * i, 3, "%02x", ((const uint8_t *)image->build_id.data)[i]);
-    read_link(&search);
+    struct search search = begin_search(image->build_id, path, paths);
+    search.asking = image;
+    search.notices = notices;
 
-    for (const char *at = directories ? directories : ""; *at; at += strspn(at, ":")) {
-        size_t length = strcspn(at, ":");
-        try_directory(&search, at, (int)length);
-        at += length;
+    struct pfl_cursor link = pfl_section_named(image, ".gnu_debuglink");
+    const char *name = pfl_cursor_string(&link);
+    pfl_cursor_take(&link, 3 - strlen(name) % 4);
+    search.link_checksum = pfl_cursor_u32(&link);
+    search.link = link.failed ? NULL : name;
+
+    try_directories(&search, paths, ".debug");
+    try_perf_cache(&search, "debug");
+    if (notices && *path == '/')
+        try_servers(&search, false);
+    return search.found;
+}
+
+struct pfl_image *pfl_debug_file_find_shared(const struct pfl_image *image,
+                                             const struct pfl_search_paths *paths,
+                                             struct pfl_notices *notices)
+{
+    struct pfl_cursor link = pfl_section_named(image, ".gnu_debugaltlink");
+    const char *name = pfl_cursor_string(&link);
+    struct perflet_bytes id = {link.at, pfl_cursor_left(&link)};
+    if (!*name)
+        name = read_supplement(image, &id);
+    if (!*name)
+        return NULL;
+
+    /* A relative name starts from where the file really is, not from a link by build id. */
+    char real[PATH_MAX];
+    const char *path = image->path && realpath(image->path, real) ? real : "";
+    struct search search = begin_search(id, path, paths);
+    search.notices = notices;
+    if (*name == '/')
+        try_path(&search, "%s%s", search.root, name);
+    else
+        try_path(&search, "%.*s%s", search.folder_length, path, name);
+    try_directories(&search, paths, ".debug");
+    try_servers(&search, false);
+    if (!search.found)
+        pfl_notices_add(notices, "inlined calls may be missing: %s needs %s", path, name);
+    return search.found;
+}
+
+struct pfl_image *pfl_debug_file_find_binary(struct perflet_bytes build_id, const char *path,
+                                             const struct pfl_search_paths *paths)
+{
+    struct search search = begin_search(build_id, path, paths);
+    if (!build_id.size)
+        return NULL;
+    if (*search.root) {
+        try_path(&search, "%s/%s", search.root, pfl_text_base_name(path));
+        try_path(&search, "%s", path);
     }
-    if (search.link) {
-        try_path(&search, "%.*s%s", search.folder_length, path, search.link);
-        try_path(&search, "%.*s.debug/%s", search.folder_length, path, search.link);
-    }
-    try_directory(&search, SYSTEM_DIRECTORY, sizeof SYSTEM_DIRECTORY - 1);
+    try_directories(&search, paths, "");
+    try_perf_cache(&search, *path == '/' ? "elf" : "vdso");
+    try_perf_cache(&search, ""); /* before perf 4.8 */
+    if (*path == '/' && !(paths && paths->is_recording))
+        try_servers(&search, true);
     return search.found;
 }

@@ -1,4 +1,4 @@
-/* A binary's .eh_frame: which entry (FDE) describes the function at an address. */
+/* A binary's .eh_frame and .debug_frame: which entry (FDE) describes the function at an address. */
 #ifndef PFL_BINARY_FRAMES_H
 #define PFL_BINARY_FRAMES_H
 
@@ -19,16 +19,24 @@ struct pfl_frames_row {
     int32_t start, entry;
 };
 
-struct pfl_frames {
-    const struct pfl_image *image;
+struct pfl_frames_index {
     uint64_t base;
     const struct pfl_frames_row *rows;
     size_t count;
     PFL_VECTOR(struct pfl_frames_row) own_rows; /* if the linker wrote no index */
+    struct pfl_cursor debug_section;            /* if the entries are offsets in that instead */
+};
+
+struct pfl_frames {
+    const struct pfl_image *image;
+    struct pfl_frames_index loaded, debug;
 };
 
 /* Returns 0 or -ENOMEM. A binary without a table gives an empty one. */
 int pfl_frames_open(struct pfl_frames *frames, const struct pfl_image *image);
+
+/* Adds a .debug_frame, for what .eh_frame leaves out. Its bytes must last. 0 or -ENOMEM. */
+int pfl_frames_add_debug(struct pfl_frames *frames, struct pfl_cursor section);
 void pfl_frames_free(struct pfl_frames *frames);
 
 /*

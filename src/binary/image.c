@@ -40,7 +40,7 @@ static int read_segments(struct pfl_image *image)
             look_for_build_id(image, header.p_offset, header.p_filesz, header.p_align);
         if (header.p_type == PT_GNU_EH_FRAME)
             image->frame_index = header.p_vaddr;
-        if (header.p_type != PT_LOAD || header.p_offset > image->size)
+        if (header.p_offset > image->size)
             continue;
         struct pfl_segment segment = {
             .address = header.p_vaddr,
@@ -48,7 +48,11 @@ static int read_segments(struct pfl_image *image)
             .size = PFL_MIN(header.p_filesz, image->size - header.p_offset),
             .executable = header.p_flags & PF_X,
         };
-        if (!pfl_vector_push(&image->segments, segment))
+        if (header.p_type == PT_DYNAMIC)
+            image->dynamic = segment;
+        if (header.p_type == PT_ARM_EXIDX && image->arch == &pfl_arch_arm)
+            image->exceptions = segment;
+        if (header.p_type == PT_LOAD && !pfl_vector_push(&image->segments, segment))
             return -ENOMEM;
     }
     return 0;
@@ -63,8 +67,9 @@ static int read_headers(struct pfl_image *image)
     if (!image->bytes)
         return -ENOEXEC;
     image->word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
-    image->arch = pfl_arch_of_elf(header.e_machine, image->word_size);
-    image->entry = header.e_entry;
+    if (header.e_ident[EI_DATA] == ELFDATA2LSB)
+        image->arch = pfl_arch_of_elf(header.e_machine, image->word_size);
+    image->entry = pfl_image_function_start(image, header.e_entry);
 
     /* The program headers of a debug file describe the binary that it was cut from. */
     GElf_Shdr section;
@@ -93,6 +98,7 @@ int pfl_image_open(const char *path, struct pfl_image **opened)
     /* Without its descriptor libelf cannot read instead, so an image is a mapping or a failure. */
     elf_cntl(image->elf, ELF_C_FDDONE);
     close(fd);
+    image->path = strdup(path);
     return finish_opening(image, read_headers(image), opened);
 }
 
@@ -115,6 +121,10 @@ void pfl_image_close(struct pfl_image *image)
         return;
     elf_end(image->elf);
     free(image->copy);
+    free(image->path);
+    pfl_vector_each (bytes, &image->inflated)
+        free(*bytes);
+    pfl_vector_free(&image->inflated);
     pfl_vector_free(&image->segments);
     free(image);
 }

@@ -22,11 +22,16 @@ struct pfl_image {
     const struct pfl_arch *arch; /* or NULL */
     unsigned word_size;
     uint64_t entry;
-    uint64_t frame_index; /* the address of .eh_frame_hdr, or 0 */
+    uint64_t frame_index;          /* the address of .eh_frame_hdr, or 0 */
+    struct pfl_segment exceptions; /* .ARM.exidx, or empty */
+    struct pfl_segment dynamic;
     struct perflet_bytes build_id;
     PFL_VECTOR(struct pfl_segment) segments;
     struct stat status; /* when it was opened */
+    char *path;         /* from which, or NULL */
     void *copy;         /* the bytes, if they came from memory */
+    uint64_t load_bias; /* what the loader has added to addresses in that copy */
+    PFL_VECTOR(void *) inflated;
 };
 
 /* These return 0 or a negative errno; -ENOEXEC for anything but ELF. */
@@ -36,6 +41,12 @@ void pfl_image_close(struct pfl_image *image);
 
 /* Lets go of the pages read so far. They come back from the file when they are next touched. */
 void pfl_image_release_pages(const struct pfl_image *image);
+
+/* A pointer to a Thumb function has its lowest bit set. */
+static inline uint64_t pfl_image_function_start(const struct pfl_image *image, uint64_t pointer)
+{
+    return image->arch == &pfl_arch_arm ? pointer & ~UINT64_C(1) : pointer;
+}
 
 /* False if the offset is in no segment. */
 bool pfl_image_address(const struct pfl_image *image, uint64_t offset, uint64_t *address);

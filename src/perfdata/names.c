@@ -36,6 +36,7 @@ int pfl_names_add(struct pfl_names *names, uint64_t offset, const struct perflet
         kept[i] = frames[i];
         kept[i].binary = names->binary->path;
         kept[i].offset = offset;
+        kept[i].function_offset = frames[count - 1].function_offset;
         kept[i].flags |= names->binary->kind == PFL_BINARY_KERNEL ? PERFLET_FRAME_KERNEL : 0;
         kept[i].inlined_into = i + 1 < count ? &kept[i + 1] : NULL;
     }

@@ -31,7 +31,8 @@ static inline const struct perflet_frame *pfl_names_find(const struct pfl_names 
 
 /*
  * Keeps the frames at an offset: innermost first, with strings from `names->strings`. Their binary,
- * offset and links are filled in. Returns 0 or -ENOMEM.
+ * offset and links are filled in, and all get the outermost one's `function_offset`. Returns 0 or
+ * -ENOMEM.
  */
 int pfl_names_add(struct pfl_names *names, uint64_t offset, const struct perflet_frame *frames,
                   size_t count);

@@ -1,5 +1,6 @@
 #include "perfdata/trailer.h"
 
+#include <byteswap.h>
 #include <errno.h>
 #include <zlib.h>
 
@@ -8,6 +9,8 @@
 enum {
     TRAILER_VERSION = 1,
     SECTION_NAMES = 1,
+    SECTION_REUSES = 2,
+    SECTION_IMAGE = 3,
 };
 
 struct footer {
@@ -23,6 +26,7 @@ static void encode_frames(struct pfl_names *names, const struct perflet_frame *i
     size_t count = 0;
     for (const struct perflet_frame *frame = innermost; frame; frame = frame->inlined_into)
         count++;
+    pfl_buffer_uleb(out, innermost->function_offset);
     pfl_buffer_uleb(out, count);
 
     /* The strings are in the pool already, so adding them only finds their numbers. */
@@ -37,15 +41,30 @@ static void encode_frames(struct pfl_names *names, const struct perflet_frame *i
     }
 }
 
-static void encode_names(struct pfl_names *names, struct pfl_buffer *out)
+/* Returns where its contents start. */
+static size_t begin_section(struct pfl_buffer *out, uint32_t kind, const struct pfl_binary *binary)
 {
-    const struct pfl_identity *identity = &names->binary->identity;
-    pfl_buffer_string(out, names->binary->path);
+    const struct pfl_identity *identity = &binary->identity;
+    pfl_buffer_u32(out, kind);
+    pfl_buffer_u32(out, 0);
+    size_t start = out->size;
+    pfl_buffer_string(out, binary->path);
     pfl_buffer_uleb(out, identity->inode);
     pfl_buffer_uleb(out, identity->generation);
     pfl_buffer_uleb(out, identity->build_id_size);
     pfl_buffer_put(out, identity->build_id, identity->build_id_size);
+    return start;
+}
 
+static void end_section(struct pfl_buffer *out, size_t start)
+{
+    uint32_t size = (uint32_t)(out->size - start);
+    pfl_buffer_patch(out, start - sizeof size, &size, sizeof size);
+}
+
+static void encode_names(struct pfl_names *names, struct pfl_buffer *out)
+{
+    size_t start = begin_section(out, SECTION_NAMES, names->binary);
     pfl_buffer_uleb(out, names->strings.entries.count);
     pfl_vector_each (entry, &names->strings.entries)
         pfl_buffer_string(out, entry->bytes);
@@ -58,23 +77,49 @@ static void encode_names(struct pfl_names *names, struct pfl_buffer *out)
             encode_frames(names, pfl_names_find(names, slot.key), out);
         }
     }
+    end_section(out, start);
+
+    const struct pfl_jit *jit = names->binary->jit;
+    if (!jit || !jit->reuses.count)
+        return;
+    start = begin_section(out, SECTION_REUSES, names->binary);
+    pfl_vector_each (reuse, &jit->reuses) {
+        uint64_t fields[] = {reuse->time, reuse->start, reuse->size, reuse->offset};
+        for (size_t i = 0; i < PFL_COUNT(fields); i++)
+            pfl_buffer_uleb(out, fields[i]);
+    }
+    end_section(out, start);
+}
+
+static void encode_footer(struct pfl_buffer *out)
+{
+    struct footer footer = {out->size, (uint32_t)crc32_z(0, out->bytes, out->size), TRAILER_VERSION,
+                            TRAILER_MAGIC};
+    pfl_buffer_put(out, &footer, sizeof footer);
 }
 
 void pfl_trailer_encode(const struct pfl_name_set *set, struct pfl_buffer *out)
 {
-    pfl_vector_each (names, &set->by_binary) {
-        if (!*names)
-            continue;
-        pfl_buffer_u32(out, SECTION_NAMES);
-        pfl_buffer_u32(out, 0);
-        size_t start = out->size;
-        encode_names(*names, out);
-        uint32_t size = (uint32_t)(out->size - start);
-        pfl_buffer_patch(out, start - sizeof size, &size, sizeof size);
+    pfl_vector_each (names, &set->by_binary)
+        if (*names)
+            encode_names(*names, out);
+    encode_footer(out);
+}
+
+void pfl_trailer_encode_for_elsewhere(const struct pfl_name_set *set,
+                                      const struct pfl_binaries *binaries, struct pfl_buffer *out)
+{
+    pfl_vector_each (names, &set->by_binary)
+        if (*names && ((*names)->binary->jit || (*names)->binary->kind == PFL_BINARY_KERNEL))
+            encode_names(*names, out);
+    pfl_vector_each (binary, &binaries->list) {
+        if ((*binary)->kind == PFL_BINARY_VDSO && (*binary)->image) {
+            size_t start = begin_section(out, SECTION_IMAGE, *binary);
+            pfl_buffer_put(out, (*binary)->image->bytes, (*binary)->image->size);
+            end_section(out, start);
+        }
     }
-    struct footer footer = {out->size, (uint32_t)crc32_z(0, out->bytes, out->size), TRAILER_VERSION,
-                            TRAILER_MAGIC};
-    pfl_buffer_put(out, &footer, sizeof footer);
+    encode_footer(out);
 }
 
 static const char *take_string_number(struct pfl_cursor *in, const struct pfl_names *names)
@@ -91,9 +136,11 @@ static int decode_offsets(struct pfl_cursor *in, struct pfl_names *names)
     int result = 0;
     for (uint64_t left = pfl_cursor_uleb(in); left && result == 0; left--) {
         uint64_t offset = pfl_cursor_uleb(in);
+        uint64_t function_offset = pfl_cursor_uleb(in);
         uint64_t count = pfl_cursor_uleb(in);
         for (frames.count = 0; frames.count < count && result == 0;) {
             struct perflet_frame frame = {.function = take_string_number(in, names)};
+            frame.function_offset = function_offset;
             frame.file = take_string_number(in, names);
             frame.line = (uint32_t)pfl_cursor_uleb(in);
             frame.flags = (uint32_t)pfl_cursor_uleb(in);
@@ -107,20 +154,8 @@ static int decode_offsets(struct pfl_cursor *in, struct pfl_names *names)
     return result;
 }
 
-static int decode_names(struct pfl_cursor in, struct pfl_binaries *binaries,
-                        struct pfl_name_set *set)
+static int decode_names(struct pfl_cursor in, struct pfl_names *names)
 {
-    const char *path = pfl_cursor_string(&in);
-    struct pfl_identity identity = {.inode = pfl_cursor_uleb(&in)};
-    identity.generation = pfl_cursor_uleb(&in);
-    uint64_t id_size = pfl_cursor_uleb(&in);
-    if (id_size > sizeof identity.build_id)
-        return -EBADMSG;
-    identity.build_id_size = (uint32_t)id_size;
-    pfl_cursor_copy(&in, identity.build_id, identity.build_id_size);
-
-    struct pfl_binary *binary = pfl_binaries_get(binaries, path, &identity);
-    struct pfl_names *names = binary ? pfl_name_set_get(set, binary) : NULL;
     if (!names)
         return -ENOMEM;
     uint64_t count = pfl_cursor_uleb(&in);
@@ -133,6 +168,46 @@ static int decode_names(struct pfl_cursor in, struct pfl_binaries *binaries,
     return decode_offsets(&in, names);
 }
 
+static int decode_reuses(struct pfl_cursor in, struct pfl_jit *jit)
+{
+    while (jit && pfl_cursor_left(&in)) {
+        struct pfl_jit_reuse reuse = {.time = pfl_cursor_uleb(&in)};
+        reuse.start = pfl_cursor_uleb(&in);
+        reuse.size = pfl_cursor_uleb(&in);
+        reuse.offset = pfl_cursor_uleb(&in);
+        if (!pfl_vector_push(&jit->reuses, reuse))
+            return -ENOMEM;
+    }
+    return in.failed ? -EBADMSG : 0;
+}
+
+static int decode_section(uint32_t kind, struct pfl_cursor in, struct pfl_binaries *binaries,
+                          struct pfl_name_set *set)
+{
+    const char *path = pfl_cursor_string(&in);
+    struct pfl_identity identity = {.inode = pfl_cursor_uleb(&in)};
+    identity.generation = pfl_cursor_uleb(&in);
+    uint64_t id_size = pfl_cursor_uleb(&in);
+    if (id_size > sizeof identity.build_id)
+        return -EBADMSG;
+    identity.build_id_size = (uint32_t)id_size;
+    pfl_cursor_copy(&in, identity.build_id, identity.build_id_size);
+    struct pfl_binary *binary = pfl_binaries_get(binaries, path, &identity);
+    if (!binary)
+        return -ENOMEM;
+
+    if (binary->jit)
+        binary->jit->is_loaded = true; /* whatever has its pid in /tmp now is another process's */
+    if (kind == SECTION_NAMES)
+        return decode_names(in, pfl_name_set_get(set, binary));
+    if (kind == SECTION_REUSES)
+        return decode_reuses(in, binary->jit);
+    struct pfl_image *image;
+    int result = pfl_image_open_memory(in.at, pfl_cursor_left(&in), &image);
+    pfl_binary_adopt(binary, result, image);
+    return 0;
+}
+
 int pfl_trailer_decode(struct pfl_cursor file, struct pfl_binaries *binaries,
                        struct pfl_name_set *set)
 {
@@ -142,20 +217,25 @@ int pfl_trailer_decode(struct pfl_cursor file, struct pfl_binaries *binaries,
     pfl_cursor_copy(&file, &footer, sizeof footer);
     if (memcmp(footer.magic, TRAILER_MAGIC, sizeof footer.magic) != 0)
         return 0;
-    if (footer.version != TRAILER_VERSION)
+    bool swaps = footer.version == bswap_32(TRAILER_VERSION);
+    if (footer.version != TRAILER_VERSION && !swaps)
         return -EOPNOTSUPP;
-    struct pfl_cursor in = pfl_cursor_from(before, pfl_cursor_left(&before) - footer.size);
-    if (in.failed || crc32_z(0, in.at, pfl_cursor_left(&in)) != footer.checksum)
+    struct pfl_cursor in = pfl_cursor_from(
+        before, pfl_cursor_left(&before) - (swaps ? bswap_64(footer.size) : footer.size));
+    if (in.failed || crc32_z(0, in.at, pfl_cursor_left(&in)) !=
+                         (swaps ? bswap_32(footer.checksum) : footer.checksum))
         return -EBADMSG;
 
     int result = 0;
     while (result == 0 && pfl_cursor_left(&in)) {
         uint32_t kind = pfl_cursor_u32(&in);
-        struct pfl_cursor section = pfl_cursor_split(&in, pfl_cursor_u32(&in));
+        uint32_t size = pfl_cursor_u32(&in);
+        struct pfl_cursor section = pfl_cursor_split(&in, swaps ? bswap_32(size) : size);
+        kind = swaps ? bswap_32(kind) : kind;
         if (in.failed)
             result = -EBADMSG;
-        else if (kind == SECTION_NAMES)
-            result = decode_names(section, binaries, set);
+        else if (kind >= SECTION_NAMES && kind <= SECTION_IMAGE)
+            result = decode_section(kind, section, binaries, set);
     }
     return result;
 }

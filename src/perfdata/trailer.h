@@ -15,4 +15,8 @@ void pfl_trailer_encode(const struct pfl_name_set *set, struct pfl_buffer *out);
 int pfl_trailer_decode(struct pfl_cursor file, struct pfl_binaries *binaries,
                        struct pfl_name_set *set);
 
+/* For a file that is unwound on another machine: only what no copy of the binaries can give. */
+void pfl_trailer_encode_for_elsewhere(const struct pfl_name_set *set,
+                                      const struct pfl_binaries *binaries, struct pfl_buffer *out);
+
 #endif

@@ -6,15 +6,46 @@
 #include <errno.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+#include <zstd.h>
 
 enum {
     PENDING_MOST = 256 << 10,
     MISC_BUILD_ID_SIZE = 1 << 15,
+    RECORD_EVENT_UPDATE = 78,
+    UPDATE_OF_NAME = 2,
+    COMPRESSED_BY_ZSTD = 1,
+    COMPRESSION_LEVEL = 1,
+    COMPRESSED_PIECE = 60000,   /* fits in a record even if it does not shrink */
+    READERS_BUFFER = 516 << 10, /* perf inflates one such record at a time into this much */
 };
 
 static int flush(struct pfl_writer *writer)
 {
     int result = pfl_writer_append(writer, &writer->pending);
+    writer->pending.size = 0;
+    return result;
+}
+
+static int flush_records(struct pfl_writer *writer)
+{
+    if (!writer->compressor || writer->pending.failed)
+        return flush(writer);
+    uint8_t *bytes = malloc(UINT16_MAX);
+    int result = bytes ? 0 : -ENOMEM;
+    for (size_t at = 0; result == 0 && at < writer->pending.size; at += COMPRESSED_PIECE) {
+        struct perf_event_header header = {.type = PFL_RECORD_COMPRESSED};
+        ZSTD_inBuffer in = {writer->pending.bytes + at,
+                            PFL_MIN(writer->pending.size - at, COMPRESSED_PIECE), 0};
+        ZSTD_outBuffer out = {bytes, UINT16_MAX, sizeof header};
+        result = ZSTD_compressStream2(writer->compressor, &out, &in, ZSTD_e_flush) ? -ENOMEM : 0;
+        header.size = (uint16_t)out.pos;
+        memcpy(bytes, &header, sizeof header);
+        if (result == 0)
+            result =
+                pfl_writer_append(writer, &(struct pfl_buffer){.bytes = bytes, .size = out.pos});
+    }
+    free(bytes);
+    writer->uncompressed += writer->pending.size;
     writer->pending.size = 0;
     return result;
 }
@@ -71,19 +102,44 @@ int pfl_writer_begin(struct pfl_writer *writer, int fd, const struct perflet_eve
 void pfl_writer_free(struct pfl_writer *writer)
 {
     pfl_buffer_free(&writer->pending);
+    ZSTD_freeCCtx(writer->compressor);
+    writer->compressor = NULL;
+}
+
+int pfl_writer_name_event(struct pfl_writer *writer, size_t event)
+{
+    const char *name = writer->events[event].name;
+    struct perf_event_header header = {
+        .type = RECORD_EVENT_UPDATE,
+        .size = (uint16_t)(sizeof header + 16 + pfl_align(strlen(name) + 1, 8))};
+    pfl_buffer_put(&writer->pending, &header, sizeof header);
+    pfl_buffer_u64(&writer->pending, UPDATE_OF_NAME);
+    pfl_buffer_u64(&writer->pending, writer->events[event].ids[0]);
+    pfl_buffer_string(&writer->pending, name);
+    pfl_buffer_pad(&writer->pending, 8);
+    return flush_records(writer);
+}
+
+int pfl_writer_compress(struct pfl_writer *writer)
+{
+    writer->compressor = ZSTD_createCCtx();
+    if (writer->compressor)
+        ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    return writer->compressor ? 0 : -ENOMEM;
 }
 
 int pfl_writer_add(struct pfl_writer *writer, const struct perf_event_header *record)
 {
     pfl_buffer_put(&writer->pending, record, record->size);
-    return writer->pending.size >= PENDING_MOST ? flush(writer) : 0;
+    return writer->pending.size >= PENDING_MOST ? flush_records(writer) : 0;
 }
 
 int pfl_writer_end_round(struct pfl_writer *writer)
 {
     struct perf_event_header round = {.type = PFL_RECORD_FINISHED_ROUND, .size = sizeof round};
+    int result = writer->compressor ? flush_records(writer) : 0;
     pfl_buffer_put(&writer->pending, &round, sizeof round);
-    return flush(writer);
+    return result < 0 ? result : flush(writer);
 }
 
 static void put_string(struct pfl_buffer *out, const char *text)
@@ -175,6 +231,12 @@ static void put_feature(struct pfl_writer *writer, enum pfl_feature feature,
     case PFL_FEATURE_CMDLINE:
         put_words(out, command_line);
         break;
+    case PFL_FEATURE_COMPRESSED: {
+        uint32_t ratio = (uint32_t)(writer->uncompressed / writer->header.data.size);
+        uint32_t fields[] = {0, COMPRESSED_BY_ZSTD, COMPRESSION_LEVEL, ratio, READERS_BUFFER};
+        pfl_buffer_put(out, fields, sizeof fields);
+        break;
+    }
     default:
         put_event_names(writer);
     }
@@ -187,6 +249,7 @@ int pfl_writer_finish(struct pfl_writer *writer, const struct pfl_binaries *bina
         PFL_FEATURE_TRACING_DATA, PFL_FEATURE_BUILD_ID, PFL_FEATURE_HOSTNAME,
         PFL_FEATURE_OSRELEASE,    PFL_FEATURE_VERSION,  PFL_FEATURE_ARCH,
         PFL_FEATURE_NRCPUS,       PFL_FEATURE_CMDLINE,  PFL_FEATURE_EVENT_DESC,
+        PFL_FEATURE_COMPRESSED,
     };
 
     int result = pfl_writer_end_round(writer);
@@ -199,8 +262,9 @@ int pfl_writer_finish(struct pfl_writer *writer, const struct pfl_binaries *bina
     size_t first = 1; /* the tracing data are there only for tracepoints */
     for (size_t i = 0; i < writer->event_count; i++)
         first &= !writer->events[i].format;
-    pfl_buffer_put(out, NULL, (PFL_COUNT(features) - first) * sizeof section);
-    for (size_t i = first; i < PFL_COUNT(features); i++) {
+    size_t end = PFL_COUNT(features) - !writer->compressor;
+    pfl_buffer_put(out, NULL, (end - first) * sizeof section);
+    for (size_t i = first; i < end; i++) {
         size_t start = out->size;
         put_feature(writer, features[i], binaries, command_line);
         section = (struct pfl_file_section){writer->offset + start, out->size - start};

@@ -16,12 +16,20 @@ struct pfl_writer {
     size_t event_count;
     struct pfl_file_header header;
     struct pfl_buffer pending;
-    uint64_t offset; /* where the pending bytes go */
+    uint64_t offset;                /* where the pending bytes go */
+    struct ZSTD_CCtx_s *compressor; /* or NULL */
+    uint64_t uncompressed;          /* bytes that went into it */
 };
 
 int pfl_writer_begin(struct pfl_writer *writer, int fd, const struct perflet_event *events,
                      size_t event_count);
 void pfl_writer_free(struct pfl_writer *writer);
+
+/* Gives an event its name among the records, so that an unfinished file has it too. */
+int pfl_writer_name_event(struct pfl_writer *writer, size_t event);
+
+/* Compresses the records that are added from now on. */
+int pfl_writer_compress(struct pfl_writer *writer);
 
 int pfl_writer_add(struct pfl_writer *writer, const struct perf_event_header *record);
 

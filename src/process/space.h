@@ -10,8 +10,15 @@ struct pfl_mapping {
     struct pfl_binary *binary;
 };
 
+typedef PFL_VECTOR(struct pfl_mapping) pfl_mappings; /* sorted, and apart */
+
 struct pfl_space {
-    PFL_VECTOR(struct pfl_mapping) mappings; /* sorted, and apart */
+    pfl_mappings mappings;
+    struct pfl_binary *jit; /* stands for all its anonymous code; NULL while it has none */
+    pfl_mappings reused;    /* where that has held several functions: the present ones */
+    size_t reuses_applied;
+    uint64_t born;       /* the time of the fork or exec that began it, or 0 */
+    uint64_t last_check; /* when a recorder last compared it with /proc */
     size_t users;
     uint64_t version; /* changes with the mappings; no two spaces share one */
     bool in_exec;     /* the kernel is still loading the program, which has no stack yet */
@@ -25,12 +32,23 @@ void pfl_space_release(struct pfl_space *space);
 int pfl_space_map(struct pfl_space *space, const struct perflet_mmap *mapping,
                   struct pfl_binary *binary);
 
+/* Applies the changes of its JIT code up to `time`. Returns how many there were, or -ENOMEM. */
+int pfl_space_advance(struct pfl_space *space, uint64_t time);
+
+static inline const struct pfl_mapping *pfl_mappings_find(const pfl_mappings *mappings,
+                                                          uint64_t address)
+{
+    size_t count = pfl_vector_count_up_to(mappings, address);
+    return count && address < mappings->items[count - 1].end ? &mappings->items[count - 1] : NULL;
+}
+
 static inline const struct pfl_mapping *pfl_space_find(const struct pfl_space *space,
                                                        uint64_t address)
 {
-    size_t count = pfl_vector_count_up_to(&space->mappings, address);
-    bool inside = count && address < space->mappings.items[count - 1].end;
-    return inside ? &space->mappings.items[count - 1] : NULL;
+    const struct pfl_mapping *mapping = pfl_mappings_find(&space->mappings, address);
+    if (PFL_UNLIKELY(space->reused.count && mapping && mapping->binary == space->jit))
+        return pfl_mappings_find(&space->reused, address) ?: mapping;
+    return mapping;
 }
 
 #endif

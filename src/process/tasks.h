@@ -30,6 +30,12 @@ void pfl_tasks_free(struct pfl_tasks *tasks);
 /* Follows a record that changes threads or mappings, and ignores others. 0 or -ENOMEM. */
 int pfl_tasks_apply(struct pfl_tasks *tasks, const struct perflet_record *record);
 
+/* For a file's samples, in order: brings the thread's JIT code up to `time`. 0 or -ENOMEM. */
+int pfl_tasks_advance(struct pfl_tasks *tasks, const struct pfl_thread *thread, uint64_t time);
+
+/* The thread if a record has told of it, or NULL. */
+struct pfl_thread *pfl_tasks_find(const struct pfl_tasks *tasks, uint32_t pid, uint32_t tid);
+
 /* The thread, made up if no record told of it. NULL without memory. */
 struct pfl_thread *pfl_tasks_thread(struct pfl_tasks *tasks, uint32_t pid, uint32_t tid);
 

@@ -65,6 +65,8 @@ static const struct perflet_frame *name(struct pfl_locator *locator, struct pfl_
         return frame;
 
     struct pfl_resolver *resolver = pfl_map_get_pointer(&locator->resolvers, binary->index);
+    if (!resolver && binary->kind == PFL_BINARY_KERNEL)
+        locator->options.kernel_id = pfl_binaries_kernel_id(locator->binaries);
     if (!resolver &&
         (pfl_resolver_open(names, &locator->options, locator->notices, &resolver) < 0 ||
          !pfl_map_set_pointer(&locator->resolvers, binary->index, resolver))) {

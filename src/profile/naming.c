@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum {
@@ -90,13 +91,18 @@ static void note_missing_symbols(struct perflet_profile *profile, struct work *w
             continue;
         const struct pfl_location *leaf =
             &profile->locations.items[profile->nodes.items[key->node - 1].location];
-        if ((leaf->frame->flags & PERFLET_FRAME_UNNAMED) && leaf->binary->kind == PFL_BINARY_FILE)
+        if (leaf->frame->flags & PERFLET_FRAME_UNNAMED)
             work->jobs[leaf->binary->index].unnamed_samples += profile->tallies.items[i].samples;
     }
     for (size_t i = 0; all && i < work->count; i++) {
         uint64_t percent = work->jobs[i].unnamed_samples * 100 / all;
         const struct pfl_binary *binary = profile->binaries.list.items[i];
-        if (percent >= NOTABLE_PERCENT && !binary->failure)
+        if (percent >= NOTABLE_PERCENT && binary->jit)
+            pfl_notices_add(&profile->notices,
+                            "%" PRIu64 "%% of the samples are in JIT code without names: try node "
+                            "--perf-basic-prof, python -X perf, or java -XX:+DumpPerfMapAtExit",
+                            percent);
+        else if (percent >= NOTABLE_PERCENT && binary->kind == PFL_BINARY_FILE && !binary->failure)
             pfl_notices_add(&profile->notices,
                             "%" PRIu64 "%% of the samples are in functions of %s that have no "
                             "symbols: install its debug package and record again",
@@ -104,10 +110,32 @@ static void note_missing_symbols(struct perflet_profile *profile, struct work *w
     }
 }
 
-int pfl_profile_name(struct perflet_profile *profile, const char *debug_directories)
+static void note_missing_binaries(struct perflet_profile *profile, const struct work *work)
+{
+    const struct job *most = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < work->count; i++) {
+        const struct job *job = &work->jobs[i];
+        if (!job->offsets.count || job->names->binary->failure != ENOENT)
+            continue;
+        count++;
+        most = !most || job->offsets.count > most->offsets.count ? job : most;
+    }
+    char others[48] = " is";
+    if (count > 1)
+        snprintf(others, sizeof others, " and %zu other %s are", count - 1,
+                 count > 2 ? "binaries" : "binary");
+    if (most)
+        pfl_notices_add(&profile->notices,
+                        "%s%s missing, so frames show binary and offset: supply the recorded "
+                        "machine's files with --symfs DIR, or in ~/.debug",
+                        most->names->binary->path, others);
+}
+
+int pfl_profile_name(struct perflet_profile *profile)
 {
     struct work work = {
-        .options = {debug_directories, profile->kernel_text},
+        .options = {profile->kernel_text, pfl_binaries_kernel_id(&profile->binaries)},
         .jobs = calloc(profile->binaries.list.count + 1, sizeof *work.jobs),
         .count = profile->binaries.list.count,
     };
@@ -116,6 +144,8 @@ int pfl_profile_name(struct perflet_profile *profile, const char *debug_director
     int result = plan_jobs(profile, &work);
     if (result == 0)
         run_in_parallel(&work);
+    if (result == 0)
+        note_missing_binaries(profile, &work);
 
     for (struct job *job = work.jobs; job < work.jobs + work.count; job++) {
         result = PFL_MIN(result, job->result);

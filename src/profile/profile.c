@@ -50,6 +50,7 @@ static int build(struct perflet_profile *profile, const struct perflet_profile_o
         return pfl_fail(error, EINVAL, "the profile flags %#x are unknown", options.flags);
     profile->flags = options.flags;
     if (pfl_binaries_set_root(&profile->binaries, options.root_directory) < 0 ||
+        pfl_binaries_set_debug_directories(&profile->binaries, options.debug_directories) < 0 ||
         read_stored_names(profile) < 0)
         return pfl_fail_memory(error);
 
@@ -58,8 +59,7 @@ static int build(struct perflet_profile *profile, const struct perflet_profile_o
         return result;
     if (options.progress)
         options.progress("looking up names", options.context);
-    if (pfl_profile_name(profile, options.debug_directories) < 0 ||
-        pfl_profile_make_room(profile) < 0)
+    if (pfl_profile_name(profile) < 0 || pfl_profile_make_room(profile) < 0)
         return pfl_fail_memory(error);
     return 0;
 }

@@ -72,7 +72,7 @@ int pfl_profile_create(struct perflet_reader *reader, struct pfl_binaries *binar
 /* The phases of that. The last two return 0 or -ENOMEM. */
 int pfl_profile_load(struct perflet_profile *profile, const struct perflet_profile_options *options,
                      struct perflet_error *error);
-int pfl_profile_name(struct perflet_profile *profile, const char *debug_directories);
+int pfl_profile_name(struct perflet_profile *profile);
 int pfl_profile_make_room(struct perflet_profile *profile);
 
 /* Frees the stacks and their tree, and leaves none. */

@@ -119,7 +119,8 @@ static int find_stack(struct pfl_replay *replay, const struct perf_event_attr *a
 
     step->chain = sample->callchain;
     step->source = PFL_CHAIN_RECORDED;
-    bool is_stored = pfl_status_unpack(sample, &step->status) && step->chain.nr >= 2;
+    bool is_stored =
+        pfl_status_unpack(sample, &step->status) && (step->chain.nr >= 2 || step->status.wait);
     if (is_stored && !(step->status.truncation && sample->stack_user.size))
         return 0;
     bool has_window = attr->sample_type & PERF_SAMPLE_STACK_USER;
@@ -158,7 +159,8 @@ static int take_sample(struct pfl_replay *replay, struct perflet_record *record,
         record->pid = record->tid = UINT32_MAX;
     step->period = period_of(attr, &record->sample);
     step->thread = pfl_tasks_thread(&replay->tasks, record->pid, record->tid);
-    if (!step->thread || find_stack(replay, attr, step) < 0)
+    if (!step->thread || pfl_tasks_advance(&replay->tasks, step->thread, record->time) < 0 ||
+        find_stack(replay, attr, step) < 0)
         return -ENOMEM;
     if (!pfl_members_begin(&replay->members, attr, record))
         return 1;

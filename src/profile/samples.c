@@ -15,7 +15,6 @@ struct perflet_samples {
     struct pfl_replayed step;
     struct pfl_trust trust;
     struct pfl_notices notices;
-    struct pfl_arena arena;
     struct perflet_named_sample sample;
     PFL_VECTOR(const struct perflet_place *) stack;
     struct pfl_locator locator;
@@ -28,9 +27,7 @@ static int set_up(struct perflet_samples *samples, struct perflet_reader *reader
     locator->binaries = &samples->binaries;
     locator->notices = &samples->notices;
     locator->wants_names = !(options->flags & PERFLET_SAMPLES_NO_NAMES);
-    locator->options.debug_directories = pfl_arena_format(
-        &samples->arena, "%s", options->debug_directories ? options->debug_directories : "");
-    if (!locator->options.debug_directories ||
+    if (pfl_binaries_set_debug_directories(&samples->binaries, options->debug_directories) < 0 ||
         pfl_binaries_set_root(&samples->binaries, options->root_directory) < 0)
         return pfl_fail_memory(error);
 
@@ -79,7 +76,6 @@ void perflet_samples_close(struct perflet_samples *samples)
     pfl_binaries_free(&samples->binaries);
     pfl_vector_free(&samples->stack);
     pfl_notices_free(&samples->notices);
-    pfl_arena_free(&samples->arena);
     free(samples);
 }
 

@@ -16,6 +16,10 @@ static const char *const truncations[256] = {
     [PERFLET_TRUNCATION_NO_FRAME_POINTER] =
         "the frame pointers end before the root (--call-graph dwarf needs none)",
     [PERFLET_TRUNCATION_ARCHITECTURE] = "perflet cannot unwind this kind of machine code",
+    [PERFLET_TRUNCATION_UNANSWERED] =
+        "the thread did not return from the kernel, so its deferred chain never came",
+    [PERFLET_TRUNCATION_WAIT_UNSEEN] =
+        "a wait ended before its stack could be read (kernel.perf_event_paranoid=1 shows all)",
 };
 
 static const char *const inferences[256] = {
@@ -23,6 +27,10 @@ static const char *const inferences[256] = {
     [PFL_INFERENCE_MACHINE_CODE] = "code without an unwind table was unwound by its instructions",
     [PFL_INFERENCE_FRAME_POINTER] =
         "a frame pointer was followed that no table vouches for, which can skip a caller",
+    [PFL_INFERENCE_BLOCKED_THREAD] =
+        "a blocked thread was read from outside, for want of a sample at its switch",
+    [PFL_INFERENCE_LAST_SAMPLE] =
+        "a preempted thread is shown at its last sample, for want of one at its switch",
 };
 
 void pfl_trust_count(struct pfl_trust *trust, struct pfl_status status,

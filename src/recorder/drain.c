@@ -56,8 +56,9 @@ static int check(struct pfl_drain *drain, int result)
     return result;
 }
 
-static int take_round(struct pfl_drain *drain)
+static int take_round(struct pfl_drain *drain, bool is_last)
 {
+    uint64_t began = pfl_now();
     const struct perflet_record *record;
     int result;
     while ((result = perflet_sampler_next(drain->sampler, &record, &drain->error)) > 0) {
@@ -65,7 +66,8 @@ static int take_round(struct pfl_drain *drain)
         if (result < 0)
             break;
     }
-    return result;
+    return result < 0 ? result
+                      : check(drain, pfl_pipeline_end_round(drain->pipeline, began, is_last));
 }
 
 /* False once the thread is to stop. */
@@ -88,7 +90,7 @@ static void *run(void *argument)
 
     ask_for_short_slices();
     while (result == 0 && wait_for_records(drain)) {
-        result = take_round(drain);
+        result = take_round(drain, false);
         uint64_t now = pfl_now();
         if (result == 0 && now - settled >= SETTLE_MS * PFL_MILLISECOND) {
             settled = now;
@@ -96,7 +98,7 @@ static void *run(void *argument)
         }
     }
     perflet_sampler_stop(drain->sampler);
-    drain->result = result < 0 ? result : take_round(drain);
+    drain->result = result < 0 ? result : take_round(drain, true);
     if (drain->result < 0)
         eventfd_write(drain->stopped_fd, 1);
     return NULL;

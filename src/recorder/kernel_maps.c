@@ -12,7 +12,7 @@ static int add_map(struct pfl_pipeline *pipeline, const char *name, uint64_t sta
     struct perflet_record record = {.type = PERF_RECORD_MMAP, .misc = PERF_RECORD_MISC_KERNEL};
     record.mmap = (struct perflet_mmap){
         .pid = UINT32_MAX, .addr = start, .len = size, .pgoff = offset, .filename = name};
-    return pfl_pipeline_add(pipeline, &record);
+    return pfl_pipeline_add_made_up(pipeline, &record);
 }
 
 /* A line is "NAME SIZE USERS DEPENDENCIES STATE 0xADDRESS". */
@@ -37,21 +37,6 @@ static int add_modules(struct pfl_pipeline *pipeline, uint64_t text, uint64_t *t
     return result;
 }
 
-/* With the build id in the file, perf knows whether its own kallsyms apply. */
-static int add_build_id(struct pfl_binaries *binaries)
-{
-    struct pfl_buffer notes = {0};
-    struct pfl_identity identity = {0};
-    if (pfl_file_read("/sys/kernel/notes", &notes) == 0) {
-        struct perflet_bytes id = pfl_notes_build_id(pfl_cursor_over(notes.bytes, notes.size), 4);
-        identity.build_id_size = (uint32_t)PFL_MIN(id.size, sizeof identity.build_id);
-        if (id.size)
-            memcpy(identity.build_id, id.data, identity.build_id_size);
-    }
-    pfl_buffer_free(&notes);
-    return pfl_binaries_get(binaries, PFL_KERNEL_PATH, &identity) ? 0 : -ENOMEM;
-}
-
 int pfl_kernel_maps_add(struct pfl_pipeline *pipeline)
 {
     uint64_t text = pfl_kallsyms_text_address();
@@ -61,5 +46,10 @@ int pfl_kernel_maps_add(struct pfl_pipeline *pipeline)
     int result = add_modules(pipeline, text, &end);
     if (result == 0)
         result = add_map(pipeline, PFL_KERNEL_MAPPING "_text", text, end - text, text);
-    return result < 0 ? result : add_build_id(&pipeline->binaries);
+
+    /* With the build id in the file, a reader knows whether its own kallsyms apply. */
+    struct pfl_identity identity = pfl_kallsyms_identity();
+    return result == 0 && !pfl_binaries_get(&pipeline->binaries, PFL_KERNEL_PATH, &identity)
+               ? -ENOMEM
+               : result;
 }

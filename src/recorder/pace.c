@@ -9,11 +9,12 @@
 #define HURRY_WHEN_NEAR (100 * PFL_MILLISECOND)
 #define HURRY_WHEN_PAST (500 * PFL_MILLISECOND)
 
-void pfl_pace_init(struct pfl_pace *pace, const struct perf_event_attr *attr)
+void pfl_pace_init(struct pfl_pace *pace, const struct perf_event_attr *attr, bool reads_blocked)
 {
     uint64_t interval = attr->freq ? PFL_SECOND / attr->sample_freq : PFL_MILLISECOND;
     *pace = (struct pfl_pace){
         .interval = PFL_MIN(PFL_MAX(interval, SHORTEST_INTERVAL), LEISURE),
+        .leisure = reads_blocked ? PFL_MILLISECOND : LEISURE,
         .hurry_until = attr->sample_stack_user ? pfl_now() + HURRY_WHEN_NEAR : 0,
     };
 }
@@ -33,6 +34,7 @@ uint64_t pfl_pace_delay(const struct pfl_pace *pace)
 {
     uint64_t now = pfl_now();
     if (now >= pace->hurry_until)
-        return LEISURE;
-    return pace->interval - (now - pace->last_deep - MARGIN) % pace->interval;
+        return pace->leisure;
+    return PFL_MIN(pace->leisure,
+                   pace->interval - (now - pace->last_deep - MARGIN) % pace->interval);
 }

@@ -13,11 +13,13 @@
 /* Times are CLOCK_MONOTONIC nanoseconds. */
 struct pfl_pace {
     uint64_t interval; /* between the samples of a busy thread */
+    uint64_t leisure;
     uint64_t hurry_until;
     uint64_t last_deep; /* the time of the last sample that gave reason to hurry */
 };
 
-void pfl_pace_init(struct pfl_pace *pace, const struct perf_event_attr *attr);
+/* `reads_blocked` if the stacks of waits must be read while they last. */
+void pfl_pace_init(struct pfl_pace *pace, const struct perf_event_attr *attr, bool reads_blocked);
 
 /* `stack_used` is that of the sample's chain. */
 void pfl_pace_note(struct pfl_pace *pace, const struct perf_event_attr *attr,

@@ -1,52 +1,94 @@
 #include "recorder/pipeline.h"
 
-#include <errno.h>
+#include "base/error.h"
+#include "binary/jit_files.h"
+
 #include <sys/utsname.h>
 
-static int describe_event(struct pfl_stored_event *stored, const struct perf_event_attr *sampled,
-                          uint64_t kept_registers)
+static bool has_off_cpu(const struct pfl_pipeline *pipeline)
 {
-    struct perf_event_attr *attr = &stored->attr.known;
-    stored->sampled = sampled;
-    pfl_attr_copy(&stored->attr, sampled);
-    if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
-        attr->sample_type &=
-            ~(uint64_t)(PERF_SAMPLE_STACK_USER | (kept_registers ? 0 : PERF_SAMPLE_REGS_USER));
-        attr->sample_stack_user = 0;
-        attr->sample_regs_user = kept_registers;
-        attr->exclude_callchain_user = 0;
-    }
-    /* perf before 6.0 refuses a file that mentions the count of lost records. */
-    if (!(attr->sample_type & PERF_SAMPLE_READ))
-        attr->read_format = PERF_FORMAT_ID;
-    attr->size = pfl_attr_smallest_size(&stored->attr);
-    return perflet_codec_open(attr, &stored->codec, NULL);
+    return pipeline->options.off_cpu_event != SIZE_MAX;
 }
 
-int pfl_pipeline_begin(struct pfl_pipeline *pipeline, const struct perflet_sampler *sampler,
-                       uint64_t kept_registers, int fd)
+/* Queues the record that was encoded into the scratch space with that `size`. */
+static int enqueue_encoded(struct pfl_pipeline *pipeline, uint64_t time, int size)
 {
-    struct utsname system = {.machine = ""};
-    uname(&system);
-    pipeline->tasks.binaries = &pipeline->binaries;
-    pipeline->unwinder = pfl_unwinder_create(system.machine, true);
+    if (size < 0)
+        return size;
+    void *copy = malloc((size_t)size);
+    if (!copy || !pfl_order_add(&pipeline->order, time, copy)) {
+        free(copy);
+        return -ENOMEM;
+    }
+    memcpy(copy, pipeline->scratch, (size_t)size);
+    return 0;
+}
 
+static int enqueue(struct pfl_pipeline *pipeline, const struct perflet_record *record)
+{
+    return enqueue_encoded(pipeline, record->time,
+                           perflet_codec_encode(pipeline->stored.items[record->event].codec, record,
+                                                pipeline->scratch, sizeof pipeline->scratch, NULL));
+}
+
+static int add_wait(void *context, struct perflet_record *sample, struct pfl_status status)
+{
+    struct pfl_pipeline *pipeline = context;
+    sample->event = pipeline->options.off_cpu_event;
+    sample->id = pipeline->events.items[sample->event].ids[0];
+    return enqueue_encoded(pipeline, sample->time,
+                           pfl_stored_encode_chain(&pipeline->stored.items[sample->event], sample,
+                                                   status, pipeline->scratch));
+}
+
+static int describe_events(struct pfl_pipeline *pipeline, const struct perflet_sampler *sampler)
+{
+    const struct pfl_pipeline_options *options = &pipeline->options;
     for (const struct perflet_event *event;
          (event = perflet_sampler_event(sampler, pipeline->events.count));)
         if (!pfl_vector_push(&pipeline->events, *event) ||
             !pfl_vector_push(&pipeline->stored, (struct pfl_stored_event){0}))
             return -ENOMEM;
     for (size_t i = 0; i < pipeline->events.count; i++) {
-        int result = describe_event(&pipeline->stored.items[i], pipeline->events.items[i].attr,
-                                    kept_registers);
+        struct pfl_storing how = {options->kept_registers, options->keeps_stacks,
+                                  i == options->off_cpu_event};
+        int result =
+            pfl_stored_describe(&pipeline->stored.items[i], pipeline->events.items[i].attr, how);
         if (result < 0)
             return result;
         pipeline->events.items[i].attr = &pipeline->stored.items[i].attr.known;
+        if (how.is_off_cpu)
+            pipeline->events.items[i].name = PERFLET_OFF_CPU_EVENT;
     }
-    if (!pipeline->unwinder || !pipeline->stored.items)
-        return -ENOMEM;
-    pfl_pace_init(&pipeline->pace, pipeline->stored.items[0].sampled);
-    return pfl_writer_begin(&pipeline->writer, fd, pipeline->events.items, pipeline->events.count);
+    return 0;
+}
+
+int pfl_pipeline_begin(struct pfl_pipeline *pipeline, const struct perflet_sampler *sampler,
+                       struct pfl_pipeline_options options, int fd)
+{
+    struct utsname system = {.machine = ""};
+    uname(&system);
+    pipeline->options = options;
+    pipeline->tasks.binaries = &pipeline->binaries;
+    pipeline->unwinder = pfl_unwinder_create(system.machine, true);
+    pipeline->existing =
+        (struct pfl_existing){.handle = pfl_pipeline_add_made_up, .context = pipeline};
+    pipeline->waits = (struct pfl_waits){.handle = add_wait,
+                                         .context = pipeline,
+                                         .tasks = &pipeline->tasks,
+                                         .unwinder = pipeline->unwinder};
+
+    int result = describe_events(pipeline, sampler);
+    if (result < 0 || !pipeline->unwinder || !pipeline->stored.items)
+        return result < 0 ? result : -ENOMEM;
+    pfl_pace_init(&pipeline->pace, pipeline->stored.items[0].sampled,
+                  has_off_cpu(pipeline) &&
+                      pipeline->stored.items[options.off_cpu_event].sampled->exclude_kernel);
+    result =
+        pfl_writer_begin(&pipeline->writer, fd, pipeline->events.items, pipeline->events.count);
+    if (result == 0 && has_off_cpu(pipeline))
+        result = pfl_writer_name_event(&pipeline->writer, options.off_cpu_event);
+    return result == 0 && options.compresses ? pfl_writer_compress(&pipeline->writer) : result;
 }
 
 void pfl_pipeline_free(struct pfl_pipeline *pipeline)
@@ -59,74 +101,77 @@ void pfl_pipeline_free(struct pfl_pipeline *pipeline)
     pfl_vector_free(&pipeline->stored);
     pfl_vector_free(&pipeline->events);
     pfl_writer_free(&pipeline->writer);
+    pfl_waits_free(&pipeline->waits);
+    pfl_existing_free(&pipeline->existing);
     pfl_unwinder_destroy(pipeline->unwinder);
     pfl_tasks_free(&pipeline->tasks);
     pfl_binaries_free(&pipeline->binaries);
 }
 
-static int enqueue(struct pfl_pipeline *pipeline, const struct perflet_record *record)
+int pfl_pipeline_attach(struct pfl_pipeline *pipeline, const struct perflet_target *target,
+                        uint64_t time, struct perflet_error *error)
 {
-    int size = perflet_codec_encode(pipeline->stored.items[record->event].codec, record,
-                                    pipeline->scratch, sizeof pipeline->scratch, NULL);
-    if (size < 0)
-        return size;
-    void *copy = malloc((size_t)size);
-    if (!copy || !pfl_order_add(&pipeline->order, record->time, copy)) {
-        free(copy);
-        return -ENOMEM;
-    }
-    memcpy(copy, pipeline->scratch, (size_t)size);
-    return 0;
-}
-
-static void keep_registers(struct perflet_registers *registers, uint64_t kept, uint64_t values[64])
-{
-    const uint64_t *from = registers->values;
-    size_t count = 0;
-    for (uint64_t left = registers->mask; left; left &= left - 1, from++)
-        if (left & -left & kept)
-            values[count++] = *from;
-    *registers = (struct perflet_registers){registers->abi, registers->mask & kept, values};
-}
-
-static int add_sample(struct pfl_pipeline *pipeline, struct perflet_record *record)
-{
-    const struct perf_event_attr *attr = pipeline->stored.items[record->event].sampled;
-    if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
-        return enqueue(pipeline, record);
-    struct pfl_thread *thread = pfl_tasks_thread(&pipeline->tasks, record->pid, record->tid);
-    if (!thread)
-        return -ENOMEM;
-
-    const struct pfl_chain *chain = pfl_unwind(pipeline->unwinder, attr, record, thread->space);
-    pfl_pace_note(&pipeline->pace, attr, record, chain->stack_used);
-    uint64_t registers[64];
-    struct pfl_status status = chain->status;
-    uint64_t word = pfl_status_pack(status);
-    keep_registers(&record->sample.regs_user,
-                   pipeline->stored.items[record->event].attr.known.sample_regs_user, registers);
-    record->sample.callchain = (struct perflet_callchain){chain->count, chain->entries};
-    record->sample.rest = (struct perflet_bytes){&word, sizeof word};
-
-    /* Beside a large payload, the longest chains do not fit in a record. */
-    int result;
-    while ((result = enqueue(pipeline, record)) == -EMSGSIZE && record->sample.callchain.nr) {
-        record->sample.callchain.nr /= 2;
-        status.truncation = PERFLET_TRUNCATION_TOO_DEEP;
-        word = pfl_status_pack(status);
+    int result = pfl_existing_begin(&pipeline->existing, target, error);
+    const struct pfl_map *threads = &pipeline->tasks.threads;
+    for (size_t i = 0; result == 0 && has_off_cpu(pipeline) && i < threads->capacity; i++) {
+        const struct pfl_thread *thread = (const void *)(uintptr_t)threads->slots[i].value;
+        bool is_target =
+            thread &&
+            (target->kind == PERFLET_TARGET_PROCESS ||
+             (target->kind == PERFLET_TARGET_THREAD && thread->tid == (uint32_t)target->pid));
+        if (is_target && pfl_waits_adopt(&pipeline->waits, thread->pid, thread->tid, time) < 0)
+            result = pfl_fail_memory(error);
     }
     return result;
 }
 
-int pfl_pipeline_add(void *context, const struct perflet_record *given)
+static int unwind(struct pfl_pipeline *pipeline, const struct perflet_record *record,
+                  const struct pfl_chain **chain)
+{
+    const struct perf_event_attr *attr = pipeline->stored.items[record->event].sampled;
+    struct pfl_thread *thread = pfl_tasks_thread(&pipeline->tasks, record->pid, record->tid);
+    if (!thread)
+        return -ENOMEM;
+    *chain = pfl_unwind(pipeline->unwinder, attr, record, thread->space);
+    int added = (*chain)->status.truncation == PERFLET_TRUNCATION_UNKNOWN_CODE
+                    ? pfl_existing_mend(&pipeline->existing, record, thread->space)
+                    : 0;
+    if (added > 0)
+        *chain = pfl_unwind(pipeline->unwinder, attr, record, thread->space);
+    if (thread->space->jit)
+        pfl_jit_files_watch(thread->space->jit->jit);
+    pfl_pace_note(&pipeline->pace, attr, record, (*chain)->stack_used);
+    return PFL_MIN(added, 0);
+}
+
+static int add_sample(struct pfl_pipeline *pipeline, const struct perflet_record *given)
+{
+    const struct pfl_stored_event *stored = &pipeline->stored.items[given->event];
+    bool is_at_switch = given->event == pipeline->options.off_cpu_event;
+    const struct pfl_chain *chain = NULL;
+    int result = unwind(pipeline, given, &chain);
+    if (result == 0 && has_off_cpu(pipeline))
+        result = pfl_waits_note_sample(&pipeline->waits, given, chain, is_at_switch);
+    if (result < 0 || is_at_switch)
+        return result;
+    if (!(stored->sampled->sample_type & PERF_SAMPLE_CALLCHAIN))
+        return enqueue(pipeline, given);
+
+    struct perflet_record record = *given;
+    if ((stored->attr.known.sample_type & PERF_SAMPLE_STACK_USER) &&
+        (chain->is_from_window || chain->status.truncation))
+        return enqueue_encoded(pipeline, record.time,
+                               pfl_stored_encode_stack(stored, &record, chain, pipeline->scratch));
+    record.sample.callchain = (struct perflet_callchain){chain->count, chain->entries};
+    return enqueue_encoded(
+        pipeline, record.time,
+        pfl_stored_encode_chain(stored, &record, chain->status, pipeline->scratch));
+}
+
+int pfl_pipeline_add_made_up(void *context, const struct perflet_record *given)
 {
     struct pfl_pipeline *pipeline = context;
     struct perflet_record record = *given;
-    if (record.type == PERF_RECORD_SAMPLE)
-        return add_sample(pipeline, &record);
-
-    if (record.type == PERF_RECORD_LOST)
-        pipeline->lost += record.lost.lost;
     if (record.type == PERF_RECORD_MMAP2) {
         if (!pfl_binaries_capture(&pipeline->binaries, &record.mmap))
             return -ENOMEM;
@@ -135,6 +180,31 @@ int pfl_pipeline_add(void *context, const struct perflet_record *given)
     }
     int result = pfl_tasks_apply(&pipeline->tasks, &record);
     return result < 0 ? result : enqueue(pipeline, &record);
+}
+
+int pfl_pipeline_add(struct pfl_pipeline *pipeline, const struct perflet_record *record)
+{
+    int result = pfl_existing_prepare(&pipeline->existing, record);
+    if (result < 0)
+        return result;
+    if (record->type == PERF_RECORD_SAMPLE)
+        return add_sample(pipeline, record);
+
+    if (record->type == PERF_RECORD_LOST)
+        pipeline->lost += record->lost.lost;
+    bool is_switch =
+        record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+    if (has_off_cpu(pipeline))
+        result = pfl_waits_note(&pipeline->waits, record);
+    return result < 0 || (is_switch && has_off_cpu(pipeline))
+               ? result
+               : pfl_pipeline_add_made_up(pipeline, record);
+}
+
+int pfl_pipeline_end_round(struct pfl_pipeline *pipeline, uint64_t time, bool is_last)
+{
+    int result = has_off_cpu(pipeline) ? pfl_waits_end_round(&pipeline->waits, time, is_last) : 0;
+    return result < 0 || is_last ? result : pfl_existing_continue(&pipeline->existing);
 }
 
 /* Returns how many records it wrote, or a negative errno. */

@@ -6,25 +6,28 @@
 #define PFL_RECORDER_PIPELINE_H
 
 #include "perfdata/writer.h"
-#include "process/tasks.h"
 #include "record/order.h"
+#include "recorder/existing.h"
 #include "recorder/pace.h"
-#include "unwind/unwinder.h"
+#include "recorder/stored.h"
+#include "recorder/waits.h"
 
 #include <perflet/sampler.h>
 
-/* An event as the file describes it: with call chains, and without what they were made from. */
-struct pfl_stored_event {
-    union perflet_attr attr;
-    const struct perf_event_attr *sampled;
-    struct perflet_codec *codec;
+struct pfl_pipeline_options {
+    uint64_t kept_registers; /* of the sampled user registers, those to store */
+    bool keeps_stacks, compresses;
+    size_t off_cpu_event; /* the index of the one that samples switches, or SIZE_MAX */
 };
 
 /* Starts as all zeros, and needs freeing after a failure too. Failures are negative errnos. */
 struct pfl_pipeline {
+    struct pfl_pipeline_options options;
     struct pfl_binaries binaries;
     struct pfl_tasks tasks;
     struct pfl_unwinder *unwinder;
+    struct pfl_existing existing;
+    struct pfl_waits waits;
     struct pfl_writer writer;
     PFL_VECTOR(struct pfl_stored_event) stored;
     PFL_VECTOR(struct perflet_event) events;
@@ -36,13 +39,22 @@ struct pfl_pipeline {
     uint64_t scratch[PFL_RECORD_LARGEST / 8];
 };
 
-/* Of the sampled user registers, those in `kept_registers` are stored. */
 int pfl_pipeline_begin(struct pfl_pipeline *pipeline, const struct perflet_sampler *sampler,
-                       uint64_t kept_registers, int fd);
+                       struct pfl_pipeline_options options, int fd);
 void pfl_pipeline_free(struct pfl_pipeline *pipeline);
 
-/* Takes a record from the sampler, or one made up in its likeness; a pfl_record_handler. */
-int pfl_pipeline_add(void *pipeline, const struct perflet_record *record);
+/* Takes up what the target was doing before its events began to run, at `time`. */
+int pfl_pipeline_attach(struct pfl_pipeline *pipeline, const struct perflet_target *target,
+                        uint64_t time, struct perflet_error *error);
+
+/* Takes a record from the sampler. */
+int pfl_pipeline_add(struct pfl_pipeline *pipeline, const struct perflet_record *record);
+
+/* Takes a made-up record that is no sample; a pfl_record_handler. */
+int pfl_pipeline_add_made_up(void *pipeline, const struct perflet_record *record);
+
+/* Follows the last record of a round that began at `time`. */
+int pfl_pipeline_end_round(struct pfl_pipeline *pipeline, uint64_t time, bool is_last);
 
 /* Writes out the records that were there at the previous call. */
 int pfl_pipeline_settle(struct pfl_pipeline *pipeline);

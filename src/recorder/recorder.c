@@ -1,18 +1,18 @@
 #include <perflet/recorder.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/options.h"
 #include "perfdata/output.h"
 #include "perfdata/trailer.h"
 #include "profile/profile.h"
 #include "recorder/drain.h"
-#include "recorder/existing.h"
 #include "recorder/kernel_maps.h"
+#include "recorder/sampling.h"
 
 #include <perflet/control.h>
 
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 struct perflet_recorder {
@@ -29,59 +29,8 @@ struct perflet_recorder {
     } state;
     struct pfl_notices notices;
     struct pfl_arena arena;
-    const char *debug_directories;
     PFL_VECTOR(char *) command_line;
 };
-
-static int plan_call_graph(struct perflet_recorder *recorder,
-                           const struct perflet_recorder_options *options,
-                           struct perflet_sampler_options *sampling, struct perflet_error *error)
-{
-    struct utsname system = {.machine = ""};
-    uname(&system);
-    const struct pfl_arch *arch = pfl_arch_of_machine(system.machine, PERF_SAMPLE_REGS_ABI_64);
-    enum perflet_call_graph mode = options->call_graph;
-
-    if ((unsigned)mode > PERFLET_CALL_GRAPH_NONE)
-        return pfl_fail(error, EINVAL, "the call graph mode %d is unknown", (int)mode);
-    if (mode == PERFLET_CALL_GRAPH_DWARF && !arch)
-        return pfl_fail(error, EOPNOTSUPP, "perflet cannot unwind %s code", system.machine);
-    if (mode == PERFLET_CALL_GRAPH_AUTO && !arch)
-        pfl_notices_add(&recorder->notices,
-                        "following frame pointers: perflet cannot unwind %s code", system.machine);
-
-    if (mode != PERFLET_CALL_GRAPH_NONE)
-        sampling->fields |= PERF_SAMPLE_CALLCHAIN;
-    if (arch && (mode == PERFLET_CALL_GRAPH_AUTO || mode == PERFLET_CALL_GRAPH_DWARF)) {
-        sampling->flags |= PERFLET_SAMPLER_NO_USER_CHAIN;
-        sampling->user_registers |= arch->sample_registers;
-        sampling->user_stack_size = options->stack_size ? options->stack_size : UINT32_MAX;
-    }
-    return 0;
-}
-
-static int open_sampler(struct perflet_recorder *recorder,
-                        const struct perflet_recorder_options *options, struct perflet_error *error)
-{
-    struct perflet_sampler_options sampling = {
-        .size = sizeof sampling,
-        .target = &recorder->target,
-        .event_options = options->event_options,
-        .user_registers = options->user_registers,
-        .interrupt_registers = options->interrupt_registers,
-        .frequency = options->frequency,
-        .period = options->period,
-        .fields = PERF_SAMPLE_CPU,
-        .ring_size = options->ring_size,
-        .flags = PERFLET_SAMPLER_TRACK_TASKS,
-    };
-    int result = plan_call_graph(recorder, options, &sampling, error);
-    if (result == 0)
-        result = perflet_sampler_open(options->events, &sampling, &recorder->sampler, error);
-    for (size_t i = 0; result == 0 && perflet_sampler_notice(recorder->sampler, i); i++)
-        pfl_notices_add(&recorder->notices, "%s", perflet_sampler_notice(recorder->sampler, i));
-    return result;
-}
 
 static bool keep_texts(struct perflet_recorder *recorder,
                        const struct perflet_recorder_options *options)
@@ -91,9 +40,7 @@ static bool keep_texts(struct perflet_recorder *recorder,
         if (!copy || !pfl_vector_push(&recorder->command_line, copy))
             return false;
     }
-    recorder->debug_directories = pfl_arena_format(
-        &recorder->arena, "%s", options->debug_directories ? options->debug_directories : "");
-    return recorder->debug_directories && pfl_vector_push(&recorder->command_line, NULL);
+    return pfl_vector_push(&recorder->command_line, NULL);
 }
 
 static int check_writing(const struct perflet_recorder *recorder, int result,
@@ -104,10 +51,20 @@ static int check_writing(const struct perflet_recorder *recorder, int result,
     return result;
 }
 
-static int begin_file(struct perflet_recorder *recorder, uint64_t kept_registers)
+static int begin_file(struct perflet_recorder *recorder,
+                      const struct perflet_recorder_options *options)
 {
-    int result = pfl_pipeline_begin(&recorder->pipeline, recorder->sampler, kept_registers,
-                                    recorder->output.fd);
+    struct pfl_pipeline_options storing = {
+        .kept_registers = options->user_registers,
+        .keeps_stacks = options->flags & PERFLET_RECORDER_KEEP_STACKS,
+        .compresses = options->flags & (PERFLET_RECORDER_KEEP_STACKS | PERFLET_RECORDER_COMPRESS),
+        .off_cpu_event = pfl_sampling_off_cpu_event(recorder->sampler, options),
+    };
+    int result =
+        pfl_pipeline_begin(&recorder->pipeline, recorder->sampler, storing, recorder->output.fd);
+    if (result == 0)
+        result = pfl_binaries_set_debug_directories(&recorder->pipeline.binaries,
+                                                    options->debug_directories);
     bool sees_kernel = false;
     pfl_vector_each (event, &recorder->pipeline.events)
         sees_kernel |= !event->attr->exclude_kernel;
@@ -147,9 +104,10 @@ static int prepare(struct perflet_recorder *recorder, const struct perflet_recor
 
     result = pfl_output_open(&recorder->output, options.path, error);
     if (result == 0)
-        result = open_sampler(recorder, &options, error);
+        result = pfl_sampling_open(&options, &recorder->target, &recorder->notices,
+                                   &recorder->sampler, error);
     if (result == 0)
-        result = check_writing(recorder, begin_file(recorder, options.user_registers), error);
+        result = check_writing(recorder, begin_file(recorder, &options), error);
     recorder->drain.sampler = recorder->sampler;
     recorder->drain.pipeline = &recorder->pipeline;
     recorder->drain.file_name = pfl_output_name(&recorder->output);
@@ -203,7 +161,7 @@ int perflet_recorder_start(struct perflet_recorder *recorder, struct perflet_err
                      ? 0
                      : start_sampling(recorder, error);
     if (result == 0)
-        result = pfl_existing_add(&recorder->pipeline, &recorder->target, error);
+        result = pfl_pipeline_attach(&recorder->pipeline, &recorder->target, pfl_now(), error);
     if (result == 0)
         result = pfl_drain_start(&recorder->drain, error);
     if (result == 0 && recorder->command)
@@ -225,17 +183,19 @@ int perflet_recorder_fd(const struct perflet_recorder *recorder)
 static int store_names(struct perflet_recorder *recorder, struct perflet_profile **profile,
                        struct perflet_error *error)
 {
-    struct perflet_profile_options options = {.size = sizeof options,
-                                              .debug_directories = recorder->debug_directories};
+    recorder->pipeline.binaries.paths->is_recording = false;
     struct perflet_reader *reader;
     int result = pfl_reader_open_fd(recorder->output.fd, recorder->drain.file_name, &reader, error);
     if (result == 0)
-        result = pfl_profile_create(reader, &recorder->pipeline.binaries, &options, profile, error);
+        result = pfl_profile_create(reader, &recorder->pipeline.binaries, NULL, profile, error);
     if (result < 0)
         return result;
 
     struct pfl_buffer trailer = {0};
-    pfl_trailer_encode(&(*profile)->names, &trailer);
+    if (recorder->pipeline.options.keeps_stacks)
+        pfl_trailer_encode_for_elsewhere(&(*profile)->names, &(*profile)->binaries, &trailer);
+    else
+        pfl_trailer_encode(&(*profile)->names, &trailer);
     result =
         check_writing(recorder, pfl_writer_append(&recorder->pipeline.writer, &trailer), error);
     pfl_buffer_free(&trailer);

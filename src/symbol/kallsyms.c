@@ -1,5 +1,6 @@
 #include "symbol/kallsyms.h"
 
+#include "base/file.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -17,7 +18,9 @@ static bool parse_line(char *line, struct pfl_symbol *symbol)
     if (!symbol->start || strnlen(line, 4) < 4)
         return false;
     char *name = line + 3;
-    name[strcspn(name, "\t")] = '\0';
+    char *end = name + strcspn(name, "\t");
+    symbol->is_of_module = *end;
+    *end = '\0';
 
     /* Data and the marks at the ends of sections name nothing, but they end the function before. */
     bool is_code = strchr("tTwW", line[1]) && strcmp(name, "_etext") != 0 &&
@@ -74,4 +77,62 @@ uint64_t pfl_kallsyms_text_address(void)
     if (file)
         fclose(file);
     return address;
+}
+
+struct pfl_identity pfl_kallsyms_identity(void)
+{
+    struct pfl_buffer notes = {0};
+    struct pfl_identity identity = {0};
+    if (pfl_file_read("/sys/kernel/notes", &notes) == 0) {
+        struct perflet_bytes id = pfl_notes_build_id(pfl_cursor_over(notes.bytes, notes.size), 4);
+        identity.build_id_size = (uint32_t)PFL_MIN(id.size, sizeof identity.build_id);
+        if (id.size)
+            memcpy(identity.build_id, id.data, identity.build_id_size);
+    }
+    pfl_buffer_free(&notes);
+    return identity;
+}
+
+/* Each boot moves the kernel as a whole, but each module elsewhere, so those are dropped. */
+static void relocate(struct pfl_symbols *symbols, uint64_t from, uint64_t to)
+{
+    size_t kept = 0;
+    pfl_vector_each (symbol, &symbols->list) {
+        if (symbol->is_of_module)
+            continue;
+        symbol->start += to - from;
+        symbol->end += to - from;
+        symbols->list.items[kept++] = *symbol;
+    }
+    symbols->list.count = kept;
+}
+
+int pfl_kallsyms_load(uint64_t text, struct perflet_bytes build_id, struct pfl_buffer *file,
+                      struct pfl_symbols *symbols, struct pfl_notices *notices)
+{
+    struct pfl_identity ours = pfl_kallsyms_identity();
+    uint64_t our_text = pfl_kallsyms_text_address();
+    bool is_ours = build_id.size && ours.build_id_size
+                       ? memcmp(build_id.data, ours.build_id,
+                                (size_t)PFL_MIN(build_id.size, ours.build_id_size)) == 0
+                       : our_text == text;
+    char path[PATH_MAX] = "/proc/kallsyms";
+    bool has_path =
+        (is_ours && our_text) || pfl_debug_file_in_perf_cache(build_id, "kallsyms", path);
+    int result = text && has_path ? pfl_file_read(path, file) : -ENOENT;
+    const char *line = result == 0 ? strstr((char *)file->bytes, " _text\n") : NULL;
+    while (line && line > (char *)file->bytes && line[-1] != '\n')
+        line--;
+    uint64_t listed_text = line ? strtoull(line, NULL, 16) : 0;
+    if (!listed_text) {
+        pfl_notices_add(notices, "kernel frames have no names: %s",
+                        text && (our_text || !is_ours)
+                            ? "they are from another kernel, whose kallsyms is not in ~/.debug"
+                            : "/proc/kallsyms hides addresses (see kernel.kptr_restrict)");
+        return result == -ENOMEM ? result : 0;
+    }
+    result = pfl_kallsyms_parse((char *)file->bytes, symbols);
+    if (listed_text != text)
+        relocate(symbols, listed_text, text);
+    return result;
 }

@@ -1,8 +1,10 @@
-/* The running kernel's symbols. */
+/* The kernel's symbols. */
 #ifndef PFL_SYMBOL_KALLSYMS_H
 #define PFL_SYMBOL_KALLSYMS_H
 
 #include "base/buffer.h"
+#include "base/notices.h"
+#include "binary/binary.h"
 #include "symbol/symbols.h"
 
 /*
@@ -13,5 +15,15 @@ int pfl_kallsyms_parse(char *text, struct pfl_symbols *symbols);
 
 /* Where the kernel's code begins, which differs from boot to boot. 0 if that is hidden. */
 uint64_t pfl_kallsyms_text_address(void);
+
+/* The running kernel's build id; its size is 0 if that is unknown. */
+struct pfl_identity pfl_kallsyms_identity(void);
+
+/*
+ * Adds the symbols of the kernel that began at `text`, from the running one or from perf's cache.
+ * Their names stay in `file`. Returns 0 or -ENOMEM.
+ */
+int pfl_kallsyms_load(uint64_t text, struct perflet_bytes build_id, struct pfl_buffer *file,
+                      struct pfl_symbols *symbols, struct pfl_notices *notices);
 
 #endif

@@ -1,8 +1,7 @@
 #include "symbol/resolver.h"
 
-#include "base/file.h"
 #include "base/text.h"
-#include "binary/debug_file.h"
+#include "binary/sections.h"
 #include "symbol/demangle.h"
 #include "symbol/kallsyms.h"
 #include "symbol/plt.h"
@@ -12,10 +11,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+enum {
+    DEEPEST_INLINING = 256,
+    PLT_STUB_SIZE = 16, /* mostly */
+};
+
 struct pfl_resolver {
     struct pfl_names *names;
     const struct pfl_image *image;
-    struct pfl_image *debug_file;
+    struct pfl_image *debug_file, *mini_debug;
     struct pfl_buffer kallsyms;
     struct pfl_symbols symbols;
     struct pfl_source *source;
@@ -23,32 +27,31 @@ struct pfl_resolver {
     pfl_frame_list frames;
 };
 
-static int load_kernel(struct pfl_resolver *resolver, uint64_t recorded_text,
-                       struct pfl_notices *notices)
+static int load_debug_file(struct pfl_resolver *resolver, const struct pfl_search_paths *paths,
+                           struct pfl_notices *notices)
 {
-    uint64_t text = pfl_kallsyms_text_address();
-    if (!text || text != recorded_text) {
-        pfl_notices_add(notices, "kernel frames have no names: %s",
-                        text && recorded_text
-                            ? "they are from another machine or boot"
-                            : "/proc/kallsyms hides addresses (see kernel.kptr_restrict)");
-        return 0;
+    const char *path = resolver->names->binary->path;
+    resolver->debug_file = pfl_debug_file_find(resolver->image, path, paths, notices);
+    if (resolver->debug_file) {
+        int result = pfl_symbols_add_image(&resolver->symbols, resolver->debug_file);
+        return result < 0 ? result
+                          : pfl_source_open(resolver->debug_file, paths, &resolver->names->strings,
+                                            notices, &resolver->source);
     }
-    int result = pfl_file_read("/proc/kallsyms", &resolver->kallsyms);
-    if (result < 0)
-        return result == -ENOMEM ? result : 0;
-    return pfl_kallsyms_parse((char *)resolver->kallsyms.bytes, &resolver->symbols);
+    int result = pfl_section_open_mini_debug(resolver->image, &resolver->mini_debug);
+    if (result < 0 && result != -ENOENT)
+        pfl_notices_add(notices, "the MiniDebugInfo of %s cannot be read: %s", path,
+                        strerror(-result));
+    return result == 0 ? pfl_symbols_add_image(&resolver->symbols, resolver->mini_debug) : 0;
 }
 
-static int load_image(struct pfl_resolver *resolver, const char *debug_directories,
-                      struct pfl_notices *notices)
+static int load_image(struct pfl_resolver *resolver, struct pfl_notices *notices)
 {
     struct pfl_binary *binary = resolver->names->binary;
-    struct pfl_pool *strings = &resolver->names->strings;
     pfl_binary_check(binary);
     const struct pfl_image *image = resolver->image = pfl_binary_image(binary);
     if (!image) {
-        if (binary->failure)
+        if (binary->failure && binary->failure != ENOENT)
             pfl_notices_add(notices, "%s has no names: %s", binary->path,
                             binary->failure == ESTALE ? "it has changed since it ran"
                                                       : strerror(binary->failure));
@@ -57,15 +60,26 @@ static int load_image(struct pfl_resolver *resolver, const char *debug_directori
 
     int result = pfl_symbols_add_image(&resolver->symbols, image);
     if (result == 0)
-        result = pfl_source_open(image, strings, &resolver->source);
+        result = pfl_source_open(image, binary->paths, &resolver->names->strings, notices,
+                                 &resolver->source);
     if (result == 0 && !resolver->source)
-        resolver->debug_file = pfl_debug_file_find(image, binary->path, debug_directories, notices);
-    if (resolver->debug_file) {
-        result = pfl_symbols_add_image(&resolver->symbols, resolver->debug_file);
-        if (result == 0)
-            result = pfl_source_open(resolver->debug_file, strings, &resolver->source);
-    }
+        result = load_debug_file(resolver, binary->paths, notices);
     pfl_symbols_sort(&resolver->symbols);
+    return result;
+}
+
+static int load(struct pfl_resolver *resolver, const struct pfl_resolver_options *options,
+                struct pfl_notices *notices)
+{
+    struct pfl_binary *binary = resolver->names->binary;
+    if (binary->kind == PFL_BINARY_KERNEL)
+        return pfl_kallsyms_load(options->kernel_text, options->kernel_id, &resolver->kallsyms,
+                                 &resolver->symbols, notices);
+    if (!binary->jit)
+        return load_image(resolver, notices);
+    int result = pfl_jit_load(binary->jit, binary->paths->root);
+    if (binary->jit->remark)
+        pfl_notices_add(notices, "%s", binary->jit->remark);
     return result;
 }
 
@@ -76,9 +90,7 @@ int pfl_resolver_open(struct pfl_names *names, const struct pfl_resolver_options
     int result = -ENOMEM;
     if (resolver) {
         resolver->names = names;
-        result = names->binary->kind == PFL_BINARY_KERNEL
-                     ? load_kernel(resolver, options->kernel_text, notices)
-                     : load_image(resolver, options->debug_directories, notices);
+        result = load(resolver, options, notices);
     }
     if (result < 0)
         pfl_resolver_close(resolver);
@@ -94,6 +106,7 @@ void pfl_resolver_close(struct pfl_resolver *resolver)
     if (resolver->image)
         pfl_image_release_pages(resolver->image);
     pfl_image_close(resolver->debug_file);
+    pfl_image_close(resolver->mini_debug);
     pfl_symbols_free(&resolver->symbols);
     pfl_buffer_free(&resolver->kallsyms);
     pfl_map_free(&resolver->demangled);
@@ -133,20 +146,53 @@ static const char *name_by_offset(struct pfl_resolver *resolver, uint64_t offset
     return concatenate(resolver, pfl_text_base_name(binary->path), suffix);
 }
 
-int pfl_resolver_resolve(struct pfl_resolver *resolver, uint64_t offset)
+static int find_go_frames(struct pfl_resolver *resolver, const struct pfl_go_function *function,
+                          uint64_t address)
+{
+    struct pfl_pool *strings = &resolver->names->strings;
+    struct pfl_go_place place = {.is_inlined = true, .caller = address};
+    while (place.is_inlined && resolver->frames.count < DEEPEST_INLINING) {
+        place = pfl_go_table_place(&resolver->names->binary->go, function, place.caller);
+        struct perflet_frame frame = {
+            .function = pfl_pool_string(strings, place.function),
+            .file = place.file ? pfl_pool_string(strings, place.file) : NULL,
+            .line = place.line,
+            .function_offset = address - function->start,
+        };
+        if (!frame.function || !pfl_vector_push(&resolver->frames, frame))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int find_jit_frame(struct pfl_resolver *resolver, uint64_t offset)
+{
+    const struct pfl_jit_function *function = pfl_jit_find(resolver->names->binary->jit, offset);
+    const char *name = function ? function->name : NULL;
+    struct perflet_frame frame = {
+        .function = name ? pfl_pool_string(&resolver->names->strings, name)
+                         : name_by_offset(resolver, offset),
+        .flags = PERFLET_FRAME_JIT | (name ? 0 : PERFLET_FRAME_UNNAMED),
+        .function_offset = function ? offset - function->start : 0,
+    };
+    return frame.function && pfl_vector_push(&resolver->frames, frame) ? 0 : -ENOMEM;
+}
+
+/* `address` is NULL if the offset is in no segment. */
+static int find_native_frames(struct pfl_resolver *resolver, uint64_t offset,
+                              const uint64_t *address)
 {
     const struct pfl_image *image = resolver->image;
     const struct pfl_frames *table = image ? &resolver->names->binary->frames : NULL;
-    uint64_t address = offset;
     const char *symbol = NULL;
     const char *stub = NULL;
-
-    resolver->frames.count = 0;
-    if (!image || pfl_image_address(image, offset, &address)) {
-        stub = image ? pfl_plt_target(image, &resolver->symbols, address) : NULL;
-        symbol = stub ? stub : pfl_symbols_find(&resolver->symbols, table, address);
+    const struct pfl_symbol *found = NULL;
+    if (address) {
+        stub = image ? pfl_plt_target(image, &resolver->symbols, *address) : NULL;
+        found = stub ? NULL : pfl_symbols_at(&resolver->symbols, table, *address);
+        symbol = found ? found->name : stub;
         if (resolver->source &&
-            pfl_source_find(resolver->source, address, !symbol, &resolver->frames) < 0)
+            pfl_source_find(resolver->source, *address, !symbol, &resolver->frames) < 0)
             return -ENOMEM;
     }
     if (!resolver->frames.count && !pfl_vector_push(&resolver->frames, (struct perflet_frame){0}))
@@ -154,6 +200,9 @@ int pfl_resolver_resolve(struct pfl_resolver *resolver, uint64_t offset)
 
     /* The symbol wins over DWARF, which has glibc's inner names such as __GI___libc_malloc. */
     struct perflet_frame *outermost = &resolver->frames.items[resolver->frames.count - 1];
+    outermost->function_offset = found  ? *address - found->start
+                                 : stub ? *address % PLT_STUB_SIZE
+                                        : 0;
     if (symbol) {
         outermost->function = demangle_once(resolver, symbol);
         if (stub && outermost->function)
@@ -162,7 +211,25 @@ int pfl_resolver_resolve(struct pfl_resolver *resolver, uint64_t offset)
         outermost->function = name_by_offset(resolver, offset);
         outermost->flags = PERFLET_FRAME_UNNAMED;
     }
-    if (!outermost->function)
-        return -ENOMEM;
-    return pfl_names_add(resolver->names, offset, resolver->frames.items, resolver->frames.count);
+    return outermost->function ? 0 : -ENOMEM;
+}
+
+int pfl_resolver_resolve(struct pfl_resolver *resolver, uint64_t offset)
+{
+    const struct pfl_binary *binary = resolver->names->binary;
+    uint64_t address = offset;
+    bool is_inside = !resolver->image || pfl_image_address(resolver->image, offset, &address);
+    struct pfl_go_function function;
+
+    int result;
+    resolver->frames.count = 0;
+    if (binary->jit)
+        result = find_jit_frame(resolver, offset);
+    else if (is_inside && pfl_go_table_find(&binary->go, address, &function))
+        result = find_go_frames(resolver, &function, address);
+    else
+        result = find_native_frames(resolver, offset, is_inside ? &address : NULL);
+    return result < 0 ? result
+                      : pfl_names_add(resolver->names, offset, resolver->frames.items,
+                                      resolver->frames.count);
 }

@@ -6,14 +6,14 @@
 #include "perfdata/names.h"
 
 struct pfl_resolver_options {
-    const char *debug_directories;
-    uint64_t
-        kernel_text; /* where the recorded kernel began; its names are used only if ours does */
+    uint64_t kernel_text;           /* where the recorded kernel began */
+    struct perflet_bytes kernel_id; /* its build id, or empty */
 };
 
 struct pfl_resolver;
 
-/* Reads the binary's tables. What it cannot have is told in `notices`. Returns 0 or -ENOMEM. */
+/* Reads the binary's tables. What it cannot have is told in `notices`, which must outlive it;
+ * that the binary itself is missing is left to the caller. Returns 0 or -ENOMEM. */
 int pfl_resolver_open(struct pfl_names *names, const struct pfl_resolver_options *options,
                       struct pfl_notices *notices, struct pfl_resolver **resolver);
 void pfl_resolver_close(struct pfl_resolver *resolver);

@@ -1,5 +1,7 @@
 #include "symbol/source.h"
 
+#include "base/text.h"
+#include "binary/sections.h"
 #include "symbol/die_name.h"
 #include "symbol/scopes.h"
 
@@ -10,31 +12,53 @@
 
 struct pfl_source {
     Dwarf *dwarf;
+    struct pfl_image *shared_image; /* dwz's, or NULL */
+    Dwarf *shared_dwarf;
+    struct pfl_notices *notices;
     struct pfl_scope root;
     struct pfl_pool *pool;
     struct pfl_map names; /* by the place of a DIE in memory */
     struct pfl_map paths; /* by the place of libdw's string */
 };
 
-/* libdw inflates each section that it knows. Those that names do not need are hidden from it. */
-static void hide_unused_sections(const struct pfl_image *image)
+/*
+ * libdw would inflate each section that it knows, cannot inflate zstd, and would take a shared file
+ * from any build. So it is shown only what names need, ready to read.
+ */
+static Dwarf *open_dwarf(const struct pfl_image *image, struct pfl_notices *notices)
 {
-    static const char *const unused[] = {
-        ".debug_loc",   ".debug_loclists", ".debug_macro",    ".debug_macinfo",
-        ".debug_frame", ".debug_aranges",  ".debug_pubnames",
-    };
-    for (size_t i = 0; i < PFL_COUNT(unused); i++) {
-        GElf_Shdr header;
-        Elf_Scn *section = pfl_image_section(image, unused[i], &header);
-        if (section && (header.sh_flags & SHF_COMPRESSED)) {
+    static const char *const needed[] = {"info",        "abbrev", "line",   "line_str", "str",
+                                         "str_offsets", "addr",   "ranges", "rnglists"};
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *at = NULL; (at = pfl_image_next_section(image, at, &header, &name));) {
+        bool is_dwarf = pfl_text_starts_with(name, ".debug_") && header.sh_type != SHT_NOBITS;
+        bool is_needed = false;
+        for (size_t i = 0; is_dwarf && i < PFL_COUNT(needed); i++)
+            is_needed |= strcmp(name + strlen(".debug_"), needed[i]) == 0;
+
+        struct pfl_cursor bytes;
+        char reason[96];
+        int result = is_needed ? pfl_section_bytes(image, at, &bytes) : 0;
+        if (result < 0) {
+            pfl_notices_add(notices, "no lines or inlined calls from %s: its %s %s",
+                            image->path ? image->path : "a binary", name,
+                            pfl_section_explain(at, result, reason));
+            return NULL;
+        }
+        if ((is_dwarf && !is_needed && (header.sh_flags & SHF_COMPRESSED)) ||
+            strcmp(name, ".gnu_debugaltlink") == 0) {
             header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
+            gelf_update_shdr(at, &header);
         }
     }
+    Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+    pfl_image_release_pages(image); /* what was compressed has been copied */
+    return dwarf;
 }
 
-int pfl_source_open(const struct pfl_image *image, struct pfl_pool *pool,
-                    struct pfl_source **opened)
+int pfl_source_open(const struct pfl_image *image, const struct pfl_search_paths *paths,
+                    struct pfl_pool *pool, struct pfl_notices *notices, struct pfl_source **opened)
 {
     GElf_Shdr header;
     *opened = NULL;
@@ -45,10 +69,14 @@ int pfl_source_open(const struct pfl_image *image, struct pfl_pool *pool,
     struct pfl_source *source = calloc(1, sizeof *source);
     if (!source)
         return -ENOMEM;
-    hide_unused_sections(image);
     source->pool = pool;
-    source->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-    pfl_image_release_pages(image); /* what was compressed has been copied */
+    source->notices = notices;
+    source->shared_image = pfl_debug_file_find_shared(image, paths, notices);
+    source->shared_dwarf = source->shared_image ? open_dwarf(source->shared_image, notices) : NULL;
+    source->dwarf = open_dwarf(image, notices);
+    if (source->dwarf && source->shared_dwarf)
+        dwarf_setalt(source->dwarf, source->shared_dwarf);
+
     int result = source->dwarf ? pfl_scopes_index_units(&source->root, source->dwarf) : 0;
     if (source->dwarf && result == 0)
         *opened = source;
@@ -65,7 +93,27 @@ void pfl_source_close(struct pfl_source *source)
     pfl_map_free(&source->names);
     pfl_map_free(&source->paths);
     dwarf_end(source->dwarf);
+    dwarf_end(source->shared_dwarf);
+    pfl_image_close(source->shared_image);
     free(source);
+}
+
+static void note_missing_half(struct pfl_source *source, Dwarf_Die *unit)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die split;
+    uint8_t type;
+    if (source->notices &&
+        dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+        type == DW_UT_skeleton && !split.addr) {
+        const char *name =
+            dwarf_formstring(dwarf_attr(unit, DW_AT_dwo_name, &attribute)
+                                 ?: dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute));
+        pfl_notices_add(source->notices,
+                        "inlined calls are missing: split DWARF such as %s was not found",
+                        name ? name : "a .dwo file");
+        source->notices = NULL;
+    }
 }
 
 static int set_function(struct pfl_source *source, Dwarf_Die *die, struct perflet_frame *frame)
@@ -139,6 +187,9 @@ int pfl_source_find(struct pfl_source *source, uint64_t address, bool name_outer
     struct pfl_scope *unit = scope;
     while (unit->parent != &source->root)
         unit = unit->parent;
+
+    if (scope == unit)
+        note_missing_half(source, &unit->die);
 
     struct perflet_frame frame = {0};
     result = set_own_line(source, &unit->die, address, &frame);

@@ -3,18 +3,18 @@
 #define PFL_SYMBOL_SOURCE_H
 
 #include "base/pool.h"
-#include "binary/image.h"
+#include "binary/debug_file.h"
 
 #include <perflet/symbolizer.h>
 
 struct pfl_source;
 
 /*
- * Stores NULL if the image has no DWARF. Names go into `pool`; it and the image must outlive the
- * source. Returns 0 or -ENOMEM.
+ * Stores NULL if the image has no DWARF that can be read. Names go into `pool`; it, the image and
+ * the notices must outlive the source. Returns 0 or -ENOMEM.
  */
-int pfl_source_open(const struct pfl_image *image, struct pfl_pool *pool,
-                    struct pfl_source **source);
+int pfl_source_open(const struct pfl_image *image, const struct pfl_search_paths *paths,
+                    struct pfl_pool *pool, struct pfl_notices *notices, struct pfl_source **source);
 void pfl_source_close(struct pfl_source *source);
 
 typedef PFL_VECTOR(struct perflet_frame) pfl_frame_list;

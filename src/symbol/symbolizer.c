@@ -15,7 +15,6 @@ struct perflet_symbolizer {
     struct pfl_name_set names;
     struct pfl_map resolvers; /* by the index of the binary */
     struct pfl_notices notices;
-    char *debug_directories;
 };
 
 static int add_mapping(void *context, const struct perflet_record *record)
@@ -34,8 +33,8 @@ static int load_process(struct perflet_symbolizer *symbolizer,
     if (result < 0)
         return result;
     symbolizer->space = pfl_space_create(NULL);
-    symbolizer->debug_directories = strdup(options.debug_directories ?: "");
-    if (!symbolizer->space || !symbolizer->debug_directories)
+    if (!symbolizer->space ||
+        pfl_binaries_set_debug_directories(&symbolizer->binaries, options.debug_directories) < 0)
         return pfl_fail_memory(error);
 
     pid_t pid = options.pid ? options.pid : getpid();
@@ -67,7 +66,6 @@ void perflet_symbolizer_close(struct perflet_symbolizer *symbolizer)
     pfl_space_release(symbolizer->space);
     pfl_binaries_free(&symbolizer->binaries);
     pfl_notices_free(&symbolizer->notices);
-    free(symbolizer->debug_directories);
     free(symbolizer);
 }
 
@@ -77,7 +75,6 @@ static int resolve(struct perflet_symbolizer *symbolizer, struct pfl_names *name
         pfl_map_get_pointer(&symbolizer->resolvers, names->binary->index);
     if (!resolver) {
         struct pfl_resolver_options options = {
-            .debug_directories = symbolizer->debug_directories,
             .kernel_text =
                 names->binary->kind == PFL_BINARY_KERNEL ? pfl_kallsyms_text_address() : 0,
         };

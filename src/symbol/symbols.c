@@ -13,8 +13,8 @@ static bool describe(const struct pfl_image *image, const GElf_Sym *entry,
     if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
         entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS)
         return false;
-    symbol->start = entry->st_value;
-    symbol->end = entry->st_value + entry->st_size;
+    symbol->start = pfl_image_function_start(image, entry->st_value);
+    symbol->end = symbol->start + entry->st_size;
     symbol->is_local = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
     symbol->is_sized = entry->st_size != 0;
     if (symbol->is_sized)
@@ -48,6 +48,50 @@ static int add_table(struct pfl_symbols *symbols, const struct pfl_image *image,
     return 0;
 }
 
+/* Where a tag of the dynamic segment points, or 0. */
+static uint64_t dynamic_address(const struct pfl_image *image, uint64_t wanted)
+{
+    struct pfl_cursor in =
+        pfl_cursor_over(image->bytes + image->dynamic.offset, (size_t)image->dynamic.size);
+    while (pfl_cursor_left(&in)) {
+        uint64_t tag = image->word_size == 8 ? pfl_cursor_u64(&in) : pfl_cursor_u32(&in);
+        uint64_t value = image->word_size == 8 ? pfl_cursor_u64(&in) : pfl_cursor_u32(&in);
+        if (tag == wanted)
+            return pfl_image_segment(image, value) ? value : value - image->load_bias;
+    }
+    return 0;
+}
+
+/* Without sections nothing gives the table's size, but a linker puts another one right after it. */
+static int add_exported(struct pfl_symbols *symbols, const struct pfl_image *image)
+{
+    static const uint64_t others[] = {DT_STRTAB, DT_VERSYM, DT_GNU_HASH, DT_HASH, DT_RELA, DT_REL};
+    uint64_t start = dynamic_address(image, DT_SYMTAB);
+    uint64_t size = UINT64_MAX;
+    for (size_t i = 0; i < PFL_COUNT(others); i++)
+        size = PFL_MIN(size, dynamic_address(image, others[i]) - start);
+    struct pfl_cursor names = pfl_image_bytes(image, dynamic_address(image, DT_STRTAB));
+    struct pfl_cursor in = pfl_image_bytes(image, start);
+
+    for (in = pfl_cursor_split(&in, start && image->arch ? size : 0); pfl_cursor_left(&in);) {
+        Elf32_Sym narrow;
+        GElf_Sym entry;
+        if (image->word_size == 8) {
+            pfl_cursor_copy(&in, &entry, sizeof entry);
+        } else {
+            pfl_cursor_copy(&in, &narrow, sizeof narrow);
+            entry = (GElf_Sym){narrow.st_name,  narrow.st_info,  0,
+                               narrow.st_shndx, narrow.st_value, narrow.st_size};
+        }
+        struct pfl_cursor name = pfl_cursor_from(names, entry.st_name);
+        struct pfl_symbol symbol = {.name = pfl_cursor_string(&name)};
+        if (*symbol.name && describe(image, &entry, &symbol) &&
+            !pfl_vector_push(&symbols->list, symbol))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 int pfl_symbols_add_image(struct pfl_symbols *symbols, const struct pfl_image *image)
 {
     GElf_Shdr header;
@@ -56,7 +100,7 @@ int pfl_symbols_add_image(struct pfl_symbols *symbols, const struct pfl_image *i
     for (Elf_Scn *at = NULL; !result && (at = pfl_image_next_section(image, at, &header, &name));)
         if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
             result = add_table(symbols, image, at, &header);
-    return result;
+    return elf_nextscn(image->elf, NULL) ? result : add_exported(symbols, image);
 }
 
 void pfl_symbols_sort(struct pfl_symbols *symbols)
@@ -94,8 +138,8 @@ static bool covers_without_size(const struct pfl_symbol *symbol, const struct pf
     return address < symbol->end && (!frames || symbol->start >= fde.start);
 }
 
-const char *pfl_symbols_find(const struct pfl_symbols *symbols, const struct pfl_frames *frames,
-                             uint64_t address)
+const struct pfl_symbol *pfl_symbols_at(const struct pfl_symbols *symbols,
+                                        const struct pfl_frames *frames, uint64_t address)
 {
     size_t count = pfl_vector_count_up_to(&symbols->list, address);
     const struct pfl_symbol *sized = NULL;
@@ -115,11 +159,18 @@ const char *pfl_symbols_find(const struct pfl_symbols *symbols, const struct pfl
         }
     }
     if (sized)
-        return sized->name;
+        return sized;
 
     /* A label that shares its address with a function that has ended, has ended too. */
     for (size_t i = count; label && i-- > 0 && symbols->list.items[i].start == label->start;)
         if (symbols->list.items[i].is_sized)
             return NULL;
-    return label ? label->name : NULL;
+    return label;
+}
+
+const char *pfl_symbols_find(const struct pfl_symbols *symbols, const struct pfl_frames *frames,
+                             uint64_t address)
+{
+    const struct pfl_symbol *symbol = pfl_symbols_at(symbols, frames, address);
+    return symbol ? symbol->name : NULL;
 }

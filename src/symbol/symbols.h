@@ -8,7 +8,8 @@ struct pfl_symbol {
     uint64_t start, end;
     const char *name; /* as the table has it; it belongs to whatever was added */
     bool is_local;
-    bool is_sized; /* if not, `end` is only a bound */
+    bool is_of_module; /* in the kernel */
+    bool is_sized;     /* if not, `end` is only a bound */
 };
 
 struct pfl_symbols {
@@ -28,5 +29,9 @@ void pfl_symbols_free(struct pfl_symbols *symbols);
  */
 const char *pfl_symbols_find(const struct pfl_symbols *symbols, const struct pfl_frames *frames,
                              uint64_t address);
+
+/* Likewise, the whole symbol. */
+const struct pfl_symbol *pfl_symbols_at(const struct pfl_symbols *symbols,
+                                        const struct pfl_frames *frames, uint64_t address);
 
 #endif

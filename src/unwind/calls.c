@@ -37,24 +37,33 @@ static bool is_frameless(const struct pfl_arch *arch, const struct pfl_fde *fde,
 {
     struct pfl_row row;
     return pfl_cfi_row(fde, address, &row) && row.cfa.where == PFL_IS_OFFSET &&
-           row.cfa_register == arch->sp && row.cfa.value == (int32_t)arch->word_size;
+           row.cfa_register == arch->sp &&
+           row.cfa.value == (int32_t)pfl_rule_frameless(arch, 0).cfa_offset;
 }
 
-/* Every byte is tried as an instruction. What that invents only makes the check more lenient. */
+/* Every place is tried as an instruction. What that invents only makes the check more lenient. */
 static void scan_function(struct search *search, const struct pfl_fde *fde)
 {
     const struct pfl_image *image = search->binary->image;
     struct pfl_code code = pfl_image_code(image, fde->start);
 
-    for (; code.address < fde->end && code.at < code.end; code.address++, code.at++) {
-        struct pfl_transfer jump = image->arch->jump_at(code);
-        if (jump.direct && jump.target >= search->goal_start && jump.target < search->goal_end) {
+    const struct pfl_arch *arch = pfl_arch_at(image->arch, code);
+    for (; code.address < fde->end && code.at < code.end;
+         code = pfl_code_moved(code, arch->alignment)) {
+        if (arch->may_jump && !arch->may_jump(code))
+            continue;
+        struct pfl_effect jump = arch->effect_at(code);
+        bool direct = jump.flow == PFL_JUMPS || jump.flow == PFL_BRANCHES;
+        if (direct && jump.target >= search->goal_start && jump.target < search->goal_end) {
             conclude(search, PFL_CALL_PROVEN); /* a tail call, or the way to a cold part */
             return;
         }
-        bool leaves = jump.direct && (jump.target < fde->start || jump.target >= fde->end) &&
+        bool leaves = direct && (jump.target < fde->start || jump.target >= fde->end) &&
                       pfl_image_segment(image, jump.target);
-        if ((!leaves && !jump.indirect) || !is_frameless(image->arch, fde, code.address))
+        /* A delay slot may take the frame down, and MIPS returns and leaves in the same way. */
+        bool may_leave =
+            jump.flow == PFL_JUMPS_AWAY || (jump.is_delayed && jump.flow == PFL_RETURNS);
+        if ((!leaves && !may_leave) || (!jump.is_delayed && !is_frameless(arch, fde, code.address)))
             continue;
         if (leaves)
             follow(search, jump.target);

@@ -143,6 +143,7 @@ static uint64_t execute(struct machine *machine)
         pfl_cursor_uleb(code);
         return 0;
     case DW_CFA_nop:
+    case DW_CFA_GNU_window_save: /* on ARM64, signs the return address; those bits are always cut */
         return 0;
     default:
         set_register(machine, op, pfl_cursor_uleb(code));
@@ -160,8 +161,8 @@ static bool run(struct machine *machine, struct pfl_cursor code, uint64_t addres
 
 bool pfl_cfi_row(const struct pfl_fde *fde, uint64_t address, struct pfl_row *row)
 {
-    struct machine
-        machine; /* the remembered rows are large, and are written before they are read */
+    /* The remembered rows are large, and are written before they are read. */
+    struct machine machine;
     machine.fde = fde;
     machine.address = fde->start;
     machine.row = row;
@@ -172,5 +173,7 @@ bool pfl_cfi_row(const struct pfl_fde *fde, uint64_t address, struct pfl_row *ro
     if (!run(&machine, fde->common_program, address))
         return false;
     machine.initial = *row;
-    return run(&machine, fde->program, address) && fde->return_column < PFL_REGISTERS;
+    bool is_sound = run(&machine, fde->program, address);
+    row->return_column = (unsigned)fde->return_column;
+    return is_sound && fde->return_column < PFL_REGISTERS;
 }

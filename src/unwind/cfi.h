@@ -24,6 +24,7 @@ struct pfl_location {
 struct pfl_row {
     struct pfl_location cfa; /* PFL_IS_OFFSET from `cfa_register`, or PFL_IS_EXPRESSION */
     unsigned cfa_register;
+    unsigned return_column;
     struct pfl_location registers[PFL_REGISTERS];
 };
 

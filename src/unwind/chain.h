@@ -16,6 +16,7 @@ enum {
 struct pfl_chain {
     size_t count;
     struct pfl_status status;
+    bool is_from_window; /* nothing else was used that a file would lack */
     uint64_t stack_used; /* bytes that its user frames take; UINT64_MAX if more than the window */
     uint64_t entries[PFL_CHAIN_LONGEST];
 };

@@ -3,7 +3,7 @@
 enum {
     MOST_INSTRUCTIONS = 8192,
     MOST_PATHS = 256,
-    CALL_ALIGNMENT = 16, /* of the stack at a call, and of most functions */
+    CALL_ALIGNMENT = 16, /* on x86: of the stack at a call, and of most functions */
 };
 
 /* A stack address, relative to a register as it was at the start. */
@@ -16,14 +16,25 @@ struct place {
     int64_t offset;
 };
 
+/* Where the caller's value of a register was at the start. What happens to it first tells. */
+struct origin {
+    enum {
+        UNTOLD,
+        IN_REGISTER,
+        IN_SLOT
+    } state;
+    struct place slot;
+};
+
 struct path {
     uint64_t address;
-    struct place sp;
-    struct place fp;      /* what the frame pointer holds */
-    struct place fp_slot; /* where it was last loaded from */
+    struct place sp, fp; /* what they hold */
+    struct origin fp_origin, link_origin;
     /* The stack at a call that may never return, so that the next function may have begun. */
     struct place doubtful_call;
     bool after_call;
+    bool has_lost_link; /* to a call, and not yet loaded it again */
+    bool has_loaded_link;
 };
 
 struct search {
@@ -40,46 +51,72 @@ static struct place plus(struct place place, int64_t amount)
     return (struct place){place.base, place.offset + amount};
 }
 
-static void move_stack(struct path *path, struct pfl_effect effect)
+static void note_access(struct origin *origin, struct pfl_access access, struct place sp)
 {
-    if (effect.kind == PFL_LEAVES_FRAME)
-        path->sp = path->fp;
-    if (effect.kind == PFL_LEAVES_FRAME || effect.kind == PFL_POPS_FP ||
-        effect.kind == PFL_LOADS_FP) {
-        path->fp_slot = plus(path->sp, effect.kind == PFL_LOADS_FP ? effect.amount : 0);
-        path->fp.base = NOWHERE;
-    }
-    if (effect.kind == PFL_LEAVES_FRAME || effect.kind == PFL_POPS_FP ||
-        effect.kind == PFL_ADDS_TO_SP)
-        path->sp.offset += effect.amount;
-    else if (effect.kind == PFL_SETS_SP_FROM_FP)
-        path->sp = plus(path->fp, effect.amount);
-    else if (effect.kind == PFL_SETS_FP_FROM_SP)
-        path->fp = plus(path->sp, effect.amount);
-    else if (effect.kind == PFL_LOSES_SP)
-        path->sp.base = NOWHERE;
+    if (access.kind == PFL_SAVED && origin->state == UNTOLD)
+        origin->state = IN_REGISTER;
+    else if (access.kind == PFL_LOADED && origin->state != IN_REGISTER)
+        *origin = (struct origin){IN_SLOT, plus(sp, access.offset)};
 }
 
-/* The rule that follows from a path's stack pointer being at the return address. */
+/* False if the path has run from a call that never returns into the next function. */
+static bool apply(struct path *path, const struct pfl_effect *effect, bool has_link)
+{
+    if (effect->sp_from_fp)
+        path->sp = path->fp;
+    if (effect->link.kind == PFL_SAVED && path->has_lost_link && path->link_origin.state == UNTOLD)
+        return false;
+    /* After a tail call the saves and loads are another function's. ARM also spills data from lr.
+     */
+    if (effect->link.kind == PFL_SAVED && path->link_origin.state == IN_SLOT)
+        path->has_loaded_link = true;
+    if (!path->has_loaded_link) {
+        note_access(&path->link_origin, effect->link, path->sp);
+        if (effect->fp.kind == PFL_LOADED || (has_link && !path->has_lost_link))
+            note_access(&path->fp_origin, effect->fp, path->sp);
+    }
+    path->has_lost_link &= effect->link.kind != PFL_LOADED;
+
+    if (effect->fp.kind == PFL_LOADED)
+        path->fp.base = NOWHERE;
+    path->sp.offset += effect->sp_change;
+    if (effect->loses_sp)
+        path->sp.base = NOWHERE;
+    path->fp = plus(effect->fp_from_sp ? path->sp : path->fp, effect->fp_change);
+    return true;
+}
+
+/* The distance of a slot from the CFA, or 0. One below the stack pointer is still to be filled. */
+static int16_t distance_of(struct origin origin, struct place cfa)
+{
+    struct place slot = origin.slot;
+    bool is_filled = origin.state == IN_SLOT && slot.base == cfa.base &&
+                     (slot.base == FROM_FP || slot.offset >= 0);
+    return (int16_t)(is_filled && slot.offset < cfa.offset && cfa.offset - slot.offset < INT16_MAX
+                         ? slot.offset - cfa.offset
+                         : 0);
+}
+
+/* The rule that follows from a path's being about to return. */
 static struct pfl_rule conclude(const struct search *search, const struct path *path)
 {
-    int64_t word = search->arch->word_size;
-    int64_t cfa = path->sp.offset + word;
-    struct place slot = path->fp_slot;
-    bool fell_through = path->doubtful_call.base == path->sp.base &&
-                        (cfa - path->doubtful_call.offset) % CALL_ALIGNMENT;
-    if (path->sp.base == NOWHERE || cfa < word || cfa > PFL_LARGEST_CFA_OFFSET || fell_through)
-        return (struct pfl_rule){.kind = PFL_RULE_NONE};
+    int64_t pushed = search->arch->link ? 0 : search->arch->word_size;
+    struct place cfa = plus(path->sp, pushed);
+    int16_t return_offset = (int16_t)(pushed ? -pushed : distance_of(path->link_origin, cfa));
 
-    /* A slot below the stack pointer is one that is still to be filled, from the register. */
-    bool is_saved = slot.base == path->sp.base && (slot.base == FROM_FP || slot.offset >= 0) &&
-                    slot.offset < cfa && cfa - slot.offset < INT16_MAX;
+    bool is_sound = pushed ? path->doubtful_call.base != cfa.base ||
+                                 (cfa.offset - path->doubtful_call.offset) % CALL_ALIGNMENT == 0
+                           : !path->has_lost_link &&
+                                 (path->link_origin.state == IN_SLOT) == (return_offset != 0);
+    if (!is_sound || cfa.base == NOWHERE || cfa.offset < pushed ||
+        cfa.offset > PFL_LARGEST_CFA_OFFSET)
+        return (struct pfl_rule){.kind = PFL_RULE_NONE};
     return (struct pfl_rule){
-        .kind = path->sp.base == FROM_SP ? PFL_RULE_FROM_SP : PFL_RULE_FROM_FP,
+        .kind = cfa.base == FROM_SP ? PFL_RULE_FROM_SP : PFL_RULE_FROM_FP,
         .from_code = true,
-        .cfa_offset = (uint32_t)cfa & PFL_LARGEST_CFA_OFFSET,
-        .return_offset = (int16_t)-word,
-        .fp_offset = (int16_t)(is_saved ? slot.offset - cfa : 0),
+        .cfa_offset = (uint32_t)cfa.offset & PFL_LARGEST_CFA_OFFSET,
+        .return_offset = return_offset,
+        .fp_offset = distance_of(path->fp_origin, cfa),
     };
 }
 
@@ -94,37 +131,61 @@ static void add_path(struct search *search, struct path path, uint64_t address)
 }
 
 /* A jump to the start of a function that has a table, or into the PLT, is as good as a return. */
-static bool is_tail_call(const struct search *search, uint64_t target)
+static bool is_as_good_as_return(const struct search *search, const struct path *path,
+                                 const struct pfl_effect *jump)
 {
     struct pfl_fde fde;
     GElf_Shdr plt;
-    return pfl_image_in_plt(search->binary->image, target, &plt) ||
-           (pfl_frames_find(&search->binary->frames, target, &fde) && fde.start == target);
+    if (jump->flow == PFL_JUMPS_AWAY)
+        return path->link_origin.state == IN_SLOT && !path->has_lost_link;
+    return jump->flow == PFL_RETURNS ||
+           (jump->flow == PFL_JUMPS &&
+            (pfl_image_in_plt(search->binary->image, jump->target, &plt) ||
+             (pfl_frames_find(&search->binary->frames, jump->target, &fde) &&
+              fde.start == jump->target)));
+}
+
+/* Applies the next instruction, with the one in its delay slot, and gives its effect. */
+static struct pfl_effect advance(const struct search *search, struct path *path)
+{
+    const struct pfl_arch *arch = search->arch;
+    struct pfl_code code = pfl_image_code(search->binary->image, path->address);
+    struct pfl_effect effect = arch->effect_at(code);
+    bool is_function_start = effect.flow == PFL_PADS && effect.length > 1;
+    if (path->after_call && is_function_start)
+        return pfl_effect_flow(PFL_STOPS);
+    if (path->after_call && (effect.flow == PFL_PADS || path->address % CALL_ALIGNMENT == 0))
+        path->doubtful_call = path->sp;
+
+    bool goes_on = apply(path, &effect, arch->link);
+    path->address += effect.length;
+    if (effect.is_delayed) {
+        struct pfl_effect delayed = arch->effect_at(pfl_code_moved(code, effect.length));
+        goes_on &= apply(path, &delayed, arch->link);
+        path->address += delayed.length;
+    }
+    path->after_call = effect.flow == PFL_CALLS;
+    path->has_lost_link |= path->after_call;
+    return goes_on ? effect : pfl_effect_flow(PFL_STOPS);
 }
 
 static struct pfl_rule follow(struct search *search, struct path path)
 {
     while (path.address >= search->gap.start && path.address < search->gap.end &&
-           search->budget--) {
-        struct pfl_effect effect =
-            search->arch->effect_at(pfl_image_code(search->binary->image, path.address));
-        if (effect.kind == PFL_STOPS ||
-            (effect.kind == PFL_PADS && path.after_call && effect.length > 1))
-            break;
-        if (path.after_call && (effect.kind == PFL_PADS || path.address % CALL_ALIGNMENT == 0))
-            path.doubtful_call = path.sp;
-        path.after_call = effect.kind == PFL_CALLS;
-        path.address += effect.length;
-
-        uint64_t target = path.address + (uint64_t)effect.amount;
-        if (effect.kind == PFL_RETURNS ||
-            (effect.kind == PFL_JUMPS && is_tail_call(search, target)))
+           search->budget-- > 0) {
+        struct pfl_effect effect = advance(search, &path);
+        if (is_as_good_as_return(search, &path, &effect))
             return conclude(search, &path);
-        if (effect.kind == PFL_JUMPS || effect.kind == PFL_BRANCHES)
-            add_path(search, path, target);
-        if (effect.kind == PFL_JUMPS)
+        if (effect.flow == PFL_JUMPS || effect.flow == PFL_BRANCHES)
+            add_path(search, path, effect.target);
+        /*
+         * After a switch comes one of its cases, and after a tail call a function. Either will do,
+         * but ARM has the table of the switch there.
+         */
+        if (effect.flow == PFL_JUMPS_AWAY && !search->arch->variant_at)
+            add_path(search, path, path.address);
+        if (effect.flow == PFL_STOPS || effect.flow == PFL_JUMPS || effect.flow == PFL_JUMPS_AWAY)
             break;
-        move_stack(&path, effect);
     }
     return (struct pfl_rule){.kind = PFL_RULE_NONE};
 }
@@ -133,10 +194,16 @@ struct pfl_rule pfl_epilogue_rule(const struct pfl_binary *binary, uint64_t addr
                                   bool after_call)
 {
     struct search search = {
-        .binary = binary, .arch = binary->image->arch, .budget = MOST_INSTRUCTIONS};
+        .binary = binary,
+        .arch = pfl_arch_at(binary->image->arch, pfl_image_code(binary->image, address)),
+        .budget = MOST_INSTRUCTIONS,
+    };
     pfl_frames_find(&binary->frames, address - after_call, &search.gap);
     add_path(&search,
-             (struct path){.sp = {FROM_SP, 0}, .fp = {FROM_FP, 0}, .after_call = after_call},
+             (struct path){.sp = {FROM_SP, 0},
+                           .fp = {FROM_FP, 0},
+                           .after_call = after_call,
+                           .has_lost_link = after_call},
              address);
 
     struct pfl_rule rule = {.kind = PFL_RULE_NONE};

@@ -6,8 +6,13 @@
 /* The registers of one frame, by their DWARF numbers. */
 struct pfl_registers {
     uint64_t values[PFL_REGISTERS];
-    uint32_t known; /* a bit for each */
+    uint64_t known; /* a bit for each */
 };
+
+static inline uint64_t pfl_register_bit(unsigned number)
+{
+    return UINT64_C(1) << number;
+}
 
 static inline bool pfl_registers_get(const struct pfl_registers *registers, uint64_t number,
                                      uint64_t *value)
@@ -22,7 +27,7 @@ static inline void pfl_registers_set(struct pfl_registers *registers, unsigned n
                                      uint64_t value)
 {
     registers->values[number] = value;
-    registers->known |= 1U << number;
+    registers->known |= pfl_register_bit(number);
 }
 
 #endif

@@ -1,11 +1,14 @@
 #include "unwind/rules.h"
 
-#include "unwind/cfi.h"
 #include "unwind/epilogue.h"
+#include "unwind/prologue.h"
+#include "unwind/rows.h"
 
 enum {
-    ENTRY_CODE_SIZE = 96, /* the dynamic loader's _start has about 70 bytes */
+    ENTRY_CODE_SIZE = 160, /* the dynamic loader's _start has about 70 bytes on x86, more on MIPS */
     CLONE_GAP_SIZE = 16,
+    EXIT_REACH = 12,      /* bytes from the return of a thread's function to the call of exit */
+    PLT_HEADER_SIZE = 32, /* that part moves the stack, to bind lazily */
 };
 
 _Static_assert(sizeof(struct pfl_rule) == 8, "a rule is stored as the value of a map");
@@ -16,29 +19,24 @@ static bool is_saved_nearby(struct pfl_location location)
            location.value == (int16_t)location.value;
 }
 
-static struct pfl_rule reduce(const struct pfl_arch *arch, const struct pfl_fde *fde,
-                              uint64_t address)
+static struct pfl_rule reduce(const struct pfl_arch *arch, const struct pfl_row *row)
 {
-    struct pfl_row row;
-    if (!pfl_cfi_row(fde, address, &row))
-        return (struct pfl_rule){.kind = PFL_RULE_GENERAL};
-    struct pfl_location caller = row.registers[fde->return_column];
-    struct pfl_location fp = row.registers[arch->fp];
+    struct pfl_location caller = row->registers[row->return_column];
+    struct pfl_location fp = row->registers[arch->fp];
     if (caller.where == PFL_UNDEFINED)
         return (struct pfl_rule){.kind = PFL_RULE_ROOT};
-    if (fde->is_signal)
-        return (struct pfl_rule){.kind = PFL_RULE_SIGNAL};
 
-    bool fits = row.cfa.where == PFL_IS_OFFSET &&
-                (row.cfa_register == arch->sp || row.cfa_register == arch->fp) &&
-                row.cfa.value > 0 && row.cfa.value <= PFL_LARGEST_CFA_OFFSET &&
-                is_saved_nearby(caller) && (fp.where == PFL_SAME || is_saved_nearby(fp)) &&
-                row.registers[arch->sp].where == PFL_SAME;
+    bool is_in_link = caller.where == PFL_SAME && arch->link && row->return_column == arch->link;
+    bool fits =
+        row->cfa.where == PFL_IS_OFFSET &&
+        (row->cfa_register == arch->sp || row->cfa_register == arch->fp) && row->cfa.value >= 0 &&
+        row->cfa.value <= PFL_LARGEST_CFA_OFFSET && (is_in_link || is_saved_nearby(caller)) &&
+        (fp.where == PFL_SAME || is_saved_nearby(fp)) && row->registers[arch->sp].where == PFL_SAME;
     if (!fits)
         return (struct pfl_rule){.kind = PFL_RULE_GENERAL};
     return (struct pfl_rule){
-        .kind = row.cfa_register == arch->sp ? PFL_RULE_FROM_SP : PFL_RULE_FROM_FP,
-        .cfa_offset = (uint32_t)row.cfa.value & PFL_LARGEST_CFA_OFFSET,
+        .kind = row->cfa_register == arch->sp ? PFL_RULE_FROM_SP : PFL_RULE_FROM_FP,
+        .cfa_offset = (uint32_t)row->cfa.value & PFL_LARGEST_CFA_OFFSET,
         .return_offset = (int16_t)caller.value,
         .fp_offset = (int16_t)fp.value,
     };
@@ -48,42 +46,129 @@ static struct pfl_rule reduce(const struct pfl_arch *arch, const struct pfl_fde 
  * No one table can describe the code from a clone call to the branch after it, which runs in the
  * parent and in the new thread. So the C library leaves a gap there, before the thread's root.
  */
-static bool is_after_clone(const struct pfl_binary *binary, const struct pfl_fde *gap)
+static bool is_after_clone(struct pfl_binary *binary, const struct pfl_fde *gap)
 {
     const struct pfl_arch *arch = binary->image->arch;
-    struct pfl_fde next;
-    return gap->end - gap->start <= CLONE_GAP_SIZE &&
+    struct pfl_row next;
+    return gap->end - gap->start <= CLONE_GAP_SIZE && arch->system_call_before &&
            arch->system_call_before(pfl_image_code(binary->image, gap->start + 2)) &&
-           pfl_frames_find(&binary->frames, gap->end, &next) &&
-           reduce(arch, &next, gap->end).kind == PFL_RULE_ROOT;
+           pfl_rows_find(binary, gap->end, false, &next) == PFL_ROW_EXACT &&
+           reduce(arch, &next).kind == PFL_RULE_ROOT;
+}
+
+static bool has_landmark(const struct pfl_image *image, uint64_t address, unsigned reach,
+                         unsigned kind)
+{
+    struct pfl_code code = pfl_image_code(image, address);
+    const struct pfl_arch *arch = pfl_arch_at(image->arch, code);
+    while (code.address <= address + reach) {
+        const struct pfl_landmark *landmark = pfl_arch_landmark(arch, code);
+        struct pfl_effect effect = arch->effect_at(code);
+        if (landmark || effect.flow != PFL_GOES_ON)
+            return landmark && landmark->kind == kind;
+        code = pfl_code_moved(code, effect.length);
+    }
+    return false;
+}
+
+/* Where no table bounds the entry code, another function may follow its first call. */
+static bool is_entry_code(const struct pfl_image *image, const struct pfl_fde *gap,
+                          uint64_t address, bool in_call)
+{
+    if (image->entry < gap->start || address - image->entry >= ENTRY_CODE_SIZE)
+        return false;
+    struct pfl_code code = pfl_image_code(image, image->entry);
+    const struct pfl_arch *arch = pfl_arch_at(image->arch, code);
+    bool is_bounded = gap->end - image->entry <= ENTRY_CODE_SIZE;
+    for (;;) {
+        struct pfl_effect effect = arch->effect_at(code);
+        code = pfl_code_moved(code, (int64_t)effect.length * (1 + effect.is_delayed));
+        if (code.address > address)
+            return true;
+        if (effect.flow == PFL_CALLS ? !in_call && !is_bounded
+                                     : effect.flow > PFL_PADS && effect.flow != PFL_BRANCHES)
+            return false;
+    }
+}
+
+static struct pfl_rule rule_in_plt(const struct pfl_image *image, const GElf_Shdr *plt,
+                                   uint64_t address)
+{
+    const struct pfl_arch *arch = image->arch;
+    if (arch->plt_depth)
+        return pfl_rule_frameless(arch, arch->plt_depth(pfl_image_code(image, address)));
+    struct pfl_rule rule = pfl_rule_frameless(arch, 0);
+    rule.from_code = address - plt->sh_addr < PLT_HEADER_SIZE;
+    return rule;
+}
+
+static struct pfl_rule rule_without_table(struct pfl_binary *binary, uint64_t address, bool in_call)
+{
+    const struct pfl_image *image = binary->image;
+    struct pfl_fde gap;
+    GElf_Shdr plt;
+    pfl_frames_find(&binary->frames, address, &gap);
+
+    /* Some kinds of code often lack a table, and need none. */
+    if (pfl_image_in_plt(image, address, &plt))
+        return rule_in_plt(image, &plt, address);
+    if (is_entry_code(image, &gap, address, in_call) ||
+        (in_call && has_landmark(image, address + 1, EXIT_REACH, PFL_THREAD_EXIT)))
+        return (struct pfl_rule){.kind = PFL_RULE_ROOT};
+    if (is_after_clone(binary, &gap))
+        return (struct pfl_rule){.kind = PFL_RULE_CLONE};
+    if (address == gap.start && !in_call && image->arch->system_call_before &&
+        image->arch->system_call_before(pfl_image_code(image, address)))
+        return (struct pfl_rule){.kind = PFL_RULE_NONE}; /* the walk steps back into the table */
+
+    struct pfl_rule rule = pfl_epilogue_rule(binary, address + in_call, in_call);
+    if (rule.kind == PFL_RULE_NONE && in_call)
+        rule = pfl_prologue_rule(image, gap.start, address + 1);
+    return rule;
+}
+
+/* In a prologue or an epilogue such a row is wrong, which only the instructions can show. */
+static struct pfl_rule confirm(const struct pfl_binary *binary, uint64_t address,
+                               struct pfl_rule of_calls)
+{
+    struct pfl_rule by_code = pfl_epilogue_rule(binary, address, false);
+    of_calls.from_code = true;
+    if (by_code.kind == PFL_RULE_NONE)
+        return of_calls;
+    by_code.from_code = by_code.kind != of_calls.kind ||
+                        by_code.cfa_offset != of_calls.cfa_offset ||
+                        by_code.return_offset != of_calls.return_offset;
+    return by_code;
 }
 
 static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset, bool in_call)
 {
     const struct pfl_image *image = binary->image;
     uint64_t address;
-    struct pfl_fde fde;
-    GElf_Shdr plt;
-
+    struct pfl_row row;
     if (!image->arch || !pfl_image_address(image, offset, &address))
         return (struct pfl_rule){.kind = PFL_RULE_NONE};
-    if (pfl_frames_find(&binary->frames, address, &fde))
-        return reduce(image->arch, &fde, address);
+    if (in_call && has_landmark(image, address + 1, 0, PFL_CONTEXT_START))
+        return (struct pfl_rule){.kind = PFL_RULE_ROOT, .cfa_offset = 1};
 
-    /* Two kinds of code often lack a table, and need none. */
-    if (pfl_image_in_plt(image, address, &plt))
-        return pfl_rule_frameless(image->arch,
-                                  image->arch->plt_depth(pfl_image_code(image, address)));
-    if (image->entry >= fde.start && image->entry <= address &&
-        fde.end - image->entry <= ENTRY_CODE_SIZE)
-        return (struct pfl_rule){.kind = PFL_RULE_ROOT};
-
-    if (is_after_clone(binary, &fde))
-        return (struct pfl_rule){.kind = PFL_RULE_CLONE};
-    if (address == fde.start && !in_call &&
-        image->arch->system_call_before(pfl_image_code(image, address)))
-        return (struct pfl_rule){.kind = PFL_RULE_NONE}; /* the walk steps back into the table */
-    return pfl_epilogue_rule(binary, address + in_call, in_call);
+    GElf_Shdr plt;
+    switch (pfl_rows_find(binary, address, in_call, &row)) {
+    case PFL_ROW_MISSING:
+        return rule_without_table(binary, address, in_call);
+    case PFL_ROW_MALFORMED:
+        return (struct pfl_rule){.kind = PFL_RULE_GENERAL};
+    case PFL_ROW_UNKNOWABLE:
+        return (struct pfl_rule){.kind = PFL_RULE_NONE};
+    case PFL_ROW_OF_SIGNAL:
+        return (struct pfl_rule){.kind = PFL_RULE_SIGNAL};
+    case PFL_ROW_OF_CALLS:
+        if (pfl_image_in_plt(image, address, &plt))
+            return rule_in_plt(image, &plt, address);
+        return in_call ? reduce(image->arch, &row)
+                       : confirm(binary, address, reduce(image->arch, &row));
+    default:
+        return reduce(image->arch, &row);
+    }
 }
 
 struct pfl_rule pfl_rules_compute(struct pfl_rules *rules, struct pfl_binary *binary,
@@ -97,9 +182,7 @@ struct pfl_rule pfl_rules_compute(struct pfl_rules *rules, struct pfl_binary *bi
     while (rules->by_binary.count <= binary->index)
         if (!pfl_vector_push(&rules->by_binary, (struct pfl_map){0}))
             return rule;
-    uint64_t packed;
-    memcpy(&packed, &rule, sizeof packed);
-    pfl_map_set(&rules->by_binary.items[binary->index], offset, packed);
+    pfl_map_set(&rules->by_binary.items[binary->index], 2 * offset + in_call, pfl_rule_pack(rule));
     return rule;
 }
 

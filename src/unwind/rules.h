@@ -14,7 +14,7 @@ enum {
 enum pfl_rule_kind {
     PFL_RULE_FROM_SP = 1, /* the CFA is the stack pointer + cfa_offset */
     PFL_RULE_FROM_FP,     /* or the frame pointer + cfa_offset */
-    PFL_RULE_ROOT,        /* there is no caller */
+    PFL_RULE_ROOT,        /* there is no caller; with a cfa_offset, it made no call either */
     PFL_RULE_GENERAL,     /* the row does not fit here, and is evaluated each time */
     PFL_RULE_SIGNAL,      /* likewise, for the frame that the kernel makes for a handler */
     PFL_RULE_CLONE,       /* the root in a new thread, and frameless in its parent */
@@ -25,9 +25,23 @@ struct pfl_rule {
     uint32_t kind : 3;      /* enum pfl_rule_kind */
     uint32_t from_code : 1; /* it was worked out from the instructions, for want of a table */
     uint32_t cfa_offset : 28;
-    int16_t return_offset; /* from the CFA */
+    int16_t return_offset; /* from the CFA; 0 if the address is still in the link register */
     int16_t fp_offset;     /* from the CFA; 0 if the frame pointer is unchanged */
 };
+
+static inline uint64_t pfl_rule_pack(struct pfl_rule rule)
+{
+    uint64_t packed;
+    memcpy(&packed, &rule, sizeof packed);
+    return packed;
+}
+
+static inline struct pfl_rule pfl_rule_unpack(uint64_t packed)
+{
+    struct pfl_rule rule;
+    memcpy(&rule, &packed, sizeof rule);
+    return rule;
+}
 
 /* All zeros is an empty cache. */
 struct pfl_rules {
@@ -42,21 +56,21 @@ void pfl_rules_free(struct pfl_rules *rules);
 static inline struct pfl_rule pfl_rules_get(struct pfl_rules *rules, struct pfl_binary *binary,
                                             uint64_t offset, bool in_call)
 {
-    uint64_t packed = binary->index < rules->by_binary.count
-                          ? pfl_map_get(&rules->by_binary.items[binary->index], offset)
-                          : 0;
+    uint64_t packed =
+        binary->index < rules->by_binary.count
+            ? pfl_map_get(&rules->by_binary.items[binary->index], 2 * offset + in_call)
+            : 0;
     if (PFL_UNLIKELY(!packed))
         return pfl_rules_compute(rules, binary, offset, in_call);
-    struct pfl_rule rule;
-    memcpy(&rule, &packed, sizeof rule);
-    return rule;
+    return pfl_rule_unpack(packed);
 }
 
-/* The rule where `depth` words lie above the return address and nothing else has changed. */
+/* The rule where a function has pushed `depth` words and changed nothing else. */
 static inline struct pfl_rule pfl_rule_frameless(const struct pfl_arch *arch, unsigned depth)
 {
-    return (struct pfl_rule){PFL_RULE_FROM_SP, false, ((depth + 1) * arch->word_size) & 0xffff,
-                             (int16_t)-arch->word_size, 0};
+    unsigned pushed = arch->link ? 0 : arch->word_size; /* by the call */
+    return (struct pfl_rule){PFL_RULE_FROM_SP, false, (depth * arch->word_size + pushed) & 0xffff,
+                             (int16_t)-pushed, 0};
 }
 
 /* The rule in the body of a function that keeps a frame pointer. */

@@ -1,10 +1,11 @@
 #include "unwind/step.h"
 
-#include "unwind/cfi.h"
 #include "unwind/expression.h"
+#include "unwind/rows.h"
 
 enum {
     LARGEST_FRAME = 1 << 20,
+    CLONE_RESULT = 0, /* the DWARF number of its register on x86 */
 };
 
 static bool evaluate(const struct pfl_frame *frame, struct pfl_location location,
@@ -44,7 +45,7 @@ static bool restore(const struct pfl_frame *frame, const struct pfl_row *row, un
         break;
     }
     *slot = computed;
-    if (number == frame->arch->pc)
+    if (number == row->return_column)
         return pfl_memory_read(frame->memory, computed, value);
     return pfl_memory_peek(frame->memory, computed, value);
 }
@@ -62,30 +63,30 @@ static bool find_cfa(const struct pfl_frame *frame, const struct pfl_row *row, u
 
 enum pfl_step pfl_step_general(struct pfl_frame *frame)
 {
-    const struct pfl_binary *binary = frame->site.binary;
+    struct pfl_binary *binary = frame->site.binary;
     const struct pfl_arch *arch = frame->arch;
     uint64_t address;
-    struct pfl_fde fde;
     struct pfl_row row;
-    if (!binary->image || !pfl_image_address(binary->image, frame->site.offset, &address) ||
-        !pfl_frames_find(&binary->frames, address, &fde))
+    if (!binary->image || !pfl_image_address(binary->image, frame->site.offset, &address))
         return PFL_STEP_NO_RULE;
-    if (!pfl_cfi_row(&fde, address, &row))
-        return PFL_STEP_BAD_RULE;
+    enum pfl_row_source source = pfl_rows_find(binary, address, !frame->interrupted, &row);
+    if (source < PFL_ROW_EXACT)
+        return source == PFL_ROW_MALFORMED ? PFL_STEP_BAD_RULE : PFL_STEP_NO_RULE;
 
     /* The return address goes first, as the one value that is worth a read of the live thread. */
     uint64_t cfa;
     uint64_t pc;
     frame->memory->failure = PERFLET_TRUNCATION_NONE;
     if (!find_cfa(frame, &row, &cfa) ||
-        !restore(frame, &row, (unsigned)fde.return_column, cfa, &frame->return_slot, &pc))
+        !restore(frame, &row, row.return_column, cfa, &frame->return_slot, &pc))
         return frame->memory->failure ? PFL_STEP_NO_MEMORY : PFL_STEP_BAD_RULE;
 
     struct pfl_registers caller = {.known = 0};
     for (unsigned number = 0; number < PFL_REGISTERS; number++) {
         uint64_t slot;
         uint64_t value;
-        if (number != arch->pc && restore(frame, &row, number, cfa, &slot, &value))
+        if (number != arch->pc && number != row.return_column &&
+            restore(frame, &row, number, cfa, &slot, &value))
             pfl_registers_set(&caller, number, value);
     }
     if (row.registers[arch->sp].where == PFL_SAME)
@@ -98,7 +99,7 @@ enum pfl_step pfl_step_general(struct pfl_frame *frame)
 enum pfl_step pfl_step_after_clone(struct pfl_frame *frame)
 {
     uint64_t result;
-    if (!pfl_registers_get(&frame->registers, frame->arch->result, &result))
+    if (!pfl_registers_get(&frame->registers, CLONE_RESULT, &result))
         return PFL_STEP_NO_RULE;
     return result ? pfl_step_compact(frame, pfl_rule_frameless(frame->arch, 0)) : PFL_STEP_AT_ROOT;
 }
@@ -108,8 +109,9 @@ enum pfl_step pfl_step_by_frame_pointer(struct pfl_frame *frame)
     /* A frame pointer leads a little way up the stack. Anything else is just a number. */
     const struct pfl_arch *arch = frame->arch;
     uint64_t fp;
-    if (!pfl_registers_get(&frame->registers, arch->fp, &fp) || fp % arch->word_size ||
-        fp - frame->registers.values[arch->sp] > LARGEST_FRAME)
+    if (!arch->has_frame_records || !pfl_registers_get(&frame->registers, arch->fp, &fp) ||
+        fp % arch->word_size || fp - frame->registers.values[arch->sp] > LARGEST_FRAME)
         return PFL_STEP_NO_RULE;
+    frame->has_vague_sp = arch->link; /* there the record may lie anywhere in its frame */
     return pfl_step_compact(frame, pfl_rule_framed(arch));
 }

@@ -13,6 +13,7 @@ struct pfl_frame {
     struct pfl_site site; /* the instruction that the frame is in */
     bool interrupted;     /* it is at its pc, and not in a call that returns there */
     uint64_t return_slot; /* where the last step found the pc, or 0 */
+    bool has_vague_sp;    /* a frame pointer gave only a bound for it */
 };
 
 enum pfl_step {
@@ -43,16 +44,23 @@ static inline enum pfl_step pfl_step_compact(struct pfl_frame *frame, struct pfl
     cfa += rule.cfa_offset;
 
     frame->return_slot = cfa + (uint64_t)rule.return_offset;
-    if (!pfl_memory_read(frame->memory, frame->return_slot, &registers->values[arch->pc]))
+    if (PFL_UNLIKELY(arch->link &&
+                     (!rule.return_offset || pfl_frame_has_popped(frame, frame->return_slot)))) {
+        frame->return_slot = 0;
+        if (!pfl_registers_get(registers, arch->link, &registers->values[arch->pc]))
+            return PFL_STEP_BAD_RULE;
+    } else if (!pfl_memory_read(frame->memory, frame->return_slot, &registers->values[arch->pc])) {
         return PFL_STEP_NO_MEMORY;
+    }
     uint64_t fp_slot = cfa + (uint64_t)rule.fp_offset;
     if (rule.fp_offset && !pfl_frame_has_popped(frame, fp_slot)) {
         if (!pfl_memory_read(frame->memory, fp_slot, &registers->values[arch->fp]))
             return PFL_STEP_NO_MEMORY;
-        registers->known |= 1U << arch->fp;
+        registers->known |= pfl_register_bit(arch->fp);
     }
     registers->values[arch->sp] = cfa;
-    registers->known &= 1U << arch->sp | 1U << arch->fp | 1U << arch->pc;
+    registers->known &=
+        pfl_register_bit(arch->sp) | pfl_register_bit(arch->fp) | pfl_register_bit(arch->pc);
     return PFL_STEP_DONE;
 }
 
@@ -61,7 +69,8 @@ enum pfl_step pfl_step_general(struct pfl_frame *frame);
 
 enum pfl_step pfl_step_after_clone(struct pfl_frame *frame);
 
-/* The last resort, which skips a caller if the function keeps no frame pointer. */
+/* The usual step for JIT code, and for other code the last resort, which skips a caller if the
+ * function keeps no frame pointer. */
 enum pfl_step pfl_step_by_frame_pointer(struct pfl_frame *frame);
 
 #endif

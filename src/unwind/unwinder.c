@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include "unwind/kernel_chain.h"
 #include "unwind/walk.h"
 
 struct pfl_unwinder *pfl_unwinder_create(const char *machine, bool is_live)
@@ -18,6 +19,7 @@ void pfl_unwinder_destroy(struct pfl_unwinder *unwinder)
     if (!unwinder)
         return;
     pfl_rules_free(&unwinder->rules);
+    pfl_map_free(&unwinder->jit_rules.known);
     pfl_calls_free(&unwinder->calls);
     pfl_history_free(&unwinder->history);
     free(unwinder);
@@ -36,57 +38,16 @@ static struct perflet_callchain take_kernel_part(struct pfl_chain *chain,
 {
     struct perflet_callchain given = record->sample.callchain;
     size_t count = 0;
-    while (count < given.nr && given.ips[count] != (uint64_t)PERF_CONTEXT_USER)
+    while (count < given.nr && given.ips[count] != (uint64_t)PERF_CONTEXT_USER &&
+           given.ips[count] != PERFLET_CONTEXT_USER_DEFERRED)
         count++;
     if (count > 1)
         append(chain, given.ips, count);
     else if (!in_user)
         append(chain, (uint64_t[]){(uint64_t)PERF_CONTEXT_KERNEL, record->sample.ip}, 2);
-    if (count == given.nr)
+    if (count == given.nr || given.ips[count] == PERFLET_CONTEXT_USER_DEFERRED)
         return (struct perflet_callchain){0};
     return (struct perflet_callchain){given.nr - count - 1, given.ips + count + 1};
-}
-
-/* Whether the kernel, following the frame pointer from here, finds the true caller. */
-static bool keeps_frame_pointer(const struct pfl_binary *binary, struct pfl_rule rule)
-{
-    if (!binary->image || !binary->image->arch)
-        return false;
-    struct pfl_rule framed = pfl_rule_framed(binary->image->arch);
-    return rule.kind == framed.kind && rule.cfa_offset == framed.cfa_offset &&
-           rule.fp_offset == framed.fp_offset;
-}
-
-/*
- * The kernel follows frame pointers blindly: past a function without one it skips a caller or
- * reads garbage. The unwind tables tell from where on that may be so.
- */
-static void take_user_part(struct pfl_unwinder *unwinder, struct perflet_callchain given,
-                           const struct pfl_space *space)
-{
-    struct pfl_chain *chain = &unwinder->chain;
-    enum perflet_truncation end = PERFLET_TRUNCATION_NO_FRAME_POINTER;
-
-    chain->entries[chain->count++] = (uint64_t)PERF_CONTEXT_USER;
-    for (size_t i = 0; i < given.nr && chain->count < PFL_CHAIN_LONGEST; i++) {
-        uint64_t address = given.ips[i] - (i > 0);
-        const struct pfl_mapping *mapping = pfl_space_find(space, address);
-        if (mapping || i == 0)
-            chain->entries[chain->count++] = given.ips[i];
-        if (!mapping)
-            break;
-        struct pfl_rule rule =
-            pfl_rules_get(&unwinder->rules, mapping->binary, address - mapping->bias, i > 0);
-        if (rule.kind == PFL_RULE_ROOT) {
-            end = PERFLET_TRUNCATION_NONE;
-            break;
-        }
-        if (!keeps_frame_pointer(mapping->binary, rule))
-            pfl_chain_infer_from(chain, chain->count, PFL_INFERENCE_FRAME_POINTER);
-        else if (i + 1 == given.nr && given.nr >= PERF_MAX_STACK_DEPTH / 2)
-            end = PERFLET_TRUNCATION_TOO_DEEP;
-    }
-    pfl_chain_cut(chain, chain->count, end);
 }
 
 /*
@@ -112,9 +73,11 @@ static void unwind_user_part(struct pfl_unwinder *unwinder, const struct perf_ev
     bool in_user = !chain->count;
 
     if (has_window && abi < PFL_COUNT(unwinder->by_abi) && unwinder->by_abi[abi]) {
-        pfl_walk(unwinder, record, space);
+        pfl_walk(unwinder, record, given, space);
     } else if (given.nr) {
-        take_user_part(unwinder, given, space);
+        pfl_kernel_chain_take(unwinder, given, space);
+    } else if (record->sample.deferral == PERFLET_DEFERRAL_UNANSWERED) {
+        chain->status.truncation = PERFLET_TRUNCATION_UNANSWERED;
     } else if (has_window && abi != PERF_SAMPLE_REGS_ABI_NONE) {
         chain->status.truncation = PERFLET_TRUNCATION_ARCHITECTURE;
     } else if (in_user || (!has_window && !wants_chain)) {
@@ -133,6 +96,7 @@ const struct pfl_chain *pfl_unwind(struct pfl_unwinder *unwinder,
     bool in_user = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
     pfl_chain_cut(chain, 0, PERFLET_TRUNCATION_NONE);
     chain->stack_used = 0;
+    chain->is_from_window = true;
     struct perflet_callchain user_part = take_kernel_part(chain, record, in_user);
     size_t kernel_count = chain->count;
 

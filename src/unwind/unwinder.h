@@ -6,12 +6,14 @@
 #include "unwind/calls.h"
 #include "unwind/chain.h"
 #include "unwind/history.h"
+#include "unwind/jit_rules.h"
 #include "unwind/memory.h"
 
 struct pfl_unwinder {
     const struct pfl_arch *by_abi[PERF_SAMPLE_REGS_ABI_64 + 1];
     bool is_live; /* the sampled threads are running, and may be read */
     struct pfl_rules rules;
+    struct pfl_jit_rules jit_rules;
     struct pfl_calls calls;
     struct pfl_history history;
     struct pfl_memory memory;

@@ -1,9 +1,17 @@
 #include "unwind/walk.h"
 
+#include "unwind/kernel_chain.h"
+#include "unwind/prologue.h"
 #include "unwind/step.h"
+
+enum {
+    WIDEST_ADDRESS = 48, /* bits; a signature takes those above the kernel's choice */
+    NARROWEST_ADDRESS = 36,
+};
 
 struct walk {
     struct pfl_unwinder *unwinder;
+    const struct perflet_record *record;
     struct pfl_chain *chain;
     const struct pfl_space *space;
     const struct pfl_mapping *mapping; /* of the current frame, and likely of its caller */
@@ -22,11 +30,40 @@ static bool load_registers(struct pfl_frame *frame, const struct perflet_registe
     frame->registers.known = 0;
     for (uint64_t mask = sampled->mask; mask; mask &= mask - 1, value++) {
         int bit = __builtin_ctzll(mask);
-        if (arch->sample_registers >> bit & 1)
-            pfl_registers_set(&frame->registers, (unsigned)arch->dwarf_number[bit], *value);
+        if (bit < PFL_REGISTERS && (arch->sample_registers >> bit & 1))
+            pfl_registers_set(&frame->registers,
+                              (unsigned)(arch->dwarf_number ? arch->dwarf_number[bit] : bit),
+                              arch->word_size == 8 ? *value : (uint32_t)*value);
     }
-    uint32_t needed = 1U << arch->sp | 1U << arch->pc;
+    uint64_t needed = pfl_register_bit(arch->sp) | pfl_register_bit(arch->pc);
     return (frame->registers.known & needed) == needed;
+}
+
+/* Takes a signature or the Thumb bit off a return address. */
+static uint64_t bare_address(const struct walk *walk, uint64_t pc)
+{
+    if (!walk->frame.arch->signs_returns)
+        return pc & ~UINT64_C(1);
+    for (int bits = WIDEST_ADDRESS; bits >= NARROWEST_ADDRESS; bits--)
+        if (pfl_space_find(walk->space, (pc & ((UINT64_C(1) << bits) - 1)) - 1))
+            return pc & ((UINT64_C(1) << bits) - 1);
+    return pc;
+}
+
+/* A guess from a few instructions counts only if it finds an address in code. */
+static struct pfl_rule rule_of_jit_code(const struct walk *walk, uint64_t pc)
+{
+    const struct pfl_frame *frame = &walk->frame;
+    struct pfl_rule rule = pfl_jit_rules_get(&walk->unwinder->jit_rules, frame->arch, walk->record,
+                                             pc, !frame->interrupted);
+    uint64_t slot =
+        frame->registers.values[frame->arch->sp] + rule.cfa_offset + (uint64_t)rule.return_offset;
+    uint64_t caller;
+    if (rule.kind != PFL_RULE_NONE && pfl_memory_peek(frame->memory, slot, &caller) &&
+        !pfl_space_find(walk->space, caller))
+        rule.kind = PFL_RULE_NONE;
+    rule.from_code &= rule.kind != PFL_RULE_NONE;
+    return rule;
 }
 
 /* Finds the binary and the rule of the frame at `pc`. False if it is not mapped. */
@@ -41,6 +78,9 @@ static inline bool locate(struct walk *walk, uint64_t pc)
     struct pfl_site *site = &walk->frame.site;
     *site = (struct pfl_site){walk->mapping->binary, address - walk->mapping->bias};
     walk->rule = pfl_rules_get(&walk->unwinder->rules, site->binary, site->offset, in_call);
+    if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_NONE && site->binary->jit &&
+                     walk->unwinder->is_live))
+        walk->rule = rule_of_jit_code(walk, pc);
     return true;
 }
 
@@ -51,7 +91,8 @@ static void back_into_system_call(struct walk *walk)
     const struct pfl_image *image = frame->site.binary->image;
     uint64_t *pc = &frame->registers.values[frame->arch->pc];
     uint64_t address;
-    if (!image || !pfl_image_address(image, frame->site.offset, &address))
+    if (!image || !frame->arch->system_call_before ||
+        !pfl_image_address(image, frame->site.offset, &address))
         return;
     unsigned length = frame->arch->system_call_before(pfl_image_code(image, address));
     struct pfl_fde fde;
@@ -60,12 +101,64 @@ static void back_into_system_call(struct walk *walk)
         *pc -= length;
 }
 
+/*
+ * Of a blocked thread only sp and pc are known. Its frame pointer leads to just below the first
+ * return address, past what the prologue took, whose call can lead to the function.
+ */
+static void recover_frame_pointer(struct walk *walk)
+{
+    struct pfl_frame *frame = &walk->frame;
+    const struct pfl_binary *binary = frame->site.binary;
+    uint64_t address;
+    struct pfl_fde fde;
+    if (!pfl_image_address(binary->image, frame->site.offset, &address) ||
+        !pfl_frames_find(&binary->frames, address, &fde))
+        return;
+    uint64_t first = frame->registers.values[frame->arch->sp] +
+                     pfl_prologue_depth(binary->image, fde.start, fde.end) +
+                     pfl_rule_frameless(frame->arch, 0).cfa_offset;
+
+    uint64_t caller;
+    for (uint64_t cfa = first;
+         pfl_memory_peek(frame->memory, cfa + (uint64_t)walk->rule.return_offset, &caller);
+         cfa += frame->arch->word_size) {
+        const struct pfl_mapping *mapping = pfl_space_find(walk->space, caller - 1);
+        if (mapping &&
+            pfl_calls_check(&walk->unwinder->calls,
+                            (struct pfl_site){mapping->binary, caller - 1 - mapping->bias},
+                            frame->site) >= (cfa == first ? PFL_CALL_POSSIBLE : PFL_CALL_PROVEN)) {
+            pfl_registers_set(&frame->registers, frame->arch->fp, cfa - walk->rule.cfa_offset);
+            pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_MACHINE_CODE);
+            return;
+        }
+    }
+}
+
+/* For the rare frames whose compact rule needs a register that has to be worked out first. */
+static void mend_registers(struct walk *walk)
+{
+    struct pfl_frame *frame = &walk->frame;
+    const struct pfl_arch *arch = frame->arch;
+    uint64_t fp;
+    bool has_fp = pfl_registers_get(&frame->registers, arch->fp, &fp);
+    if (!has_fp && walk->rule.kind == PFL_RULE_FROM_FP)
+        recover_frame_pointer(walk);
+    if (has_fp && frame->has_vague_sp && walk->rule.kind == PFL_RULE_FROM_SP &&
+        walk->rule.fp_offset)
+        frame->registers.values[arch->sp] =
+            fp - (uint64_t)walk->rule.fp_offset - walk->rule.cfa_offset;
+    frame->has_vague_sp = false;
+}
+
 static inline enum pfl_step take_step(struct walk *walk)
 {
     switch (walk->rule.kind) {
     case PFL_RULE_FROM_SP:
     case PFL_RULE_FROM_FP:
-        if (PFL_UNLIKELY(walk->keep_registers)) {
+        if (PFL_UNLIKELY(walk->frame.has_vague_sp ||
+                         !(walk->frame.registers.known >> walk->frame.arch->fp & 1)))
+            mend_registers(walk);
+        if (PFL_UNLIKELY(walk->keep_registers && !walk->rule.from_code)) {
             enum pfl_step step = pfl_step_general(&walk->frame);
             if (step != PFL_STEP_NO_RULE)
                 return step;
@@ -99,11 +192,18 @@ static enum perflet_truncation explain(struct walk *walk, enum pfl_step step,
                                                               : PERFLET_TRUNCATION_NO_BINARY;
 }
 
+/* Whether a function returns to the frame's first instruction, which no call precedes. */
+static inline bool is_uncalled(struct pfl_rule rule)
+{
+    return rule.kind == PFL_RULE_SIGNAL || (rule.kind == PFL_RULE_ROOT && rule.cfa_offset);
+}
+
 /* Whether the machine code agrees that the current, inferred frame called `callee`. */
 static bool is_credible(struct walk *walk, struct pfl_site callee)
 {
     struct pfl_memory *memory = walk->frame.memory;
-    if (walk->frame.interrupted || walk->rule.kind == PFL_RULE_SIGNAL)
+    /* Go makes up the calls of its roots and of its preemption. */
+    if (walk->frame.interrupted || is_uncalled(walk->rule) || walk->frame.site.binary->go.count)
         return !memory->needs_proof;
 
     /* Under a large frame the anchors lie so deep that they outlast its return, and show little. */
@@ -135,7 +235,7 @@ static enum perflet_truncation climb(struct walk *walk)
     struct pfl_frame *frame = &walk->frame;
     struct pfl_chain *chain = walk->chain;
     const uint64_t *sp = &frame->registers.values[frame->arch->sp];
-    const uint64_t *pc = &frame->registers.values[frame->arch->pc];
+    uint64_t *pc = &frame->registers.values[frame->arch->pc];
 
     while (chain->count + 2 <= PFL_CHAIN_LONGEST) {
         struct pfl_site callee = frame->site;
@@ -147,6 +247,10 @@ static enum perflet_truncation climb(struct walk *walk)
         if (PFL_UNLIKELY(step != PFL_STEP_DONE))
             return explain(walk, step, callee.binary);
 
+        uint64_t as_stored = *pc;
+        if (frame->arch->link)
+            *pc = bare_address(walk, *pc);
+
         /* Callers lie further up, but a handler may have a stack of its own. */
         frame->interrupted = is_signal;
         bool rises = *sp > callee_sp || is_signal || (was_interrupted && *sp == callee_sp);
@@ -154,11 +258,11 @@ static enum perflet_truncation climb(struct walk *walk)
                          (chain->status.inference && !is_credible(walk, callee))))
             return explain(walk, step, callee.binary);
 
-        if (PFL_UNLIKELY(is_signal || walk->rule.kind == PFL_RULE_SIGNAL))
+        if (PFL_UNLIKELY(is_signal || is_uncalled(walk->rule)))
             chain->entries[chain->count++] = (uint64_t)PERF_CONTEXT_USER;
         chain->entries[chain->count++] = *pc;
         if (frame->return_slot)
-            pfl_memory_anchor(frame->memory, frame->return_slot, *pc);
+            pfl_memory_anchor(frame->memory, frame->return_slot, as_stored);
     }
     return PERFLET_TRUNCATION_TOO_DEEP;
 }
@@ -177,6 +281,7 @@ static enum perflet_truncation walk_from_sample(struct walk *walk,
                      walk->unwinder->is_live ? (pid_t)record->tid : 0);
 
     frame->interrupted = true;
+    frame->has_vague_sp = false;
     bool is_mapped = locate(walk, frame->registers.values[arch->pc]);
     if (is_mapped && walk->rule.kind == PFL_RULE_NONE)
         back_into_system_call(walk);
@@ -223,11 +328,11 @@ static void settle_live_part(struct walk *walk, enum perflet_truncation end, uin
 }
 
 void pfl_walk(struct pfl_unwinder *unwinder, const struct perflet_record *record,
-              const struct pfl_space *space)
+              struct perflet_callchain by_kernel, const struct pfl_space *space)
 {
     struct pfl_chain *chain = &unwinder->chain;
     size_t first = chain->count;
-    struct walk walk = {.unwinder = unwinder, .chain = chain, .space = space};
+    struct walk walk = {.unwinder = unwinder, .record = record, .chain = chain, .space = space};
     walk.frame.arch = unwinder->by_abi[record->sample.regs_user.abi];
     walk.frame.memory = &unwinder->memory;
 
@@ -242,8 +347,19 @@ void pfl_walk(struct pfl_unwinder *unwinder, const struct perflet_record *record
     chain->stack_used = walk.live_from ? UINT64_MAX
                                        : walk.frame.registers.values[walk.frame.arch->sp] -
                                              unwinder->memory.window.start;
+
+    chain->is_from_window = !walk.live_from && !space->jit;
+
+    /* The kernel's chain is from the very moment of the sample, but may skip callers. */
+    size_t known = walk.live_from ? walk.live_from : chain->count;
+    if (walk.live_from && pfl_kernel_chain_continue(unwinder, known, by_kernel, space, true)) {
+        chain->stack_used = 0;
+        return;
+    }
     if (walk.live_from)
         settle_live_part(&walk, end, record->tid);
     else
         pfl_chain_cut(chain, chain->count, end);
+    if (chain->status.truncation && chain->count > first + 1)
+        pfl_kernel_chain_continue(unwinder, chain->count, by_kernel, space, false);
 }

@@ -4,8 +4,11 @@
 
 #include "unwind/unwinder.h"
 
-/* Appends the user's part to the unwinder's chain, and sets its status. */
+/*
+ * Appends the user's part to the unwinder's chain, and sets its status. `by_kernel` is what the
+ * kernel found along the frame pointers, if it was asked.
+ */
 void pfl_walk(struct pfl_unwinder *unwinder, const struct perflet_record *record,
-              const struct pfl_space *space);
+              struct perflet_callchain by_kernel, const struct pfl_space *space);
 
 #endif

@@ -1,0 +1,68 @@
+/* Opens the binaries of a live process, by whichever way still leads to them. */
+#include "binary/binary.h"
+
+#include "binary/loaded.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static void open_vdso(struct pfl_binary *binary, const struct perflet_mmap *mapping)
+{
+    struct pfl_image *image = NULL;
+    bool as_wide_as_ours = (mapping->addr > UINT32_MAX) == (UINTPTR_MAX > UINT32_MAX);
+    int result =
+        as_wide_as_ours ? pfl_loaded_open_own_vdso(&image) : pfl_loaded_open(mapping, &image);
+    if (as_wide_as_ours || result == 0 || binary->image)
+        pfl_binary_adopt(binary, result, image);
+}
+
+static void open_file(struct pfl_binary *binary, const struct perflet_mmap *mapping)
+{
+    pfl_binary_check(binary);
+    if (binary->overwritten || pfl_binary_image(binary))
+        return;
+
+    /* The file is deleted, or in another mount namespace. */
+    char paths[3][PATH_MAX + 32];
+    struct pfl_image *image;
+    snprintf(paths[0], sizeof paths[0], "/proc/%u/root%s", mapping->tid, binary->path);
+    snprintf(paths[1], sizeof paths[1], "/proc/%u/exe", mapping->tid);
+    snprintf(paths[2], sizeof paths[2], "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->tid,
+             mapping->addr, mapping->addr + mapping->len);
+    for (size_t i = 0; i < PFL_COUNT(paths); i++) {
+        int result = pfl_image_open(paths[i], &image);
+        if (pfl_binary_adopt(binary, result, image))
+            return;
+    }
+    int result = pfl_loaded_open(mapping, &image);
+    pfl_binary_adopt(binary, result, image);
+}
+
+struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries, struct perflet_mmap *mapping)
+{
+    struct pfl_binary *found = pfl_binaries_get_mapped(binaries, mapping);
+    if (found)
+        binaries->paths->is_recording = true;
+    if (found && found->kind == PFL_BINARY_VDSO)
+        open_vdso(found, mapping);
+    else if (found && found->kind == PFL_BINARY_FILE)
+        open_file(found, mapping);
+    if (!found || !found->image || found->identity.build_id_size || !found->image->build_id.size)
+        return found;
+
+    mapping->ino = mapping->ino_generation = 0;
+    mapping->build_id = found->image->build_id;
+    struct pfl_binary *identified = pfl_binaries_get_mapped(binaries, mapping);
+    if (!identified)
+        return NULL;
+    mapping->build_id =
+        (struct perflet_bytes){identified->identity.build_id, identified->identity.build_id_size};
+
+    pfl_binary_check(identified);
+    if (!identified->image) {
+        pfl_binary_adopt(identified, 0, found->image);
+        found->image = NULL;
+    }
+    pfl_binary_close_image(found);
+    return identified;
+}

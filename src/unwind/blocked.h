@@ -1,0 +1,14 @@
+/* The stack of a thread that is asleep in the kernel, read from outside without stopping it. */
+#ifndef PFL_UNWIND_BLOCKED_H
+#define PFL_UNWIND_BLOCKED_H
+
+#include "unwind/unwinder.h"
+
+/*
+ * The result lasts until the unwinder's next use. It has no entries if the thread is running, is
+ * gone or cannot be read. Whether the thread slept throughout is for the caller to find out.
+ */
+const struct pfl_chain *pfl_unwind_blocked(struct pfl_unwinder *unwinder, uint32_t pid,
+                                           uint32_t tid, struct pfl_space *space);
+
+#endif

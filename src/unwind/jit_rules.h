@@ -1,0 +1,21 @@
+/*
+ * Rules for code made at run time. Most of it keeps a frame pointer; stubs such as Python's
+ * trampolines do not, and are known by the few instructions that lead to their return.
+ */
+#ifndef PFL_UNWIND_JIT_RULES_H
+#define PFL_UNWIND_JIT_RULES_H
+
+#include "unwind/rules.h"
+
+/* All zeros is an empty cache. It forgets every second, since such code is replaced. */
+struct pfl_jit_rules {
+    struct pfl_map known;
+    uint64_t since;
+};
+
+/* Reads the code at `pc` from the live thread of `sample`. PFL_RULE_NONE if it shows nothing. */
+struct pfl_rule pfl_jit_rules_get(struct pfl_jit_rules *rules, const struct pfl_arch *arch,
+                                  const struct perflet_record *sample, uint64_t pc,
+                                  bool after_call);
+
+#endif

@@ -1,0 +1,16 @@
+/*
+ * Finds the frame of a function from how it began. That is for one without a table that never
+ * returns, such as the C library's caller of main.
+ */
+#ifndef PFL_UNWIND_PROLOGUE_H
+#define PFL_UNWIND_PROLOGUE_H
+
+#include "unwind/rules.h"
+
+/* `address` is a return address, or inside the body. The function starts no lower than `lowest`. */
+struct pfl_rule pfl_prologue_rule(const struct pfl_image *image, uint64_t lowest, uint64_t address);
+
+/* The least that the function at `start` has taken from the stack when it makes its first call. */
+uint64_t pfl_prologue_depth(const struct pfl_image *image, uint64_t start, uint64_t end);
+
+#endif

@@ -1,0 +1,90 @@
+#include "unwind/rows.h"
+
+#include "unwind/exidx.h"
+
+enum {
+    LONGEST_TRAMPOLINE = 9,
+};
+
+static struct pfl_location saved_at(int64_t offset)
+{
+    return (struct pfl_location){PFL_AT_OFFSET, (int32_t)offset, NULL};
+}
+
+static struct pfl_row row_above_sp(const struct pfl_arch *arch, int64_t size)
+{
+    return (struct pfl_row){.cfa = {PFL_IS_OFFSET, (int32_t)size, NULL},
+                            .cfa_register = arch->sp,
+                            .return_column = arch->pc};
+}
+
+/* Whether a signal trampoline starts at `address`, or up to `reach` bytes before and gets there. */
+static bool find_signal_row(const struct pfl_image *image, uint64_t address, unsigned reach,
+                            struct pfl_row *row)
+{
+    const struct pfl_arch *arch = image->arch;
+    struct pfl_code code = pfl_image_code(image, address);
+    for (unsigned back = 0; back <= reach; back += arch->alignment) {
+        const struct pfl_landmark *mark =
+            pfl_arch_landmark(arch, pfl_code_moved(code, -(int64_t)back));
+        if (!mark || mark->kind != PFL_SIGNAL_RETURN || back > mark->size)
+            continue;
+        struct pfl_signal_frame frame = mark->signal;
+        *row = row_above_sp(arch, 0);
+        for (unsigned i = 0; i < frame.count; i++)
+            row->registers[frame.order ? frame.order[i] : i] =
+                saved_at(frame.first + i * frame.stride);
+        row->registers[arch->pc] = saved_at(frame.pc_offset);
+        return true;
+    }
+    return false;
+}
+
+static enum pfl_row_source find_go_row(const struct pfl_binary *binary,
+                                       const struct pfl_go_function *function, uint64_t address,
+                                       bool in_call, struct pfl_row *row)
+{
+    const struct pfl_arch *arch = binary->image->arch;
+    int64_t word = arch->word_size;
+    int64_t depth = pfl_go_table_depth(&binary->go, function, address);
+    /* These two leave their goroutine behind for good, and start the scheduler's stack anew. */
+    bool is_root = function->is_root || strcmp(function->name, "runtime.mcall") == 0 ||
+                   strcmp(function->name, "runtime.morestack") == 0;
+    if (!is_root && (depth < 0 || depth > INT32_MAX / 2 || function->switches_stacks))
+        return PFL_ROW_UNKNOWABLE;
+
+    *row = row_above_sp(arch, arch->link ? depth : depth + word);
+    if (is_root)
+        row->registers[arch->pc].where = PFL_UNDEFINED;
+    else if (!arch->link || depth)
+        row->registers[arch->pc] = saved_at(arch->link ? -depth : -word);
+    else
+        row->return_column = arch->link;
+    if (arch == &pfl_arch_x86_64 && depth && in_call)
+        row->registers[arch->fp] = saved_at(-2 * word);
+    return PFL_ROW_EXACT;
+}
+
+enum pfl_row_source pfl_rows_find(struct pfl_binary *binary, uint64_t address, bool in_call,
+                                  struct pfl_row *row)
+{
+    const struct pfl_image *image = binary->image;
+    struct pfl_go_function function;
+    struct pfl_fde fde;
+
+    bool has_entry = pfl_frames_find(&binary->frames, address, &fde);
+    unsigned reach = in_call || has_entry ? 0 : LONGEST_TRAMPOLINE;
+    if (find_signal_row(image, address + in_call, reach, row))
+        return PFL_ROW_OF_SIGNAL;
+    if (pfl_go_table_find(&binary->go, address, &function))
+        return find_go_row(binary, &function, address, in_call, row);
+    if (!has_entry) {
+        pfl_binary_load_all_frames(binary);
+        has_entry = pfl_frames_find(&binary->frames, address, &fde);
+    }
+    if (has_entry && !pfl_cfi_row(&fde, address, row))
+        return PFL_ROW_MALFORMED;
+    if (has_entry)
+        return fde.is_signal ? PFL_ROW_OF_SIGNAL : PFL_ROW_EXACT;
+    return pfl_exidx_row(image, address, row) ? PFL_ROW_OF_CALLS : PFL_ROW_MISSING;
+}
