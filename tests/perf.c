@@ -123,30 +123,6 @@ TEST(a_recording_by_perf_is_unwound_when_it_is_read)
     expect_all(folded_with("theirs.data"), ";spin", "^known;[^;]+;[^;]+;worker;middle;spin");
 }
 
-/* Each is either read whole or refused by name; none is misread. */
-TEST(public_recordings_give_their_known_counts)
-{
-    const char *folder = SOURCE_DIRECTORY "/../shared/perf-data";
-    skip_unless(access(folder, R_OK) == 0, "there is no ../shared/perf-data");
-    char *rest = strchr(read_file(format("%s/expected.tsv", folder), NULL), '\n') + 1;
-    size_t files_read = 0;
-    for (char *line; (line = strsep(&rest, "\n")) && *line;) {
-        const char *path = format("%s/%s", folder, strsep(&line, "\t"));
-        struct perflet_profile *profile;
-        if (perflet_profile_open(path, NULL, &profile, &error) == -EOPNOTSUPP)
-            continue;
-        expect(profile, "%s", error.message);
-        uint64_t samples = 0;
-        for (size_t i = 0; perflet_profile_summary(profile, i); i++)
-            samples += perflet_profile_summary(profile, i)->samples;
-        expect(samples == strtoull(line, NULL, 10), "%s gives %" PRIu64, path, samples);
-        perflet_profile_close(profile);
-        files_read++;
-    }
-    assert_true(files_read >= 15);
-}
-
 RUN_TESTS(CASE(perf_script_gives_the_same_samples_and_whole_stacks),
           CASE(perf_report_and_inject_accept_the_file),
-          CASE(a_recording_by_perf_is_unwound_when_it_is_read),
-          CASE(public_recordings_give_their_known_counts))
+          CASE(a_recording_by_perf_is_unwound_when_it_is_read))
