@@ -22,6 +22,7 @@ test:
 	scripts/packages install build demo test
 	$(configure) -DPERFLET_TESTS=ON
 	$(compile)
+	scripts/conda $(BUILD)/python 'python>=3.12'
 	scripts/test $(BUILD) $(TESTS)
 
 bench:

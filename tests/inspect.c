@@ -157,27 +157,6 @@ TEST(public_recordings_dump_as_perf_counts_them)
                 format("%.*s", (int)strlen(ours) - 3, ours + 1));
 }
 
-TEST(a_running_process_is_recorded_with_what_it_has_mapped)
-{
-    need_sampling();
-    struct process busy = start(NULL, "./known", "threads", "30");
-    while (count_text(output_of("ls", format("/proc/%d/task", busy.pid)), "\n") < 3)
-        usleep(1000);
-    record("-p", format("%d", busy.pid), "--duration", "0.5");
-    const char *lines = folded();
-    kill(busy.pid, SIGKILL);
-    finish(busy);
-    expect_all(lines, ";spin", "^known;[^;[]+;[^;]+;worker;middle;spin");
-}
-
-TEST(the_whole_system_is_recorded)
-{
-    need_root();
-    struct process process =
-        record("-a", "-o", "/dev/null", "-e", "cpu-clock:u", "./known", "threads");
-    expect_text(process.err, "  spin (known.c:");
-}
-
 TEST(list_shows_what_opens_and_tells_why_the_rest_does_not)
 {
     need_sampling();
@@ -247,8 +226,7 @@ RUN_TESTS(CASE(registers_are_recorded_and_dumped_by_name),
           CASE(odd_names_stay_text_in_a_dump),
           CASE(every_type_and_field_is_dumped_under_the_kernels_name),
           CASE(public_recordings_dump_as_perf_counts_them),
-          CASE(a_running_process_is_recorded_with_what_it_has_mapped),
-          CASE(the_whole_system_is_recorded),
+
           CASE(list_shows_what_opens_and_tells_why_the_rest_does_not),
           CASE(vendor_names_come_from_libpfm4), CASE(doctor_agrees_with_the_kernel),
           CASE(each_command_has_help_with_an_example))

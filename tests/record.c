@@ -18,11 +18,7 @@ static void expect_whole_recording(const char *way)
 
 static struct process start_and_wait_until_ready(const char *const *words)
 {
-    unlink("ready");
-    struct process process = start_words(&(struct launch){.own_group = true}, words);
-    for (double deadline = now() + 60; access("ready", F_OK) != 0; usleep(5000))
-        expect(now() < deadline, "the command never got ready");
-    return process;
+    return start_until_ready(&(struct launch){.own_group = true}, words);
 }
 
 TEST(the_summary_tells_what_was_recorded_and_what_to_run_next)
@@ -222,7 +218,8 @@ TEST(a_mistake_in_the_options_is_one_message)
     expect_refusal(NULL, WORDS("-F", "0", "true"), 2, "not '0'");
     expect_refusal(NULL, WORDS("-F", "-5", "true"), 2, "not '-5'");
     expect_refusal(NULL, WORDS("-F", "99", "-c", "5", "true"), 2, "not both");
-    expect_refusal(NULL, WORDS("--call-graph", "lbr", "true"), 2, "auto, dwarf, fp or none");
+    expect_refusal(NULL, WORDS("--call-graph", "lbr", "true"), 2,
+                   "auto, dwarf, fp, none or deferred");
     expect_refusal(NULL, WORDS("--colour", "true"), 2, "no option --colour");
     expect_refusal(NULL, WORDS("-e", "nothing", "true"), 1, "no event named 'nothing'");
 }

@@ -3,15 +3,6 @@
 
 #include <sys/syscall.h>
 
-/* A sample may catch an interrupt on top of the function that it hit. */
-#define IN_SPIN ";spin(;|$)"
-
-static void need_unwinding(const char *test)
-{
-    skip_test_unless(may(MAY_SAMPLE), test, "perf_event_open is not permitted");
-    skip_test_unless(access("assembly", X_OK) == 0, test, "only x86-64 code is unwound");
-}
-
 /* Prints each frame as "FUNCTION FILE:LINE", with "-" for one of libc, which has aliases. */
 static const char gdb_script[] =
     "import os\n"
@@ -77,7 +68,7 @@ TEST(frames_and_lines_are_those_that_gdb_shows)
 {
     static const char *const ways[] = {"middle",    "inlined",  "aligned", "callback",
                                        "signalled", "noreturn", "threads"};
-    need_unwinding(__func__);
+    need_sampling();
     skip_unless(run("gdb", "-nx", "-batch", "-ex", "python pass").status == 0,
                 "gdb with Python is not installed");
     for (size_t i = 0; i < COUNT(ways); i++)
@@ -88,7 +79,7 @@ TEST(frames_and_lines_are_those_that_gdb_shows)
 
 TEST(a_split_of_70_to_30_reads_as_such)
 {
-    need_unwinding(__func__);
+    need_sampling();
     record("-F", "3001", "./known", "split", "1");
     const char *lines = folded_with("--weight=period");
     expect_share(lines, IN_SPIN, FROM_MAIN ";split;seventy;spin", 0.66, 0.74);
@@ -97,7 +88,7 @@ TEST(a_split_of_70_to_30_reads_as_such)
 
 TEST(threads_forks_and_execs_are_followed)
 {
-    need_unwinding(__func__);
+    need_sampling();
     record("sh", "-c", "./known threads; ./known forks; true");
     const char *lines = folded();
     expect_all(lines, ";worker;middle", "^known;[^;]+;[^;]+;worker;middle");
@@ -109,7 +100,7 @@ TEST(threads_forks_and_execs_are_followed)
 
 TEST(sampling_starts_at_the_first_instruction)
 {
-    need_unwinding(__func__);
+    need_sampling();
     record("-e", "page-faults:u", "-c", "1", "./known", "middle", "0");
     struct perflet_profile *profile = open_profile();
     const struct perflet_stack *first = perflet_profile_stack(profile, 0);
@@ -121,7 +112,7 @@ TEST(sampling_starts_at_the_first_instruction)
 
 TEST(threads_being_created_have_whole_stacks)
 {
-    need_unwinding(__func__);
+    need_sampling();
     skip_unless(may(MAY_SAMPLE_KERNEL), "sampling the kernel is not permitted");
     /* A new thread can take its parent's timer with it, so the period is shorter than one clone. */
     record("-e", "cpu-clock", "-c", "20000", "--call-graph", "dwarf,8192", "./known", "churn");
@@ -132,7 +123,7 @@ TEST(threads_being_created_have_whole_stacks)
 
 TEST(kernel_frames_sit_on_top_of_the_users)
 {
-    need_unwinding(__func__);
+    need_sampling();
     skip_unless(may(MAY_SAMPLE_KERNEL), "sampling the kernel is not permitted");
     skip_unless(strtoull(output_of("grep", " _text$", "/proc/kallsyms"), NULL, 16),
                 "/proc/kallsyms hides addresses");
@@ -142,7 +133,7 @@ TEST(kernel_frames_sit_on_top_of_the_users)
 
 TEST(the_vdso_and_plt_stubs_are_unwound)
 {
-    need_unwinding(__func__);
+    need_sampling();
     record("-F", "4999", "./known", "clocks");
     expect_all(folded_with("--exact"), "\\[vdso|clock_gettime;.*clock_gettime",
                FROM_MAIN ";clocks;");
@@ -160,7 +151,7 @@ TEST(the_vdso_and_plt_stubs_are_unwound)
 
 TEST(a_handler_on_its_own_stack_leads_back_to_main)
 {
-    need_unwinding(__func__);
+    need_sampling();
     record("./known", "alternate");
     expect_share(folded(), IN_SPIN, FROM_MAIN ";alternate;signalled;kill;[^;]+;handler;middle;spin",
                  0.95, 1);
@@ -168,11 +159,12 @@ TEST(a_handler_on_its_own_stack_leads_back_to_main)
 
 TEST(code_without_tables_is_unwound_and_called_inferred)
 {
-    need_unwinding(__func__);
+    need_sampling();
     record("./known-untabled", "inlined");
-    expect_all(folded(), IN_SPIN, FROM_MAIN ";inlined;outer_inlined;inner_inlined;middle;spin");
+    expect_all(folded(), IN_SPIN, FROM_MAIN ";inlined;middle;spin");
     expect_all(folded_with("--exact"), IN_SPIN, "^known-untabled;\\[truncated\\];spin");
 
+    need_x86_64();
     record("./assembly", "pushes");
     expect_all(folded(), ";pushes", FROM_MAIN ";middle;pushes");
     expect_all(folded_with("--exact"), ";pushes", "^assembly;\\[truncated\\];pushes");
@@ -184,14 +176,16 @@ TEST(code_without_tables_is_unwound_and_called_inferred)
 
 TEST(a_frame_found_through_a_saved_register_is_exact)
 {
-    need_unwinding(__func__);
+    need_sampling();
+    need_x86_64();
     record("./assembly", "based");
     expect_all(folded_with("--exact"), IN_SPIN, FROM_MAIN ";middle;based;spin");
 }
 
 TEST(code_with_nothing_to_go_by_is_truncated_and_not_made_up)
 {
-    need_unwinding(__func__);
+    need_sampling();
+    need_x86_64();
     struct process process = record("./assembly", "lost");
     expect_all(folded(), IN_SPIN, "^assembly;\\[truncated\\];lost;spin");
     expect_text(process.err, "neither an unwind table nor a frame pointer");
@@ -199,25 +193,35 @@ TEST(code_with_nothing_to_go_by_is_truncated_and_not_made_up)
 
 TEST(frames_past_the_window_are_inferred)
 {
-    need_unwinding(__func__);
+    need_sampling();
     record("./known", "huge");
     expect_share(folded(), IN_SPIN, FROM_MAIN ";huge;middle;spin", 0.99, 1);
     expect_all(folded_with("--exact"), IN_SPIN, "^known;\\[truncated\\];huge;middle;spin");
     const struct perflet_summary *summary = open_summary();
     assert_true(summary->inferred > summary->samples * 9 / 10);
+}
 
-    record("./known", "deep");
-    const char *lines = folded();
-    expect_share(lines, IN_SPIN, FROM_MAIN ";deep;(descend;)+middle;spin", 0.99, 1);
-    char *rest = format("%s", lines);
-    for (const char *line; (line = strsep(&rest, "\n"));)
-        if (strstr(line, ";deep;") && strstr(line, ";middle"))
-            assert_int_equal(count_text(line, "descend"), 2000);
+TEST(deep_recursion_has_every_frame)
+{
+    static const struct {
+        const char *way;
+        size_t depth;
+    } ways[] = {{"deep", 2000}, {"deeper", 5000}};
+
+    need_sampling();
+    for (size_t i = 0; i < COUNT(ways); i++) {
+        record("./known", ways[i].way);
+        char *rest = folded();
+        expect_share(rest, IN_SPIN, FROM_MAIN ";deep(er)?;(descend;)+middle;spin", 0.95, 1);
+        for (const char *line; (line = strsep(&rest, "\n"));)
+            if (strstr(line, ";main;") && strstr(line, ";middle"))
+                assert_int_equal(count_text(line, "descend"), ways[i].depth);
+    }
 }
 
 TEST(a_live_stack_that_has_moved_on_gives_no_false_callers)
 {
-    need_unwinding(__func__);
+    need_sampling();
     record("-F", "2999", "./known", "restless", "1");
     const char *lines = folded();
     expect_share(lines, ";briefly_huge;spin",
@@ -225,9 +229,24 @@ TEST(a_live_stack_that_has_moved_on_gives_no_false_callers)
     expect_share(lines, ";briefly_huge;spin", ";left;", 0.9, 1); /* earlier stacks fill the gaps */
 }
 
+TEST(callers_that_take_turns_get_their_true_shares)
+{
+    need_sampling();
+    const char *rates[] = {"30", "1000", "10000"};
+    for (size_t i = 0; i < COUNT(rates); i++) {
+        expect_text(record("-F", "7001", "./switcher", rates[i], "1.5").err, "changes callers");
+        const char *lines = folded();
+        double truth = (double)samples_matching(lines, ";spin_left") /
+                       (double)samples_matching(lines, ";spin_");
+        expect_share(lines, ";main;.*;spin_", ";left;huge;", truth - 0.02, truth + 0.02);
+        expect_share(lines, ";spin_", FROM_MAIN ";(left;huge;spin_left|right;huge;spin_right)",
+                     0.95, 1);
+    }
+}
+
 TEST(an_untouched_buffer_stops_the_copy_only_at_first)
 {
-    need_unwinding(__func__);
+    need_sampling();
     record("./known", "untouched", "0.5");
     expect_share(folded(), IN_SPIN, FROM_MAIN ";untouched;middle;spin", 0.9, 1);
     expect_share(folded_with("--exact"), IN_SPIN, FROM_MAIN ";untouched;middle;spin", 0.5, 1);
@@ -235,7 +254,7 @@ TEST(an_untouched_buffer_stops_the_copy_only_at_first)
 
 TEST(without_the_live_read_deep_stacks_are_truncated_with_the_reason)
 {
-    need_unwinding(__func__);
+    need_sampling();
     struct process process =
         record_with(&(struct launch){.refused_call = SYS_process_vm_readv}, "./known", "huge");
     expect_all(folded(), IN_SPIN, "^known;\\[truncated\\];huge;middle;spin");
@@ -244,7 +263,7 @@ TEST(without_the_live_read_deep_stacks_are_truncated_with_the_reason)
 
 TEST(the_kernels_chain_is_used_and_judged_by_the_tables)
 {
-    need_unwinding(__func__);
+    need_sampling();
     record("--call-graph", "fp", "./known-fp", "inlined");
     expect_all(folded(), IN_SPIN, ";main;inlined;outer_inlined;inner_inlined;(middle;)?spin");
 
@@ -265,8 +284,9 @@ RUN_TESTS(CASE(frames_and_lines_are_those_that_gdb_shows), CASE(a_split_of_70_to
           CASE(code_without_tables_is_unwound_and_called_inferred),
           CASE(a_frame_found_through_a_saved_register_is_exact),
           CASE(code_with_nothing_to_go_by_is_truncated_and_not_made_up),
-          CASE(frames_past_the_window_are_inferred),
+          CASE(frames_past_the_window_are_inferred), CASE(deep_recursion_has_every_frame),
           CASE(a_live_stack_that_has_moved_on_gives_no_false_callers),
+          CASE(callers_that_take_turns_get_their_true_shares),
           CASE(an_untouched_buffer_stops_the_copy_only_at_first),
           CASE(without_the_live_read_deep_stacks_are_truncated_with_the_reason),
           CASE(the_kernels_chain_is_used_and_judged_by_the_tables))

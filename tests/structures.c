@@ -108,14 +108,14 @@ TEST(history_speaks_only_while_it_is_unanimous)
     struct pfl_history history = {0};
     struct perflet_callchain first = {2, (uint64_t[]){1, 2}};
     pfl_history_note(&history, 9, first);
-    assert_int_equal(pfl_history_recall(&history, 9).nr, 0);
+    assert_int_equal(pfl_history_agreed(&history, 9).nr, 0);
     pfl_history_note(&history, 9, first);
-    assert_int_equal(pfl_history_recall(&history, 9).ips[1], 2);
-    assert_int_equal(pfl_history_recall(&history, 8).nr, 0);
+    assert_int_equal(pfl_history_agreed(&history, 9).ips[1], 2);
+    assert_int_equal(pfl_history_agreed(&history, 8).nr, 0);
     pfl_history_note(&history, 9, (struct perflet_callchain){2, (uint64_t[]){1, 3}});
     pfl_history_note(&history, 9, first);
     pfl_history_note(&history, 9, first);
-    assert_int_equal(pfl_history_recall(&history, 9).nr, 0);
+    assert_int_equal(pfl_history_agreed(&history, 9).nr, 0);
     pfl_history_free(&history);
 }
 

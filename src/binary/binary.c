@@ -7,6 +7,8 @@
 #include <errno.h>
 #include <stdio.h>
 
+#define DELETED " (deleted)"
+
 static enum pfl_binary_kind kind_of(const char *path)
 {
     if (strcmp(path, "[vdso]") == 0)
@@ -75,7 +77,14 @@ struct pfl_binary *pfl_binaries_get_mapped(struct pfl_binaries *binaries,
     };
     if (identity.build_id_size)
         memcpy(identity.build_id, mapping->build_id.data, identity.build_id_size);
-    return pfl_binaries_get(binaries, mapping->filename, &identity);
+
+    /* The kernel marks a file that has no name any more. Its identity tells it from a successor. */
+    const char *mark = strstr(mapping->filename, DELETED);
+    if (!mark || mark[strlen(DELETED)])
+        return pfl_binaries_get(binaries, mapping->filename, &identity);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s", (int)(mark - mapping->filename), mapping->filename);
+    return pfl_binaries_get(binaries, path, &identity);
 }
 
 static int keep_setting(char **kept, const char *given)

@@ -15,6 +15,7 @@ enum pfl_inference {
     PFL_INFERENCE_MACHINE_CODE = 3,
     PFL_INFERENCE_BLOCKED_THREAD = 4,
     PFL_INFERENCE_LAST_SAMPLE = 5,
+    PFL_INFERENCE_RESTLESS_STACK = 6,
 };
 
 struct pfl_status {

@@ -47,7 +47,8 @@ static int read_mappings(pid_t pid, pid_t tid, pfl_record_handler *handle, void 
     int result = pfl_file_read(path, &maps);
 
     struct perflet_record record = {.type = PERF_RECORD_MMAP2, .misc = PERF_RECORD_MISC_USER};
-    record.pid = record.tid = record.mmap.pid = record.mmap.tid = (uint32_t)pid;
+    record.pid = record.mmap.pid = (uint32_t)pid;
+    record.tid = record.mmap.tid = (uint32_t)tid;
     char *rest = (char *)maps.bytes;
     for (char *line; result >= 0 && (line = strsep(&rest, "\n"));)
         if (parse_mapping(line, &record.mmap) && ++count)

@@ -24,6 +24,8 @@ static const char *const truncations[256] = {
 
 static const char *const inferences[256] = {
     [PFL_INFERENCE_LIVE_STACK] = "outer frames come from reading the live thread",
+    [PFL_INFERENCE_RESTLESS_STACK] =
+        "outer frames come from a live thread that changes callers, so some are of a moment later",
     [PFL_INFERENCE_MACHINE_CODE] = "code without an unwind table was unwound by its instructions",
     [PFL_INFERENCE_FRAME_POINTER] =
         "a frame pointer was followed that no table vouches for, which can skip a caller",

@@ -5,6 +5,7 @@
 enum {
     MOST_FUNCTIONS = 16, /* followed along tail calls */
     LARGEST_FUNCTION = 1 << 20,
+    SHORT_JUMP = 130, /* bytes */
 };
 
 /* A search from the target of a call, along the jumps that leave each function. */
@@ -41,6 +42,20 @@ static bool is_frameless(const struct pfl_arch *arch, const struct pfl_fde *fde,
            row.cfa.value == (int32_t)pfl_rule_frameless(arch, 0).cfa_offset;
 }
 
+/* The cold part of a function has a table of its own, in which the same frame goes on. */
+static void follow_to_cold_part(struct search *search, const struct pfl_fde *fde, uint64_t from,
+                                uint64_t to)
+{
+    struct pfl_fde cold;
+    struct pfl_row before;
+    struct pfl_row after;
+    if (to - from + SHORT_JUMP > 2 * SHORT_JUMP &&
+        pfl_frames_find(&search->binary->frames, to, &cold) && pfl_cfi_row(fde, from, &before) &&
+        pfl_cfi_row(&cold, to, &after) && before.cfa_register == after.cfa_register &&
+        before.cfa.value == after.cfa.value)
+        follow(search, cold.start);
+}
+
 /* Every place is tried as an instruction. What that invents only makes the check more lenient. */
 static void scan_function(struct search *search, const struct pfl_fde *fde)
 {
@@ -63,12 +78,15 @@ static void scan_function(struct search *search, const struct pfl_fde *fde)
         /* A delay slot may take the frame down, and MIPS returns and leaves in the same way. */
         bool may_leave =
             jump.flow == PFL_JUMPS_AWAY || (jump.is_delayed && jump.flow == PFL_RETURNS);
-        if ((!leaves && !may_leave) || (!jump.is_delayed && !is_frameless(arch, fde, code.address)))
+        if (!leaves && !may_leave)
             continue;
-        if (leaves)
+        bool is_tail_call = jump.is_delayed || is_frameless(arch, fde, code.address);
+        if (is_tail_call && leaves)
             follow(search, jump.target);
-        else
+        else if (is_tail_call)
             conclude(search, PFL_CALL_POSSIBLE);
+        else if (leaves)
+            follow_to_cold_part(search, fde, code.address, jump.target);
     }
 }
 

@@ -169,11 +169,23 @@ static struct pfl_effect advance(const struct search *search, struct path *path)
     return goes_on ? effect : pfl_effect_flow(PFL_STOPS);
 }
 
+/* Popping the frame pointer from where it points shows the kind of frame, whatever comes after. */
+static bool has_left_frame(const struct search *search, const struct path *path)
+{
+    struct origin fp = path->fp_origin;
+    return !search->arch->link && fp.state == IN_SLOT && fp.slot.base == FROM_FP && !fp.slot.offset;
+}
+
 static struct pfl_rule follow(struct search *search, struct path path)
 {
     while (path.address >= search->gap.start && path.address < search->gap.end &&
            search->budget-- > 0) {
         struct pfl_effect effect = advance(search, &path);
+        if (has_left_frame(search, &path)) {
+            struct pfl_rule framed = pfl_rule_framed(search->arch);
+            framed.from_code = true;
+            return framed;
+        }
         if (is_as_good_as_return(search, &path, &effect))
             return conclude(search, &path);
         if (effect.flow == PFL_JUMPS || effect.flow == PFL_BRANCHES)

@@ -12,30 +12,36 @@ enum {
     DISPUTED = 3,
 };
 
-void pfl_history_note(struct pfl_history *history, uint64_t place, struct perflet_callchain tail)
+bool pfl_history_note(struct pfl_history *history, uint64_t place, struct perflet_callchain tail)
 {
     if (history->bytes > MOST_BYTES)
         pfl_history_free(history);
     uint64_t before = pfl_map_get(&history->places, place);
-    if (before % 4 == DISPUTED)
-        return;
 
     size_t known = history->tails.entries.count;
     int number = pfl_pool_add(&history->tails, tail.ips, (size_t)tail.nr * 8);
     history->bytes +=
         ((size_t)number == known ? (size_t)tail.nr * 8 : 0) + (before ? 0 : BYTES_PER_PLACE);
-    uint64_t state = !before ? SEEN_ONCE : before / 4 == (uint64_t)number ? AGREED : DISPUTED;
+    bool agrees = before % 4 != DISPUTED && before / 4 == (uint64_t)number;
+    uint64_t state = !before ? SEEN_ONCE : agrees ? AGREED : DISPUTED;
     if (number < 0 || !pfl_map_set(&history->places, place, (uint64_t)number * 4 + state))
         pfl_history_free(history);
+    return state == DISPUTED;
 }
 
-struct perflet_callchain pfl_history_recall(const struct pfl_history *history, uint64_t place)
+struct perflet_callchain pfl_history_latest(const struct pfl_history *history, uint64_t place)
 {
     uint64_t value = pfl_map_get(&history->places, place);
-    if (value % 4 != AGREED)
+    if (!value)
         return (struct perflet_callchain){0};
     const struct pfl_pool_entry *tail = &history->tails.entries.items[value / 4];
     return (struct perflet_callchain){tail->size / 8, tail->bytes};
+}
+
+struct perflet_callchain pfl_history_agreed(const struct pfl_history *history, uint64_t place)
+{
+    return pfl_map_get(&history->places, place) % 4 == AGREED ? pfl_history_latest(history, place)
+                                                              : (struct perflet_callchain){0};
 }
 
 void pfl_history_free(struct pfl_history *history)

@@ -11,16 +11,17 @@
 
 /* All zeros is an empty history. It forgets everything when it grows too large. */
 struct pfl_history {
-    struct pfl_map places; /* to the number of a tail and how often it was seen */
+    struct pfl_map places; /* to the number of the latest tail, and whether others agreed */
     struct pfl_pool tails;
     size_t bytes;
 };
 
-/* `place` is a hash of thread, function and stack address. */
-void pfl_history_note(struct pfl_history *history, uint64_t place, struct perflet_callchain tail);
+/* `place` is a hash of thread, function and stack address. Returns whether its tails vary. */
+bool pfl_history_note(struct pfl_history *history, uint64_t place, struct perflet_callchain tail);
 
-/* The entries that followed there, or none. They last until the next note. */
-struct perflet_callchain pfl_history_recall(const struct pfl_history *history, uint64_t place);
+/* The entries that followed there last, or always and at least twice. They last until a note. */
+struct perflet_callchain pfl_history_latest(const struct pfl_history *history, uint64_t place);
+struct perflet_callchain pfl_history_agreed(const struct pfl_history *history, uint64_t place);
 void pfl_history_free(struct pfl_history *history);
 
 #endif

@@ -1,5 +1,7 @@
 #include "unwind/memory.h"
 
+#include "base/pool.h"
+
 #include <errno.h>
 #include <sys/uio.h>
 
@@ -44,6 +46,14 @@ static bool anchors_hold(const struct pfl_memory *memory)
             return false;
     }
     return true;
+}
+
+uint64_t pfl_memory_hash_anchors(const struct pfl_memory *memory)
+{
+    uint64_t hash = 1;
+    for (size_t i = 0; i < PFL_MIN(memory->anchor_count, PFL_ANCHORS); i++)
+        hash += pfl_hash_bytes(&memory->anchors[i], sizeof *memory->anchors);
+    return hash;
 }
 
 /*

@@ -66,6 +66,8 @@ static inline bool pfl_span_read(const struct pfl_span *span, uint64_t address, 
 /* Whether `address` lies far beyond the last anchor. */
 bool pfl_memory_is_in_large_frame(const struct pfl_memory *memory, uint64_t address);
 
+uint64_t pfl_memory_hash_anchors(const struct pfl_memory *memory);
+
 bool pfl_memory_read_live(struct pfl_memory *memory, uint64_t address, uint64_t *value);
 
 /* Reads a word only if it is at hand. */

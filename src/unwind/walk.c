@@ -16,10 +16,12 @@ struct walk {
     const struct pfl_space *space;
     const struct pfl_mapping *mapping; /* of the current frame, and likely of its caller */
     struct pfl_frame frame;
-    struct pfl_rule rule; /* of the current frame */
-    size_t live_from;     /* the first entry that rests on the live thread, or 0 */
-    struct pfl_site edge; /* the frame before that one */
-    bool keep_registers;  /* take no compact steps, which forget most of them */
+    struct pfl_rule rule;  /* of the current frame */
+    size_t live_from;      /* the first entry that rests on the live thread, or 0 */
+    struct pfl_site edge;  /* the frame before that one */
+    uint64_t callees;      /* a hash of the calls below that frame */
+    bool has_same_callees; /* the live thread was still in them */
+    bool keep_registers;   /* take no compact steps, which forget most of them */
     bool needs_registers;
 };
 
@@ -225,44 +227,64 @@ static inline void note_inference(struct walk *walk)
     if (PFL_UNLIKELY(walk->frame.memory->first_outside && !walk->live_from)) {
         walk->live_from = walk->chain->count;
         walk->edge = walk->frame.site;
+        walk->callees = pfl_memory_hash_anchors(walk->frame.memory);
+        walk->has_same_callees = !walk->frame.memory->needs_proof;
         pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_LIVE_STACK);
     }
 }
 
-/* Appends the callers of the current frame, and returns why they end. */
-static enum perflet_truncation climb(struct walk *walk)
+/* Moves to the caller and appends it. If there is none, it says why in `end`. */
+static inline bool add_caller(struct walk *walk, enum perflet_truncation *end)
 {
     struct pfl_frame *frame = &walk->frame;
     struct pfl_chain *chain = walk->chain;
     const uint64_t *sp = &frame->registers.values[frame->arch->sp];
     uint64_t *pc = &frame->registers.values[frame->arch->pc];
+    struct pfl_site callee = frame->site;
+    uint64_t callee_sp = *sp;
+    bool was_interrupted = frame->interrupted;
+    bool is_signal = walk->rule.kind == PFL_RULE_SIGNAL;
 
-    while (chain->count + 2 <= PFL_CHAIN_LONGEST) {
-        struct pfl_site callee = frame->site;
-        uint64_t callee_sp = *sp;
-        bool was_interrupted = frame->interrupted;
-        bool is_signal = walk->rule.kind == PFL_RULE_SIGNAL;
-        enum pfl_step step = take_step(walk);
-        note_inference(walk);
-        if (PFL_UNLIKELY(step != PFL_STEP_DONE))
-            return explain(walk, step, callee.binary);
+    enum pfl_step step = take_step(walk);
+    note_inference(walk);
+    uint64_t as_stored = *pc;
+    if (frame->arch->link)
+        *pc = bare_address(walk, *pc);
 
-        uint64_t as_stored = *pc;
-        if (frame->arch->link)
-            *pc = bare_address(walk, *pc);
+    /* Callers lie further up, but a handler may have a stack of its own. */
+    frame->interrupted = is_signal;
+    bool rises = *sp > callee_sp || is_signal || (was_interrupted && *sp == callee_sp);
+    if (PFL_UNLIKELY(step != PFL_STEP_DONE || !rises || !locate(walk, *pc) ||
+                     (chain->status.inference && !is_credible(walk, callee)))) {
+        *end = explain(walk, step, callee.binary);
+        return false;
+    }
 
-        /* Callers lie further up, but a handler may have a stack of its own. */
-        frame->interrupted = is_signal;
-        bool rises = *sp > callee_sp || is_signal || (was_interrupted && *sp == callee_sp);
-        if (PFL_UNLIKELY(!rises || !locate(walk, *pc) ||
-                         (chain->status.inference && !is_credible(walk, callee))))
-            return explain(walk, step, callee.binary);
+    if (PFL_UNLIKELY(is_signal || is_uncalled(walk->rule)))
+        chain->entries[chain->count++] = (uint64_t)PERF_CONTEXT_USER;
+    chain->entries[chain->count++] = *pc;
+    if (frame->return_slot)
+        pfl_memory_anchor(frame->memory, frame->return_slot, as_stored);
+    return true;
+}
 
-        if (PFL_UNLIKELY(is_signal || is_uncalled(walk->rule)))
-            chain->entries[chain->count++] = (uint64_t)PERF_CONTEXT_USER;
-        chain->entries[chain->count++] = *pc;
-        if (frame->return_slot)
-            pfl_memory_anchor(frame->memory, frame->return_slot, as_stored);
+/* Appends the callers of the current frame, and returns why they end. */
+static enum perflet_truncation climb(struct walk *walk)
+{
+    enum perflet_truncation end;
+    struct pfl_frame before_guess;
+    while (walk->chain->count + 2 <= PFL_CHAIN_LONGEST) {
+        bool is_guess = walk->rule.from_code && walk->rule.kind == PFL_RULE_FROM_SP;
+        if (PFL_UNLIKELY(is_guess))
+            before_guess = walk->frame;
+        if (add_caller(walk, &end))
+            continue;
+        if (!is_guess || end != PERFLET_TRUNCATION_NO_UNWIND_TABLE)
+            return end;
+
+        /* The instructions misled, as when a virtual machine's code leaves by a jump. */
+        walk->frame = before_guess;
+        walk->rule = (struct pfl_rule){.kind = PFL_RULE_NONE};
     }
     return PERFLET_TRUNCATION_TOO_DEEP;
 }
@@ -300,31 +322,44 @@ static uint64_t place_of_edge(const struct walk *walk, uint32_t tid)
     return pfl_hash_bytes(place, sizeof place);
 }
 
+static bool replace_live_part(struct walk *walk, struct perflet_callchain tail)
+{
+    if (!tail.nr || tail.nr > PFL_CHAIN_LONGEST - walk->live_from)
+        return false;
+    memcpy(walk->chain->entries + walk->live_from, tail.ips, (size_t)tail.nr * sizeof *tail.ips);
+    pfl_chain_cut(walk->chain, walk->live_from + (size_t)tail.nr, PERFLET_TRUNCATION_NONE);
+    return true;
+}
+
 /* Live memory counts only if it leads to a root: what ends elsewhere may be stale. */
 static void settle_live_part(struct walk *walk, enum perflet_truncation end, uint32_t tid)
 {
     struct pfl_chain *chain = walk->chain;
     struct pfl_history *history = &walk->unwinder->history;
     uint64_t place = place_of_edge(walk, tid);
-    uint64_t *tail = chain->entries + walk->live_from;
+    uint64_t with_callees = place + walk->callees;
+    struct perflet_callchain tail = {chain->count - walk->live_from,
+                                     chain->entries + walk->live_from};
 
-    if (end == PERFLET_TRUNCATION_NONE)
-        pfl_history_note(history, place,
-                         (struct perflet_callchain){chain->count - walk->live_from, tail});
-    if (end == PERFLET_TRUNCATION_NONE || end == PERFLET_TRUNCATION_TOO_DEEP) {
-        pfl_chain_cut(chain, chain->count, end);
-        return;
-    }
-
-    struct perflet_callchain earlier = pfl_history_recall(history, place);
-    if (earlier.nr && earlier.nr <= PFL_CHAIN_LONGEST - walk->live_from) {
-        memcpy(tail, earlier.ips, (size_t)earlier.nr * sizeof *tail);
-        pfl_chain_cut(chain, walk->live_from + (size_t)earlier.nr, PERFLET_TRUNCATION_NONE);
-    } else {
+    if (end != PERFLET_TRUNCATION_NONE && end != PERFLET_TRUNCATION_TOO_DEEP) {
         bool unread =
             end == PERFLET_TRUNCATION_STACK_GONE || end == PERFLET_TRUNCATION_STACK_DENIED;
-        pfl_chain_cut(chain, walk->live_from, unread ? end : PERFLET_TRUNCATION_STACK_CHANGED);
+        if (!replace_live_part(walk, pfl_history_agreed(history, place)) &&
+            !replace_live_part(walk, pfl_history_agreed(history, with_callees)))
+            pfl_chain_cut(chain, walk->live_from, unread ? end : PERFLET_TRUNCATION_STACK_CHANGED);
+        return;
     }
+    pfl_chain_cut(chain, chain->count, end);
+    if (end != PERFLET_TRUNCATION_NONE)
+        return;
+
+    bool is_restless = pfl_history_note(history, place, tail);
+    if (walk->has_same_callees)
+        pfl_history_note(history, with_callees, tail);
+    else if (is_restless)
+        replace_live_part(walk, pfl_history_latest(history, with_callees));
+    if (is_restless && chain->status.inference == PFL_INFERENCE_LIVE_STACK)
+        chain->status.inference = PFL_INFERENCE_RESTLESS_STACK;
 }
 
 void pfl_walk(struct pfl_unwinder *unwinder, const struct perflet_record *record,

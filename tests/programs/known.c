@@ -1,28 +1,13 @@
 /* Reaches spin() in the way that its argument names, for 0.3 s or as long as a second one says. */
-#include "program.h"
+#include "ways.h"
 
 #include <alloca.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static double seconds = 0.3;
 static volatile size_t opaque_size = 200;
-
-FRAME static void spin(long rounds)
-{
-    BUSY(rounds);
-}
-
-FRAME static void middle(void)
-{
-    FOR_SECONDS(seconds)
-    spin(1000000);
-}
 
 FRAME static void seventy(void)
 {
@@ -164,7 +149,7 @@ FRAME static void forks(void)
 
 FRAME static void huge(void)
 {
-    char buffer[70000];
+    char buffer[122336];
     memset(buffer, 1, sizeof buffer);
     __asm__ volatile("" ::"r"(buffer) : "memory");
     middle();
@@ -226,6 +211,12 @@ FRAME static void deep(void)
     KEEP_FRAME();
 }
 
+FRAME static void deeper(void)
+{
+    descend(4999);
+    KEEP_FRAME();
+}
+
 FRAME static void clocks(void)
 {
     FOR_SECONDS(seconds)
@@ -261,33 +252,12 @@ FRAME static void crash(void)
 FRAME static void waits(void)
 {
     middle();
-    fclose(fopen("ready", "w"));
+    say_ready();
     sleep(60);
     KEEP_FRAME();
 }
 
-#define WAY(function)       \
-    {                       \
-#function, function \
-    }
-
-int main(int argc, char **argv)
-{
-    static const struct {
-        const char *name;
-        void (*run)(void);
-    } ways[] = {WAY(middle),    WAY(split),     WAY(inlined),  WAY(aligned),   WAY(callback),
-                WAY(signalled), WAY(alternate), WAY(noreturn), WAY(threads),   WAY(churn),
-                WAY(forks),     WAY(huge),      WAY(restless), WAY(untouched), WAY(deep),
-                WAY(clocks),    WAY(stubs),     WAY(calls),    WAY(crash),     WAY(waits)};
-
-    if (argc > 2)
-        seconds = strtod(argv[2], NULL);
-    for (size_t i = 0; argc > 1 && i < sizeof ways / sizeof *ways; i++) {
-        if (strcmp(argv[1], ways[i].name) == 0) {
-            ways[i].run();
-            return 0;
-        }
-    }
-    return 2;
-}
+MAIN_WITH_WAYS(WAY(middle), WAY(split), WAY(inlined), WAY(aligned), WAY(callback), WAY(signalled),
+               WAY(alternate), WAY(noreturn), WAY(threads), WAY(churn), WAY(forks), WAY(huge),
+               WAY(restless), WAY(untouched), WAY(deep), WAY(deeper), WAY(clocks), WAY(stubs),
+               WAY(calls), WAY(crash), WAY(waits))

@@ -27,6 +27,20 @@ void expect_share(const char *lines, const char *among, const char *pattern, dou
 struct perflet_profile *open_profile(void);
 const struct perflet_summary *open_summary(void);
 
+/* Starts a command, and returns when it or a child has made the file "ready". */
+struct process start_until_ready(const struct launch *launch, const char *const *words);
+
+/* Compiles a file of tests/programs as distributions do, with further words. False if that fails.
+ */
+bool compile_words(const char *compiler, const char *source, const char *const *words);
+#define compile(compiler, source, ...) compile_words(compiler, source, WORDS(__VA_ARGS__))
+#define PROGRAMS SOURCE_DIRECTORY "/tests/programs/"
+
+#define need_x86_64() skip_unless(access("assembly", X_OK) == 0, "it has x86-64 code")
+
+/* A sample may catch an interrupt on top of the function that it hit. */
+#define IN_SPIN ";spin(;|$)"
+
 /* How a stack begins in the main thread. The middle one has a name only with libc's debug file. */
 #define FROM_MAIN ";_start;__libc_start_main;[^;]+;main"
 
