@@ -23,7 +23,10 @@ static void print_function(struct line *out, const struct perflet_place *place,
 {
     bool is_named = !(frame->flags & PERFLET_FRAME_UNNAMED);
     line_name(out, is_named ? frame->function : "[unknown]", 0);
-    (void)place, (void)fields;
+    if (is_named && (fields & FIELD_SYMOFF)) {
+        line_text(out, "+0x");
+        line_hex(out, place->function_offset, 0);
+    }
 }
 
 static void print_binary(struct line *out, const char *opening, const struct perflet_place *place)

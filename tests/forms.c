@@ -1,11 +1,15 @@
 /* Every form of perf.data, made up here so that the truth is known; whole, cut and damaged. */
 #include "piped.h"
 
+#include "perfdata/format.h"
+#include "symbol/kallsyms.h"
+
 #include <perflet/samples.h>
 
 #include <glob.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <zstd.h>
 
 #define PLAIN ((union perflet_attr){0})
@@ -214,8 +218,9 @@ TEST(memory_does_not_grow_with_a_pipe)
         piped_add_sample(&piped, 1, 1);
     piped_end_round(&piped);
     piped_finish(&piped, "round");
+    struct launch limited = {.limit = {RLIMIT_DATA, 24 << 20}};
     struct process script =
-        run_with(&(struct launch){.limit = {RLIMIT_DATA, 24 << 20}}, "sh", "-c",
+        run_with(&limited, "sh", "-c",
                  "cat start $(yes round | head -200) | ./perflet script -i - -F tid | wc -l");
     assert_string_equal(script.err, "");
     assert_string_equal(script.out, "4000000\n");
@@ -280,6 +285,35 @@ TEST(deferred_chains_are_joined_with_their_samples)
     assert_string_equal(stacks_of("deferred.data"), " f1 110 220   f2 110 220   f3  ");
 }
 
+/* Kernels that do not move at boot all begin at one address. */
+TEST(a_kernel_without_a_build_id_is_known_by_its_release)
+{
+    struct utsname system;
+    uint64_t text = pfl_kallsyms_text_address();
+    skip_unless(text && uname(&system) == 0, "/proc/kallsyms hides addresses");
+    const char *releases[] = {system.release, "3.2.0", NULL};
+    for (size_t i = 0; i < COUNT(releases); i++) {
+        struct piped piped = piped_begin(PLAIN);
+        struct {
+            uint64_t feature;
+            uint32_t size;
+            char text[68];
+        } release = {PFL_FEATURE_OSRELEASE, sizeof release.text, ""};
+        if (releases[i] && snprintf(release.text, sizeof release.text, "%s", releases[i]))
+            piped_add_raw(&piped.bytes, 80, &release, sizeof release);
+        piped_add(&piped, &(struct perflet_record){PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL,
+                                                   .mmap = {UINT32_MAX, 0, text, 1 << 24, text,
+                                                            .filename = "[kernel.kallsyms]_text"}});
+        piped_add(&piped, &(struct perflet_record){PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL,
+                                                   .sample.ip = text + (2 << 20)});
+        piped_finish(&piped, "kernel.data");
+        struct process script = run("./perflet", "script", "-F", "ip,sym", "kernel.data");
+        assert_int_equal(count_text(script.out, "[unknown]"), i > 0);
+        assert_int_equal(
+            count_text(run("./perflet", "report", "kernel.data").err, "another kernel"), i > 0);
+    }
+}
+
 static void read_in_every_way(const char *path)
 {
     struct perflet_profile *profile;
@@ -331,4 +365,5 @@ RUN_TESTS(CASE(records_come_in_order_of_time_whatever_the_packing),
           CASE(compressed_data_may_expand_only_so_far), CASE(memory_does_not_grow_with_a_pipe),
           CASE(the_calls_in_a_branch_stack_make_a_stack),
           CASE(deferred_chains_are_joined_with_their_samples),
+          CASE(a_kernel_without_a_build_id_is_known_by_its_release),
           CASE(any_damage_to_a_public_recording_gives_an_error_or_samples))

@@ -174,7 +174,8 @@ TEST(the_other_byte_order_gives_the_same_records)
     perf_record("-e '{cpu-clock,page-faults}:S' --buildid-mmap ./known calls 0.05");
     expect_the_same_in_big_endian("theirs.data", "32", NUMBERS);
     shell("perf record -q -N --no-bpf-event -o - " WORK " >pipe.data");
-    expect_the_same_in_big_endian("pipe.data", "64", "-F pid,tid,time,period");
+    /* From such a pipe perf itself takes the pid for the tid. */
+    expect_the_same_in_big_endian("pipe.data", "64", "-F time,period");
 
     need_public();
     expect_the_same_in_big_endian(PUBLIC "/perf.data.branch-4.14", "64", "-F ip,brstack");

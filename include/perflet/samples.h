@@ -14,8 +14,9 @@ struct perflet_place {
     const char *binary; /* a path, a name in brackets such as "[kernel.kallsyms]", or "[unknown]" */
     uint64_t offset;    /* in the binary's file; the address itself where there is no file */
     /* The innermost function, or NULL with PERFLET_SAMPLES_NO_NAMES. For a return address it is
-       that of the call, and so may have an offset that is one less. */
+   that of the call. */
     const struct perflet_frame *frame;
+    uint64_t function_offset; /* from the start of the outermost function, if that has a name */
 };
 
 struct perflet_named_sample {

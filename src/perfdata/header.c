@@ -186,6 +186,7 @@ static int read_file_form(struct perflet_reader *reader, struct pfl_input *input
         return pfl_fail(error, EBADMSG, "%s is damaged: its records lie outside the file",
                         reader->name);
     if (!data.size) {
+        reader->is_unfinished = true;
         pfl_notices_add(&reader->notices,
                         "%s is unfinished, so its recorder was killed or still runs; reading what "
                         "it holds",

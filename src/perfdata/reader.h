@@ -12,6 +12,7 @@ struct perflet_reader {
     const char *name;       /* for messages */
     struct pfl_cursor file; /* the one with the header; empty if that is a pipe */
     bool is_swapped;        /* it is in the other byte order */
+    bool is_unfinished;     /* its recorder never came to write the features */
     bool is_own;            /* perflet recorded it */
     PFL_VECTOR(struct perflet_event) events;
     bool events_are_final, has_ignored_event;

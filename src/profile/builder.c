@@ -136,7 +136,7 @@ int pfl_builder_add(struct pfl_builder *builder, const struct pfl_replayed *samp
     memcpy(key.comm, sample->thread->comm, sizeof key.comm);
     if (status.inference)
         key.exact_depth =
-            (uint32_t)read_chain(builder, chain.ips, PFL_MIN(status.exact_count, chain.nr));
+            (uint32_t)read_chain(builder, chain.ips, (size_t)PFL_MIN(status.exact_count, chain.nr));
 
     size_t depth = read_chain(builder, chain.ips, (size_t)chain.nr);
     if (status.inference && (profile->flags & PERFLET_PROFILE_EXACT)) {

@@ -1,6 +1,7 @@
 #include "profile/identify.h"
 
 #include <errno.h>
+#include <sys/utsname.h>
 
 enum {
     PATH_OFFSET = 36, /* in the record of a build id */
@@ -33,6 +34,14 @@ static struct pfl_binary *binary_with(struct pfl_binaries *binaries, const char 
 int pfl_identify_kernel(struct pfl_binaries *binaries, struct perflet_bytes build_id)
 {
     return !build_id.size || binary_with(binaries, PFL_KERNEL_PATH, build_id) ? 0 : -ENOMEM;
+}
+
+bool pfl_identify_is_other_kernel(const struct perflet_reader *reader)
+{
+    struct utsname system;
+    return !reader->is_unfinished &&
+           (uname(&system) < 0 ||
+            strcmp(pfl_reader_feature_text(reader, PFL_FEATURE_OSRELEASE), system.release) != 0);
 }
 
 static void replace_binary(struct pfl_tasks *tasks, const struct pfl_binary *old,

@@ -11,6 +11,9 @@ void pfl_identify_mapping(const struct perflet_reader *reader, struct perflet_mm
 /* Adds a kernel with this build id to the binaries, unless it is empty. */
 int pfl_identify_kernel(struct pfl_binaries *binaries, struct perflet_bytes build_id);
 
+/* Whether the recording's kernel has another release than the running one, or an unknown one. */
+bool pfl_identify_is_other_kernel(const struct perflet_reader *reader);
+
 /* For a pipe's record of a build id, which comes after the mappings that it is about. */
 int pfl_identify_earlier(const struct perflet_reader *reader, struct pfl_tasks *tasks,
                          const struct perflet_record *record);

@@ -101,9 +101,10 @@ const struct perflet_place *pfl_locator_look_up(struct pfl_locator *locator,
     struct perflet_place *place = pfl_arena_allocate(&locator->arena, sizeof *place);
     if (!place)
         return NULL;
-    *place =
-        (struct perflet_place){locator->list.count, label_of(locator, binary, inside), shown,
-                               locator->wants_names ? name(locator, binary, inside - bias) : NULL};
+    *place = (struct perflet_place){locator->list.count, label_of(locator, binary, inside), shown,
+                                    NULL, 0};
+    if (locator->wants_names && (place->frame = name(locator, binary, inside - bias)))
+        place->function_offset = place->frame->function_offset + (address - inside);
     if (!place->binary || (locator->wants_names && !place->frame) ||
         pfl_pool_add(&locator->keys, key, sizeof key) < 0)
         return NULL;

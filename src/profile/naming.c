@@ -5,6 +5,7 @@
 #include "profile/profile.h"
 
 #include "base/thread.h"
+#include "profile/identify.h"
 #include "symbol/resolver.h"
 
 #include <errno.h>
@@ -135,7 +136,8 @@ static void note_missing_binaries(struct perflet_profile *profile, const struct 
 int pfl_profile_name(struct perflet_profile *profile)
 {
     struct work work = {
-        .options = {profile->kernel_text, pfl_binaries_kernel_id(&profile->binaries)},
+        .options = {profile->kernel_text, pfl_binaries_kernel_id(&profile->binaries),
+                    pfl_identify_is_other_kernel(profile->reader)},
         .jobs = calloc(profile->binaries.list.count + 1, sizeof *work.jobs),
         .count = profile->binaries.list.count,
     };

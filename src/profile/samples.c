@@ -1,3 +1,4 @@
+#include "profile/identify.h"
 #include "profile/locator.h"
 
 #include "base/error.h"
@@ -25,6 +26,7 @@ static int set_up(struct perflet_samples *samples, struct perflet_reader *reader
 {
     struct pfl_locator *locator = &samples->locator;
     locator->binaries = &samples->binaries;
+    locator->options.is_other_kernel = pfl_identify_is_other_kernel(reader);
     locator->notices = &samples->notices;
     locator->wants_names = !(options->flags & PERFLET_SAMPLES_NO_NAMES);
     if (pfl_binaries_set_debug_directories(&samples->binaries, options->debug_directories) < 0 ||

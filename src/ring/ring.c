@@ -75,7 +75,7 @@ static void *join(const uint8_t *data, uint64_t size, uint64_t position, uint64_
 void pfl_ring_copy_overwritten(struct pfl_ring *ring)
 {
     const uint8_t *data = (uint8_t *)ring->overwritten + getpagesize();
-    uint64_t head = __atomic_load_n(&ring->overwritten->data_head, __ATOMIC_ACQUIRE);
+    uint64_t head = pfl_ring_read_head(ring->overwritten);
     uint64_t available = PFL_MIN((unsigned long)(ring->copied_head - head), ring->size);
     uint64_t used = 0;
     while (used < available) {

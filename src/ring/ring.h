@@ -2,6 +2,8 @@
 #ifndef PFL_RING_RING_H
 #define PFL_RING_RING_H
 
+#include "base/abi.h"
+
 #include <perflet/record.h>
 
 struct pfl_ring {
@@ -32,18 +34,29 @@ void pfl_ring_copy_overwritten(struct pfl_ring *ring);
 /* Points an AUX record at its bytes, which the next release gives back. */
 void pfl_ring_take_aux(struct pfl_ring *ring, struct perflet_aux *aux);
 
-/* Pairs with the kernel's store after it writes a record: all bytes below the head are whole. */
+/*
+ * Pairs with the kernel's store after it writes a record: all bytes below the head are whole. A
+ * 32-bit kernel counts in 32 bits, and its processor may be unable to load more at once.
+ */
+static inline unsigned long pfl_ring_read_head(const struct perf_event_mmap_page *control)
+{
+    const volatile unsigned long *words = (const volatile void *)&control->data_head;
+    return __atomic_load_n(words + (PFL_BIG_ENDIAN && sizeof *words == 4), __ATOMIC_ACQUIRE);
+}
+
 static inline void pfl_ring_load_head(struct pfl_ring *ring)
 {
-    ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    ring->head = ring->tail + (pfl_ring_read_head(ring->control) - (unsigned long)ring->tail);
 }
 
 /* Our reads of the bytes below the tail finish before the kernel may overwrite them. */
 static inline void pfl_ring_release(struct pfl_ring *ring)
 {
-    __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+    volatile struct perf_event_mmap_page *control = ring->control;
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    control->data_tail = ring->tail;
     if (ring->aux)
-        __atomic_store_n(&ring->control->aux_tail, ring->aux_tail, __ATOMIC_RELEASE);
+        control->aux_tail = ring->aux_tail;
 }
 
 /* The record at the tail, in one piece, or NULL if its size is impossible. There must be one. */

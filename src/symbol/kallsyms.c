@@ -107,15 +107,16 @@ static void relocate(struct pfl_symbols *symbols, uint64_t from, uint64_t to)
     symbols->list.count = kept;
 }
 
-int pfl_kallsyms_load(uint64_t text, struct perflet_bytes build_id, struct pfl_buffer *file,
-                      struct pfl_symbols *symbols, struct pfl_notices *notices)
+int pfl_kallsyms_load(uint64_t text, struct perflet_bytes build_id, bool is_other_release,
+                      struct pfl_buffer *file, struct pfl_symbols *symbols,
+                      struct pfl_notices *notices)
 {
     struct pfl_identity ours = pfl_kallsyms_identity();
     uint64_t our_text = pfl_kallsyms_text_address();
     bool is_ours = build_id.size && ours.build_id_size
                        ? memcmp(build_id.data, ours.build_id,
                                 (size_t)PFL_MIN(build_id.size, ours.build_id_size)) == 0
-                       : our_text == text;
+                       : !is_other_release && our_text == text;
     char path[PATH_MAX] = "/proc/kallsyms";
     bool has_path =
         (is_ours && our_text) || pfl_debug_file_in_perf_cache(build_id, "kallsyms", path);

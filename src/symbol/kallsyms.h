@@ -23,7 +23,8 @@ struct pfl_identity pfl_kallsyms_identity(void);
  * Adds the symbols of the kernel that began at `text`, from the running one or from perf's cache.
  * Their names stay in `file`. Returns 0 or -ENOMEM.
  */
-int pfl_kallsyms_load(uint64_t text, struct perflet_bytes build_id, struct pfl_buffer *file,
-                      struct pfl_symbols *symbols, struct pfl_notices *notices);
+int pfl_kallsyms_load(uint64_t text, struct perflet_bytes build_id, bool is_other_release,
+                      struct pfl_buffer *file, struct pfl_symbols *symbols,
+                      struct pfl_notices *notices);
 
 #endif

@@ -73,8 +73,8 @@ static int load(struct pfl_resolver *resolver, const struct pfl_resolver_options
 {
     struct pfl_binary *binary = resolver->names->binary;
     if (binary->kind == PFL_BINARY_KERNEL)
-        return pfl_kallsyms_load(options->kernel_text, options->kernel_id, &resolver->kallsyms,
-                                 &resolver->symbols, notices);
+        return pfl_kallsyms_load(options->kernel_text, options->kernel_id, options->is_other_kernel,
+                                 &resolver->kallsyms, &resolver->symbols, notices);
     if (!binary->jit)
         return load_image(resolver, notices);
     int result = pfl_jit_load(binary->jit, binary->paths->root);

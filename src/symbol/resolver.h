@@ -8,6 +8,7 @@
 struct pfl_resolver_options {
     uint64_t kernel_text;           /* where the recorded kernel began */
     struct perflet_bytes kernel_id; /* its build id, or empty */
+    bool is_other_kernel;           /* going by its release */
 };
 
 struct pfl_resolver;
