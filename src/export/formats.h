@@ -10,5 +10,15 @@
 int pfl_write_table(struct pfl_view *view);
 int pfl_write_tree(struct pfl_view *view);
 int pfl_write_folded(struct pfl_view *view);
+int pfl_write_json(struct pfl_view *view);
+int pfl_write_html(struct pfl_view *view);
+int pfl_write_svg(struct pfl_view *view);
+int pfl_write_pprof(struct pfl_view *view);
+int pfl_write_firefox(struct pfl_view *view);
+int pfl_write_speedscope(struct pfl_view *view);
+
+/* These two can refuse, so they are called without a stream too, to check. */
+int pfl_write_source(struct pfl_view *view);
+int pfl_write_assembly(struct pfl_view *view);
 
 #endif

@@ -98,7 +98,7 @@ const char *pfl_heading_title(const struct pfl_view *view)
 }
 
 /* What does not fit goes on below, since none of it may be hidden. */
-static void write_wrapped(const struct pfl_view *view, const char *title, const char *text)
+void pfl_heading_write_wrapped(const struct pfl_view *view, const char *title, const char *text)
 {
     size_t width = view->options.width;
     width = width ? PFL_MAX(width, TITLE_WIDTH + NARROWEST_NAME) - TITLE_WIDTH : SIZE_MAX;
@@ -115,10 +115,10 @@ static void write_wrapped(const struct pfl_view *view, const char *title, const 
 
 void pfl_heading_write(const struct pfl_view *view)
 {
-    write_wrapped(view,
-                  view->measure->has_waits ? "Time:" : "Samples:", pfl_heading_samples(view).text);
-    write_wrapped(view, "Stacks:", pfl_heading_stacks(view).text);
-    write_wrapped(view, "Filter:", pfl_heading_filters(view).text);
+    pfl_heading_write_wrapped(
+        view, view->measure->has_waits ? "Time:" : "Samples:", pfl_heading_samples(view).text);
+    pfl_heading_write_wrapped(view, "Stacks:", pfl_heading_stacks(view).text);
+    pfl_heading_write_wrapped(view, "Filter:", pfl_heading_filters(view).text);
 }
 
 void pfl_heading_end_row(const struct pfl_view *view, size_t used, const char *text)

@@ -20,6 +20,7 @@ const char *pfl_heading_title(const struct pfl_view *view);
 
 /* The lines above a table or a tree. */
 void pfl_heading_write(const struct pfl_view *view);
+void pfl_heading_write_wrapped(const struct pfl_view *view, const char *title, const char *text);
 
 /* Writes a name and ends its row, of which `used` columns are taken. */
 void pfl_heading_end_row(const struct pfl_view *view, size_t used, const char *text);

@@ -1,6 +1,7 @@
 /* The public calls: from options to a view, and on to the writer of a format. */
 #include "base/error.h"
 #include "base/options.h"
+#include "export/diff.h"
 #include "export/formats.h"
 #include "export/functions.h"
 
@@ -16,6 +17,15 @@ static const struct format {
     [PERFLET_REPORT_TEXT] = {pfl_write_table, 0},
     [PERFLET_REPORT_TREE] = {pfl_write_tree, PFL_VIEW_MARKS | PFL_VIEW_THREADS},
     [PERFLET_REPORT_FOLDED] = {pfl_write_folded, STACKS | PFL_VIEW_THREADS},
+    [PERFLET_REPORT_JSON] = {pfl_write_json, STACKS},
+    [PERFLET_REPORT_HTML] = {pfl_write_html,
+                             STACKS | PFL_VIEW_THREADS | PFL_VIEW_TIMES | PFL_VIEW_ALL_EVENTS},
+    [PERFLET_REPORT_SVG] = {pfl_write_svg, STACKS | PFL_VIEW_THREADS},
+    [PERFLET_REPORT_PPROF] = {pfl_write_pprof, STACKS},
+    [PERFLET_REPORT_FIREFOX] = {pfl_write_firefox, STACKS | PFL_VIEW_TIMES},
+    [PERFLET_REPORT_SPEEDSCOPE] = {pfl_write_speedscope, STACKS | PFL_VIEW_TIMES},
+    [PERFLET_REPORT_SOURCE] = {pfl_write_source, 0},
+    [PERFLET_REPORT_ASSEMBLY] = {pfl_write_assembly, 0},
 };
 
 static int read_options(struct pfl_view *view, const struct perflet_report_options *options)
@@ -46,12 +56,17 @@ int perflet_report_write(struct perflet_profile *profile,
     if (result < 0)
         return result;
     const struct format *format = &formats[view.options.format];
+    bool shows_code = view.options.format >= PERFLET_REPORT_SOURCE;
+    if (shows_code && !view.options.function)
+        return pfl_fail(error, EINVAL, "this format needs a function");
+    if (shows_code || view.options.function)
+        view.options.flags &= ~(uint32_t)PERFLET_REPORT_LINES;
     view.flags = format->flags;
 
     result = pfl_view_open(&view);
     if (result == 0 && view.options.function)
         result = pfl_functions_find(&view, &view.function);
-    if (result == 0 && stream)
+    if (result == 0 && (stream || shows_code))
         result = finish(&view, format->write(&view));
     pfl_view_free(&view);
     return result;
@@ -84,5 +99,41 @@ int perflet_report_functions(struct perflet_profile *profile,
     }
     pfl_vector_free(&functions);
     pfl_view_free(&view);
+    return result;
+}
+
+static int (*const diff_formats[PFL_COUNT(formats)])(struct pfl_diff *diff) = {
+    [PERFLET_REPORT_TEXT] = pfl_write_diff_text,     [PERFLET_REPORT_JSON] = pfl_write_diff_json,
+    [PERFLET_REPORT_FOLDED] = pfl_write_diff_folded, [PERFLET_REPORT_SVG] = pfl_write_diff_graph,
+    [PERFLET_REPORT_HTML] = pfl_write_diff_graph,
+};
+
+int perflet_report_diff(struct perflet_profile *before, struct perflet_profile *after,
+                        const struct perflet_report_options *options, FILE *stream, double *growth,
+                        struct perflet_error *error)
+{
+    struct pfl_view views[2] = {{.profile = before}, {.profile = after}};
+    struct pfl_diff diff = {.views = views};
+    int result = 0;
+    for (struct pfl_view *view = views; result == 0 && view < views + 2; view++) {
+        view->stream = stream;
+        view->error = error;
+        view->flags = PFL_VIEW_MARKS;
+        result = read_options(view, options);
+        if (result == 0 && !diff_formats[view->options.format])
+            result =
+                pfl_fail(error, EINVAL, "a comparison comes as text, json, folded, svg or html");
+        if (result == 0)
+            result = pfl_view_open(view);
+    }
+    if (result == 0)
+        result = finish(views, pfl_diff_compare(&diff));
+    if (result == 0 && stream)
+        result = finish(views, diff_formats[views->options.format](&diff));
+    if (growth)
+        *growth = diff.growth;
+    pfl_diff_free(&diff);
+    pfl_view_free(&views[0]);
+    pfl_view_free(&views[1]);
     return result;
 }

@@ -162,25 +162,30 @@ static bool merge_small_calls(struct pfl_view *view, struct pfl_path *path)
     return true;
 }
 
+bool pfl_view_shows(const struct pfl_view *view, size_t stack)
+{
+    return (!view->passes || view->passes[stack]) &&
+           ((view->flags & PFL_VIEW_ALL_EVENTS) ||
+            view->measure->by_event[pfl_profile_key(view->profile, stack)->event].is_shown);
+}
+
+int pfl_view_visit(struct pfl_view *view, size_t stack)
+{
+    const struct pfl_stack_key *key = pfl_profile_key(view->profile, stack);
+    struct pfl_tally tally = view->profile->tallies.items[stack];
+    bool counts = view->measure->by_event[key->event].is_shown;
+    view->path = (struct pfl_path){.stack = stack, .key = key, .samples = tally.samples};
+    view->path.weight = counts ? pfl_measure_weigh(view->measure, key->event, tally) : 0;
+    bool merges = counts && (view->flags & PFL_VIEW_MERGE);
+    return trace(view, &view->path) && (!merges || merge_small_calls(view, &view->path)) ? 0
+                                                                                         : -ENOMEM;
+}
+
 int pfl_view_next(struct pfl_view *view)
 {
-    const struct perflet_profile *profile = view->profile;
-    while (view->next_stack < profile->tallies.count) {
-        size_t stack = view->next_stack++;
-        const struct pfl_stack_key *key = pfl_profile_key(profile, stack);
-        bool is_shown = view->measure->by_event[key->event].is_shown;
-        if ((view->passes && !view->passes[stack]) ||
-            (!is_shown && !(view->flags & PFL_VIEW_ALL_EVENTS)))
-            continue;
-
-        struct pfl_tally tally = profile->tallies.items[stack];
-        view->path = (struct pfl_path){.stack = stack, .key = key, .samples = tally.samples};
-        view->path.weight = is_shown ? pfl_measure_weigh(view->measure, key->event, tally) : 0;
-        bool merges = is_shown && (view->flags & PFL_VIEW_MERGE);
-        return trace(view, &view->path) && (!merges || merge_small_calls(view, &view->path))
-                   ? 1
-                   : -ENOMEM;
-    }
+    while (view->next_stack < view->profile->tallies.count)
+        if (pfl_view_shows(view, view->next_stack++))
+            return pfl_view_visit(view, view->next_stack - 1) < 0 ? -ENOMEM : 1;
     view->next_stack = 0;
     return 0;
 }

@@ -71,6 +71,10 @@ void pfl_view_free(struct pfl_view *view);
 /* Moves `path` on to the next stack: 1, 0 at the end, or -ENOMEM. After the end it starts again. */
 int pfl_view_next(struct pfl_view *view);
 
+/* Moves it to a stack that the view shows. Returns 0 or -ENOMEM. */
+int pfl_view_visit(struct pfl_view *view, size_t stack);
+bool pfl_view_shows(const struct pfl_view *view, size_t stack);
+
 /* Adds each path's labels and weight to a tree, and sums that. Returns 0 or -ENOMEM. */
 int pfl_view_grow(struct pfl_view *view, struct pfl_branches *tree, bool backwards);
 

@@ -1,0 +1,30 @@
+/* Draws a linked tree as a flame graph in SVG, which a browser can zoom and search. */
+#ifndef PFL_EXPORT_FLAME_H
+#define PFL_EXPORT_FLAME_H
+
+#include "export/branches.h"
+#include "export/heading.h"
+
+enum {
+    PFL_FLAME_FINEST = 10000, /* a box is at least this fraction of the whole */
+};
+
+struct pfl_flame_box {
+    const char *name;
+    struct pfl_words details;
+    uint32_t color; /* 0xRRGGBB */
+    bool is_inlined;
+};
+
+struct pfl_flame {
+    const struct pfl_branches *tree;
+    const char *lines[4]; /* above the graph: a title and what follows it, up to a NULL */
+    bool hangs;           /* the roots are at the top */
+    void (*describe)(const void *context, uint32_t branch, struct pfl_flame_box *box);
+    const void *context;
+};
+
+/* Returns 0 or -ENOMEM. */
+int pfl_flame_write(FILE *stream, const struct pfl_flame *flame);
+
+#endif

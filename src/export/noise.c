@@ -1,0 +1,126 @@
+#include "export/noise.h"
+
+#include <math.h>
+
+#define FALSE_ALARMS 0.005 /* the chance of any in a comparison */
+#define LEAST_SCATTER 0.01
+#define MOST_SCATTER 0.25
+#define MACHINE_DRIFT 0.25  /* of the whole, between runs of one program on a shared machine */
+#define MEDIAN_SCORE 0.6745 /* of a normal distribution */
+
+enum {
+    TESTABLE_SAMPLES = 10, /* in both runs together; fewer can never pass the bar */
+    TELLING_SAMPLES = 60,
+    TELLING_COSTS = 8,
+};
+
+static double mean_of(const double pair[2])
+{
+    return (pair[0] + pair[1]) / 2;
+}
+
+/* The weight of a typical sample. */
+static double grain(const struct pfl_noise *noise, const struct pfl_cost *cost, int run)
+{
+    cost = cost->weight[run] > 0 ? cost : &noise->whole;
+    return cost->squares[run] / cost->weight[run];
+}
+
+static double samples_in(const struct pfl_noise *noise, const struct pfl_cost *cost)
+{
+    return cost->weight[0] / grain(noise, cost, 0) + cost->weight[1] / grain(noise, cost, 1);
+}
+
+static double weight_deviation(const struct pfl_noise *noise, const struct pfl_cost *cost)
+{
+    double mean = mean_of(cost->weight);
+    return hypot(sqrt(mean * (grain(noise, cost, 0) + grain(noise, cost, 1))),
+                 noise->scatter * mean);
+}
+
+static double share_score(const struct pfl_noise *noise, const struct pfl_cost *cost)
+{
+    const double *whole = noise->whole.weight;
+    double shares[] = {cost->weight[0] / whole[0], cost->weight[1] / whole[1]};
+    double share = mean_of(shares);
+    double sampling = 0;
+    for (int run = 0; run < 2; run++) /* the rest of the run is sampled too */
+        sampling +=
+            ((1 - share) * grain(noise, cost, run) + share * grain(noise, &noise->whole, run)) /
+            whole[run];
+    double spread = share * (1 - share);
+    return spread > 0
+               ? (shares[1] - shares[0]) / hypot(sqrt(spread * sampling), noise->scatter * spread)
+               : 0;
+}
+
+/* Whether over half of the well sampled costs are further off than half of them should be. */
+static bool scatters_more(const struct pfl_noise *noise, const struct pfl_cost *costs, size_t count)
+{
+    size_t telling = 0;
+    size_t far = 0;
+    for (size_t i = 0; i < count; i++) {
+        /* A cost that came or went says nothing about noise. */
+        if (samples_in(noise, &costs[i]) < TELLING_SAMPLES || !costs[i].weight[0] ||
+            !costs[i].weight[1])
+            continue;
+        telling++;
+        far += fabs(share_score(noise, &costs[i])) > MEDIAN_SCORE;
+    }
+    return telling >= TELLING_COSTS && 2 * far > telling;
+}
+
+void pfl_noise_raise_bar(struct pfl_noise *noise, const struct pfl_cost *costs, size_t count)
+{
+    double tests = 1;
+    for (size_t i = 0; i < count; i++)
+        tests += samples_in(noise, &costs[i]) >= TESTABLE_SAMPLES;
+    while (erfc(noise->bar / M_SQRT2) * tests > FALSE_ALARMS)
+        noise->bar += 0.05;
+}
+
+void pfl_noise_learn(struct pfl_noise *noise, const struct pfl_cost *costs, size_t count)
+{
+    pfl_noise_raise_bar(noise, costs, count);
+    for (noise->scatter = LEAST_SCATTER;
+         noise->scatter < MOST_SCATTER && scatters_more(noise, costs, count);)
+        noise->scatter *= 1.1;
+}
+
+/* The one nearer to zero, or zero if they disagree. */
+static double weaker(double a, double b)
+{
+    return a * b <= 0 ? 0 : fabs(a) < fabs(b) ? a : b;
+}
+
+struct pfl_verdict pfl_noise_judge(const struct pfl_noise *noise, const struct pfl_cost *cost)
+{
+    const double *whole = noise->whole.weight;
+    double deviation = weight_deviation(noise, cost);
+    struct pfl_verdict verdict = {share_score(noise, cost), noise->bar * deviation, 0};
+    if (verdict.score == 0)
+        return verdict;
+
+    double change = cost->weight[1] - cost->weight[0];
+    if (noise->shares_only) {
+        change = cost->weight[1] * whole[0] / whole[1] - cost->weight[0];
+        verdict.noise = fabs(change / verdict.score) * noise->bar;
+    } else {
+        double rest[] = {whole[0] - cost->weight[0], whole[1] - cost->weight[1]};
+        verdict.score = weaker(verdict.score, change / deviation);
+        if (rest[0] > 0)
+            change = weaker(change, cost->weight[1] - cost->weight[0] * rest[1] / rest[0]);
+    }
+    verdict.sure = fabs(verdict.score) > noise->bar ? change : 0;
+    return verdict;
+}
+
+struct pfl_verdict pfl_noise_judge_whole(const struct pfl_noise *noise)
+{
+    const struct pfl_cost *whole = &noise->whole;
+    double change = whole->weight[1] - whole->weight[0];
+    double margin = hypot(noise->bar * weight_deviation(noise, whole),
+                          MACHINE_DRIFT * fmin(whole->weight[0], whole->weight[1]));
+    bool is_real = fabs(change) > margin && !noise->shares_only;
+    return (struct pfl_verdict){change / margin * noise->bar, margin, is_real ? change : 0};
+}

@@ -1,0 +1,35 @@
+// The colours of functions: a hue for each kind, and shades that tell neighbours apart.
+import { Kind } from './decode.js';
+import { make } from './dom.js';
+
+/** Hue and saturation, by Kind. */
+const TINTS = [[30, 90], [212, 75], [130, 45], [215, 12], [0, 85], [258, 65], [180, 45], [215, 8]];
+
+export const MATCH_COLOR = '#f08ae4';
+
+/** @param {string} text @returns {number} from -1 to 1 */
+function scatter(text) {
+    let hash = 0;
+    for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
+    return hash / 2 ** 31;
+}
+
+export function isDark() {
+    return document.documentElement.dataset.theme === 'dark';
+}
+
+/** @param {{kind: number, name?: string, binary?: string}} func */
+export function colorOf({ kind, name = '', binary = '' }, isInlined = false) {
+    const [middle, saturation] = TINTS[kind];
+    const shade = kind < Kind.THREAD ? scatter(name) : 0;
+    const hue = middle + 4 * shade + (kind === Kind.USER ? 11 * scatter(binary) : 0);
+    const lightness = (isInlined ? 86 : kind === Kind.THREAD ? 82 : 72) + 3 * shade;
+    return `hsl(${hue} ${saturation * (isDark() ? 0.75 : 1)}% ${lightness - (isDark() ? 9 : 0)}%)`;
+}
+
+/** @param {Parameters<typeof colorOf>[0]} func */
+export function swatch(func, isInlined = false) {
+    const element = make('span', 'swatch');
+    element.style.background = colorOf(func, isInlined);
+    return element;
+}

@@ -1,0 +1,154 @@
+// Reads the profile that src/export/page.h describes.
+
+/** The kinds of functions, as in src/export/labels.h. From THREAD on they are no code. */
+export const Kind = {
+    USER: 0, KERNEL: 1, JIT: 2, THREAD: 3, TRUNCATED: 4, BLOCKED: 5, PREEMPTED: 6, SMALL: 7,
+};
+export const Trust = { EXACT: 0, INFERRED: 1, TRUNCATED: 2 };
+
+/**
+ * @typedef {{kind: number, name: string, binary: string, isInlined: boolean}} Func
+ * @typedef {{path: string, isStale: boolean, lines: Record<number, string>}} SourceFile
+ * @typedef {{pid: number, tid: number, name: string, samples: number, first: number}} Thread
+ *
+ * @typedef {object} Measure
+ * @property {string} name
+ * @property {number[]} perSample by event: its weight, 0 for its period, or -1 to leave it out
+ * @property {boolean} isTime
+ * @property {boolean} hasWaits
+ * @property {boolean} isUserOnly
+ *
+ * @typedef {object} Tables
+ * @property {string} title
+ * @property {string} event the measure to show first
+ * @property {string} filters
+ * @property {string[]} notices
+ * @property {number} lost
+ * @property {number[]} losses their times; all times are microseconds
+ * @property {number} from
+ * @property {number} until
+ * @property {number[]} waitEvents by event: whether its samples are time off the CPU
+ * @property {Measure[]} measures
+ * @property {Func[]} functions
+ * @property {SourceFile[]} files
+ * @property {Thread[]} threads
+ * @property {number} frameCount
+ * @property {number} nodeCount
+ * @property {number} stackCount
+ *
+ * @typedef {Tables & {
+ *     frames: ReturnType<typeof readFrames>, nodes: ReturnType<typeof readNodes>,
+ *     stacks: ReturnType<typeof readStacks>, samples: ReturnType<typeof readSamples>}} Profile
+ */
+
+class Numbers {
+    /** @param {Uint8Array} bytes */
+    constructor(bytes) {
+        this.bytes = bytes;
+        this.at = 0;
+    }
+
+    next() {
+        let byte = this.bytes[this.at++];
+        let number = byte & 127;
+        for (let scale = 128; byte > 127; scale *= 128) {
+            byte = this.bytes[this.at++];
+            number += (byte & 127) * scale;
+        }
+        return number;
+    }
+}
+
+/** @param {Numbers} numbers @param {number} count */
+function readFrames(numbers, count) {
+    const [func, file, line, isInlined] = [0, 0, 0, 0].map(() => new Int32Array(count));
+    for (let i = 0; i < count; i++) {
+        func[i] = numbers.next();
+        file[i] = numbers.next() - 1;
+        line[i] = numbers.next();
+        isInlined[i] = numbers.next();
+    }
+    return { func, file, line, isInlined };
+}
+
+/**
+ * The tree of frames, in which the descendants of a node are those after it and before its `end`.
+ * @param {Numbers} numbers @param {number} count @param {Int32Array} funcOfFrame
+ */
+function readNodes(numbers, count, funcOfFrame) {
+    const [parent, frame, func, end] = [0, 0, 0, 0].map(() => new Int32Array(count));
+    end[0] = count;
+    func[0] = -1;
+    for (let node = 1, last = 0; node < count; last = node++) {
+        for (let rise = numbers.next(); rise > 0; rise--) {
+            end[last] = node;
+            last = parent[last];
+        }
+        parent[node] = last;
+        end[node] = count;
+        frame[node] = numbers.next();
+        func[node] = funcOfFrame[frame[node]];
+    }
+    return { parent, frame, func, end };
+}
+
+/** @param {Numbers} numbers @param {number} count @param {Int32Array} parent */
+function readStacks(numbers, count, parent) {
+    const [node, inferredNode, event, trust] = [0, 0, 0, 0].map(() => new Int32Array(count));
+    for (let i = 0, last = 0; i < count; i++) {
+        node[i] = last += numbers.next();
+        const levels = numbers.next();
+        inferredNode[i] = levels && last;
+        for (let level = 1; level < levels; level++) inferredNode[i] = parent[inferredNode[i]];
+        event[i] = numbers.next();
+        trust[i] = numbers.next();
+    }
+    return { node, inferredNode, event, trust };
+}
+
+/** @param {number} code */
+function unzigzag(code) {
+    return code % 2 ? -(code + 1) / 2 : code / 2;
+}
+
+/** @param {Numbers} numbers @param {Thread[]} threads */
+function readSamples(numbers, threads) {
+    let count = 0;
+    for (const thread of threads) {
+        thread.first = count;
+        count += thread.samples;
+    }
+    const stack = new Int32Array(count);
+    const time = new Float64Array(count);
+    const period = new Float64Array(count);
+    for (let i = 0; i < count; i++) stack[i] = numbers.next();
+    for (const { first, samples } of threads)
+        for (let i = first, last = 0; i < first + samples; i++) time[i] = last += numbers.next();
+    for (const { first, samples } of threads)
+        for (let i = first, last = 0; i < first + samples; i++)
+            period[i] = last += unzigzag(numbers.next());
+    return { stack, time, period };
+}
+
+/** @param {string} base64 */
+async function unpack(base64) {
+    const text = atob(base64);
+    const packed = new Uint8Array(text.length);
+    for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
+    const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip'));
+    return new Response(stream).arrayBuffer();
+}
+
+/** @param {string} base64 @returns {Promise<Profile>} */
+export async function decodeProfile(base64) {
+    const data = await unpack(base64);
+    const size = new DataView(data).getUint32(0, true);
+    const numbers = new Numbers(new Uint8Array(data, 4, size));
+    /** @type {Tables} */
+    const tables = JSON.parse(new TextDecoder().decode(new Uint8Array(data, 4 + size)));
+
+    const frames = readFrames(numbers, tables.frameCount);
+    const nodes = readNodes(numbers, tables.nodeCount, frames.func);
+    const stacks = readStacks(numbers, tables.stackCount, nodes.parent);
+    return { ...tables, frames, nodes, stacks, samples: readSamples(numbers, tables.threads) };
+}
