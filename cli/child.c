@@ -84,12 +84,13 @@ static void release(struct child *child)
 int child_fail(struct child *child, bool was_started, const struct perflet_error *error)
 {
     /* Only a child whose exec failed ends by itself. */
-    cli_fail(error);
+    if (error)
+        cli_fail(error);
     bool exec_failed = was_started && has_ended(child, GRACE_MS / 10);
     release(child);
     if (!exec_failed)
         return EXIT_FAILURE;
-    return error->code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    return error && error->code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
 /* One that has ended but is not yet reaped still has its directory, and is in state Z. */

@@ -4,9 +4,17 @@
 #include <string.h>
 #include <strings.h>
 
-static const struct cli_command *const commands[] = {
-    &record_command, &report_command, &annotate_command, &diff_command,   &stat_command,
-    &list_command,   &doctor_command, &dump_command,     &script_command, NULL};
+static const struct cli_command *const commands[] = {&record_command,
+                                                     &report_command,
+                                                     &annotate_command,
+                                                     &diff_command,
+                                                     &top_command,
+                                                     &stat_command,
+                                                     &list_command,
+                                                     &doctor_command,
+                                                     &dump_command,
+                                                     &script_command,
+                                                     NULL};
 
 static void print_help(FILE *stream)
 {

@@ -1,3 +1,4 @@
+#include "browse.h"
 #include "child.h"
 #include "cli.h"
 #include "progress.h"
@@ -26,6 +27,7 @@ enum {
     OPTION_USER_REGS,
     OPTION_OFF_CPU,
     OPTION_KEEP_STACKS,
+    OPTION_OPEN,
 };
 
 static const char help[] =
@@ -35,6 +37,7 @@ static const char help[] =
     "Ctrl-C. Exits with the command's status.\n"
     "\n"
     "  -o, --output FILE      where to record (perf.data); an earlier one becomes FILE.old\n"
+    "      --open             then write its page (perf.html) and show it in your browser\n"
     "  -e, --event EVENTS     what to sample (cycles, or else cpu-clock)\n"
     "  -F, --freq HZ          samples a second (999), or 'max'\n"
     "  -c, --count N          sample every N events instead\n"
@@ -57,7 +60,7 @@ static const char help[] =
 struct settings {
     struct perflet_recorder_options options;
     struct targets targets;
-    bool quiet;
+    bool quiet, opens;
 };
 
 static void parse_call_graph(const char *given, struct perflet_recorder_options *options)
@@ -116,6 +119,7 @@ static void parse_options(int argc, char **argv, struct settings *settings)
         {"user-regs", optional_argument, NULL, OPTION_USER_REGS},
         {"off-cpu", no_argument, NULL, OPTION_OFF_CPU},
         {"keep-stacks", no_argument, NULL, OPTION_KEEP_STACKS},
+        {"open", no_argument, NULL, OPTION_OPEN},
         {"compress", no_argument, NULL, 'z'},
         TARGETS_OPTIONS,
         {"quiet", no_argument, NULL, 'q'},
@@ -147,6 +151,8 @@ static void parse_options(int argc, char **argv, struct settings *settings)
             options->flags |= PERFLET_RECORDER_KEEP_STACKS;
         else if (option == 'z')
             options->flags |= PERFLET_RECORDER_COMPRESS;
+        else if (option == OPTION_OPEN)
+            settings->opens = true;
         else if (option == 'q')
             settings->quiet = true;
         else if (option == 'I' || option == OPTION_USER_REGS)
@@ -155,6 +161,13 @@ static void parse_options(int argc, char **argv, struct settings *settings)
         else
             targets_take(&settings->targets, option, optarg);
     }
+}
+
+static void check_options(int argc, const struct settings *settings)
+{
+    const struct perflet_recorder_options *options = &settings->options;
+    if (settings->opens && strcmp(options->path, "/dev/null") == 0)
+        cli_usage("--open needs a file; give -o another");
     if (options->frequency && options->period)
         cli_usage("give -F or -c, not both");
     if (strcmp(options->path, "-") == 0)
@@ -235,6 +248,8 @@ static int record(struct child *child, const struct settings *settings)
     if (!failed && !settings->quiet)
         summarise(profile, settings->options.path);
     perflet_profile_close(profile);
+    if (!failed && settings->opens)
+        failed = browse_recording(settings->options.path, settings->quiet) != 0;
     return failed ? EXIT_FAILURE : status;
 }
 
@@ -246,6 +261,7 @@ static int run(int argc, char **argv)
                     .command_line = argv - 1},
     };
     parse_options(argc, argv, &settings);
+    check_options(argc, &settings);
 
     struct perflet_error error;
     struct child child;

@@ -34,6 +34,8 @@ enum perflet_recorder_flag {
     PERFLET_RECORDER_KEEP_STACKS = 1 << 1,
     /* Compress the records with zstd, as perf record -z does. */
     PERFLET_RECORDER_COMPRESS = 1 << 2,
+    /* Keep no file, but the latest samples, for perflet_recorder_snapshot(). */
+    PERFLET_RECORDER_LIVE = 1 << 3,
 };
 
 struct perflet_recorder_options {
@@ -76,11 +78,21 @@ PERFLET_API int perflet_recorder_fd(const struct perflet_recorder *recorder);
 
 /*
  * Stops sampling, completes the file and stores the names in it. Unless `profile` is NULL it
- * receives what was recorded, for the caller to close.
+ * receives what was recorded, for the caller to close; or NULL from a live recorder.
  */
 PERFLET_API int perflet_recorder_finish(struct perflet_recorder *recorder,
                                         struct perflet_profile **profile,
                                         struct perflet_error *error);
+
+/*
+ * With PERFLET_RECORDER_LIVE: the samples of the last `window` nanoseconds, but for the newest 0.2
+ * s while it still records. Older ones are forgotten, so regular calls keep its memory steady.
+ * `flags` are PERFLET_PROFILE_NO_INLINE and _EXACT. The profile is the recorder's, until the next
+ * call.
+ */
+PERFLET_API int perflet_recorder_snapshot(struct perflet_recorder *recorder, uint64_t window,
+                                          uint32_t flags, struct perflet_profile **profile,
+                                          struct perflet_error *error);
 
 /* The notice at `index`, or NULL past the last. It lives as long as the recorder. */
 PERFLET_API const char *perflet_recorder_notice(const struct perflet_recorder *recorder,

@@ -85,5 +85,6 @@ struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries,
 
 /* Lets go of an image whose file was overwritten in place, since its mapping changed too. */
 void pfl_binary_check(struct pfl_binary *binary);
+bool pfl_binary_is_rewritten(const struct pfl_binary *binary);
 
 #endif

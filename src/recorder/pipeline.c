@@ -96,6 +96,7 @@ void pfl_pipeline_free(struct pfl_pipeline *pipeline)
     for (void *record; (record = pfl_order_take(&pipeline->order, UINT64_MAX));)
         free(record);
     pfl_order_free(&pipeline->order);
+    pfl_live_close(pipeline->live);
     pfl_vector_each (stored, &pipeline->stored)
         perflet_codec_close(stored->codec);
     pfl_vector_free(&pipeline->stored);
@@ -212,11 +213,12 @@ static long write_up_to(struct pfl_pipeline *pipeline, uint64_t time)
 {
     long count = 0;
     for (struct perf_event_header *record; (record = pfl_order_take(&pipeline->order, time));) {
-        int result = pfl_writer_add(&pipeline->writer, record);
+        int result = pipeline->live ? pfl_live_put(pipeline->live, record)
+                                    : pfl_writer_add(&pipeline->writer, record);
         free(record);
         if (result < 0)
             return result;
-        count++;
+        count += !pipeline->live;
     }
     return count;
 }

@@ -6,6 +6,7 @@
 #define PFL_RECORDER_PIPELINE_H
 
 #include "perfdata/writer.h"
+#include "profile/live.h"
 #include "record/order.h"
 #include "recorder/existing.h"
 #include "recorder/pace.h"
@@ -29,6 +30,7 @@ struct pfl_pipeline {
     struct pfl_existing existing;
     struct pfl_waits waits;
     struct pfl_writer writer;
+    struct pfl_live *live; /* gets the records instead, unless it is NULL; the pipeline closes it */
     PFL_VECTOR(struct pfl_stored_event) stored;
     PFL_VECTOR(struct perflet_event) events;
 

@@ -12,6 +12,7 @@
 
 #include <perflet/control.h>
 
+#include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -65,6 +66,9 @@ static int begin_file(struct perflet_recorder *recorder,
     if (result == 0)
         result = pfl_binaries_set_debug_directories(&recorder->pipeline.binaries,
                                                     options->debug_directories);
+    if (result == 0 && (options->flags & PERFLET_RECORDER_LIVE))
+        result = pfl_live_open(recorder->pipeline.events.items, recorder->pipeline.events.count,
+                               options->debug_directories, &recorder->pipeline.live);
     bool sees_kernel = false;
     pfl_vector_each (event, &recorder->pipeline.events)
         sees_kernel |= !event->attr->exclude_kernel;
@@ -216,7 +220,7 @@ int perflet_recorder_finish(struct perflet_recorder *recorder, struct perflet_pr
             recorder, pfl_pipeline_finish(&recorder->pipeline, lost, recorder->command_line.items),
             error);
     }
-    if (result == 0)
+    if (result == 0 && !recorder->pipeline.live)
         result = store_names(recorder, &profile, error);
 
     if (wanted)
@@ -224,6 +228,17 @@ int perflet_recorder_finish(struct perflet_recorder *recorder, struct perflet_pr
     if (!wanted || result < 0)
         perflet_profile_close(profile);
     return result;
+}
+
+int perflet_recorder_snapshot(struct perflet_recorder *recorder, uint64_t window, uint32_t flags,
+                              struct perflet_profile **profile, struct perflet_error *error)
+{
+    *profile = NULL;
+    if (!recorder->pipeline.live)
+        return pfl_fail(error, EINVAL, "only a live recorder has snapshots");
+    if (poll(&(struct pollfd){recorder->drain.stopped_fd, POLLIN, 0}, 1, 0) > 0)
+        return pfl_drain_stop(&recorder->drain, error);
+    return pfl_live_snapshot(recorder->pipeline.live, window, flags, profile, error);
 }
 
 const char *perflet_recorder_notice(const struct perflet_recorder *recorder, size_t index)

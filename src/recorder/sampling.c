@@ -9,7 +9,7 @@
 #include <sys/utsname.h>
 
 enum {
-    KNOWN_FLAGS = (PERFLET_RECORDER_COMPRESS << 1) - 1,
+    KNOWN_FLAGS = (PERFLET_RECORDER_LIVE << 1) - 1,
 };
 
 static int plan_call_graph(const struct perflet_recorder_options *options,
@@ -29,6 +29,10 @@ static int plan_call_graph(const struct perflet_recorder_options *options,
         return pfl_fail(error, EINVAL, "the call graph mode %d is unknown", (int)mode);
     if (keeps_stacks && !copies_stacks)
         return pfl_fail(error, EINVAL, "only the call graph mode dwarf has stacks to keep");
+    if ((options->flags & PERFLET_RECORDER_LIVE) &&
+        (options->path || keeps_stacks || mode == PERFLET_CALL_GRAPH_NONE))
+        return pfl_fail(error, EINVAL,
+                        "a live recorder needs call graphs, and keeps no file or stacks");
     if ((mode == PERFLET_CALL_GRAPH_DWARF || keeps_stacks) && !arch)
         return pfl_fail(error, EOPNOTSUPP, "perflet cannot unwind %s code", system.machine);
     if (mode == PERFLET_CALL_GRAPH_AUTO && !arch)
