@@ -1,13 +1,14 @@
 # A thin front for CMake. `make BUILD=DIR CMAKE_FLAGS=...` makes another build.
 BUILD ?= build
 JOBS ?= $(shell nproc)
+FOREIGN ?= arm64 armhf mipsel mips64el amd64 ppc64
 MAKEFLAGS += --no-print-directory
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
 	-DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all demo test bench lint format clean
+.PHONY: all small demo test test-foreign bench lint format clean
 
 all:
 	$(configure) -DPERFLET_TESTS=OFF
@@ -18,12 +19,22 @@ demo:
 	$(MAKE) all
 	scripts/demo $(BUILD)
 
+small: BUILD = build/small
+small:
+	$(configure) -DPERFLET_SMALL=ON -DPERFLET_PROFILE=OFF -DCMAKE_BUILD_TYPE=MinSizeRel
+	$(compile) --target perflet-small
+
 test:
 	scripts/packages install build demo test
 	$(configure) -DPERFLET_TESTS=ON
 	$(compile)
 	scripts/conda $(BUILD)/python 'python>=3.12'
 	scripts/test $(BUILD) $(TESTS)
+
+test-foreign:
+	scripts/packages install build test $(addprefix foreign-,$(FOREIGN))
+	$(configure) -DPERFLET_TESTS=ON
+	scripts/test-foreign $(BUILD) $(FOREIGN)
 
 bench:
 	scripts/packages install build demo test

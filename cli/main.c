@@ -4,6 +4,10 @@
 #include <string.h>
 #include <strings.h>
 
+#ifdef PERFLET_SMALL
+static const struct cli_command *const commands[] = {&record_command, &stat_command, &list_command,
+                                                     &doctor_command, NULL};
+#else
 static const struct cli_command *const commands[] = {&record_command,
                                                      &report_command,
                                                      &annotate_command,
@@ -15,6 +19,7 @@ static const struct cli_command *const commands[] = {&record_command,
                                                      &dump_command,
                                                      &script_command,
                                                      NULL};
+#endif
 
 static void print_help(FILE *stream)
 {

@@ -176,13 +176,36 @@ static void check_options(int argc, const struct settings *settings)
         cli_usage("record needs a command to run, as in 'perflet record -- ./program'");
 }
 
-static void summarise(struct perflet_profile *profile, const char *path)
+#ifdef PERFLET_SMALL
+
+static void show_event(struct perflet_profile *profile, const struct perflet_summary *summary)
+{
+    (void)profile;
+    cli_say("%llu samples of %s", (unsigned long long)summary->samples, summary->event->name);
+}
+
+#define browse_recording(path, quiet) (cli_say("--open needs the whole perflet"), 1)
+#define NEXT_STEP "next, copy it to a machine with the binaries and run: perflet report --symfs DIR"
+
+#else
+
+static void show_event(struct perflet_profile *profile, const struct perflet_summary *summary)
 {
     struct perflet_report_options options = {
         .size = sizeof options,
+        .event = summary->event->name,
         .most_rows = SUMMARY_ROWS,
         .width = cli_width(stderr) ? cli_width(stderr) : SUMMARY_WIDTH,
     };
+    perflet_report_write(profile, &options, stderr, NULL);
+}
+
+#define NEXT_STEP "next, run: perflet report"
+
+#endif
+
+static void summarise(struct perflet_profile *profile, const char *path)
+{
     const struct perflet_summary *summary;
     size_t shown = 0;
     uint64_t samples = 0;
@@ -190,9 +213,8 @@ static void summarise(struct perflet_profile *profile, const char *path)
         samples += summary->samples;
         if (i && (!summary->samples || shown == SUMMARY_EVENTS))
             continue;
-        options.event = summary->event->name;
         fputc('\n', stderr);
-        perflet_report_write(profile, &options, stderr, NULL);
+        show_event(profile, summary);
         shown++;
     }
     fputc('\n', stderr);
@@ -207,9 +229,8 @@ static void summarise(struct perflet_profile *profile, const char *path)
     bool is_default = strcmp(path, DEFAULT_FILE) == 0;
     const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\`|")] ? "'" : "";
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-        cli_say("wrote %s (%.1f MB); next, run: perflet report%s%s%s%s", path,
-                (double)status.st_size / 1e6, is_default ? "" : " -i ", quote,
-                is_default ? "" : path, quote);
+        cli_say("wrote %s (%.1f MB); " NEXT_STEP "%s%s%s%s", path, (double)status.st_size / 1e6,
+                is_default ? "" : " -i ", quote, is_default ? "" : path, quote);
 }
 
 /* Says those from `*said` on. */

@@ -1,6 +1,6 @@
 #include "vendor.h"
 
-#if __has_include(<perfmon/pfmlib.h>)
+#if __has_include(<perfmon/pfmlib.h>) && !defined(PERFLET_SMALL)
 
 #include <dlfcn.h>
 #include <perfmon/pfmlib.h>

@@ -1,5 +1,7 @@
 find_library(PERFLET_CMOCKA cmocka REQUIRED)
-add_subdirectory(programs)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(programs)
+endif()
 
 add_library(process-support STATIC support/process.c support/watch.c)
 target_include_directories(process-support PUBLIC support)
@@ -27,3 +29,5 @@ foreach(source ${sources})
   # Those of one user share an allowance of locked memory, and several need quiet CPUs.
   set_tests_properties(${name} PROPERTIES RUN_SERIAL ON TIMEOUT 600)
 endforeach()
+
+add_subdirectory(foreign)

@@ -123,7 +123,7 @@ TEST(each_other_type_has_its_fields)
     assert_true(r->bpf_event.type == 1 && r->bpf_event.id == 3 && r->bpf_event.tag[0] == 4);
     assert_string_equal(DECODE(19, 1, TEXT, WHO)->cgroup.path, "ab");
     r = DECODE(20, 1, PAIR(1 | 2 << 16, 0x636261), WHO);
-    assert_memory_equal(r->text_poke.new_bytes.data, "bc", r->text_poke.new_bytes.size);
+    assert_memory_equal(r->text_poke.new_bytes.data, "bc", (size_t)r->text_poke.new_bytes.size);
     assert_int_equal(DECODE(21, 1, WHO)->hw_id, 1);
     r = DECODE(22, 1, 2, 3, 4, WHO);
     assert_true(r->deferred.cookie == 1 && r->deferred.callchain.ips[1] == 4);
@@ -233,7 +233,7 @@ TEST(damaged_records_are_never_read_past_their_end)
         use_random_attr(&attr);
         make_random_record(&made);
         size_t size = (size_t)perflet_codec_encode(codec, &made, words, sizeof words, &error);
-        size = round % 2 ? size : 8 + 8 * random_below(size / 8);
+        size = round % 2 ? size : 8 + 8 * (size_t)random_below(size / 8);
         memcpy((char *)words + offsetof(struct perf_event_header, size),
                &(uint16_t){(uint16_t)size}, 2);
         if (size > 8)

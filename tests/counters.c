@@ -132,10 +132,11 @@ TEST(a_process_is_its_present_and_future_threads)
         pthread_join(threads[i], NULL);
     assert_int_equal(read_count(alone, 0)->value, 11);
     assert_int_equal(read_count(process, 0)->value, 311);
-    for (size_t i = 0; i < 3; i++) {
-        const struct perflet_count *part = perflet_counters_part(process, 0, i);
-        assert_int_equal(part->value, part->tid == getpid() ? 111 : 100);
-    }
+    size_t writers = 0; /* a thread of an earlier test may still have been ending */
+    const struct perflet_count *part;
+    for (size_t i = 0; (part = perflet_counters_part(process, 0, i)); i++)
+        writers += part->value == (part->tid == getpid() ? 111 : 100);
+    assert_int_equal(writers, 3);
     perflet_counters_close(process);
     perflet_counters_close(alone);
 }
@@ -233,6 +234,7 @@ TEST(a_zero_that_means_nothing_is_flagged)
 
 TEST(scaling_is_exact_and_cannot_overflow)
 {
+#ifdef __SIZEOF_INT128__
     for (int round = 0; round < 200000; round++) {
         uint64_t value = random_word() >> random_below(64);
         uint64_t enabled = random_word() >> random_below(64);
@@ -241,6 +243,7 @@ TEST(scaling_is_exact_and_cannot_overflow)
         assert_int_equal(pfl_scale(value, enabled, running),
                          truth > UINT64_MAX ? UINT64_MAX : (uint64_t)truth);
     }
+#endif
 
     struct perflet_count sum;
     struct perflet_count parts[] = {{.raw = 10, .time_enabled = 400, .time_running = 100},

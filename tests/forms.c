@@ -289,7 +289,7 @@ TEST(deferred_chains_are_joined_with_their_samples)
 TEST(a_kernel_without_a_build_id_is_known_by_its_release)
 {
     struct utsname system;
-    uint64_t text = pfl_kallsyms_text_address();
+    uint64_t text = pfl_kallsyms_start().address;
     skip_unless(text && uname(&system) == 0, "/proc/kallsyms hides addresses");
     const char *releases[] = {system.release, "3.2.0", NULL};
     for (size_t i = 0; i < COUNT(releases); i++) {

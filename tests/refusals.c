@@ -108,7 +108,9 @@ TEST(too_many_watchpoints_are_explained)
     for (size_t i = 1; i < COUNT(variables); i++)
         events = format("%s,%s", events, WRITES_TO(variables[i]));
     expect_cause(try_counting(events, NULL), "debug registers", "fewer");
+#ifndef __aarch64__ /* which can watch any bytes of a word */
     expect_cause(try_counting("mem:0x1001/3:w:u", NULL), "no such breakpoint", "1, 2, 4 or 8");
+#endif
 }
 
 /* The kernel limits what one read of a group may return to 16 KiB. */

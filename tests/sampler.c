@@ -77,7 +77,7 @@ fault_and_check(const volatile unsigned char *page, uint64_t round)
     if (!next_of(PERF_RECORD_SAMPLE) || record->sample.addr != (uintptr_t)page)
         return 0;
     const uint64_t *copy = record->sample.stack_user.data;
-    size_t start = ((uintptr_t)pattern - record->sample.regs_user.values[0]) / 8;
+    size_t start = (size_t)((uintptr_t)pattern - record->sample.regs_user.values[0]) / 8;
     size_t size = (size_t)record->bytes.size;
     expect(record->sample.stack_user.size == WINDOW && start < 60, "the window misses the frame");
     for (size_t i = 0; start + i < WINDOW / 8; i += 20)
@@ -246,6 +246,9 @@ static void on_trap(int signal, siginfo_t *info, void *context)
 TEST(sigtrap_reaches_the_thread_with_its_data)
 {
     need_watchpoints();
+#ifdef __aarch64__
+    skip_unless(false, "on ARM64 the watched store traps again after each signal");
+#endif
     sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, NULL);
     START(WRITES_TO(watched), .flags = PERFLET_SAMPLER_SIGTRAP, .sigtrap_data = 1000);
     for (int i = 0; i < 3; i++)

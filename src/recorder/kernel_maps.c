@@ -39,13 +39,16 @@ static int add_modules(struct pfl_pipeline *pipeline, uint64_t text, uint64_t *t
 
 int pfl_kernel_maps_add(struct pfl_pipeline *pipeline)
 {
-    uint64_t text = pfl_kallsyms_text_address();
+    struct pfl_kernel_start start = pfl_kallsyms_start();
+    uint64_t text = start.address;
+    char name[32];
+    snprintf(name, sizeof name, PFL_KERNEL_MAPPING "%s", start.symbol);
     uint64_t end = UINT64_MAX;
     if (!text)
         return 0;
     int result = add_modules(pipeline, text, &end);
     if (result == 0)
-        result = add_map(pipeline, PFL_KERNEL_MAPPING "_text", text, end - text, text);
+        result = add_map(pipeline, name, text, end - text, text);
 
     /* With the build id in the file, a reader knows whether its own kallsyms apply. */
     struct pfl_identity identity = pfl_kallsyms_identity();

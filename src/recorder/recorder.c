@@ -9,6 +9,7 @@
 #include "recorder/drain.h"
 #include "recorder/kernel_maps.h"
 #include "recorder/sampling.h"
+#include "symbol/resolver.h"
 
 #include <perflet/control.h>
 
@@ -196,7 +197,7 @@ static int store_names(struct perflet_recorder *recorder, struct perflet_profile
         return result;
 
     struct pfl_buffer trailer = {0};
-    if (recorder->pipeline.options.keeps_stacks)
+    if (recorder->pipeline.options.keeps_stacks || !pfl_resolver_reads_files)
         pfl_trailer_encode_for_elsewhere(&(*profile)->names, &(*profile)->binaries, &trailer);
     else
         pfl_trailer_encode(&(*profile)->names, &trailer);

@@ -63,20 +63,30 @@ int pfl_kallsyms_parse(char *text, struct pfl_symbols *symbols)
     return 0;
 }
 
-uint64_t pfl_kallsyms_text_address(void)
+/* A kernel that lists only its functions has no _text, and then _stext stands for it. */
+static struct pfl_kernel_start find_start(FILE *file)
 {
-    FILE *file = fopen("/proc/kallsyms", "re");
+    struct pfl_kernel_start start = {0, "_text"};
     char line[1024];
-    uint64_t address = 0;
     while (file && fgets(line, sizeof line, file)) {
+        uint64_t address = strtoull(line, NULL, 16);
+        if (start.address && address != start.address)
+            break;
+        if (strstr(line, " _stext\n"))
+            start = (struct pfl_kernel_start){address, "_stext"};
         if (strstr(line, " _text\n")) {
-            address = strtoull(line, NULL, 16);
+            start = (struct pfl_kernel_start){address, "_text"};
             break;
         }
     }
     if (file)
         fclose(file);
-    return address;
+    return start;
+}
+
+struct pfl_kernel_start pfl_kallsyms_start(void)
+{
+    return find_start(fopen("/proc/kallsyms", "re"));
 }
 
 struct pfl_identity pfl_kallsyms_identity(void)
@@ -112,7 +122,7 @@ int pfl_kallsyms_load(uint64_t text, struct perflet_bytes build_id, bool is_othe
                       struct pfl_notices *notices)
 {
     struct pfl_identity ours = pfl_kallsyms_identity();
-    uint64_t our_text = pfl_kallsyms_text_address();
+    uint64_t our_text = pfl_kallsyms_start().address;
     bool is_ours = build_id.size && ours.build_id_size
                        ? memcmp(build_id.data, ours.build_id,
                                 (size_t)PFL_MIN(build_id.size, ours.build_id_size)) == 0
@@ -121,10 +131,8 @@ int pfl_kallsyms_load(uint64_t text, struct perflet_bytes build_id, bool is_othe
     bool has_path =
         (is_ours && our_text) || pfl_debug_file_in_perf_cache(build_id, "kallsyms", path);
     int result = text && has_path ? pfl_file_read(path, file) : -ENOENT;
-    const char *line = result == 0 ? strstr((char *)file->bytes, " _text\n") : NULL;
-    while (line && line > (char *)file->bytes && line[-1] != '\n')
-        line--;
-    uint64_t listed_text = line ? strtoull(line, NULL, 16) : 0;
+    uint64_t listed_text =
+        result == 0 ? find_start(fmemopen(file->bytes, file->size, "r")).address : 0;
     if (!listed_text) {
         pfl_notices_add(notices, "kernel frames have no names: %s",
                         text && (our_text || !is_ours)

@@ -13,8 +13,13 @@
  */
 int pfl_kallsyms_parse(char *text, struct pfl_symbols *symbols);
 
-/* Where the kernel's code begins, which differs from boot to boot. 0 if that is hidden. */
-uint64_t pfl_kallsyms_text_address(void);
+struct pfl_kernel_start {
+    uint64_t address; /* 0 if it is hidden */
+    const char *symbol;
+};
+
+/* Where the kernel's code begins, which differs from boot to boot. */
+struct pfl_kernel_start pfl_kallsyms_start(void);
 
 /* The running kernel's build id; its size is 0 if that is unknown. */
 struct pfl_identity pfl_kallsyms_identity(void);

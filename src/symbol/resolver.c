@@ -27,6 +27,8 @@ struct pfl_resolver {
     pfl_frame_list frames;
 };
 
+const bool pfl_resolver_reads_files = true;
+
 static int load_debug_file(struct pfl_resolver *resolver, const struct pfl_search_paths *paths,
                            struct pfl_notices *notices)
 {

@@ -13,6 +13,9 @@ struct pfl_resolver_options {
 
 struct pfl_resolver;
 
+/* False in the small recorder, which leaves the names of files to the machine that reads. */
+extern const bool pfl_resolver_reads_files;
+
 /* Reads the binary's tables. What it cannot have is told in `notices`, which must outlive it;
  * that the binary itself is missing is left to the caller. Returns 0 or -ENOMEM. */
 int pfl_resolver_open(struct pfl_names *names, const struct pfl_resolver_options *options,

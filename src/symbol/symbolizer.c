@@ -76,7 +76,7 @@ static int resolve(struct perflet_symbolizer *symbolizer, struct pfl_names *name
     if (!resolver) {
         struct pfl_resolver_options options = {
             .kernel_text =
-                names->binary->kind == PFL_BINARY_KERNEL ? pfl_kallsyms_text_address() : 0,
+                names->binary->kind == PFL_BINARY_KERNEL ? pfl_kallsyms_start().address : 0,
         };
         if (pfl_resolver_open(names, &options, &symbolizer->notices, &resolver) < 0 ||
             !pfl_map_set_pointer(&symbolizer->resolvers, names->binary->index, resolver)) {

@@ -28,6 +28,8 @@
         const struct CMUnitTest tests[] = {__VA_ARGS__};  \
         if (argc > 1)                                     \
             cmocka_set_test_filter(argv[1]);              \
+        if (argc > 2)                                     \
+            cmocka_set_skip_filter(argv[2]);              \
         enter_scratch();                                  \
         return cmocka_run_group_tests(tests, NULL, NULL); \
     }

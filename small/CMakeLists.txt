@@ -1,0 +1,30 @@
+# perflet-small: the commands that measure, as one static file that is built without elfutils. The
+# sources here stand in for the parts that need it.
+file(GLOB own CONFIGURE_DEPENDS *.c)
+add_library(small-parts OBJECT EXCLUDE_FROM_ALL ${own})
+target_include_directories(small-parts BEFORE PUBLIC include ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(small-parts PUBLIC perflet)
+if(NOT PERFLET_SMALL)
+  return() # the linter still needs to know how those are compiled
+endif()
+
+find_library(PERFLET_ARCHIVE_zstd libzstd.a)
+find_library(PERFLET_ARCHIVE_z libz.a)
+if(NOT PERFLET_ARCHIVE_zstd OR NOT PERFLET_ARCHIVE_z)
+  message(FATAL_ERROR "perflet-small needs the static libraries of zstd and zlib, for its target")
+endif()
+
+set(patterns binary/* perfdata/* process/* unwind/* profile/* recorder/* symbol/kallsyms symbol/symbols)
+set(commands main options output emit child targets progress vendor record stat results* metrics list doctor)
+list(TRANSFORM commands PREPEND ../cli/)
+list(TRANSFORM patterns PREPEND ../src/)
+list(APPEND patterns ${commands})
+list(TRANSFORM patterns APPEND .c)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+list(FILTER sources EXCLUDE REGEX "/(binary/(sections|debuginfod)|profile/(samples|locator)).c$")
+
+add_executable(perflet-small ${sources})
+target_compile_definitions(perflet-small PRIVATE PERFLET_SMALL PFL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(perflet-small PRIVATE
+  small-parts ${PERFLET_ARCHIVE_zstd} ${PERFLET_ARCHIVE_z} m -pthread -static -s -Wl,--gc-sections)
+set_target_properties(perflet-small PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

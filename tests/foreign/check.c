@@ -1,0 +1,218 @@
+/* What guest.sh recorded on another architecture shows the known call graphs, read on this one. */
+#include "recording.h"
+
+#include <glob.h>
+#include <sys/stat.h>
+
+#define IN_THE_LEAF ";spin(;|$)"
+
+static const char *in_guest(const char *path)
+{
+    const char *directory = getenv("FOREIGN_DIRECTORY");
+    expect(directory, "this is run by scripts/test-foreign");
+    return format("%s/%s", directory, path);
+}
+
+static const char *recording(const char *name)
+{
+    return in_guest(format("work/out/%s.data", name));
+}
+
+/* Calls `check` with the name of each build of a program. */
+static void for_each_build(const char *program, void (*check)(const char *name, const void *),
+                           const void *argument)
+{
+    glob_t builds;
+    assert_int_equal(glob(in_guest(format("work/programs/%s-*", program)), 0, NULL, &builds), 0);
+    for (size_t i = 0; i < builds.gl_pathc; i++)
+        check(basename(builds.gl_pathv[i]), argument);
+    globfree(&builds);
+}
+
+static void check_known(const char *name, const void *lines)
+{
+    static const struct {
+        const char *among, *stack;
+    } ways[] = {
+        {"inlined", FROM_MAIN ";inlined;(outer_inlined;inner_inlined;)?middle"},
+        {"aligned", FROM_MAIN ";aligned;middle"},
+        {"compare", FROM_MAIN ";callback;(qsort;)?qsort_r;([^;]+;){1,3}compare;middle"},
+        {"handler", FROM_MAIN ";signalled;kill;[^;]+;handler;middle"},
+        {"last_words", FROM_MAIN ";noreturn;last_words;middle"},
+        {"worker", ";[^;]+;[^;]+;worker;middle"},
+    };
+    for (size_t i = 0; i < COUNT(ways); i++)
+        expect_all(lines, format("^%s;.*;%s;.*spin", name, ways[i].among),
+                   format("^%s%s;spin", name, ways[i].stack));
+    expect_share(lines, format("^%s;.*" IN_THE_LEAF, name), "truncated", 0, 0);
+}
+
+TEST(known_stacks_are_unwound_and_named_in_the_guest)
+{
+    for_each_build("known", check_known, folded_with(recording("known-here")));
+}
+
+TEST(kept_stacks_of_stripped_programs_are_unwound_here)
+{
+    const char *lines = folded_with("--symfs", in_guest("symfs"), recording("known-kept"));
+    for_each_build("known", check_known, lines);
+    expect_all(lines, "^known-table;.*" IN_THE_LEAF, "^");
+
+    struct stat file;
+    assert_int_equal(stat(recording("known-kept"), &file), 0);
+    assert_in_range(file.st_size / samples_matching(lines, "^"), 1, 400);
+}
+
+TEST(without_the_binaries_one_line_says_what_to_supply)
+{
+    struct process report = run("./perflet", "report", "--format=folded", recording("known-kept"));
+    expect_status(report, 0);
+    assert_int_equal(count_text(report.err, "--symfs DIR"), 1);
+    expect_text(report.out, ";[truncated];known-table+0x");
+    expect_no_text(report.out, ";spin");
+}
+
+TEST(the_small_recorder_unwinds_and_leaves_the_names_to_us)
+{
+    const char *lines = folded_with("--symfs", in_guest("symfs"), recording("small"));
+    expect_all(lines, ";inlined;.*spin", FROM_MAIN ";inlined;middle;spin");
+    expect_share(lines, ";huge;.*spin", FROM_MAIN ";huge;middle;spin", 0.9, 1);
+    expect_all(lines, "getppid;.*(sys|svc|ret_fast)", FROM_MAIN ";calls;getppid;");
+    expect_share(lines, "clock_gettime", FROM_MAIN, 0.95, 1);
+}
+
+/* The calls in frames.c. "-" is any run of other code; through a signal it can follow anything. */
+static const char *const calls[] = {
+    "_start: -",
+    "-: _start main order on_alarm on_alarm_with_details",
+    "main: - prepare all thread_seconds",
+    "thread_seconds: -",
+    "prepare: -",
+    "all: saves_registers saves_floats large larger variable variadic early_exit tail_call "
+    "tail_target chooses uses_library",
+    "small: leaf",
+    "saves_registers: leaf",
+    "saves_floats: small",
+    "large: small",
+    "larger: small",
+    "variable: small",
+    "variadic: leaf",
+    "early_exit: small",
+    "tail_call: leaf_with_frame",
+    "tail_target: leaf",
+    "chooses: leaf small",
+    "uses_library: -",
+    "order: leaf",
+    "on_alarm: small",
+    "on_alarm_with_details: on_alarm",
+    "leaf:",
+    "leaf_with_frame:",
+};
+
+static const char *callees_of(const char *function)
+{
+    size_t length = strlen(function);
+    for (size_t i = 0; i < COUNT(calls); i++)
+        if (strncmp(calls[i], function, length) == 0 && calls[i][length] == ':')
+            return calls[i] + length + 1;
+    return NULL;
+}
+
+static bool may_call(const char *caller, const char *callee)
+{
+    size_t length = strlen(callee);
+    for (const char *at = callees_of(caller); (at = strstr(at, callee)); at++)
+        if (at[-1] == ' ' && (at[length] == ' ' || !at[length]))
+            return true;
+    return false;
+}
+
+static const char *function_at(const struct perflet_stack *stack, size_t index)
+{
+    const char *name = stack->frames[index]->function;
+    return callees_of(name) ? name : "-";
+}
+
+static bool is_possible(const struct perflet_stack *stack)
+{
+    bool has_main = false;
+    bool is_below_main = false;
+    for (size_t i = 0; i < stack->frame_count; i++) {
+        const char *caller = function_at(stack, i);
+        const char *callee = i ? function_at(stack, i - 1) : NULL;
+        bool is_signal = i > 1 && *callee == '-' && strstr(function_at(stack, i - 2), "on_alarm");
+        if (callee && !is_signal && !(*caller == '-' && *callee == '-') &&
+            !may_call(caller, callee))
+            return false;
+        has_main |= strcmp(caller, "main") == 0;
+        is_below_main |= *caller != '-' && strcmp(caller, "_start") != 0;
+    }
+    return stack->truncation || has_main || !is_below_main;
+}
+
+static void show(const struct perflet_stack *stack)
+{
+    fprintf(stderr, "%d %s%s", (int)stack->samples, stack->comm,
+            stack->truncation ? ";[truncated]" : "");
+    for (size_t i = stack->frame_count; i-- > 0;)
+        fprintf(stderr, ";%s+%#x", stack->frames[i]->function,
+                (int)stack->frames[i]->function_offset);
+    fputc('\n', stderr);
+}
+
+static void check_frames(const char *name, const void *profile)
+{
+    int all = 0;
+    int whole = 0;
+    int exact = 0;
+    int wrong = 0;
+    int in_handlers = 0;
+    const struct perflet_stack *stack;
+    for (size_t i = 0; (stack = perflet_profile_stack((void *)profile, i)); i++) {
+        int samples = (int)stack->samples;
+        if (strcmp(stack->comm, name) != 0)
+            continue;
+        all += samples;
+        whole += stack->truncation ? 0 : samples;
+        exact += !stack->truncation && stack->exact_count == stack->frame_count ? samples : 0;
+        for (size_t j = 0; j < stack->frame_count && !stack->truncation; j++)
+            in_handlers += strcmp(function_at(stack, j), "on_alarm") == 0 ? samples : 0;
+        if (!is_possible(stack) || (stack->truncation && getenv("SHOW")))
+            show(stack);
+        wrong += is_possible(stack) ? 0 : samples;
+    }
+    print_message("%-14s %d stacks: %d whole, %d of them exact; %d wrong\n", name, all, whole,
+                  exact, wrong);
+    if (getenv("SHOW"))
+        return;
+    assert_true(all > 1000 && in_handlers > 20);
+    assert_int_equal(wrong, 0);
+    assert_true(whole >= all * 0.99);
+}
+
+static void check_all_frames(const char *name)
+{
+    struct perflet_profile *profile;
+    struct perflet_profile_options options = {sizeof options, .flags = PERFLET_PROFILE_NO_INLINE,
+                                              .root_directory = in_guest("symfs")};
+    expect_ok(perflet_profile_open(recording(name), &options, &profile, &error));
+    for_each_build("frames", check_frames, profile);
+    perflet_profile_close(profile);
+}
+
+TEST(no_instruction_gives_a_wrong_caller_in_the_guest)
+{
+    check_all_frames("frames-here");
+}
+
+TEST(no_instruction_gives_a_wrong_caller_here)
+{
+    check_all_frames("frames-kept");
+}
+
+RUN_TESTS(CASE(known_stacks_are_unwound_and_named_in_the_guest),
+          CASE(kept_stacks_of_stripped_programs_are_unwound_here),
+          CASE(without_the_binaries_one_line_says_what_to_supply),
+          CASE(the_small_recorder_unwinds_and_leaves_the_names_to_us),
+          CASE(no_instruction_gives_a_wrong_caller_in_the_guest),
+          CASE(no_instruction_gives_a_wrong_caller_here))
