@@ -1,5 +1,6 @@
 #include "cli.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -8,17 +9,10 @@
 static const struct cli_command *const commands[] = {&record_command, &stat_command, &list_command,
                                                      &doctor_command, NULL};
 #else
-static const struct cli_command *const commands[] = {&record_command,
-                                                     &report_command,
-                                                     &annotate_command,
-                                                     &diff_command,
-                                                     &top_command,
-                                                     &stat_command,
-                                                     &list_command,
-                                                     &doctor_command,
-                                                     &dump_command,
-                                                     &script_command,
-                                                     NULL};
+static const struct cli_command *const commands[] = {
+    &record_command,    &report_command, &annotate_command, &diff_command,
+    &top_command,       &stat_command,   &list_command,     &doctor_command,
+    &symbolize_command, &dump_command,   &script_command,   NULL};
 #endif
 
 static void print_help(FILE *stream)
@@ -29,7 +23,7 @@ static void print_help(FILE *stream)
           "\n",
           stream);
     for (size_t i = 0; commands[i]; i++)
-        fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->purpose);
+        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->purpose);
     fputs("\n"
           "Example:\n"
           "  perflet record -- ./program --its-options\n"
@@ -51,6 +45,11 @@ static const struct cli_command *find_command(const char *name)
 int main(int argc, char **argv)
 {
     setvbuf(stderr, NULL, _IOLBF, 0); /* a message is one write, whatever else prints there */
+#ifdef M_TRIM_THRESHOLD
+    /* Memory that is given back to the kernel soon has to be faulted in again. */
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+#endif
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;

@@ -13,7 +13,7 @@ static void write_escaped(FILE *stream, const char *name, const char *also, bool
 {
     while (*name) {
         size_t plain = perflet_text_plain_length(name);
-        size_t before_special = strcspn(name, also);
+        size_t before_special = *also ? strcspn(name, also) : plain;
         name += fwrite(name, 1, plain < before_special ? plain : before_special, stream);
         if (ferror(stream) || !*name)
             break;

@@ -134,6 +134,9 @@ struct perflet_profile *viewing_read(const struct viewing *viewing, const char *
     if (format == PERFLET_REPORT_HTML || format == PERFLET_REPORT_FIREFOX ||
         format == PERFLET_REPORT_SPEEDSCOPE)
         options.flags |= PERFLET_PROFILE_TIMES;
+    if ((format == PERFLET_REPORT_FOLDED || format == PERFLET_REPORT_SVG) &&
+        !(viewing->report.flags & PERFLET_REPORT_LINES))
+        options.flags |= PERFLET_PROFILE_NO_LINES;
 
     struct perflet_error error;
     struct perflet_profile *profile;

@@ -43,3 +43,15 @@ if(PERFLET_STATIC_DEPENDENCIES AND PERFLET_STATIC_LINK_WORKS AND PERFLET_ARCHIVE
 else()
   target_link_libraries(perflet-dependencies INTERFACE ${shared_libraries} Threads::Threads)
 endif()
+
+# It inflates debug sections two or three times as fast as zlib, which stands in where it is missing.
+set(deflate_names deflate)
+if(PERFLET_STATIC_DEPENDENCIES)
+  list(PREPEND deflate_names libdeflate.a)
+endif()
+find_library(PERFLET_DEFLATE NAMES ${deflate_names})
+find_path(PERFLET_DEFLATE_INCLUDE libdeflate.h)
+if(PERFLET_DEFLATE AND PERFLET_DEFLATE_INCLUDE)
+  target_link_libraries(perflet-dependencies INTERFACE ${PERFLET_DEFLATE})
+  target_compile_definitions(perflet-dependencies INTERFACE PFL_HAS_LIBDEFLATE)
+endif()

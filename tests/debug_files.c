@@ -109,7 +109,7 @@ TEST(what_dwz_moved_to_a_shared_file_is_found)
 {
     need_sampling();
     need_program("dwz");
-    const char *forms[] = {"-r", "-M $PWD/shared.debug"};
+    const char *forms[] = {"-r", "--dwarf-5 -M $PWD/shared.debug"};
     for (size_t i = 0; i < COUNT(forms); i++) {
         build("-g");
         shell(format("cp built twin; rm -f shared.debug; dwz -m shared.debug %s built twin",

@@ -191,8 +191,9 @@ TEST(a_recording_keeps_its_names_when_the_binary_goes)
     expect_all(folded(), "^brief.*;spin",
                FROM_MAIN ";inlined;outer_inlined;inner_inlined;middle;spin");
 
-    /* Written over in place, the old bytes are gone; the new ones must not name the old samples. */
-    struct process process = record("sh", "-c", "cp known brief; ./brief middle; cp shapes brief");
+    /* Of a large file no copy is kept. Its new bytes must not name the old samples. */
+    struct process process =
+        record("sh", "-c", "cp known brief; truncate -s 5M brief; ./brief middle; cp shapes brief");
     expect_text(process.err, "brief has no names: it has changed since it ran");
     assert_int_equal(samples_matching(folded(), "geometry|;main"),
                      samples_matching(folded(), "^(sh|cp).*;main"));

@@ -227,7 +227,7 @@ TEST(damaged_names_are_not_shown)
     write_file("perf.data", bytes, size);
     struct process report = run("./perflet", "report", "--format=folded");
     expect_text(report.err, "names stored in perf.data are damaged");
-    expect_text(report.err, "/gone/app has no names");
+    expect_text(report.err, "/gone/app is missing");
     expect_text(report.out, "app;app+0x100;app+0x200;app+0x500;app+0x500 2\n");
 }
 

@@ -171,7 +171,7 @@ TEST(code_without_tables_is_unwound_and_called_inferred)
 
     struct process process = record("./assembly", "framed");
     expect_all(folded(), IN_SPIN, FROM_MAIN ";middle;framed;spin");
-    expect_text(process.err, "a frame pointer was followed");
+    expect_text(process.err, "stacks are partly inferred");
 }
 
 TEST(a_frame_found_through_a_saved_register_is_exact)

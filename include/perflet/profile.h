@@ -66,6 +66,8 @@ enum perflet_profile_flag {
     PERFLET_PROFILE_EXACT = 1 << 1,
     /* Keep the time of each sample, in about eight bytes, for the reports that have a timeline. */
     PERFLET_PROFILE_TIMES = 1 << 2,
+    /* Save the time of looking up files and lines. Those that the file holds are still given. */
+    PERFLET_PROFILE_NO_LINES = 1 << 3,
 };
 
 struct perflet_profile_options {

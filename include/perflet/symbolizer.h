@@ -25,8 +25,7 @@ struct perflet_frame {
     uint32_t line;        /* or 0 */
     uint32_t flags;       /* enum perflet_frame_flag */
     const struct perflet_frame *inlined_into; /* NULL for a function with a frame of its own */
-    uint64_t
-        function_offset; /* how far into the outermost function the address lies, if it is named */
+    uint64_t function_offset; /* from the start of the outermost function, if that is named */
 };
 
 struct perflet_symbolizer;
@@ -36,6 +35,7 @@ struct perflet_symbolizer_options {
     pid_t pid; /* whose addresses; by default this process's */
     /* Where to look for separate debug files before /usr/lib/debug, separated by colons. */
     const char *debug_directories;
+    const char *path; /* of an ELF file whose own addresses are meant, instead of a process's */
 };
 
 /* Takes note of what the process has mapped now. Names are read when they are first needed. */
@@ -51,5 +51,9 @@ PERFLET_API void perflet_symbolizer_close(struct perflet_symbolizer *symbolizer)
 PERFLET_API int perflet_symbolizer_lookup(struct perflet_symbolizer *symbolizer, uint64_t address,
                                           const struct perflet_frame **frame,
                                           struct perflet_error *error);
+
+/* The notice at `index`, or NULL past the last. They live as long as the symbolizer. */
+PERFLET_API const char *perflet_symbolizer_notice(const struct perflet_symbolizer *symbolizer,
+                                                  size_t index);
 
 #endif

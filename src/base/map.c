@@ -2,12 +2,31 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum {
+    CACHE_LINE = 64,
+    HUGE_PAGE = 2 << 20,
+};
 
 uint64_t pfl_hash_bytes(const void *bytes, size_t size)
 {
     const char *at = bytes;
     uint64_t hash = size;
     uint64_t word;
+
+    /* Four chains of multiplications run side by side. */
+    uint64_t lanes[4] = {1, 2, 3, 4};
+    bool is_long = size >= 2 * sizeof lanes;
+    for (; is_long && size >= sizeof lanes; size -= sizeof lanes) {
+        for (size_t i = 0; i < 4; i++, at += 8) {
+            memcpy(&word, at, 8);
+            lanes[i] = pfl_hash(lanes[i] ^ word);
+        }
+    }
+    for (size_t i = 0; is_long && i < 4; i++)
+        hash = pfl_hash(hash ^ lanes[i]);
+
     for (; size >= 8; size -= 8, at += 8) {
         memcpy(&word, at, 8);
         hash = pfl_hash(hash ^ word);
@@ -17,10 +36,23 @@ uint64_t pfl_hash_bytes(const void *bytes, size_t size)
     return pfl_hash(hash ^ word);
 }
 
+/* Fresh memory from calloc() would fault twice: at a probe, and again at the first write. */
+static struct pfl_map_slot *allocate_slots(size_t count)
+{
+    size_t size = count * sizeof(struct pfl_map_slot);
+    bool is_huge = size >= HUGE_PAGE;
+    void *slots = size / sizeof(struct pfl_map_slot) != count
+                      ? NULL
+                      : aligned_alloc(is_huge ? HUGE_PAGE : CACHE_LINE, size);
+    if (slots && is_huge)
+        madvise(slots, size, MADV_HUGEPAGE);
+    return slots ? memset(slots, 0, size) : NULL;
+}
+
 static bool grow(struct pfl_map *map)
 {
     struct pfl_map grown = {.count = map->count, .capacity = map->slots ? map->capacity * 2 : 16};
-    grown.slots = calloc(grown.capacity, sizeof *grown.slots);
+    grown.slots = allocate_slots(grown.capacity);
     if (!grown.slots)
         return false;
     for (size_t i = 0; map->slots && i < map->capacity; i++)

@@ -40,6 +40,8 @@ static size_t character_length(const unsigned char *bytes)
 size_t perflet_text_plain_length(const char *text)
 {
     size_t plain = 0;
+    while (text[plain] >= ' ' && text[plain] <= '~')
+        plain++;
     for (size_t step; (step = character_length((const unsigned char *)text + plain));)
         plain += step;
     return plain;

@@ -11,8 +11,3 @@ void *pfl_vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_
     *capacity = grown;
     return moved;
 }
-
-int pfl_compare_keys(const void *left, const void *right)
-{
-    return PFL_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}

@@ -64,7 +64,9 @@ static inline size_t pfl_count_up_to(const void *items, size_t count, size_t ite
 #define pfl_vector_count_up_to(vector, key) \
     pfl_count_up_to((vector)->items, (vector)->count, sizeof *(vector)->items, key)
 
-/* Orders such items, for pfl_vector_sort(). */
-int pfl_compare_keys(const void *left, const void *right);
+/* Sorts such items. Equal ones keep their order, unless memory runs out. */
+void pfl_sort_by_key(void *items, size_t count, size_t item_size);
+#define pfl_vector_sort_by_key(vector) \
+    pfl_sort_by_key((vector)->items, (vector)->count, sizeof *(vector)->items)
 
 #endif

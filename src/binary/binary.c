@@ -213,12 +213,8 @@ void pfl_binary_load_all_frames(struct pfl_binary *binary)
 bool pfl_binary_is_rewritten(const struct pfl_binary *binary)
 {
     struct stat now;
-    if (!binary->image || binary->kind != PFL_BINARY_FILE || stat(binary->path, &now) < 0)
-        return false;
-    const struct stat *then = &binary->image->status;
-    bool written = now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-                   now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
-    return now.st_dev == then->st_dev && now.st_ino == then->st_ino && written;
+    return binary->image && !binary->image->is_detached && binary->kind == PFL_BINARY_FILE &&
+           stat(binary->path, &now) == 0 && pfl_image_was_written(binary->image, &now);
 }
 
 void pfl_binary_check(struct pfl_binary *binary)

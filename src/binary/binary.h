@@ -50,6 +50,7 @@ struct pfl_binary {
 struct pfl_binaries {
     PFL_VECTOR(struct pfl_binary *) list;
     struct pfl_pool keys;
+    size_t copied_bytes;            /* of images that were detached */
     struct pfl_search_paths *paths; /* NULL until it is needed */
 };
 

@@ -1,10 +1,16 @@
 /* Opens the binaries of a live process, by whichever way still leads to them. */
 #include "binary/binary.h"
 
+#include "base/text.h"
 #include "binary/loaded.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+
+enum {
+    LARGEST_COPY = 4 << 20,
+    MOST_COPIED = 32 << 20,
+};
 
 static void open_vdso(struct pfl_binary *binary, const struct perflet_mmap *mapping)
 {
@@ -38,7 +44,20 @@ static void open_file(struct pfl_binary *binary, const struct perflet_mmap *mapp
     pfl_binary_adopt(binary, result, image);
 }
 
-struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries, struct perflet_mmap *mapping)
+/* A package manager renames a new file over the old one, but cp and some builds write into it. */
+static void keep_safe(struct pfl_binaries *binaries, const struct pfl_binary *binary)
+{
+    struct pfl_image *image = binary->image;
+    bool is_packaged =
+        pfl_text_starts_with(binary->path, "/usr/") || pfl_text_starts_with(binary->path, "/lib");
+    if (!image || image->copy || image->is_detached || is_packaged || image->size > LARGEST_COPY ||
+        binaries->copied_bytes > MOST_COPIED)
+        return;
+    binaries->copied_bytes += image->size;
+    pfl_image_detach(image);
+}
+
+static struct pfl_binary *capture(struct pfl_binaries *binaries, struct perflet_mmap *mapping)
 {
     struct pfl_binary *found = pfl_binaries_get_mapped(binaries, mapping);
     if (found)
@@ -65,4 +84,12 @@ struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries, struct pe
     }
     pfl_binary_close_image(found);
     return identified;
+}
+
+struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries, struct perflet_mmap *mapping)
+{
+    struct pfl_binary *binary = capture(binaries, mapping);
+    if (binary && binary->identity.build_id_size)
+        keep_safe(binaries, binary);
+    return binary;
 }

@@ -73,8 +73,15 @@ static int read_headers(struct pfl_image *image)
 
     /* The program headers of a debug file describe the binary that it was cut from. */
     GElf_Shdr section;
-    if (pfl_image_section(image, ".note.gnu.build-id", &section))
-        look_for_build_id(image, section.sh_offset, section.sh_size, section.sh_addralign);
+    const char *name;
+    for (Elf_Scn *at = NULL; (at = pfl_image_next_section(image, at, &section, &name));) {
+        if (section.sh_type != SHT_NOBITS && strcmp(name, ".note.gnu.build-id") == 0)
+            look_for_build_id(image, section.sh_offset, section.sh_size, section.sh_addralign);
+        bool is_plt = pfl_text_starts_with(name, ".plt") || strcmp(name, ".iplt") == 0;
+        if (is_plt && (section.sh_flags & SHF_EXECINSTR) &&
+            !pfl_vector_push(&image->stubs, section))
+            return -ENOMEM;
+    }
     return read_segments(image);
 }
 
@@ -115,6 +122,26 @@ int pfl_image_open_memory(const void *bytes, size_t size, struct pfl_image **ope
     return finish_opening(image, read_headers(image), opened);
 }
 
+struct pfl_image *pfl_image_open_twin(const struct pfl_image *image)
+{
+    struct pfl_image *twin;
+    if (!image->path || pfl_image_open(image->path, &twin) < 0)
+        return NULL;
+    if (twin->status.st_dev == image->status.st_dev &&
+        twin->status.st_ino == image->status.st_ino && !pfl_image_was_written(image, &twin->status))
+        return twin;
+    pfl_image_close(twin);
+    return NULL;
+}
+
+bool pfl_image_was_written(const struct pfl_image *image, const struct stat *now)
+{
+    const struct stat *then = &image->status;
+    return now->st_dev == then->st_dev && now->st_ino == then->st_ino &&
+           (now->st_size != then->st_size || now->st_mtim.tv_sec != then->st_mtim.tv_sec ||
+            now->st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+}
+
 void pfl_image_close(struct pfl_image *image)
 {
     if (!image)
@@ -126,13 +153,27 @@ void pfl_image_close(struct pfl_image *image)
         free(*bytes);
     pfl_vector_free(&image->inflated);
     pfl_vector_free(&image->segments);
+    pfl_vector_free(&image->stubs);
     free(image);
 }
 
 void pfl_image_release_pages(const struct pfl_image *image)
 {
-    if (!image->copy)
+    if (!image->copy && !image->is_detached)
         madvise((void *)image->bytes, image->size, MADV_DONTNEED);
+}
+
+void pfl_image_detach(struct pfl_image *image)
+{
+    void *copy = mmap(NULL, image->size, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (copy == MAP_FAILED)
+        return;
+    memcpy(copy, image->bytes, image->size);
+    image->is_detached = mremap(copy, image->size, image->size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                                image->bytes) != MAP_FAILED;
+    if (!image->is_detached)
+        munmap(copy, image->size);
 }
 
 bool pfl_image_address(const struct pfl_image *image, uint64_t offset, uint64_t *address)
@@ -198,9 +239,11 @@ Elf_Scn *pfl_image_section(const struct pfl_image *image, const char *wanted, GE
 
 bool pfl_image_in_plt(const struct pfl_image *image, uint64_t address, GElf_Shdr *header)
 {
-    const char *name;
-    for (Elf_Scn *at = NULL; (at = pfl_image_next_section(image, at, header, &name));)
-        if ((header->sh_flags & SHF_EXECINSTR) && address - header->sh_addr < header->sh_size)
-            return pfl_text_starts_with(name, ".plt") || strcmp(name, ".iplt") == 0;
+    pfl_vector_each (section, &image->stubs) {
+        if (address - section->sh_addr < section->sh_size) {
+            *header = *section;
+            return true;
+        }
+    }
     return false;
 }

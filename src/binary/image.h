@@ -27,6 +27,8 @@ struct pfl_image {
     struct pfl_segment dynamic;
     struct perflet_bytes build_id;
     PFL_VECTOR(struct pfl_segment) segments;
+    PFL_VECTOR(GElf_Shdr) stubs; /* the sections of the PLT */
+    bool is_detached;
     struct stat status; /* when it was opened */
     char *path;         /* from which, or NULL */
     void *copy;         /* the bytes, if they came from memory */
@@ -38,6 +40,15 @@ struct pfl_image {
 int pfl_image_open(const char *path, struct pfl_image **image);
 int pfl_image_open_memory(const void *bytes, size_t size, struct pfl_image **image);
 void pfl_image_close(struct pfl_image *image);
+
+/* The same file again, for another thread; NULL if its path no longer leads to it. */
+struct pfl_image *pfl_image_open_twin(const struct pfl_image *image);
+
+/* Whether `now` is the status of the same file, with other contents. */
+bool pfl_image_was_written(const struct pfl_image *image, const struct stat *now);
+
+/* Puts a copy in the place of a file's mapping, so that writing to the file changes nothing. */
+void pfl_image_detach(struct pfl_image *image);
 
 /* Lets go of the pages read so far. They come back from the file when they are next touched. */
 void pfl_image_release_pages(const struct pfl_image *image);

@@ -72,7 +72,7 @@ static int find_reuses(struct pfl_jit *jit)
     struct pfl_jit_function *functions = jit->functions.items;
     uint64_t spare = FIRST_SPARE_OFFSET;
     int result = 0;
-    pfl_vector_sort(&jit->functions, pfl_compare_keys);
+    pfl_vector_sort_by_key(&jit->functions);
     for (size_t first = 0, next; result == 0 && first < jit->functions.count; first = next) {
         uint64_t end = functions[first].start + functions[first].size;
         for (next = first + 1; next < jit->functions.count && functions[next].start < end; next++)
@@ -80,7 +80,7 @@ static int find_reuses(struct pfl_jit *jit)
         if (next - first > 1)
             result = separate(jit, functions + first, next - first, &spare);
     }
-    pfl_vector_sort(&jit->functions, pfl_compare_keys);
+    pfl_vector_sort_by_key(&jit->functions);
     pfl_vector_sort(&jit->reuses, compare_reuses);
     return result;
 }

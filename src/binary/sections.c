@@ -5,8 +5,13 @@
 #include <errno.h>
 #include <lzma.h>
 #include <stdio.h>
-#include <zlib.h>
 #include <zstd.h>
+
+#ifdef PFL_HAS_LIBDEFLATE
+#include <libdeflate.h>
+#else
+#include <zlib.h>
+#endif
 
 enum {
     COMPRESSED_BY_ZSTD = 2,
@@ -24,9 +29,18 @@ static bool inflate_into(void *bytes, size_t size, unsigned method, struct pfl_c
 {
     if (method == COMPRESSED_BY_ZSTD)
         return ZSTD_decompress(bytes, size, packed.at, pfl_cursor_left(&packed)) == size;
+#ifdef PFL_HAS_LIBDEFLATE
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool is_whole =
+        inflater && libdeflate_zlib_decompress(inflater, packed.at, pfl_cursor_left(&packed), bytes,
+                                               size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return is_whole;
+#else
     uLongf written = size;
     return uncompress(bytes, &written, packed.at, pfl_cursor_left(&packed)) == Z_OK &&
            written == size;
+#endif
 }
 
 static int inflate_section(struct pfl_image *image, Elf_Scn *section, Elf_Data *data)

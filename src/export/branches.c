@@ -53,14 +53,6 @@ struct place {
     uint32_t branch;
 };
 
-static int compare_places(const void *left, const void *right)
-{
-    const struct place *a = left;
-    const struct place *b = right;
-    return a->order != b->order ? PFL_COMPARE(a->order, b->order)
-                                : PFL_COMPARE(a->branch, b->branch);
-}
-
 int pfl_branches_link(struct pfl_branches *tree, uint64_t least, const uint32_t *ranks)
 {
     PFL_VECTOR(struct place) places = {0};
@@ -72,7 +64,7 @@ int pfl_branches_link(struct pfl_branches *tree, uint64_t least, const uint32_t 
             places.items[places.count++] =
                 (struct place){ranks ? ranks[branch->key] : ~branch->total, i};
     }
-    pfl_vector_sort(&places, compare_places);
+    pfl_vector_sort_by_key(&places);
 
     /* Each goes to the front of its list, so the last go first. */
     for (size_t i = places.count; i--;) {

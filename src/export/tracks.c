@@ -38,7 +38,7 @@ static void put_in_order(struct pfl_track *track)
 {
     for (size_t i = 1; i < track->moments.count; i++) {
         if (track->moments.items[i].time < track->moments.items[i - 1].time) {
-            pfl_vector_sort(&track->moments, pfl_compare_keys);
+            pfl_vector_sort_by_key(&track->moments);
             return;
         }
     }

@@ -1,6 +1,11 @@
 #include "profile/builder.h"
 
 #include <errno.h>
+#include <limits.h>
+
+enum {
+    MOST_SIGNATURES = 1 << 17,
+};
 
 void pfl_builder_free(struct pfl_builder *builder)
 {
@@ -8,7 +13,11 @@ void pfl_builder_free(struct pfl_builder *builder)
         pfl_map_free(known);
     pfl_vector_free(&builder->locations);
     pfl_map_free(&builder->nodes);
-    builder->nodes = (struct pfl_map){0};
+    pfl_map_free(&builder->stacks);
+    pfl_map_free(&builder->signatures);
+    pfl_pool_free(&builder->variants);
+    memset(builder->recent, 0, sizeof builder->recent);
+    builder->last_variant = 0;
     builder->last_moment = (struct pfl_moment){0};
     builder->last_depth = 0;
 }
@@ -45,6 +54,18 @@ static uint64_t locate(struct pfl_builder *builder, const struct pfl_space *spac
     return location.binary ? intern_location(builder, location) : 0;
 }
 
+static inline uint32_t locate_quickly(struct pfl_builder *builder, const struct pfl_space *space,
+                                      struct pfl_code_address at)
+{
+    uint64_t version = at.in_kernel ? UINT64_MAX : space->version;
+    struct pfl_recent_location *recent =
+        &builder->recent[pfl_hash(at.address) % PFL_COUNT(builder->recent)];
+    if (recent->address != at.address || recent->version != version || !recent->number)
+        *recent =
+            (struct pfl_recent_location){at.address, version, (uint32_t)locate(builder, space, at)};
+    return recent->number;
+}
+
 /* The node's number, or 0 without memory. */
 static uint32_t intern_node(struct pfl_builder *builder, uint32_t parent, uint64_t location_number)
 {
@@ -72,7 +93,8 @@ static uint32_t intern_stack(struct pfl_builder *builder, const struct pfl_space
             at.in_kernel != builder->last[level].in_kernel) {
             shared = 0;
             builder->last[level] = at;
-            builder->last_nodes[level] = intern_node(builder, node, locate(builder, space, at));
+            builder->last_nodes[level] =
+                intern_node(builder, node, locate_quickly(builder, space, at));
         }
         node = builder->last_nodes[level];
         if (!node)
@@ -101,18 +123,44 @@ static size_t read_chain(struct pfl_builder *builder, const uint64_t *entries, s
     return depth;
 }
 
-static int tally(struct pfl_builder *builder, const struct pfl_stack_key *key,
-                 struct pfl_moment moment)
+/* The stack's index, or -ENOMEM. */
+static int intern_key(struct pfl_builder *builder, const struct pfl_stack_key *key)
 {
     struct perflet_profile *profile = builder->profile;
-    int index = pfl_pool_add(&profile->stack_keys, key, sizeof *key);
-    if (index < 0 || ((size_t)index == profile->tallies.count &&
-                      !pfl_vector_push(&profile->tallies, (struct pfl_tally){0})))
-        return -ENOMEM;
+    struct pfl_stack_key variant = *key;
+    variant.node = 0;
+    if (!builder->last_variant ||
+        memcmp(builder->variants.entries.items[builder->last_variant - 1].bytes, &variant,
+               sizeof variant) != 0) {
+        int number = pfl_pool_add(&builder->variants, &variant, sizeof variant);
+        if (number < 0)
+            return number;
+        builder->last_variant = (uint32_t)number + 1;
+    }
+
+    uint64_t both = (uint64_t)builder->last_variant << 32 | key->node;
+    uint64_t number = pfl_map_get(&builder->stacks, both);
+    size_t count = profile->tallies.count;
+    if (!number && count < INT_MAX && pfl_vector_reserve(&profile->tallies, count + 1) &&
+        pfl_vector_reserve(&profile->stack_keys, count + 1) &&
+        pfl_map_set(&builder->stacks, both, count + 1)) {
+        profile->stack_keys.items[count] = *key;
+        profile->tallies.items[count] = (struct pfl_tally){0};
+        number = profile->stack_keys.count = ++profile->tallies.count;
+    }
+    return number ? (int)(number - 1) : -ENOMEM;
+}
+
+/* `index` is a stack's, or the failure to get one. */
+static int tally(struct pfl_builder *builder, int index, size_t event, struct pfl_moment moment)
+{
+    struct perflet_profile *profile = builder->profile;
+    if (index < 0)
+        return index;
     profile->tallies.items[index].samples++;
     profile->tallies.items[index].period += moment.period;
-    profile->summaries.items[key->event].samples++;
-    profile->summaries.items[key->event].period += moment.period;
+    profile->summaries.items[event].samples++;
+    profile->summaries.items[event].period += moment.period;
 
     moment.stack = (uint32_t)index;
     if (profile->flags & PERFLET_PROFILE_TIMES)
@@ -146,7 +194,32 @@ int pfl_builder_add(struct pfl_builder *builder, const struct pfl_replayed *samp
     key.node = intern_stack(builder, sample->thread->space, depth);
     if (depth && !key.node)
         return -ENOMEM;
-    return tally(builder, &key, (struct pfl_moment){.time = time, .period = sample->period});
+    int index = intern_key(builder, &key);
+
+    /* Without memory the stack is only found again. */
+    if (builder->signatures.count == MOST_SIGNATURES)
+        pfl_map_free(&builder->signatures);
+    if (sample->signature && index >= 0)
+        pfl_map_set(&builder->signatures, sample->signature,
+                    (uint64_t)(index + 1) << 32 | (uint64_t)status.inference << 8 |
+                        (uint8_t)status.truncation);
+    return tally(builder, index, key.event,
+                 (struct pfl_moment){.time = time, .period = sample->period});
+}
+
+int pfl_builder_repeat(struct pfl_builder *builder, const struct pfl_replayed *sample,
+                       uint64_t time)
+{
+    uint64_t known = pfl_map_get(&builder->signatures, sample->signature);
+    size_t event = sample->record->event;
+    if (!known)
+        return -ENOENT;
+    pfl_trust_count(
+        &builder->trust,
+        (struct pfl_status){.truncation = (uint8_t)known, .inference = (uint8_t)(known >> 8)},
+        &builder->profile->summaries.items[event]);
+    return tally(builder, (int)(known >> 32) - 1, event,
+                 (struct pfl_moment){.time = time, .period = sample->period});
 }
 
 /* The node that one of `old` has become, or 0 without memory. `moved` remembers them. */
@@ -173,7 +246,7 @@ static int move_sample(struct pfl_builder *builder, const struct perflet_profile
     if (key.node && !(key.node = move_node(builder, old, moved, key.node)))
         return -ENOMEM;
     pfl_summary_count(&builder->profile->summaries.items[key.event], &key, 1);
-    return tally(builder, &key, moment);
+    return tally(builder, intern_key(builder, &key), key.event, moment);
 }
 
 int pfl_builder_forget(struct pfl_builder *builder, uint64_t time)
@@ -185,7 +258,7 @@ int pfl_builder_forget(struct pfl_builder *builder, uint64_t time)
 
     struct perflet_profile old = *profile;
     profile->moments = (struct pfl_buffer){0};
-    profile->stack_keys = (struct pfl_pool){0};
+    memset(&profile->stack_keys, 0, sizeof profile->stack_keys);
     memset(&profile->tallies, 0, sizeof profile->tallies);
     memset(&profile->nodes, 0, sizeof profile->nodes);
     memset(&profile->locations, 0, sizeof profile->locations);

@@ -12,12 +12,22 @@ struct pfl_code_address {
     bool in_kernel;
 };
 
+struct pfl_recent_location {
+    uint64_t address, version; /* of the space */
+    uint32_t number;
+};
+
 /* Starts as all zeros but for `profile`, which has a summary for each event. It is large. */
 struct pfl_builder {
     struct perflet_profile *profile;
     struct pfl_trust trust;
     PFL_VECTOR(struct pfl_map) locations; /* by binary, then offset; to the index + 1 */
     struct pfl_map nodes;                 /* by parent and location */
+    struct pfl_pool variants;             /* of keys, without their node */
+    struct pfl_map stacks;                /* by variant and node; to the index + 1 */
+    struct pfl_map signatures; /* to the index + 1 of a stack, with its status in the low half */
+    uint32_t last_variant;     /* its number + 1 */
+    struct pfl_recent_location recent[1 << 13];
     struct pfl_moment last_moment;
     struct pfl_binary *kernel;
 
@@ -33,6 +43,10 @@ struct pfl_builder {
 void pfl_builder_free(struct pfl_builder *builder);
 
 int pfl_builder_add(struct pfl_builder *builder, const struct pfl_replayed *sample, uint64_t time);
+
+/* Adds a sample if one with its signature was added before, else fails with -ENOENT. */
+int pfl_builder_repeat(struct pfl_builder *builder, const struct pfl_replayed *sample,
+                       uint64_t time);
 
 /* Builds a profile that has times anew, from only the samples at or after `time`. */
 int pfl_builder_forget(struct pfl_builder *builder, uint64_t time);

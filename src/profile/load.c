@@ -1,12 +1,14 @@
 /* Takes the records of a file that lie in the wanted range of time into the profile. */
 #include "base/error.h"
 #include "profile/builder.h"
+#include "profile/namer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 enum {
     PROGRESS_SAMPLES = 1 << 13,
+    LOOK_AHEAD_SAMPLES = 1 << 7,
 };
 
 struct loader {
@@ -35,7 +37,12 @@ static int add_sample(struct loader *loader, struct pfl_replayed *step, bool is_
 {
     struct perflet_profile *profile = loader->builder.profile;
     profile->duration = PFL_MAX(profile->duration, time);
-    if (++loader->samples % PROGRESS_SAMPLES == 0 && loader->options->progress) {
+    if (++loader->samples % LOOK_AHEAD_SAMPLES == 0) {
+        profile->kernel_text = loader->replay.kernel_text;
+        if (pfl_namer_look_ahead(profile) < 0)
+            return -ENOMEM;
+    }
+    if (loader->samples % PROGRESS_SAMPLES == 0 && loader->options->progress) {
         char text[48];
         snprintf(text, sizeof text, "%" PRIu64 " samples read", loader->samples);
         loader->options->progress(text, loader->options->context);
@@ -50,7 +57,11 @@ static int add_sample(struct loader *loader, struct pfl_replayed *step, bool is_
         return 0;
     if (is_wait && profile->from)
         step->period = PFL_MIN(step->period, time - profile->from);
-    return pfl_builder_add(&loader->builder, step, time);
+    int result = step->signature ? pfl_builder_repeat(&loader->builder, step, time) : -ENOENT;
+    if (result != -ENOENT)
+        return result;
+    result = step->signature ? pfl_replay_find_stack(&loader->replay, step) : 0;
+    return result < 0 ? result : pfl_builder_add(&loader->builder, step, time);
 }
 
 static int add_record(struct loader *loader, struct pfl_replayed *step)
@@ -118,6 +129,7 @@ int pfl_profile_load(struct perflet_profile *profile, const struct perflet_profi
     loader->options = options;
     loader->builder.profile = profile;
     int result = pfl_replay_begin(&loader->replay, profile->reader, &profile->binaries, error);
+    loader->replay.gives_signatures = true;
     if (result == 0)
         result = add_records(loader, error);
 

@@ -33,7 +33,7 @@ int pfl_locator_add_module(struct pfl_locator *locator, const struct perflet_mma
 const struct pfl_module *pfl_locator_module(struct pfl_locator *locator, uint64_t address)
 {
     if (!locator->modules_are_sorted)
-        pfl_vector_sort(&locator->modules, pfl_compare_keys);
+        pfl_vector_sort_by_key(&locator->modules);
     locator->modules_are_sorted = true;
     size_t count = pfl_vector_count_up_to(&locator->modules, address);
     const struct pfl_module *module = count ? &locator->modules.items[count - 1] : NULL;

@@ -3,9 +3,10 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "perfdata/trailer.h"
+#include "profile/namer.h"
 
 enum {
-    KNOWN_FLAGS = PERFLET_PROFILE_NO_INLINE | PERFLET_PROFILE_EXACT | PERFLET_PROFILE_TIMES,
+    KNOWN_FLAGS = (PERFLET_PROFILE_NO_LINES << 1) - 1,
 };
 
 static int read_stored_names(struct perflet_profile *profile)
@@ -101,8 +102,7 @@ void pfl_profile_drop_stacks(struct perflet_profile *profile)
 {
     pfl_buffer_free(&profile->moments);
     pfl_vector_free(&profile->tallies);
-    pfl_pool_free(&profile->stack_keys);
-    profile->stack_keys = (struct pfl_pool){0};
+    pfl_vector_free(&profile->stack_keys);
     pfl_vector_free(&profile->nodes);
     pfl_vector_free(&profile->locations);
 }
@@ -111,6 +111,7 @@ void perflet_profile_close(struct perflet_profile *profile)
 {
     if (!profile)
         return;
+    pfl_namer_free(profile);
     pfl_vector_free(&profile->current_frames);
     pfl_vector_free(&profile->summaries);
     pfl_vector_free(&profile->losses);

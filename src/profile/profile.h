@@ -43,6 +43,7 @@ struct perflet_profile {
     struct perflet_reader *reader; /* NULL in a live profile */
     struct pfl_binaries binaries;
     struct pfl_name_set names;
+    struct pfl_namer *namer; /* while names are being looked up */
     struct pfl_notices notices;
     uint32_t flags;
     uint64_t kernel_text;
@@ -51,7 +52,7 @@ struct perflet_profile {
 
     PFL_VECTOR(struct pfl_location) locations;
     PFL_VECTOR(struct pfl_node) nodes;
-    struct pfl_pool stack_keys;
+    PFL_VECTOR(struct pfl_stack_key) stack_keys;
     PFL_VECTOR(struct pfl_tally) tallies; /* one for each key */
     PFL_VECTOR(struct perflet_summary) summaries;
     struct pfl_buffer moments; /* these two with PERFLET_PROFILE_TIMES; see moments.h */
@@ -81,7 +82,7 @@ void pfl_profile_drop_stacks(struct perflet_profile *profile);
 static inline const struct pfl_stack_key *pfl_profile_key(const struct perflet_profile *profile,
                                                           size_t stack)
 {
-    return profile->stack_keys.entries.items[stack].bytes;
+    return &profile->stack_keys.items[stack];
 }
 
 /* Counts samples of a stack as exact, inferred or truncated, as they were recorded. */

@@ -144,6 +144,37 @@ static int find_stack(struct pfl_replay *replay, const struct perf_event_attr *a
     return has_calls && !has_window ? follow_branches(replay, step) : 0;
 }
 
+int pfl_replay_find_stack(struct pfl_replay *replay, struct pfl_replayed *step)
+{
+    return find_stack(replay, replay->reader->events.items[step->record->event].attr, step);
+}
+
+static uint64_t signature_of(const struct perf_event_attr *attr, const struct pfl_replayed *step)
+{
+    const struct perflet_record *record = step->record;
+    const struct perflet_sample *sample = &record->sample;
+    const struct pfl_space *space = step->thread->space;
+    if ((attr->sample_type &
+         (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_READ)) ||
+        space->in_exec)
+        return 0;
+    uint64_t words[] = {
+        pfl_hash_bytes(sample->callchain.ips ? (const void *)sample->callchain.ips : "",
+                       (size_t)sample->callchain.nr * 8),
+        sample->ip,
+        (uint64_t)record->pid << 32 | record->tid,
+        (uint64_t)record->event << 32 | (uint64_t)sample->deferral << 16 | record->misc,
+        space->version,
+        0,
+        0,
+        0,
+    };
+    memcpy(&words[5], step->thread->comm, PFL_COMM_SIZE);
+    if (sample->rest.size >= sizeof words[7])
+        memcpy(&words[7], sample->rest.data, sizeof words[7]);
+    return pfl_hash_bytes(words, sizeof words);
+}
+
 static int take_member(struct pfl_replay *replay, struct pfl_replayed *step)
 {
     *step = replay->shared;
@@ -159,8 +190,10 @@ static int take_sample(struct pfl_replay *replay, struct perflet_record *record,
         record->pid = record->tid = UINT32_MAX;
     step->period = period_of(attr, &record->sample);
     step->thread = pfl_tasks_thread(&replay->tasks, record->pid, record->tid);
-    if (!step->thread || pfl_tasks_advance(&replay->tasks, step->thread, record->time) < 0 ||
-        find_stack(replay, attr, step) < 0)
+    if (!step->thread || pfl_tasks_advance(&replay->tasks, step->thread, record->time) < 0)
+        return -ENOMEM;
+    step->signature = replay->gives_signatures ? signature_of(attr, step) : 0;
+    if (!step->signature && find_stack(replay, attr, step) < 0)
         return -ENOMEM;
     if (!pfl_members_begin(&replay->members, attr, record))
         return 1;

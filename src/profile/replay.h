@@ -23,6 +23,8 @@ struct pfl_replayed {
     struct pfl_status status;
     enum pfl_chain_source source;
     uint64_t period;
+    /* If not 0, a hash of all that its thread and stack rest on, and the stack is not found yet. */
+    uint64_t signature;
 };
 
 enum pfl_stack_work {
@@ -36,7 +38,8 @@ struct pfl_replay {
     struct pfl_tasks tasks;
     struct pfl_unwinder *unwinder; /* for samples that were not unwound when they were recorded */
     uint64_t kernel_text;          /* where the recorded kernel was, once that is known */
-    enum pfl_stack_work work;      /* may be set after the beginning */
+    enum pfl_stack_work work;      /* these two may be set after the beginning */
+    bool gives_signatures;
 
     struct pfl_stitcher *stitcher; /* NULL unless an event defers its chains */
     struct pfl_chain *calls;       /* NULL until a sample has branches for a stack */
@@ -63,6 +66,9 @@ void pfl_replay_end(struct pfl_replay *replay);
  */
 int pfl_replay_next(struct pfl_replay *replay, struct pfl_replayed *step,
                     struct perflet_error *error);
+
+/* For the last step, if it has a signature. Returns 0 or -ENOMEM. */
+int pfl_replay_find_stack(struct pfl_replay *replay, struct pfl_replayed *step);
 
 /*
  * The space that a user address of the thread belongs to. Until the end of an exec, the kernel

@@ -10,23 +10,40 @@ enum {
     MOST_REFERENCES = 8, /* from an inlined call to its declaration there are two */
 };
 
-static const char *string_of(Dwarf_Die *die, unsigned name)
+bool pfl_die_follow(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute reference;
+    Dwarf_Die target;
+    if (!dwarf_attr(die, name, &reference))
+        return false;
+    /* libdw knows DWARF 5's reference into dwz's shared file only by its older name. */
+    if (reference.form == DW_FORM_ref_sup4)
+        reference.form = DW_FORM_GNU_ref_alt;
+    if (!dwarf_formref_die(&reference, &target))
+        return false;
+    *die = target;
+    return true;
+}
+
+static bool step_to_declaration(Dwarf_Die *die)
+{
+    return pfl_die_follow(die, DW_AT_abstract_origin) || pfl_die_follow(die, DW_AT_specification);
+}
+
+static const char *string_of(const Dwarf_Die *given, unsigned name)
 {
     Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    Dwarf_Die die = *given;
+    for (int i = 0; !dwarf_attr(&die, name, &attribute); i++)
+        if (i == MOST_REFERENCES || !step_to_declaration(&die))
+            return NULL;
+    return dwarf_formstring(&attribute);
 }
 
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
-    for (int i = 0; i < MOST_REFERENCES; i++) {
-        Dwarf_Attribute reference;
-        Dwarf_Die target;
-        if ((!dwarf_attr(&die, DW_AT_abstract_origin, &reference) &&
-             !dwarf_attr(&die, DW_AT_specification, &reference)) ||
-            !dwarf_formref_die(&reference, &target))
-            break;
-        die = target;
-    }
+    for (int i = 0; i < MOST_REFERENCES && step_to_declaration(&die); i++)
+        ;
     return die;
 }
 

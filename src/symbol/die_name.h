@@ -11,4 +11,7 @@
  */
 const char *pfl_die_name(struct pfl_pool *pool, Dwarf_Die *die);
 
+/* Moves to the DIE that an attribute refers to. False, and no move, if there is none. */
+bool pfl_die_follow(Dwarf_Die *die, unsigned name);
+
 #endif

@@ -11,40 +11,55 @@ enum {
     LARGEST_FUNCTION = 256 << 10,
 };
 
-/* A line is "ADDRESS TYPE NAME", and for a module a tab and its name in brackets. */
-static bool parse_line(char *line, struct pfl_symbol *symbol)
+/* Unlike strtoull(), this takes little of the time for a hundred thousand lines. */
+static uint64_t take_address(char **at)
 {
-    *symbol = (struct pfl_symbol){.start = strtoull(line, &line, 16), .is_sized = true};
-    if (!symbol->start || strnlen(line, 4) < 4)
+    uint64_t address = 0;
+    for (unsigned digit; (digit = (unsigned char)**at) >= '0'; ++*at)
+        address = address << 4 | ((digit & 15) + 9 * (digit >> 6));
+    return address;
+}
+
+static bool ends_with(const char *name, const char *end, const char *suffix)
+{
+    size_t length = strlen(suffix);
+    return (size_t)(end - name) >= length && memcmp(end - length, suffix, length) == 0;
+}
+
+/* A line is "ADDRESS TYPE NAME", and for a module a tab and its name in brackets. */
+static bool parse_line(char *line, char *end, struct pfl_symbol *symbol)
+{
+    *symbol = (struct pfl_symbol){.start = take_address(&line), .is_sized = true};
+    if (!symbol->start || end - line < 4)
         return false;
     char *name = line + 3;
-    char *end = name + strcspn(name, "\t");
-    symbol->is_of_module = *end;
+    char *tab = end[-1] == ']' ? memchr(name, '\t', (size_t)(end - name)) : NULL;
+    symbol->is_of_module = tab;
+    end = tab ? tab : end;
     *end = '\0';
 
     /* Data and the marks at the ends of sections name nothing, but they end the function before. */
-    bool is_code = strchr("tTwW", line[1]) && strcmp(name, "_etext") != 0 &&
-                   strcmp(name, "_einittext") != 0 && !pfl_text_starts_with(name, "__pfx_");
-    bool is_mark = strstr(name, "text_start") || strstr(name, "text_end");
+    bool is_code = (line[1] | ' ') == 't' || (line[1] | ' ') == 'w';
+    if (*name == '_')
+        is_code &= strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0 &&
+                   !pfl_text_starts_with(name, "__pfx_");
     symbol->name = is_code ? name : NULL;
-    symbol->is_local = is_mark || line[1] == 't';
+    symbol->is_local =
+        line[1] == 't' || ends_with(name, end, "text_start") || ends_with(name, end, "text_end");
     return true;
 }
 
 int pfl_kallsyms_parse(char *text, struct pfl_symbols *symbols)
 {
-    bool sorted = true;
-    for (char *line; (line = strsep(&text, "\n"));) {
+    while (*text) {
         struct pfl_symbol symbol;
-        if (!parse_line(line, &symbol))
-            continue;
-        size_t count = symbols->list.count;
-        sorted &= !count || symbols->list.items[count - 1].start <= symbol.start;
-        if (!pfl_vector_push(&symbols->list, symbol))
+        char *line = text;
+        char *end = strchrnul(line, '\n');
+        text = end + (*end != '\0');
+        if (parse_line(line, end, &symbol) && !pfl_vector_push(&symbols->list, symbol))
             return -ENOMEM;
     }
-    if (!sorted)
-        pfl_symbols_sort(symbols);
+    pfl_symbols_sort(symbols);
 
     /* There are no sizes. Where the next symbol is far off, other code may lie between. */
     uint64_t next = UINT64_MAX;

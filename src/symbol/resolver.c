@@ -19,7 +19,10 @@ enum {
 struct pfl_resolver {
     struct pfl_names *names;
     const struct pfl_image *image;
-    struct pfl_image *debug_file, *mini_debug;
+    struct pfl_image *twin, *debug_file, *mini_debug;
+    const struct pfl_image *unread_dwarf; /* holds the source, which is not open yet */
+    struct pfl_resolver_options options;
+    struct pfl_notices *notices;
     struct pfl_buffer kallsyms;
     struct pfl_symbols symbols;
     struct pfl_source *source;
@@ -29,45 +32,52 @@ struct pfl_resolver {
 
 const bool pfl_resolver_reads_files = true;
 
-static int load_debug_file(struct pfl_resolver *resolver, const struct pfl_search_paths *paths,
-                           struct pfl_notices *notices)
+static int open_source(struct pfl_resolver *resolver)
 {
-    const char *path = resolver->names->binary->path;
-    resolver->debug_file = pfl_debug_file_find(resolver->image, path, paths, notices);
-    if (resolver->debug_file) {
-        int result = pfl_symbols_add_image(&resolver->symbols, resolver->debug_file);
-        return result < 0 ? result
-                          : pfl_source_open(resolver->debug_file, paths, &resolver->names->strings,
-                                            notices, &resolver->source);
-    }
+    const struct pfl_image *image = resolver->unread_dwarf;
+    resolver->unread_dwarf = NULL;
+    return pfl_source_open(image, resolver->names->binary->paths, !resolver->options.skips_lines,
+                           &resolver->names->strings, resolver->notices, &resolver->source);
+}
+
+static int load_debug_file(struct pfl_resolver *resolver)
+{
+    const struct pfl_binary *binary = resolver->names->binary;
+    resolver->unread_dwarf = resolver->debug_file =
+        pfl_debug_file_find(resolver->image, binary->path, binary->paths, resolver->notices);
+    if (resolver->debug_file)
+        return pfl_symbols_add_image(&resolver->symbols, resolver->debug_file);
     int result = pfl_section_open_mini_debug(resolver->image, &resolver->mini_debug);
     if (result < 0 && result != -ENOENT)
-        pfl_notices_add(notices, "the MiniDebugInfo of %s cannot be read: %s", path,
-                        strerror(-result));
+        pfl_notices_add(resolver->notices, "the MiniDebugInfo of %s cannot be read: %s",
+                        binary->path, strerror(-result));
     return result == 0 ? pfl_symbols_add_image(&resolver->symbols, resolver->mini_debug) : 0;
 }
 
-static int load_image(struct pfl_resolver *resolver, struct pfl_notices *notices)
+static int load_image(struct pfl_resolver *resolver)
 {
     struct pfl_binary *binary = resolver->names->binary;
-    pfl_binary_check(binary);
-    const struct pfl_image *image = resolver->image = pfl_binary_image(binary);
+    if (!resolver->twin)
+        pfl_binary_check(binary);
+    const struct pfl_image *image = resolver->image = resolver->twin ?: pfl_binary_image(binary);
     if (!image) {
         if (binary->failure && binary->failure != ENOENT)
-            pfl_notices_add(notices, "%s has no names: %s", binary->path,
+            pfl_notices_add(resolver->notices, "%s has no names: %s", binary->path,
                             binary->failure == ESTALE ? "it has changed since it ran"
                                                       : strerror(binary->failure));
         return 0;
     }
 
     int result = pfl_symbols_add_image(&resolver->symbols, image);
-    if (result == 0)
-        result = pfl_source_open(image, binary->paths, &resolver->names->strings, notices,
-                                 &resolver->source);
-    if (result == 0 && !resolver->source)
-        result = load_debug_file(resolver, binary->paths, notices);
+    if (pfl_source_is_in(image))
+        resolver->unread_dwarf = image;
+    else if (result == 0)
+        result = load_debug_file(resolver);
     pfl_symbols_sort(&resolver->symbols);
-    return result;
+
+    /* With neither lines nor inlined calls, DWARF is only for code that has no symbol. */
+    bool needs_dwarf = !resolver->options.skips_lines || !resolver->options.skips_inlined;
+    return result == 0 && resolver->unread_dwarf && needs_dwarf ? open_source(resolver) : result;
 }
 
 static int load(struct pfl_resolver *resolver, const struct pfl_resolver_options *options,
@@ -78,7 +88,7 @@ static int load(struct pfl_resolver *resolver, const struct pfl_resolver_options
         return pfl_kallsyms_load(options->kernel_text, options->kernel_id, options->is_other_kernel,
                                  &resolver->kallsyms, &resolver->symbols, notices);
     if (!binary->jit)
-        return load_image(resolver, notices);
+        return load_image(resolver);
     int result = pfl_jit_load(binary->jit, binary->paths->root);
     if (binary->jit->remark)
         pfl_notices_add(notices, "%s", binary->jit->remark);
@@ -92,8 +102,13 @@ int pfl_resolver_open(struct pfl_names *names, const struct pfl_resolver_options
     int result = -ENOMEM;
     if (resolver) {
         resolver->names = names;
+        resolver->options = *options;
+        resolver->notices = notices;
+        resolver->twin = options->twin;
         result = load(resolver, options, notices);
     }
+    if (!resolver)
+        pfl_image_close(options->twin);
     if (result < 0)
         pfl_resolver_close(resolver);
     *opened = result < 0 ? NULL : resolver;
@@ -107,6 +122,7 @@ void pfl_resolver_close(struct pfl_resolver *resolver)
     pfl_source_close(resolver->source);
     if (resolver->image)
         pfl_image_release_pages(resolver->image);
+    pfl_image_close(resolver->twin);
     pfl_image_close(resolver->debug_file);
     pfl_image_close(resolver->mini_debug);
     pfl_symbols_free(&resolver->symbols);
@@ -193,6 +209,8 @@ static int find_native_frames(struct pfl_resolver *resolver, uint64_t offset,
         stub = image ? pfl_plt_target(image, &resolver->symbols, *address) : NULL;
         found = stub ? NULL : pfl_symbols_at(&resolver->symbols, table, *address);
         symbol = found ? found->name : stub;
+        if (!symbol && resolver->unread_dwarf && open_source(resolver) < 0)
+            return -ENOMEM;
         if (resolver->source &&
             pfl_source_find(resolver->source, *address, !symbol, &resolver->frames) < 0)
             return -ENOMEM;

@@ -9,6 +9,10 @@ struct pfl_resolver_options {
     uint64_t kernel_text;           /* where the recorded kernel began */
     struct perflet_bytes kernel_id; /* its build id, or empty */
     bool is_other_kernel;           /* going by its release */
+    bool skips_lines, skips_inlined;
+    /* NULL, or the binary's image opened again, for the resolver to keep. Opening then needs
+       nothing of the binary that another thread might change. */
+    struct pfl_image *twin;
 };
 
 struct pfl_resolver;

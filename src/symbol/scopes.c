@@ -40,7 +40,7 @@ int pfl_scopes_index_units(struct pfl_scope *root, Dwarf *dwarf)
          !result && dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0;)
         if (type == DW_UT_compile || type == DW_UT_skeleton)
             result = add_child(root, &die);
-    pfl_vector_sort(&root->ranges, pfl_compare_keys);
+    pfl_vector_sort_by_key(&root->ranges);
     root->state = PFL_INDEXED_DEEPLY;
     return result;
 }
@@ -92,7 +92,7 @@ static int build_index(struct pfl_scope *scope, bool deeply)
     scope->state = deeply || !is_unit(scope) ? PFL_INDEXED_DEEPLY : PFL_INDEXED;
     int result = add_children(
         scope, &from, is_unit(scope) ? DW_TAG_subprogram : DW_TAG_inlined_subroutine, deeply);
-    pfl_vector_sort(&scope->ranges, pfl_compare_keys);
+    pfl_vector_sort_by_key(&scope->ranges);
     return result;
 }
 
@@ -131,6 +131,9 @@ void pfl_scopes_free(struct pfl_scope *root)
         }
         struct pfl_scope *parent = scope->parent;
         pfl_vector_free(&scope->ranges);
+        if (scope->lines)
+            pfl_lines_free(scope->lines);
+        free(scope->lines);
         if (scope != root)
             free(scope);
         scope = parent;

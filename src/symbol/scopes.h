@@ -5,7 +5,7 @@
 #ifndef PFL_SYMBOL_SCOPES_H
 #define PFL_SYMBOL_SCOPES_H
 
-#include "base/vector.h"
+#include "symbol/lines.h"
 
 #include <elfutils/libdw.h>
 
@@ -25,6 +25,11 @@ struct pfl_scope {
         PFL_INDEXED,
         PFL_INDEXED_DEEPLY
     } state;
+
+    /* What the user of the index has looked up. */
+    const char *name;
+    uint32_t file, line;     /* of an inlined call */
+    struct pfl_lines *lines; /* of a unit; freed with it */
 };
 
 /* `root` starts as all zeros. Returns 0 or -ENOMEM. */

@@ -9,12 +9,15 @@
 
 struct pfl_source;
 
+bool pfl_source_is_in(const struct pfl_image *image);
+
 /*
  * Stores NULL if the image has no DWARF that can be read. Names go into `pool`; it, the image and
  * the notices must outlive the source. Returns 0 or -ENOMEM.
  */
 int pfl_source_open(const struct pfl_image *image, const struct pfl_search_paths *paths,
-                    struct pfl_pool *pool, struct pfl_notices *notices, struct pfl_source **source);
+                    bool with_lines, struct pfl_pool *pool, struct pfl_notices *notices,
+                    struct pfl_source **source);
 void pfl_source_close(struct pfl_source *source);
 
 typedef PFL_VECTOR(struct perflet_frame) pfl_frame_list;

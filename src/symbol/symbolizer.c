@@ -15,6 +15,7 @@ struct perflet_symbolizer {
     struct pfl_name_set names;
     struct pfl_map resolvers; /* by the index of the binary */
     struct pfl_notices notices;
+    bool is_of_file;
 };
 
 static int add_mapping(void *context, const struct perflet_record *record)
@@ -25,8 +26,35 @@ static int add_mapping(void *context, const struct perflet_record *record)
     return binary ? pfl_space_map(symbolizer->space, &mapping, binary) : -ENOMEM;
 }
 
-static int load_process(struct perflet_symbolizer *symbolizer,
-                        const struct perflet_symbolizer_options *given, struct perflet_error *error)
+static int load_file(struct perflet_symbolizer *symbolizer, const char *path,
+                     struct perflet_error *error)
+{
+    char *absolute = realpath(path, NULL);
+    if (!absolute)
+        return pfl_fail_errno(error, "cannot read %s", path);
+    struct pfl_binary *binary = pfl_binaries_get(&symbolizer->binaries, absolute, NULL);
+    free(absolute);
+    if (!binary)
+        return pfl_fail_memory(error);
+    if (!pfl_binary_image(binary))
+        return pfl_fail(error, binary->failure, "cannot read %s: %s", path,
+                        binary->failure == ENOEXEC  ? "it is not an ELF file"
+                        : binary->failure == ENODEV ? "it is not a regular file"
+                                                    : strerror(binary->failure));
+
+    symbolizer->is_of_file = true;
+    pfl_vector_each (segment, &binary->image->segments) {
+        struct perflet_mmap mapping = {
+            .addr = segment->address, .len = segment->size, .pgoff = segment->offset};
+        if (pfl_space_map(symbolizer->space, &mapping, binary) < 0)
+            return pfl_fail_memory(error);
+    }
+    return 0;
+}
+
+static int load_mappings(struct perflet_symbolizer *symbolizer,
+                         const struct perflet_symbolizer_options *given,
+                         struct perflet_error *error)
 {
     struct perflet_symbolizer_options options;
     int result = pfl_options_copy(&options, sizeof options, given, error);
@@ -36,6 +64,9 @@ static int load_process(struct perflet_symbolizer *symbolizer,
     if (!symbolizer->space ||
         pfl_binaries_set_debug_directories(&symbolizer->binaries, options.debug_directories) < 0)
         return pfl_fail_memory(error);
+
+    if (options.path)
+        return load_file(symbolizer, options.path, error);
 
     pid_t pid = options.pid ? options.pid : getpid();
     result = pfl_procfs_mappings(pid, add_mapping, symbolizer);
@@ -48,7 +79,7 @@ int perflet_symbolizer_open(const struct perflet_symbolizer_options *options,
                             struct perflet_symbolizer **opened, struct perflet_error *error)
 {
     struct perflet_symbolizer *symbolizer = calloc(1, sizeof *symbolizer);
-    int result = symbolizer ? load_process(symbolizer, options, error) : pfl_fail_memory(error);
+    int result = symbolizer ? load_mappings(symbolizer, options, error) : pfl_fail_memory(error);
     if (result < 0)
         perflet_symbolizer_close(symbolizer);
     *opened = result < 0 ? NULL : symbolizer;
@@ -92,7 +123,8 @@ int perflet_symbolizer_lookup(struct perflet_symbolizer *symbolizer, uint64_t ad
 {
     /* On 64-bit machines the upper half of all addresses is the kernel's. */
     const struct pfl_mapping *mapping = pfl_space_find(symbolizer->space, address);
-    const char *elsewhere = address >> 63 ? PFL_KERNEL_PATH : PFL_UNKNOWN_PATH;
+    const char *elsewhere =
+        address >> 63 && !symbolizer->is_of_file ? PFL_KERNEL_PATH : PFL_UNKNOWN_PATH;
     struct pfl_binary *binary =
         mapping ? mapping->binary : pfl_binaries_get(&symbolizer->binaries, elsewhere, NULL);
     struct pfl_names *names = binary ? pfl_name_set_get(&symbolizer->names, binary) : NULL;
@@ -102,4 +134,9 @@ int perflet_symbolizer_lookup(struct perflet_symbolizer *symbolizer, uint64_t ad
         return pfl_fail_memory(error);
     *frame = pfl_names_find(names, offset);
     return 0;
+}
+
+const char *perflet_symbolizer_notice(const struct perflet_symbolizer *symbolizer, size_t index)
+{
+    return pfl_notices_get(&symbolizer->notices, index);
 }

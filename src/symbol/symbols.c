@@ -6,7 +6,7 @@ enum {
 
 void pfl_symbols_sort(struct pfl_symbols *symbols)
 {
-    pfl_vector_sort(&symbols->list, pfl_compare_keys);
+    pfl_vector_sort_by_key(&symbols->list);
 }
 
 void pfl_symbols_free(struct pfl_symbols *symbols)

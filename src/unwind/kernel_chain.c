@@ -19,23 +19,48 @@ static bool keeps_frame_pointer(const struct pfl_binary *binary, struct pfl_rule
     return rule.kind == PFL_RULE_FROM_FP && rule.cfa_offset == 2 * arch->word_size;
 }
 
+static enum pfl_link classify(struct pfl_links *links, const struct pfl_space *space,
+                              uint64_t address, bool in_call)
+{
+    const struct pfl_mapping *mapping = pfl_space_find(space, address);
+    if (!mapping || mapping->binary->kind == PFL_BINARY_MEMORY)
+        return mapping ? PFL_LINK_DOUBTFUL : PFL_LINK_UNMAPPED;
+    uint64_t key = pfl_hash(2 * (address - mapping->bias) + in_call) + mapping->binary->index;
+    enum pfl_link link = (enum pfl_link)pfl_map_get(&links->by_site, key);
+    if (!link) {
+        struct pfl_rule rule =
+            pfl_rules_of_tables(mapping->binary, address - mapping->bias, in_call);
+        link = rule.kind == PFL_RULE_ROOT                   ? PFL_LINK_ROOT
+               : keeps_frame_pointer(mapping->binary, rule) ? PFL_LINK_SOUND
+                                                            : PFL_LINK_DOUBTFUL;
+        if (mapping->binary->image)
+            pfl_map_set(&links->by_site, key, link);
+    }
+    return link;
+}
+
 static struct verdict judge(struct pfl_unwinder *unwinder, struct perflet_callchain given,
                             size_t first, const struct pfl_space *space)
 {
+    struct pfl_links *links = &unwinder->links;
     struct verdict verdict = {PFL_MAX(first, 1), SIZE_MAX, PERFLET_TRUNCATION_NO_FRAME_POINTER};
     for (size_t i = first; i < given.nr; i++) {
         uint64_t address = given.ips[i] - (i > 0);
-        const struct pfl_mapping *mapping = pfl_space_find(space, address);
-        if (!mapping)
+        uint64_t tag = 2 * space->version + (i > 0);
+        struct pfl_recent_link *recent =
+            &links->recent[pfl_hash(address) % PFL_COUNT(links->recent)];
+        if (recent->address != address || recent->tag != tag || !recent->link)
+            *recent =
+                (struct pfl_recent_link){address, tag, classify(links, space, address, i > 0)};
+
+        if (recent->link == PFL_LINK_UNMAPPED)
             break;
         verdict.count = i + 1;
-        struct pfl_rule rule =
-            pfl_rules_get(&unwinder->rules, mapping->binary, address - mapping->bias, i > 0);
-        if (rule.kind == PFL_RULE_ROOT) {
+        if (recent->link == PFL_LINK_ROOT) {
             verdict.end = PERFLET_TRUNCATION_NONE;
             break;
         }
-        if (!keeps_frame_pointer(mapping->binary, rule))
+        if (recent->link == PFL_LINK_DOUBTFUL)
             verdict.exact_count = PFL_MIN(verdict.exact_count, i + 1);
         else if (i + 1 == given.nr && given.nr >= PERF_MAX_STACK_DEPTH / 2)
             verdict.end = PERFLET_TRUNCATION_TOO_DEEP;
@@ -46,15 +71,16 @@ static struct verdict judge(struct pfl_unwinder *unwinder, struct perflet_callch
 static void append(struct pfl_chain *chain, const uint64_t *entries, size_t first,
                    struct verdict verdict)
 {
-    for (size_t i = first; i < verdict.count; i++) {
-        if (chain->count == PFL_CHAIN_LONGEST) {
-            verdict.end = PERFLET_TRUNCATION_TOO_DEEP;
-            break;
-        }
-        if (i == verdict.exact_count)
-            pfl_chain_infer_from(chain, chain->count, PFL_INFERENCE_FRAME_POINTER);
-        chain->entries[chain->count++] = entries[i];
+    size_t count = verdict.count - first;
+    if (count > PFL_CHAIN_LONGEST - chain->count) {
+        count = PFL_CHAIN_LONGEST - chain->count;
+        verdict.end = PERFLET_TRUNCATION_TOO_DEEP;
     }
+    if (verdict.exact_count - first < count)
+        pfl_chain_infer_from(chain, chain->count + verdict.exact_count - first,
+                             PFL_INFERENCE_FRAME_POINTER);
+    memcpy(chain->entries + chain->count, entries + first, count * sizeof *entries);
+    chain->count += count;
     pfl_chain_cut(chain, chain->count, verdict.end);
 }
 

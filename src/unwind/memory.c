@@ -10,12 +10,21 @@ enum {
     READ_BEHIND = 256,
     LARGE_FRAME = 4096,
     PAGE = 4096,
+    CACHE_LINE = 64,
+    INNERMOST_BYTES = 1024,
     LARGEST_WINDOW = 64 << 10,
 };
 
 void pfl_memory_reset(struct pfl_memory *memory, struct pfl_span window, unsigned word_size,
                       pid_t tid)
 {
+    /* A walk would wait for each line in turn. The last stack shows which most of them will be. */
+    for (size_t at = 0; at < PFL_MIN(window.size, INNERMOST_BYTES); at += CACHE_LINE)
+        __builtin_prefetch(window.bytes + at);
+    for (size_t i = 0; i < PFL_MIN(memory->anchor_count, PFL_REMEMBERED_SLOTS); i++)
+        if (memory->slots[i] - window.start < window.size)
+            __builtin_prefetch(window.bytes + (memory->slots[i] - window.start));
+
     memory->window = window;
     memory->live = (struct pfl_span){0};
     memory->word_size = word_size;

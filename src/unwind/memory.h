@@ -14,6 +14,7 @@
 
 enum {
     PFL_ANCHORS = 4,
+    PFL_REMEMBERED_SLOTS = 256,
     PFL_LIVE_CHUNK = 32 << 10,
 };
 
@@ -35,7 +36,8 @@ struct pfl_memory {
     size_t anchor_count;    /* ever added; the last PFL_ANCHORS are kept */
     uint64_t first_outside; /* the first address that was wanted beyond the window, or 0 */
     bool needs_proof;       /* no anchor vouches for the live memory, so the next call must */
-    enum perflet_truncation failure; /* why the last read failed */
+    enum perflet_truncation failure;      /* why the last read failed */
+    uint64_t slots[PFL_REMEMBERED_SLOTS]; /* of more anchors than those */
     uint8_t chunk[PFL_LIVE_CHUNK];
 };
 
@@ -44,6 +46,7 @@ void pfl_memory_reset(struct pfl_memory *memory, struct pfl_span window, unsigne
 
 static inline void pfl_memory_anchor(struct pfl_memory *memory, uint64_t slot, uint64_t value)
 {
+    memory->slots[memory->anchor_count % PFL_REMEMBERED_SLOTS] = slot;
     memory->anchors[memory->anchor_count++ % PFL_ANCHORS] = (struct pfl_anchor){slot, value};
 }
 

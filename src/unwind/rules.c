@@ -102,7 +102,8 @@ static struct pfl_rule rule_in_plt(const struct pfl_image *image, const GElf_Shd
     return rule;
 }
 
-static struct pfl_rule rule_without_table(struct pfl_binary *binary, uint64_t address, bool in_call)
+static struct pfl_rule rule_without_table(struct pfl_binary *binary, uint64_t address, bool in_call,
+                                          bool may_guess)
 {
     const struct pfl_image *image = binary->image;
     struct pfl_fde gap;
@@ -120,6 +121,9 @@ static struct pfl_rule rule_without_table(struct pfl_binary *binary, uint64_t ad
     if (address == gap.start && !in_call && image->arch->system_call_before &&
         image->arch->system_call_before(pfl_image_code(image, address)))
         return (struct pfl_rule){.kind = PFL_RULE_NONE}; /* the walk steps back into the table */
+
+    if (!may_guess)
+        return (struct pfl_rule){.kind = PFL_RULE_NONE};
 
     struct pfl_rule rule = pfl_epilogue_rule(binary, address + in_call, in_call);
     if (rule.kind == PFL_RULE_NONE && in_call)
@@ -141,7 +145,8 @@ static struct pfl_rule confirm(const struct pfl_binary *binary, uint64_t address
     return by_code;
 }
 
-static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset, bool in_call)
+static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset, bool in_call,
+                                 bool may_guess)
 {
     const struct pfl_image *image = binary->image;
     uint64_t address;
@@ -154,7 +159,7 @@ static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset, boo
     GElf_Shdr plt;
     switch (pfl_rows_find(binary, address, in_call, &row)) {
     case PFL_ROW_MISSING:
-        return rule_without_table(binary, address, in_call);
+        return rule_without_table(binary, address, in_call, may_guess);
     case PFL_ROW_MALFORMED:
         return (struct pfl_rule){.kind = PFL_RULE_GENERAL};
     case PFL_ROW_UNKNOWABLE:
@@ -176,7 +181,7 @@ struct pfl_rule pfl_rules_compute(struct pfl_rules *rules, struct pfl_binary *bi
 {
     if (!pfl_binary_image(binary))
         return (struct pfl_rule){.kind = PFL_RULE_NONE};
-    struct pfl_rule rule = find_rule(binary, offset, in_call);
+    struct pfl_rule rule = find_rule(binary, offset, in_call, true);
 
     /* Without memory the rule is only computed again. */
     while (rules->by_binary.count <= binary->index)
@@ -184,6 +189,12 @@ struct pfl_rule pfl_rules_compute(struct pfl_rules *rules, struct pfl_binary *bi
             return rule;
     pfl_map_set(&rules->by_binary.items[binary->index], 2 * offset + in_call, pfl_rule_pack(rule));
     return rule;
+}
+
+struct pfl_rule pfl_rules_of_tables(struct pfl_binary *binary, uint64_t offset, bool in_call)
+{
+    return pfl_binary_image(binary) ? find_rule(binary, offset, in_call, false)
+                                    : (struct pfl_rule){.kind = PFL_RULE_NONE};
 }
 
 void pfl_rules_free(struct pfl_rules *rules)

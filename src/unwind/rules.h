@@ -53,6 +53,9 @@ struct pfl_rule pfl_rules_compute(struct pfl_rules *rules, struct pfl_binary *bi
                                   uint64_t offset, bool in_call);
 void pfl_rules_free(struct pfl_rules *rules);
 
+/* Likewise, but not cached, and with no guess from the instructions where there is no table. */
+struct pfl_rule pfl_rules_of_tables(struct pfl_binary *binary, uint64_t offset, bool in_call);
+
 static inline struct pfl_rule pfl_rules_get(struct pfl_rules *rules, struct pfl_binary *binary,
                                             uint64_t offset, bool in_call)
 {

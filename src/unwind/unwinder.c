@@ -20,6 +20,7 @@ void pfl_unwinder_destroy(struct pfl_unwinder *unwinder)
         return;
     pfl_rules_free(&unwinder->rules);
     pfl_map_free(&unwinder->jit_rules.known);
+    pfl_map_free(&unwinder->links.by_site);
     pfl_calls_free(&unwinder->calls);
     pfl_history_free(&unwinder->history);
     free(unwinder);

@@ -9,12 +9,29 @@
 #include "unwind/jit_rules.h"
 #include "unwind/memory.h"
 
+/* What the tables say of a step along frame pointers. */
+enum pfl_link {
+    PFL_LINK_UNMAPPED = 1,
+    PFL_LINK_ROOT,
+    PFL_LINK_SOUND,
+    PFL_LINK_DOUBTFUL,
+};
+
+struct pfl_links {
+    struct pfl_map by_site;
+    struct pfl_recent_link {
+        uint64_t address, tag;
+        enum pfl_link link;
+    } recent[1 << 13];
+};
+
 struct pfl_unwinder {
     const struct pfl_arch *by_abi[PERF_SAMPLE_REGS_ABI_64 + 1];
     bool is_live; /* the sampled threads are running, and may be read */
     struct pfl_rules rules;
     struct pfl_jit_rules jit_rules;
     struct pfl_calls calls;
+    struct pfl_links links;
     struct pfl_history history;
     struct pfl_memory memory;
     struct pfl_chain chain;
