@@ -22,11 +22,13 @@ enum {
     SUMMARY_EVENTS = 4,
     SUMMARY_WIDTH = 120, /* where stderr is no terminal */
     LARGEST_STACK = 65528,
+    MOST_UNWINDERS = 32,
     OPTION_CALL_GRAPH = 256,
     OPTION_DEBUG_DIR,
     OPTION_USER_REGS,
     OPTION_OFF_CPU,
     OPTION_KEEP_STACKS,
+    OPTION_UNWINDERS,
     OPTION_OPEN,
 };
 
@@ -49,6 +51,7 @@ static const char help[] =
     "      --keep-stacks      store stack contents, to be unwound when the file is read\n"
     "  -z, --compress         compress the recording with zstd\n"
     "  -m, --mmap-pages N     size of each CPU's ring, in pages or as in 8M\n"
+    "      --unwinders N      threads that unwind (one, and more while that is busy)\n"
     "  -I, --intr-regs[=LIST] keep the registers at the interrupt, such as ax,sp,ip (all)\n"
     "      --user-regs[=LIST] keep the registers of user space\n"
     "      --debug-dir DIRS   look here too for separate debug files; colons separate\n"
@@ -120,6 +123,7 @@ static void parse_options(int argc, char **argv, struct settings *settings)
         {"off-cpu", no_argument, NULL, OPTION_OFF_CPU},
         {"keep-stacks", no_argument, NULL, OPTION_KEEP_STACKS},
         {"open", no_argument, NULL, OPTION_OPEN},
+        {"unwinders", required_argument, NULL, OPTION_UNWINDERS},
         {"compress", no_argument, NULL, 'z'},
         TARGETS_OPTIONS,
         {"quiet", no_argument, NULL, 'q'},
@@ -149,6 +153,8 @@ static void parse_options(int argc, char **argv, struct settings *settings)
             options->flags |= PERFLET_RECORDER_OFF_CPU;
         else if (option == OPTION_KEEP_STACKS)
             options->flags |= PERFLET_RECORDER_KEEP_STACKS;
+        else if (option == OPTION_UNWINDERS)
+            options->threads = cli_number("--unwinders", optarg, 1000, MOST_UNWINDERS);
         else if (option == 'z')
             options->flags |= PERFLET_RECORDER_COMPRESS;
         else if (option == OPTION_OPEN)

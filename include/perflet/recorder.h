@@ -54,6 +54,7 @@ struct perflet_recorder_options {
     const struct perflet_event_options *event_options;
     uint64_t user_registers, interrupt_registers; /* masks of those to keep in each sample */
     uint64_t flags;                               /* enum perflet_recorder_flag */
+    uint64_t threads; /* that unwind, at most 32; by default one, and more while that is busy */
 };
 
 struct perflet_recorder;

@@ -49,6 +49,7 @@ struct pfl_binary *pfl_binaries_get(struct pfl_binaries *binaries, const char *p
         return index < 0 ? NULL : binaries->list.items[index];
     }
 
+    pthread_mutex_init(&binary->frames_lock, NULL);
     binary->jit = jit;
     binary->index = (size_t)index;
     binary->path = (char *)binaries->keys.entries.items[index].bytes + sizeof key.identity;
@@ -192,11 +193,8 @@ const struct pfl_image *pfl_binary_image(struct pfl_binary *binary)
     return binary->image;
 }
 
-void pfl_binary_load_all_frames(struct pfl_binary *binary)
+static void load_debug_frames(struct pfl_binary *binary)
 {
-    if (binary->has_all_frames || !binary->image || !binary->image->arch)
-        return;
-    binary->has_all_frames = true;
     struct pfl_cursor section = pfl_section_named(binary->image, ".debug_frame");
     if (!pfl_cursor_left(&section))
         binary->frames_file = pfl_debug_file_find(binary->image, binary->path, binary->paths, NULL);
@@ -208,6 +206,16 @@ void pfl_binary_load_all_frames(struct pfl_binary *binary)
         pfl_image_close(binary->frames_file);
         binary->frames_file = NULL;
     }
+}
+
+void pfl_binary_load_all_frames(struct pfl_binary *binary)
+{
+    pthread_mutex_lock(&binary->frames_lock);
+    if (!binary->has_all_frames && binary->image && binary->image->arch) {
+        binary->has_all_frames = true;
+        load_debug_frames(binary);
+    }
+    pthread_mutex_unlock(&binary->frames_lock);
 }
 
 bool pfl_binary_is_rewritten(const struct pfl_binary *binary)

@@ -213,7 +213,9 @@ int pfl_frames_add_debug(struct pfl_frames *frames, struct pfl_cursor section)
         return 0;
     frames->debug.base = frames->image->segments.items[0].address;
     frames->debug.debug_section = section;
-    return build_index(frames->image, &frames->debug, 0, pfl_cursor_left(&section));
+    int result = build_index(frames->image, &frames->debug, 0, pfl_cursor_left(&section));
+    __atomic_store_n(&frames->has_debug, result == 0, __ATOMIC_RELEASE);
+    return result;
 }
 
 void pfl_frames_free(struct pfl_frames *frames)
@@ -248,6 +250,8 @@ bool pfl_frames_find(const struct pfl_frames *frames, uint64_t address, struct p
 {
     if (search(frames->image, &frames->loaded, address, fde))
         return true;
+    if (!__atomic_load_n(&frames->has_debug, __ATOMIC_ACQUIRE))
+        return false;
     uint64_t start = fde->start;
     uint64_t end = fde->end;
     if (search(frames->image, &frames->debug, address, fde))

@@ -30,6 +30,7 @@ struct pfl_frames_index {
 struct pfl_frames {
     const struct pfl_image *image;
     struct pfl_frames_index loaded, debug;
+    bool has_debug; /* is set last, since other threads may be searching */
 };
 
 /* Returns 0 or -ENOMEM. A binary without a table gives an empty one. */

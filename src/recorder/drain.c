@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/thread.h"
+#include "ring/sampler.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -12,6 +13,7 @@
 
 enum {
     SETTLE_MS = 100, /* between writes to the file */
+    CPUS_PER_THREAD = 4, /* at least */
 };
 
 int pfl_drain_init(struct pfl_drain *drain, struct perflet_error *error)
@@ -64,10 +66,31 @@ static int take_round(struct pfl_drain *drain, bool is_last)
     while ((result = perflet_sampler_next(drain->sampler, &record, &drain->error)) > 0) {
         result = check(drain, pfl_pipeline_add(drain->pipeline, record));
         if (result < 0)
-            break;
+            return result;
+        pfl_sampler_hold(drain->sampler, pfl_pipeline_holds_records(drain->pipeline));
     }
-    return result < 0 ? result
-                      : check(drain, pfl_pipeline_end_round(drain->pipeline, began, is_last));
+    if (result == 0)
+        result = check(drain, pfl_pipeline_end_round(drain->pipeline, began, is_last));
+    pfl_sampler_hold(drain->sampler, false);
+    return result;
+}
+
+static uint64_t own_cpu_time(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * PFL_SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* A thread that is busy half of the time would not get through a burst. */
+static void keep_up(struct pfl_drain *drain, uint64_t elapsed)
+{
+    if (pfl_batch_threads(&drain->pipeline->batch) >= drain->most_threads)
+        return;
+    uint64_t before = drain->cpu_time;
+    drain->cpu_time = own_cpu_time();
+    if (drain->cpu_time - before > elapsed / 2 && !pfl_pipeline_add_thread(drain->pipeline))
+        drain->most_threads = 0;
 }
 
 /* False once the thread is to stop. */
@@ -89,10 +112,14 @@ static void *run(void *argument)
     int result = 0;
 
     ask_for_short_slices();
+    for (size_t count = 1; count < drain->threads && pfl_pipeline_add_thread(drain->pipeline); count++)
+        ;
+    drain->most_threads = drain->threads ? 0 : (size_t)sysconf(_SC_NPROCESSORS_ONLN) / CPUS_PER_THREAD;
     while (result == 0 && wait_for_records(drain)) {
         result = take_round(drain, false);
         uint64_t now = pfl_now();
         if (result == 0 && now - settled >= SETTLE_MS * PFL_MILLISECOND) {
+            keep_up(drain, now - settled);
             settled = now;
             result = check(drain, pfl_pipeline_settle(drain->pipeline));
         }

@@ -102,6 +102,7 @@ void pfl_pipeline_free(struct pfl_pipeline *pipeline)
     pfl_vector_free(&pipeline->stored);
     pfl_vector_free(&pipeline->events);
     pfl_writer_free(&pipeline->writer);
+    pfl_batch_free(&pipeline->batch);
     pfl_waits_free(&pipeline->waits);
     pfl_existing_free(&pipeline->existing);
     pfl_unwinder_destroy(pipeline->unwinder);
@@ -126,6 +127,7 @@ int pfl_pipeline_attach(struct pfl_pipeline *pipeline, const struct perflet_targ
     return result;
 }
 
+/* `*chain` is NULL, or what a batch has found. */
 static int unwind(struct pfl_pipeline *pipeline, const struct perflet_record *record,
                   const struct pfl_chain **chain)
 {
@@ -133,7 +135,8 @@ static int unwind(struct pfl_pipeline *pipeline, const struct perflet_record *re
     struct pfl_thread *thread = pfl_tasks_thread(&pipeline->tasks, record->pid, record->tid);
     if (!thread)
         return -ENOMEM;
-    *chain = pfl_unwind(pipeline->unwinder, attr, record, thread->space);
+    if (!*chain)
+        *chain = pfl_unwind(pipeline->unwinder, attr, record, thread->space);
     int added = (*chain)->status.truncation == PERFLET_TRUNCATION_UNKNOWN_CODE
                     ? pfl_existing_mend(&pipeline->existing, record, thread->space)
                     : 0;
@@ -141,15 +144,14 @@ static int unwind(struct pfl_pipeline *pipeline, const struct perflet_record *re
         *chain = pfl_unwind(pipeline->unwinder, attr, record, thread->space);
     if (thread->space->jit)
         pfl_jit_files_watch(thread->space->jit->jit);
-    pfl_pace_note(&pipeline->pace, attr, record, (*chain)->stack_used);
+    pfl_pace_note(&pipeline->pace, attr, record, *chain);
     return PFL_MIN(added, 0);
 }
 
-static int add_sample(struct pfl_pipeline *pipeline, const struct perflet_record *given)
+static int add_sample(struct pfl_pipeline *pipeline, const struct perflet_record *given, const struct pfl_chain *chain)
 {
     const struct pfl_stored_event *stored = &pipeline->stored.items[given->event];
     bool is_at_switch = given->event == pipeline->options.off_cpu_event;
-    const struct pfl_chain *chain = NULL;
     int result = unwind(pipeline, given, &chain);
     if (result == 0 && has_off_cpu(pipeline))
         result = pfl_waits_note_sample(&pipeline->waits, given, chain, is_at_switch);
@@ -183,28 +185,76 @@ int pfl_pipeline_add_made_up(void *context, const struct perflet_record *given)
     return result < 0 ? result : enqueue(pipeline, &record);
 }
 
-int pfl_pipeline_add(struct pfl_pipeline *pipeline, const struct perflet_record *record)
+static bool is_switch(const struct perflet_record *record)
 {
-    int result = pfl_existing_prepare(&pipeline->existing, record);
-    if (result < 0)
-        return result;
-    if (record->type == PERF_RECORD_SAMPLE)
-        return add_sample(pipeline, record);
+    return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
 
-    if (record->type == PERF_RECORD_LOST)
+static int add_other(struct pfl_pipeline *pipeline, const struct perflet_record *record)
+{
+    int result = 0;
+    if (record->type == PERF_RECORD_MMAP2)
+        pfl_pace_note_mapping(&pipeline->pace, record->time);
+if (record->type == PERF_RECORD_LOST)
         pipeline->lost += record->lost.lost;
-    bool is_switch =
-        record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
     if (has_off_cpu(pipeline))
         result = pfl_waits_note(&pipeline->waits, record);
-    return result < 0 || (is_switch && has_off_cpu(pipeline))
+    return result < 0 || (is_switch(record) && has_off_cpu(pipeline))
                ? result
                : pfl_pipeline_add_made_up(pipeline, record);
 }
 
+static int finish_batch(struct pfl_pipeline *pipeline)
+{
+    struct pfl_batch *batch = &pipeline->batch;
+    if (!batch->entries.count)
+        return 0;
+    int result = pfl_batch_unwind(batch) ? 0 : -ENOMEM;
+    pfl_vector_each (entry, &batch->entries)
+        if (result == 0)
+            result = entry->space ? add_sample(pipeline, &entry->record, pfl_batch_chain(batch, entry))
+                                  : add_other(pipeline, &entry->record);
+    pfl_batch_clear(batch);
+    return result;
+}
+
+/* Returns 1 if the record waits in the batch; else that has nothing left which must come first. */
+static int offer_to_batch(struct pfl_pipeline *pipeline, const struct perflet_record *record)
+{
+    struct pfl_batch *batch = &pipeline->batch;
+    const struct pfl_thread *thread =
+        record->type == PERF_RECORD_SAMPLE ? pfl_tasks_find(&pipeline->tasks, record->pid, record->tid) : NULL;
+    if ((thread && !thread->space->in_exec) || is_switch(record)) {
+        if (!pfl_batch_add(batch, record, pipeline->stored.items[record->event].sampled, thread ? thread->space : NULL))
+            return -ENOMEM;
+        return pfl_batch_is_full(batch) ? finish_batch(pipeline) ?: 1 : 1;
+    }
+    bool is_of_task = record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT;
+    bool must_follow = record->type == PERF_RECORD_LOST || pfl_batch_may_have(batch, is_of_task ? record->task.pid : record->pid);
+    return must_follow ? finish_batch(pipeline) : 0;
+}
+
+int pfl_pipeline_add(struct pfl_pipeline *pipeline, const struct perflet_record *record)
+{
+    int result = pfl_existing_prepare(&pipeline->existing, record);
+    if (result == 0 && pfl_batch_threads(&pipeline->batch) > 1)
+        result = offer_to_batch(pipeline, record);
+    if (result != 0)
+        return PFL_MIN(result, 0);
+    return record->type == PERF_RECORD_SAMPLE ? add_sample(pipeline, record, NULL) : add_other(pipeline, record);
+}
+
+bool pfl_pipeline_add_thread(struct pfl_pipeline *pipeline)
+{
+    /* Without copies of stacks there is little to share, and records may not be in their rings. */
+    return pipeline->stored.items[0].sampled->sample_stack_user && pfl_batch_add_thread(&pipeline->batch, pipeline->unwinder);
+}
+
 int pfl_pipeline_end_round(struct pfl_pipeline *pipeline, uint64_t time, bool is_last)
 {
-    int result = has_off_cpu(pipeline) ? pfl_waits_end_round(&pipeline->waits, time, is_last) : 0;
+    int result = finish_batch(pipeline);
+    if (result == 0 && has_off_cpu(pipeline))
+        result = pfl_waits_end_round(&pipeline->waits, time, is_last);
     return result < 0 || is_last ? result : pfl_existing_continue(&pipeline->existing);
 }
 

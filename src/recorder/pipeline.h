@@ -8,6 +8,7 @@
 #include "perfdata/writer.h"
 #include "profile/live.h"
 #include "record/order.h"
+#include "recorder/batch.h"
 #include "recorder/existing.h"
 #include "recorder/pace.h"
 #include "recorder/stored.h"
@@ -27,6 +28,7 @@ struct pfl_pipeline {
     struct pfl_binaries binaries;
     struct pfl_tasks tasks;
     struct pfl_unwinder *unwinder;
+    struct pfl_batch batch;
     struct pfl_existing existing;
     struct pfl_waits waits;
     struct pfl_writer writer;
@@ -51,6 +53,15 @@ int pfl_pipeline_attach(struct pfl_pipeline *pipeline, const struct perflet_targ
 
 /* Takes a record from the sampler. */
 int pfl_pipeline_add(struct pfl_pipeline *pipeline, const struct perflet_record *record);
+
+/* Whether records that it has taken must stay in their rings. At the end of a round none must. */
+static inline bool pfl_pipeline_holds_records(const struct pfl_pipeline *pipeline)
+{
+    return pipeline->batch.entries.count;
+}
+
+/* Between rounds, adds a thread that helps to unwind. False if there can be no more. */
+bool pfl_pipeline_add_thread(struct pfl_pipeline *pipeline);
 
 /* Takes a made-up record that is no sample; a pfl_record_handler. */
 int pfl_pipeline_add_made_up(void *pipeline, const struct perflet_record *record);

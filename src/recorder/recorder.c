@@ -114,6 +114,7 @@ static int prepare(struct perflet_recorder *recorder, const struct perflet_recor
     if (result == 0)
         result = check_writing(recorder, begin_file(recorder, &options), error);
     recorder->drain.sampler = recorder->sampler;
+    recorder->drain.threads = (size_t)PFL_MIN(options.threads, PFL_LARGEST_CREW);
     recorder->drain.pipeline = &recorder->pipeline;
     recorder->drain.file_name = pfl_output_name(&recorder->output);
     return result;

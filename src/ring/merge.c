@@ -87,7 +87,8 @@ static int advance(struct pfl_merge *merge, const struct pfl_demux *demux)
     struct pfl_lane *lane = merge->heap[0];
 
     lane->ring.tail += lane->front->size;
-    pfl_ring_release(&lane->ring);
+    if (!merge->holds)
+        pfl_ring_release(&lane->ring);
     merge->unfinished -= lane->ring.tail == lane->round_end;
     if (lane->ring.tail == lane->ring.head)
         merge->heap[0] = merge->heap[--merge->heap_count];
@@ -106,4 +107,11 @@ int pfl_merge_next(struct pfl_merge *merge, const struct pfl_demux *demux,
         return result;
     *record = merge->heap[0]->front;
     return 1;
+}
+
+void pfl_merge_hold(struct pfl_merge *merge, bool holds)
+{
+    for (size_t i = 0; merge->holds && !holds && i < merge->lane_count; i++)
+        pfl_ring_release(&merge->lanes[i].ring);
+    merge->holds = holds;
 }

@@ -26,6 +26,7 @@ struct pfl_merge {
     size_t heap_count;
     size_t unfinished; /* lanes that have not reached their round_end */
     bool in_round;
+    bool holds; /* records back from the kernel, after they were taken */
 };
 
 /* The caller then maps each lane's ring. Returns 0 or -ENOMEM. */
@@ -39,6 +40,8 @@ void pfl_merge_free(struct pfl_merge *merge);
  */
 int pfl_merge_next(struct pfl_merge *merge, const struct pfl_demux *demux,
                    const struct perf_event_header **record);
+
+void pfl_merge_hold(struct pfl_merge *merge, bool holds);
 
 /* The ring of the record that was last returned. */
 static inline struct pfl_ring *pfl_merge_current(const struct pfl_merge *merge)

@@ -1,4 +1,4 @@
-#include <perflet/sampler.h>
+#include "ring/sampler.h"
 
 #include "base/error.h"
 #include "base/file.h"
@@ -248,6 +248,11 @@ int perflet_sampler_next(struct perflet_sampler *sampler, const struct perflet_r
     }
     *next = record;
     return 1;
+}
+
+void pfl_sampler_hold(struct perflet_sampler *sampler, bool holds)
+{
+    pfl_merge_hold(&sampler->merge, holds);
 }
 
 /* It is the last word of a lone reading, and that of the first member in a group's. */

@@ -102,7 +102,8 @@ const struct pfl_chain *pfl_unwind(struct pfl_unwinder *unwinder,
     size_t kernel_count = chain->count;
 
     unwind_user_part(unwinder, attr, record, user_part, space);
-    space->in_exec &= !in_user;
+    if (space->in_exec && in_user)
+        space->in_exec = false;
     if (space->in_exec && chain->count > kernel_count + 1 &&
         is_inside_exec(space, chain->entries[kernel_count + 1]))
         pfl_chain_cut(chain, kernel_count, PERFLET_TRUNCATION_NONE);

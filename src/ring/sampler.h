@@ -1,0 +1,10 @@
+/* What the recorder needs of a sampler beyond its public calls. */
+#ifndef PFL_RING_SAMPLER_H
+#define PFL_RING_SAMPLER_H
+
+#include <perflet/sampler.h>
+
+/* While this is on, the bytes of the records that were taken stay in their rings. */
+void pfl_sampler_hold(struct perflet_sampler *sampler, bool holds);
+
+#endif
