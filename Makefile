@@ -28,6 +28,7 @@ test:
 	scripts/packages install build demo test
 	$(configure) -DPERFLET_TESTS=ON
 	$(compile)
+	scripts/node-tools
 	scripts/conda $(BUILD)/python 'python>=3.12'
 	scripts/test $(BUILD) $(TESTS)
 
@@ -40,10 +41,13 @@ bench:
 	scripts/packages install build demo test
 	$(configure) -DPERFLET_TESTS=ON
 	$(compile)
+	scripts/node-tools
 	$(BUILD)/bench/bench
+	node bench/page.mjs $(BUILD)
 
 lint:
 	scripts/packages install build test lint
+	scripts/node-tools
 	scripts/lint $(BUILD)/lint
 
 format:

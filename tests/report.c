@@ -1,119 +1,22 @@
 /* `perflet report` on a made-up recording, whose every number is known. */
+#include "invented.h"
 #include "recording.h"
-
-#include "perfdata/status.h"
-#include "perfdata/trailer.h"
-#include "perfdata/writer.h"
 
 #include <perflet/report.h>
 
-#include <fcntl.h>
-
-enum {
-    BASE = 0x400000,
-    START = 0x100,
-    MAIN = 0x200,
-    PARSE = 0x300,
-    HASH = 0x400, /* inlined into parse */
-    WALK = 0x500,
-    ODD = 0x600,
-};
-
-static const char odd_name[] = "a;b\n\033[2J\xff\"</i>";
-
-struct builder {
-    struct pfl_writer writer;
-    struct perflet_codec *codec;
-};
-
-static void add(struct builder *builder, const struct perflet_record *record)
-{
-    uint64_t bytes[128];
-    expect_ok(perflet_codec_encode(builder->codec, record, bytes, sizeof bytes, &error));
-    assert_int_equal(pfl_writer_add(&builder->writer, (void *)bytes), 0);
-}
-
-/* The offsets go from the leaf to the root, and end with 0. */
-static void add_samples(struct builder *builder, int count, uint64_t period,
-                        struct pfl_status status, const uint64_t *offsets)
-{
-    uint64_t chain[16] = {(uint64_t)PERF_CONTEXT_USER};
-    uint64_t word = pfl_status_pack(status);
-    struct perflet_record record = {.type = PERF_RECORD_SAMPLE, .misc = PERF_RECORD_MISC_USER};
-    size_t depth = 0;
-    for (; offsets[depth]; depth++)
-        chain[depth + 1] = BASE + offsets[depth] + (depth > 0);
-    record.pid = record.tid = 7;
-    record.sample.period = period;
-    record.sample.callchain = (struct perflet_callchain){depth + 1, chain};
-    record.sample.rest = (struct perflet_bytes){&word, sizeof word};
-    while (count--)
-        add(builder, &record);
-}
-
-static void add_names(struct pfl_names *names)
-{
-    static const struct {
-        uint64_t offset;
-        const char *function;
-    } plain[] = {
-        {START, "_start"}, {MAIN, "main"}, {PARSE, "parse"}, {WALK, "walk"}, {ODD, odd_name}};
-
-    const char *file = pfl_pool_string(&names->strings, "/src/app.c");
-    for (size_t i = 0; i < COUNT(plain); i++) {
-        struct perflet_frame frame = {.function =
-                                          pfl_pool_string(&names->strings, plain[i].function),
-                                      .file = file,
-                                      .line = (uint32_t)plain[i].offset >> 8};
-        assert_int_equal(pfl_names_add(names, plain[i].offset, &frame, 1), 0);
-    }
-    struct perflet_frame inlined[] = {
-        {.function = pfl_pool_string(&names->strings, "hash"), .file = file, .line = 40},
-        {.function = pfl_pool_string(&names->strings, "parse"), .file = file, .line = 31},
-    };
-    assert_int_equal(pfl_names_add(names, HASH, inlined, 2), 0);
-}
-
-#define STACK(...) ((const uint64_t[]){__VA_ARGS__, 0})
-
 static void make_recording(const char *comm)
 {
-    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE, .size = PERF_ATTR_SIZE_VER0};
-    attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
-    struct perflet_event event = {.name = "cpu-clock", .attr = &attr};
-    struct builder builder;
-    unlink("perf.data");
-    int fd = open("perf.data", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    expect_ok(perflet_codec_open(&attr, &builder.codec, &error));
-    assert_int_equal(pfl_writer_begin(&builder.writer, fd, &event, 1), 0);
-
-    add(&builder, &(struct perflet_record){.type = PERF_RECORD_COMM, .comm = {7, 7, comm}});
-    add(&builder, &(struct perflet_record){.type = PERF_RECORD_MMAP2,
-                                           .misc = PERF_RECORD_MISC_USER,
-                                           .mmap = {7, 7, BASE, 0x1000, .filename = "/gone/app"}});
-    struct pfl_status exact = {0};
-    add_samples(&builder, 4, 100000000, exact, STACK(HASH, MAIN, START));
-    add_samples(&builder, 1, 200000000, exact, STACK(PARSE, MAIN, START));
-    add_samples(&builder, 2, 100000000, exact, STACK(WALK, WALK, MAIN, START));
-    add_samples(&builder, 1, 100000000, (struct pfl_status){0, PFL_INFERENCE_LIVE_STACK, 3, 0},
-                STACK(WALK, PARSE, MAIN, START));
-    add_samples(&builder, 2, 50000000,
-                (struct pfl_status){.truncation = PERFLET_TRUNCATION_NO_BINARY}, STACK(ODD));
-
-    struct pfl_binaries binaries = {0};
-    struct pfl_name_set set = {0};
-    struct pfl_buffer trailer = {0};
-    add_names(pfl_name_set_get(&set, pfl_binaries_get(&binaries, "/gone/app", NULL)));
-    pfl_trailer_encode(&set, &trailer);
-    assert_int_equal(pfl_writer_finish(&builder.writer, &binaries, NULL), 0);
-    assert_int_equal(pfl_writer_append(&builder.writer, &trailer), 0);
-
-    pfl_buffer_free(&trailer);
-    pfl_name_set_free(&set);
-    pfl_binaries_free(&binaries);
-    pfl_writer_free(&builder.writer);
-    perflet_codec_close(builder.codec);
-    close(fd);
+    struct pfl_status inferred = {.inference = PFL_INFERENCE_LIVE_STACK, .exact_count = 3};
+    struct pfl_status truncated = {.truncation = PERFLET_TRUNCATION_NO_BINARY};
+    struct invention *app = invent("perf.data", "cpu-clock");
+    invent_app_code(app, "/src/app.c", "a;b\n\033[2J\xff\"</i>");
+    invent_thread(app, 7, 7, comm);
+    invent_samples(app, 4, 100000000, EXACT, STACK(HASH, MAIN, START));
+    invent_samples(app, 1, 200000000, EXACT, STACK(PARSE, MAIN, START));
+    invent_samples(app, 2, 100000000, EXACT, STACK(WALK, WALK, MAIN, START));
+    invent_samples(app, 1, 100000000, inferred, STACK(WALK, PARSE, MAIN, START));
+    invent_samples(app, 2, 50000000, truncated, STACK(ODD));
+    invent_end(app);
 }
 
 #define ODD_TEXT "a;b\\x0a\\x1b[2J\\xff\"</i>"
@@ -246,11 +149,14 @@ TEST(any_damage_gives_an_error_or_a_report)
         write_file("damaged.data", bytes, round % 4 ? size : random_below(size));
 
         struct perflet_profile *profile;
-        if (perflet_profile_open("damaged.data", NULL, &profile, &error) < 0) {
+        struct perflet_profile_options timed = {.size = sizeof timed,
+                                                .flags = PERFLET_PROFILE_TIMES};
+        if (perflet_profile_open("damaged.data", &timed, &profile, &error) < 0) {
             assert_true(error.code > 0 && error.code != ENOMEM && *error.message);
             continue;
         }
-        struct perflet_report_options options = {.size = sizeof options, .format = round % 3};
+        struct perflet_report_options options = {.size = sizeof options,
+                                                 .format = round % (PERFLET_REPORT_SPEEDSCOPE + 1)};
         expect_ok(perflet_report_write(profile, &options, sink, &error));
         perflet_profile_close(profile);
         reports++;

@@ -72,7 +72,7 @@ export class Painter {
         context.font = `${isInlined ? 'italic ' : ''}12px system-ui, sans-serif`;
         let text = name;
         let width = context.measureText(text).width;
-        for (let scope; width > room && (scope = /^\w+::/.exec(text)); ) {
+        for (let scope; width > room && (scope = /^\w+::(?=.{8})/.exec(text)); ) {
             text = text.slice(scope[0].length);
             width = context.measureText(text).width;
         }

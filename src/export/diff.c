@@ -144,6 +144,16 @@ static int check_views(const struct pfl_view *views)
     return -EDOM;
 }
 
+static bool counts_work(const struct pfl_measure *measure)
+{
+    const struct perf_event_attr *attr = measure->event->attr;
+    uint32_t kind = (uint32_t)attr->config;
+    if (attr->type == PERF_TYPE_HARDWARE)
+        return kind == PERF_COUNT_HW_INSTRUCTIONS || kind == PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
+    return attr->type == PERF_TYPE_BREAKPOINT ||
+           (attr->type == PERF_TYPE_SOFTWARE && kind == PERF_COUNT_SW_PAGE_FAULTS);
+}
+
 int pfl_diff_compare(struct pfl_diff *diff)
 {
     uint32_t flags = diff->views->options.flags;
@@ -157,6 +167,7 @@ int pfl_diff_compare(struct pfl_diff *diff)
     }
     if (result == 0) {
         diff->noise.shares_only = flags & PERFLET_REPORT_SHARES;
+        diff->noise.is_steady = counts_work(diff->views->measure);
         pfl_noise_learn(&diff->noise, sums.self.items, sums.self.count);
         pfl_branches_sum(&diff->tree);
         diff->growth = find_growth(diff, &sums);

@@ -91,8 +91,7 @@ int pfl_write_diff_graph(struct pfl_diff *diff)
         .describe = describe,
         .context = diff,
     };
-    uint64_t finest = diff->tree.list.items[0].total / PFL_FLAME_FINEST + 1;
-    if (link_by_name(diff, PFL_MAX(finest, pfl_view_least(views))) < 0)
+    if (link_by_name(diff, PFL_MAX(pfl_flame_least(&diff->tree), pfl_view_least(views))) < 0)
         return -ENOMEM;
     if (views->options.format == PERFLET_REPORT_HTML)
         fputs("<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"

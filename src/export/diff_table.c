@@ -4,8 +4,9 @@
 #include "export/json.h"
 
 enum {
-    DOUBTFUL_ROWS = 5,
-    ROOMY = 72, /* a narrower terminal gets only the change and the function */
+    DOUBTFUL_ROWS = 3,
+    DOUBTFUL_PERCENT = 1, /* of the whole, that such a row has grown by */
+    ROOMY = 72,           /* a narrower terminal gets only the change and the function */
 };
 
 /* With --shares, amounts are percentages of their run. */
@@ -55,14 +56,32 @@ static void write_change(const struct pfl_diff *diff, const struct pfl_change *c
                                  amount(diff, change->cost.weight[1], 1).text, change->name});
 }
 
-static void write_changes(const struct pfl_diff *diff, size_t first, size_t end)
+static void write_titles(const struct pfl_diff *diff)
 {
     bool by_total = diff->views->options.flags & PERFLET_REPORT_BY_TOTAL;
     write_cells(diff->views, "",
                 (const char *[]){"Change", "By", "Noise", "Old", "New",
                                  by_total ? "Function, with its callees" : "Function"});
-    for (size_t i = first; i < end; i++)
-        write_change(diff, &diff->changes.items[i]);
+}
+
+static void write_doubts(const struct pfl_diff *diff)
+{
+    size_t shown = 0;
+    for (size_t i = diff->real_count; i < diff->changes.count && shown < DOUBTFUL_ROWS; i++) {
+        const struct pfl_change *change = &diff->changes.items[i];
+        double growth = change->cost.weight[1] - change->cost.weight[0];
+        if (change->verdict.score <= 1 ||
+            (!diff->noise.shares_only &&
+             100 * growth < DOUBTFUL_PERCENT * diff->noise.whole.weight[0]))
+            continue;
+        if (!shown++) {
+            fputc('\n', diff->views->stream);
+            pfl_heading_write_wrapped(
+                diff->views, "Doubt:", "these grew within noise; longer recordings would tell");
+            write_titles(diff);
+        }
+        write_change(diff, change);
+    }
 }
 
 static void write_heading(const struct pfl_diff *diff)
@@ -105,21 +124,14 @@ int pfl_write_diff_text(struct pfl_diff *diff)
     write_heading(diff);
     if (real) {
         fputc('\n', view->stream);
-        write_changes(diff, 0, shown);
+        write_titles(diff);
     }
+    for (size_t i = 0; i < shown; i++)
+        write_change(diff, &diff->changes.items[i]);
     if (shown < real)
         fprintf(view->stream, "%21s(%zu more)\n", "", real - shown);
 
-    size_t end = real;
-    while (end < PFL_MIN(diff->changes.count, real + DOUBTFUL_ROWS) &&
-           diff->changes.items[end].verdict.score > 1)
-        end++;
-    if (end > real) {
-        fputc('\n', view->stream);
-        pfl_heading_write_wrapped(
-            view, "Doubt:", "these grew too, but within noise; longer recordings would tell");
-        write_changes(diff, real, end);
-    }
+    write_doubts(diff);
     return 0;
 }
 

@@ -8,7 +8,21 @@ enum {
     ROW = 17,
     LINE = 18,
     MARGIN = 10,
+    FINEST = 5000, /* a box is at least this fraction of the whole */
+    MOST_BOXES = 6000,
 };
+
+uint64_t pfl_flame_least(const struct pfl_branches *tree)
+{
+    uint64_t whole = tree->list.count ? tree->list.items[0].total : 0;
+    for (uint64_t least = whole / FINEST + 1;; least += least / 4 + 1) {
+        size_t boxes = 0;
+        pfl_vector_each (branch, &tree->list)
+            boxes += branch->total >= least;
+        if (boxes <= MOST_BOXES || least > whole / 100)
+            return least;
+    }
+}
 
 static void write_top(FILE *stream, const struct pfl_flame *flame, size_t lines, size_t height)
 {
@@ -71,8 +85,7 @@ int pfl_flame_write(FILE *stream, const struct pfl_flame *flame)
     write_top(stream, flame, lines, top + rows * ROW + MARGIN);
     depth = 0;
     for (uint32_t at = 0; (at = pfl_branches_next(tree, at, &depth));) {
-        write_box(stream, flame, at, starts[depth],
-                  top + (flame->hangs ? depth - 1 : rows - depth) * ROW);
+        write_box(stream, flame, at, starts[depth], top + (depth - 1) * ROW);
         starts[depth + 1] = starts[depth];
         starts[depth] += tree->list.items[at].total;
     }

@@ -5,10 +5,6 @@
 #include "export/branches.h"
 #include "export/heading.h"
 
-enum {
-    PFL_FLAME_FINEST = 10000, /* a box is at least this fraction of the whole */
-};
-
 struct pfl_flame_box {
     const char *name;
     struct pfl_words details;
@@ -19,12 +15,14 @@ struct pfl_flame_box {
 struct pfl_flame {
     const struct pfl_branches *tree;
     const char *lines[4]; /* above the graph: a title and what follows it, up to a NULL */
-    bool hangs;           /* the roots are at the top */
     void (*describe)(const void *context, uint32_t branch, struct pfl_flame_box *box);
     const void *context;
 };
 
-/* Returns 0 or -ENOMEM. */
+/* The least weight of a box, such that a browser copes with their number. The tree is summed. */
+uint64_t pfl_flame_least(const struct pfl_branches *tree);
+
+/* The roots are at the top. Returns 0 or -ENOMEM. */
 int pfl_flame_write(FILE *stream, const struct pfl_flame *flame);
 
 #endif

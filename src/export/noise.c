@@ -5,7 +5,8 @@
 #define FALSE_ALARMS 0.005 /* the chance of any in a comparison */
 #define LEAST_SCATTER 0.01
 #define MOST_SCATTER 0.25
-#define MACHINE_DRIFT 0.25  /* of the whole, between runs of one program on a shared machine */
+#define MACHINE_DRIFT 0.25 /* of the whole, between runs of one program on a shared machine */
+#define STEADY_DRIFT 0.02
 #define MEDIAN_SCORE 0.6745 /* of a normal distribution */
 
 enum {
@@ -54,18 +55,44 @@ static double share_score(const struct pfl_noise *noise, const struct pfl_cost *
                : 0;
 }
 
+/* A cost that came or went says nothing about noise. */
+static bool is_telling(const struct pfl_noise *noise, const struct pfl_cost *cost)
+{
+    return cost->weight[0] > 0 && cost->weight[1] > 0 && samples_in(noise, cost) >= TELLING_SAMPLES;
+}
+
+/* The median factor from old to new. Unlike that of the whole, a few real changes do not move it.
+ */
+static double usual_ratio(const struct pfl_noise *noise, const struct pfl_cost *costs, size_t count)
+{
+    double low = 1e-6;
+    double high = 1e6;
+    while (high > low * 1.001) {
+        double middle = sqrt(low * high);
+        long balance = 0;
+        for (size_t i = 0; i < count; i++)
+            if (is_telling(noise, &costs[i]))
+                balance += costs[i].weight[1] > middle * costs[i].weight[0] ? 1 : -1;
+        *(balance > 0 ? &low : &high) = middle;
+    }
+    return low;
+}
+
 /* Whether over half of the well sampled costs are further off than half of them should be. */
-static bool scatters_more(const struct pfl_noise *noise, const struct pfl_cost *costs, size_t count)
+static bool scatters_more(const struct pfl_noise *noise, const struct pfl_cost *costs, size_t count,
+                          double ratio)
 {
     size_t telling = 0;
     size_t far = 0;
     for (size_t i = 0; i < count; i++) {
-        /* A cost that came or went says nothing about noise. */
-        if (samples_in(noise, &costs[i]) < TELLING_SAMPLES || !costs[i].weight[0] ||
-            !costs[i].weight[1])
+        if (!is_telling(noise, &costs[i]))
             continue;
+        struct pfl_cost cost = costs[i];
+        cost.weight[1] /= ratio;
+        cost.squares[1] /= ratio * ratio;
         telling++;
-        far += fabs(share_score(noise, &costs[i])) > MEDIAN_SCORE;
+        far +=
+            fabs(cost.weight[1] - cost.weight[0]) > MEDIAN_SCORE * weight_deviation(noise, &cost);
     }
     return telling >= TELLING_COSTS && 2 * far > telling;
 }
@@ -82,8 +109,9 @@ void pfl_noise_raise_bar(struct pfl_noise *noise, const struct pfl_cost *costs, 
 void pfl_noise_learn(struct pfl_noise *noise, const struct pfl_cost *costs, size_t count)
 {
     pfl_noise_raise_bar(noise, costs, count);
+    double ratio = usual_ratio(noise, costs, count);
     for (noise->scatter = LEAST_SCATTER;
-         noise->scatter < MOST_SCATTER && scatters_more(noise, costs, count);)
+         noise->scatter < MOST_SCATTER && scatters_more(noise, costs, count, ratio);)
         noise->scatter *= 1.1;
 }
 
@@ -120,7 +148,8 @@ struct pfl_verdict pfl_noise_judge_whole(const struct pfl_noise *noise)
     const struct pfl_cost *whole = &noise->whole;
     double change = whole->weight[1] - whole->weight[0];
     double margin = hypot(noise->bar * weight_deviation(noise, whole),
-                          MACHINE_DRIFT * fmin(whole->weight[0], whole->weight[1]));
+                          (noise->is_steady ? STEADY_DRIFT : MACHINE_DRIFT) *
+                              fmin(whole->weight[0], whole->weight[1]));
     bool is_real = fabs(change) > margin && !noise->shares_only;
     return (struct pfl_verdict){change / margin * noise->bar, margin, is_real ? change : 0};
 }

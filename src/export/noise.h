@@ -20,6 +20,7 @@ struct pfl_cost {
 struct pfl_noise {
     struct pfl_cost whole;
     bool shares_only;
+    bool is_steady; /* the event counts work, which a busy machine does not change */
     double scatter; /* how much costs differ between runs beyond sampling, as a fraction of them */
     double bar;     /* the standard deviations that a real change exceeds */
 };

@@ -175,6 +175,18 @@ static void put_heading(struct encoder *encoder)
                PFL_MAX(PFL_MIN(profile->duration, profile->until), profile->from) - profile->from);
 }
 
+/* pprof takes the first mapping for the program, which is the first file that a command maps. */
+static void put_program(struct encoder *encoder)
+{
+    const struct pfl_binary *first = NULL;
+    pfl_vector_each (location, &encoder->view->profile->locations)
+        if (location->binary->kind == PFL_BINARY_FILE &&
+            (!first || location->binary->index < first->index))
+            first = location->binary;
+    if (first)
+        mapping_of(encoder, first->path);
+}
+
 static void put_comment(struct encoder *encoder, const char *text)
 {
     if (*text)
@@ -185,6 +197,7 @@ static int encode(struct encoder *encoder)
 {
     struct pfl_view *view = encoder->view;
     put_heading(encoder);
+    put_program(encoder);
     put_comment(encoder, pfl_heading_samples(view).text);
     put_comment(encoder, pfl_heading_stacks(view).text);
     put_comment(encoder, pfl_heading_filters(view).text);

@@ -45,13 +45,12 @@ int pfl_write_svg(struct pfl_view *view)
         .tree = &drawing.tree,
         .lines = {pfl_heading_title(view), words[0].text, words[1].text,
                   *words[2].text ? words[2].text : NULL},
-        .hangs = view->options.flags & PERFLET_REPORT_CALLERS,
         .describe = describe,
         .context = &drawing,
     };
-    int result = pfl_view_grow(view, &drawing.tree, flame.hangs);
+    int result = pfl_view_grow(view, &drawing.tree, view->options.flags & PERFLET_REPORT_CALLERS);
     uint32_t *ranks = result == 0 ? pfl_labels_rank(&view->labels) : NULL;
-    uint64_t least = view->summary.period / PFL_FLAME_FINEST + 1;
+    uint64_t least = pfl_flame_least(&drawing.tree);
     result = ranks ? pfl_branches_link(&drawing.tree, least, ranks) : -ENOMEM;
     if (result == 0)
         result = pfl_flame_write(view->stream, &flame);

@@ -1,4 +1,5 @@
 // Opens files in the installed Chromium, for the tests and the benchmark. PERFLET_CHROMIUM names another.
+import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
@@ -13,7 +14,7 @@ export function launch() {
     });
 }
 
-/** The page's `problems` collects its errors, its dialogs and whatever else it asks for. */
+/** The page's `problems` collects its errors, and whatever else it asks for. */
 export async function open(browser, path, fragment = '', options = {}) {
     const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, offline: true, ...options });
     const url = pathToFileURL(path).href;
@@ -30,3 +31,22 @@ export async function painted(page) {
     await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
     return page;
 }
+
+/** Runs the case that the command line names. It gets a function that opens pages, which must have no problems. */
+export async function runCase(cases) {
+    const browser = await launch();
+    const pages = [];
+    try {
+        await cases[process.argv[2]](async (...rest) => {
+            pages.push(await open(browser, ...rest));
+            return pages.at(-1);
+        });
+        assert.deepEqual(pages.flatMap((page) => page.problems), []);
+    } finally {
+        await browser.close();
+    }
+}
+
+/** As in tests/support/invented.h. */
+export const ODD_SHOWN = '</script><i>&;\'"\\x0a\\x1b[2J\\xff]]>';
+export const ODD_COMM_SHOWN = '<b>;"\\x0d\\x1bc\\xc3';

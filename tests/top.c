@@ -1,0 +1,202 @@
+/* `perflet top` in tmux, and the snapshots that it shows. */
+#include "recording.h"
+
+#include <perflet/recorder.h>
+#include <perflet/report.h>
+
+#include <malloc.h>
+#include <regex.h>
+#include <signal.h>
+
+#define SECOND UINT64_C(1000000000)
+#define PATIENCE 30
+
+#define tmux(...) run("tmux", "-S", "tmux.socket", "-f", "/dev/null", __VA_ARGS__)
+#define need_tmux() skip_unless(run("tmux", "-V").status == 0, "tmux is not installed")
+
+static int close_terminal(__attribute__((unused)) void **state)
+{
+    tmux("kill-server");
+    unlink("tmux.socket");
+    return 0;
+}
+
+/* Afterwards the terminal shows the exit status, and whether its settings are back. */
+static void open_terminal(const char *command)
+{
+    struct process server = tmux("new-session", "-d", "-x", "100", "-y", "30",
+                                 format("trap : INT; mode=$(stty -g); %s; echo status $?; "
+                                        "[ $mode = $(stty -g) ] && echo restored; sleep %d",
+                                        command, PATIENCE));
+    expect_status(server, 0);
+}
+
+static char *wait_for_screen(const char *pattern)
+{
+    regex_t compiled;
+    assert_int_equal(regcomp(&compiled, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB), 0);
+    char *screen;
+    for (double end = now() + PATIENCE;
+         regexec(&compiled, screen = tmux("capture-pane", "-p").out, 0, NULL, 0); usleep(50000))
+        expect(now() < end, "no /%s/ in:\n%s", pattern, screen);
+    regfree(&compiled);
+    return screen;
+}
+
+TEST(keys_lead_to_callers_and_callees_and_out)
+{
+    need_sampling();
+    need_tmux();
+    open_terminal("./perflet top -d 0.2 -- sh -c 'echo its $((6 * 7)); exec ./known split 60'");
+    expect_no_text(wait_for_screen("Function\n +9[0-9].* known +spin "), "its 42");
+    tmux("send-keys", "Enter");
+    wait_for_screen("then its callers\n.* spin\n +(6[5-9]|7[0-4])\\..* seventy\n");
+    wait_for_screen("^ +(2[5-9]|3[0-4])\\..* thirty$");
+
+    tmux("send-keys", "Left", "s", "Down", "Down", "Up", "e");
+    wait_for_screen("then its callees\n.*( _start|__libc_start.*|main|split)\n");
+    tmux("send-keys", "Escape");
+    tmux("resize-window", "-x", "44", "-y", "10");
+    wait_for_screen("^ +Self +Total  Function\n(.*\n){1,5}q quit");
+    tmux("resize-window", "-x", "100", "-y", "50");
+    tmux("send-keys", "q");
+    const char *end = wait_for_screen("status 0\nrestored");
+    expect_text(end, "its 42\nSamples: ");
+    expect_text(end, "spin");
+}
+
+TEST(it_follows_a_process_and_leaves_it_running)
+{
+    need_sampling();
+    need_tmux();
+    output_of("cp", "known", "a\033[2Jb");
+    struct process known = start(NULL, "./a\033[2Jb", "middle", "60");
+    open_terminal(format("./perflet top -d 0.2 -p %d", known.pid));
+    wait_for_screen("a\\\\x1b\\[2Jb +spin ");
+    tmux("send-keys", "C-c");
+    wait_for_screen("status 0\nrestored");
+    kill(known.pid, SIGUSR1);
+    assert_int_equal(finish(known).status, -SIGUSR1);
+}
+
+TEST(without_a_terminal_it_prints_tables)
+{
+    need_sampling();
+    struct process top = run("./perflet", "top", "-d", "0.3", "--focus", "thirty", "sh", "-c",
+                             "./known split 1; exit 7");
+    expect_status(top, 7);
+    assert_true(count_text(top.out, " thirty") >= 4);
+    expect_text(top.out, "  spin (");
+    expect_no_text(top.out, "seventy");
+    expect_no_text(top.out, "\033");
+
+    top = run("./perflet", "top", "--focus", "(", "touch", "ran");
+    expect_status(top, 2);
+    assert_int_equal(access("ran", F_OK), -1);
+    assert_int_equal(run("./perflet", "top", "./missing").status, 127);
+    top = run("sh", "-c", "./perflet top -e cpu-clock -d 0.1 ./known middle 600 | head -1");
+    expect_text(top.out, "Samples: ");
+    assert_string_equal(top.err, "");
+}
+
+TEST(with_no_target_it_watches_the_system)
+{
+    skip_unless(run("./perflet", "stat", "-a", "-e", "cpu-clock", "true").status == 0,
+                "measuring all CPUs is not permitted");
+    const char *name = format("own%d", getpid());
+    output_of("cp", "known", name);
+    struct process known = start(NULL, format("./%s", name), "middle", "60");
+    struct process top = run("./perflet", "top", "--comm", name, "--duration", "1");
+    kill(known.pid, SIGKILL);
+    finish(known);
+    expect_status(top, 0);
+    expect_text(top.out, "  spin (");
+}
+
+TEST(jit_code_that_comes_later_gets_its_name)
+{
+    need_sampling();
+    need_program("node");
+    const char *top = output_of(
+        "./perflet", "top", "-d", "0.2", "--window", "0.5", "-s", "total", "--percent-limit", "20",
+        "node", "--perf-basic-prof", "--no-opt", "--interpreted-frames-native-stack", "-e",
+        "process.on('exit', () => fs.writeFileSync('pid', `${process.pid}`));"
+        "for (const name of ['early', 'late']) eval(`(function ${name}() {"
+        " for (const end = Date.now() + 1200; Date.now() < end;); })()`)");
+    unlink(format("/tmp/perf-%s.map", read_file("pid", NULL)));
+    const char *early = strstr(top, "early");
+    expect(early && strstr(early, "late"), "no early and then late in:\n%s", top);
+}
+
+static void note_function(const struct perflet_function *function, void *text)
+{
+    *(char **)text = format("%s %s", *(char **)text, function->name);
+}
+
+static char *snapshot_functions(struct perflet_recorder *recorder, uint64_t window)
+{
+    struct perflet_profile *profile;
+    char *text = "";
+    expect_ok(perflet_recorder_snapshot(recorder, window, 0, &profile, &error));
+    expect_ok(perflet_report_functions(profile, NULL, note_function, &text, &error));
+    return text;
+}
+
+static struct perflet_recorder *start_live(struct perflet_command *command, uint64_t frequency)
+{
+    struct perflet_recorder *recorder;
+    struct perflet_recorder_options options = {.size = sizeof options,
+                                               .command = command,
+                                               .events = "cpu-clock",
+                                               .frequency = frequency,
+                                               .flags = PERFLET_RECORDER_LIVE};
+    expect_ok(perflet_recorder_open(&options, &recorder, &error));
+    expect_ok(perflet_recorder_start(recorder, &error));
+    return recorder;
+}
+
+TEST(a_snapshot_forgets_what_is_older_than_its_window)
+{
+    need_sampling();
+    struct perflet_recorder *recorder = start_live(NULL, 999);
+    burn(0.2);
+    expect_ok(perflet_recorder_finish(recorder, NULL, &error));
+    expect_text(snapshot_functions(recorder, 100 * SECOND), " burn");
+    expect_text(snapshot_functions(recorder, 100 * SECOND), " burn");
+    assert_string_equal(snapshot_functions(recorder, 1), "");
+    assert_string_equal(snapshot_functions(recorder, 100 * SECOND), "");
+    perflet_recorder_close(recorder);
+}
+
+TEST(memory_stays_steady)
+{
+    need_sampling();
+    struct perflet_command *command;
+    char *words[] = {"./known", "deep", "60", NULL};
+    expect_ok(perflet_command_open(words, &command, &error));
+    struct perflet_recorder *recorder = start_live(command, 4999);
+    size_t least[2] = {SIZE_MAX, SIZE_MAX}; /* in the second and in the last quarter */
+    uint64_t samples = 0;
+    for (int round = 0; round < 40; round++) {
+        struct perflet_profile *profile;
+        usleep(100000);
+        expect_ok(perflet_recorder_snapshot(recorder, SECOND / 2, 0, &profile, &error));
+        samples += perflet_profile_summary(profile, 0)->samples;
+        assert_in_range(perflet_profile_summary(profile, 0)->samples, 0, 3000);
+        struct mallinfo2 heap = mallinfo2();
+        if (round / 10 % 2 && heap.uordblks + heap.hblkhd < least[round / 20])
+            least[round / 20] = heap.uordblks + heap.hblkhd;
+    }
+    kill(perflet_command_pid(command), SIGKILL);
+    perflet_command_wait(command, -1, NULL, NULL);
+    perflet_recorder_close(recorder);
+    perflet_command_close(command);
+    assert_true(samples > 1000);
+    expect(least[1] < least[0] + (4 << 20), "from %zu to %zu bytes", least[0], least[1]);
+}
+
+RUN_TESTS(cmocka_unit_test_teardown(keys_lead_to_callers_and_callees_and_out, close_terminal),
+          cmocka_unit_test_teardown(it_follows_a_process_and_leaves_it_running, close_terminal),
+          CASE(without_a_terminal_it_prints_tables), CASE(with_no_target_it_watches_the_system),
+          CASE(jit_code_that_comes_later_gets_its_name),
+          CASE(a_snapshot_forgets_what_is_older_than_its_window), CASE(memory_stays_steady))
