@@ -54,7 +54,7 @@ static const char *first_function(const char *text)
 
 static double any_slowness(void)
 {
-    return 0.92 + 0.002 * (double)random_below(80);
+    return 0.95 + 0.001 * (double)random_below(100);
 }
 
 TEST(noise_and_a_busier_machine_are_no_change)

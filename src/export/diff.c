@@ -1,6 +1,7 @@
 #include "export/diff.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "export/heading.h"
 
 #include <math.h>
@@ -33,6 +34,21 @@ static int add_name(struct pfl_diff *diff, struct sums *sums, struct pfl_view *v
     return fits ? 0 : -ENOMEM;
 }
 
+/* What else the machine does decides these, and they come in bursts that pass for a change. */
+static bool is_interrupt(const struct pfl_view *view)
+{
+    static const char *const entries[] = {"asm_sysvec_", "asm_common_interrupt",
+                                          "el0t_64_irq", "el1h_64_irq",
+                                          "__irq_usr",   "__irq_svc"};
+    for (size_t i = view->options.focus ? 0 : view->path.length; i--;) {
+        const struct pfl_label *label = pfl_view_label(view, view->path.labels[i]);
+        for (size_t j = 0; label->kind == PFL_LABEL_KERNEL && j < PFL_COUNT(entries); j++)
+            if (pfl_text_starts_with(label->text, entries[j]))
+                return true;
+    }
+    return false;
+}
+
 static int add_path(struct pfl_diff *diff, struct sums *sums, int run)
 {
     struct pfl_view *view = &diff->views[run];
@@ -49,9 +65,11 @@ static int add_path(struct pfl_diff *diff, struct sums *sums, int run)
     pfl_cost_add(&diff->noise.whole, &cost);
     sums->paths++;
     bool has_leaf = false;
+    bool is_left_out = is_interrupt(view);
+    diff->interrupts[run] += is_left_out ? cost.weight[run] : 0;
     for (size_t i = path->length; sums->name_of_label.items && sums->self.items && i--;) {
         uint32_t name = sums->keys.items[i] = sums->name_of_label.items[path->labels[i]];
-        if (!pfl_view_label(view, path->labels[i])->frame)
+        if (is_left_out || !pfl_view_label(view, path->labels[i])->frame)
             continue;
         if (!has_leaf)
             pfl_cost_add(&sums->self.items[name], &cost);

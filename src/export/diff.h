@@ -19,6 +19,8 @@ struct pfl_diff {
     struct pfl_branches tree;              /* of names; it weighs both runs together */
     PFL_VECTOR(struct pfl_cost) by_branch; /* of the paths that end there */
 
+    double interrupts[2]; /* their weight, which counts for no function */
+
     struct pfl_noise noise;
     PFL_VECTOR(struct pfl_change) changes; /* real ones first, and growth before the rest */
     size_t real_count;

@@ -5,8 +5,8 @@
 
 enum {
     DOUBTFUL_ROWS = 3,
-    DOUBTFUL_PERCENT = 1, /* of the whole, that such a row has grown by */
-    ROOMY = 72,           /* a narrower terminal gets only the change and the function */
+    NOTABLE_PERCENT = 1, /* of the whole */
+    ROOMY = 72,          /* a narrower terminal gets only the change and the function */
 };
 
 /* With --shares, amounts are percentages of their run. */
@@ -72,7 +72,7 @@ static void write_doubts(const struct pfl_diff *diff)
         double growth = change->cost.weight[1] - change->cost.weight[0];
         if (change->verdict.score <= 1 ||
             (!diff->noise.shares_only &&
-             100 * growth < DOUBTFUL_PERCENT * diff->noise.whole.weight[0]))
+             100 * growth < NOTABLE_PERCENT * diff->noise.whole.weight[0]))
             continue;
         if (!shown++) {
             fputc('\n', diff->views->stream);
@@ -105,12 +105,21 @@ static void write_heading(const struct pfl_diff *diff)
     if (!diff->noise.shares_only)
         pfl_heading_write_wrapped(views, "Total:", text);
 
+    double interrupts[] = {100 * diff->interrupts[0] / whole[0],
+                           100 * diff->interrupts[1] / whole[1]};
+    snprintf(text, sizeof text,
+             "interrupts took %.1f%% and %.1f%%; with --focus they are compared too", interrupts[0],
+             interrupts[1]);
+    if (interrupts[0] >= NOTABLE_PERCENT || interrupts[1] >= NOTABLE_PERCENT)
+        pfl_heading_write_wrapped(views, "Aside:", text);
+
     if (diff->real_count)
         snprintf(text, sizeof text, "%zu function%s changed beyond noise", diff->real_count,
                  diff->real_count == 1 ? "" : "s");
     else if (is_real || diff->growth > 0)
-        snprintf(text, sizeof text, "the cost changed, but no function stands out%s",
-                 diff->growth > 0 && !is_real ? "; try --sort total" : "");
+        snprintf(text, sizeof text, "no function stands out%s",
+                 is_real ? ": the amount of work changed, or the machine's speed"
+                         : ", but a subtree grew; try --sort total");
     else
         snprintf(text, sizeof text, "no change beyond noise");
     pfl_heading_write_wrapped(views, "Result:", text);

@@ -6,6 +6,7 @@
 #define LEAST_SCATTER 0.01
 #define MOST_SCATTER 0.25
 #define MACHINE_DRIFT 0.25 /* of the whole, between runs of one program on a shared machine */
+#define UNEVENNESS 0.4     /* of a change in the machine's speed: some code feels it more */
 #define STEADY_DRIFT 0.02
 #define MEDIAN_SCORE 0.6745 /* of a normal distribution */
 
@@ -78,7 +79,7 @@ static double usual_ratio(const struct pfl_noise *noise, const struct pfl_cost *
     return low;
 }
 
-/* Whether over half of the well sampled costs are further off than half of them should be. */
+/* Whether clearly over half of the well sampled costs are further off than half should be. */
 static bool scatters_more(const struct pfl_noise *noise, const struct pfl_cost *costs, size_t count,
                           double ratio)
 {
@@ -94,7 +95,7 @@ static bool scatters_more(const struct pfl_noise *noise, const struct pfl_cost *
         far +=
             fabs(cost.weight[1] - cost.weight[0]) > MEDIAN_SCORE * weight_deviation(noise, &cost);
     }
-    return telling >= TELLING_COSTS && 2 * far > telling;
+    return (double)(2 * far) > (double)telling + 2 * sqrt((double)telling);
 }
 
 void pfl_noise_raise_bar(struct pfl_noise *noise, const struct pfl_cost *costs, size_t count)
@@ -109,9 +110,17 @@ void pfl_noise_raise_bar(struct pfl_noise *noise, const struct pfl_cost *costs, 
 void pfl_noise_learn(struct pfl_noise *noise, const struct pfl_cost *costs, size_t count)
 {
     pfl_noise_raise_bar(noise, costs, count);
+    size_t telling = 0;
+    for (size_t i = 0; i < count; i++)
+        telling += is_telling(noise, &costs[i]);
+    noise->scatter = LEAST_SCATTER;
+    if (telling < TELLING_COSTS)
+        return;
+
     double ratio = usual_ratio(noise, costs, count);
-    for (noise->scatter = LEAST_SCATTER;
-         noise->scatter < MOST_SCATTER && scatters_more(noise, costs, count, ratio);)
+    if (!noise->shares_only && !noise->is_steady)
+        noise->scatter = fmin(fmax(LEAST_SCATTER, UNEVENNESS * fabs(log(ratio))), MOST_SCATTER);
+    while (noise->scatter < MOST_SCATTER && scatters_more(noise, costs, count, ratio))
         noise->scatter *= 1.1;
 }
 

@@ -13,8 +13,8 @@ await runCase({
         const page = await open(requireTool.resolve('speedscope/dist/release/index.html'));
         await page.setInputFiles('input[type=file]', 'out.speedscope.json');
         await page.getByText('Sandwich').click();
-        await page.waitForSelector('tbody tr:not([title])');
-        const rows = await page.$$eval('tbody tr:not([title])',
+        await page.waitForSelector('table > tr');
+        const rows = await page.$$eval('table > tr',
             (all) => all.map((row) => row.innerText.replace(/\s+/g, ' ').trim()));
         assert.deepEqual(rows.slice(0, 3).sort(), [
             '200.00ms (25%) 200.00ms (25%) walk',

@@ -58,7 +58,8 @@ await runCase({
 
         const [plain, inlined, cut, jit] = [await colorAt(page, 0.3, 4), await colorAt(page, 0.3, 5),
             await colorAt(page, odd, 2, 0.4), await colorAt(page, odd, 3, 0.4)];
-        assert(inlined[2] > plain[2] + 30 && cut[0] > cut[1] + 80 && jit[1] > jit[0] + 30, `${[plain, inlined, cut, jit]}`);
+        assert(inlined[2] > plain[2] + 30 && cut[0] > cut[1] + 80 && jit[1] > jit[0] + 30,
+            `${[plain, inlined, cut, jit]}`);
 
         await page.mouse.click(...(await point(page, 0.5, 4)));
         assert.match(await tipAt(page, 0.65, 5), /^hash40.00% .* 66.67% of the zoom/);
@@ -98,7 +99,8 @@ await runCase({
         await page.click('#callers >> text=parse');
         assert.deepEqual(await rows(page, '#callees'), ['57.14%|hash inlined', '14.29%|walk']);
         const lines = await rows(page, '#source');
-        assert.deepEqual([lines[2], lines[3], lines[7]], ['28.57%|42.86%|3|line 3', '||4|line 4', '|57.14%|31|line 31']);
+        assert.deepEqual([lines[2], lines[3], lines[7]],
+            ['28.57%|42.86%|3|line 3', '||4|line 4', '|57.14%|31|line 31']);
 
         const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
         assert.equal(await paper(), 'rgb(20, 23, 28)');
