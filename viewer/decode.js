@@ -49,11 +49,12 @@ class Numbers {
     }
 
     next() {
-        let byte = this.bytes[this.at++];
+        const { bytes } = this;
+        let byte = bytes[this.at++];
         let number = byte & 127;
-        for (let scale = 128; byte > 127; scale *= 128) {
-            byte = this.bytes[this.at++];
-            number += (byte & 127) * scale;
+        for (let shift = 7; byte > 127; shift += 7) {
+            byte = bytes[this.at++];
+            number += shift < 28 ? (byte & 127) << shift : (byte & 127) * 2 ** shift;
         }
         return number;
     }
@@ -92,9 +93,14 @@ function readNodes(numbers, count, funcOfFrame) {
     return { parent, frame, func, end };
 }
 
-/** @param {Numbers} numbers @param {number} count @param {Int32Array} parent */
-function readStacks(numbers, count, parent) {
-    const [node, inferredNode, event, trust] = [0, 0, 0, 0].map(() => new Int32Array(count));
+/**
+ * `kind` is that of the innermost function. The small arrays keep a pass over the samples in the cache.
+ * @param {Numbers} numbers @param {Tables} tables @param {ReturnType<typeof readNodes>} nodes
+ */
+function readStacks(numbers, { stackCount: count, functions }, { parent, func }) {
+    const kinds = Uint8Array.from(functions, (about) => about.kind);
+    const [node, inferredNode] = [new Int32Array(count), new Int32Array(count)];
+    const [event, trust, kind] = [new Uint16Array(count), new Uint8Array(count), new Uint8Array(count)];
     for (let i = 0, last = 0; i < count; i++) {
         node[i] = last += numbers.next();
         const levels = numbers.next();
@@ -102,13 +108,17 @@ function readStacks(numbers, count, parent) {
         for (let level = 1; level < levels; level++) inferredNode[i] = parent[inferredNode[i]];
         event[i] = numbers.next();
         trust[i] = numbers.next();
+        kind[i] = kinds[func[last]];
     }
-    return { node, inferredNode, event, trust };
+    return { node, inferredNode, event, trust, kind };
 }
 
-/** @param {number} code */
-function unzigzag(code) {
-    return code % 2 ? -(code + 1) / 2 : code / 2;
+/** @param {Numbers} numbers @param {Float64Array} values @param {boolean} isZigzag */
+function readChanges(numbers, values, isZigzag) {
+    for (let i = 0; i < values.length; i++) {
+        const code = numbers.next();
+        values[i] = (i && values[i - 1]) + (!isZigzag ? code : code & 1 ? -(code + 1) / 2 : code / 2);
+    }
 }
 
 /** @param {Numbers} numbers @param {Thread[]} threads */
@@ -122,20 +132,25 @@ function readSamples(numbers, threads) {
     const time = new Float64Array(count);
     const period = new Float64Array(count);
     for (let i = 0; i < count; i++) stack[i] = numbers.next();
-    for (const { first, samples } of threads)
-        for (let i = first, last = 0; i < first + samples; i++) time[i] = last += numbers.next();
-    for (const { first, samples } of threads)
-        for (let i = first, last = 0; i < first + samples; i++)
-            period[i] = last += unzigzag(numbers.next());
+    for (const values of [time, period])
+        for (const { first, samples } of threads)
+            readChanges(numbers, values.subarray(first, first + samples), values === period);
     return { stack, time, period };
+}
+
+/** Uint8Array.fromBase64() is several times as fast, but new. @param {string} base64 */
+function bytesOf(base64) {
+    const native = Reflect.get(Uint8Array, 'fromBase64');
+    if (native) return native(base64);
+    const text = atob(base64);
+    const bytes = new Uint8Array(text.length);
+    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+    return bytes;
 }
 
 /** @param {string} base64 */
 async function unpack(base64) {
-    const text = atob(base64);
-    const packed = new Uint8Array(text.length);
-    for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-    const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip'));
+    const stream = new Blob([bytesOf(base64)]).stream().pipeThrough(new DecompressionStream('gzip'));
     return new Response(stream).arrayBuffer();
 }
 
@@ -149,6 +164,6 @@ export async function decodeProfile(base64) {
 
     const frames = readFrames(numbers, tables.frameCount);
     const nodes = readNodes(numbers, tables.nodeCount, frames.func);
-    const stacks = readStacks(numbers, tables.stackCount, nodes.parent);
+    const stacks = readStacks(numbers, tables, nodes);
     return { ...tables, frames, nodes, stacks, samples: readSamples(numbers, tables.threads) };
 }

@@ -26,15 +26,17 @@ export class FlameGraph {
         /** @type {Box[][]} */
         this.rows = [];
         this.width = 0;
+        this.size = '';
+        this.scrolled = 0;
 
-        this.panel.onscroll = () => this.draw();
+        this.panel.onscroll = () => this.scrolled === this.panel.scrollTop || this.draw();
         one('#above').onclick = () => this.panel.scrollTo(0, 0);
         this.panel.onkeydown = (event) => this.takeKey(event);
         this.panel.onfocus = this.panel.onblur = () => this.draw();
         this.canvas.onmousemove = (event) => this.hover(event);
         this.canvas.onmouseleave = () => (one('#tip').hidden = true);
         this.canvas.onclick = (event) => this.zoomTo(this.boxAt(event));
-        new ResizeObserver(() => this.layOut()).observe(this.panel);
+        new ResizeObserver(() => this.size === this.measure() || this.refresh()).observe(this.panel);
     }
 
     /** @param {BoxTree} tree @param {string} zoom @param {Emphasis} emphasis */
@@ -47,6 +49,7 @@ export class FlameGraph {
         one('#tip').hidden = true;
         this.layOut();
         if (hasMoved) this.scrollToFork();
+        this.draw();
     }
 
     /** Stacks often share their first dozens of frames, which would fill the panel. */
@@ -57,20 +60,28 @@ export class FlameGraph {
         const depth = zoomed.parent ? zoomed.depth : fork < 0 ? rows.length : fork;
         const isInSight = depth * ROW < panel.clientHeight / 3;
         panel.scrollTop = isInSight ? 0 : TOP + (depth - ROWS_ABOVE_FORK) * ROW;
+    }
+
+    refresh() {
+        this.layOut();
         this.draw();
     }
 
+    measure() {
+        return `${this.panel.clientWidth} ${this.panel.clientHeight}`;
+    }
+
     layOut() {
+        this.size = this.measure();
         this.width = one('#depth').clientWidth;
         if (!this.width) return;
         this.rows = this.tree.rows(this.zoomed, (this.zoomed.weight * NARROWEST_BOX) / this.width);
         one('#depth').style.height = `${this.rows.length * ROW + 2 * TOP}px`;
-        this.draw();
     }
 
     /** @param {Box} box @returns {[number, number, number]} x, y and width on the canvas */
     placeOf(box) {
-        const y = TOP + box.depth * ROW - Math.round(this.panel.scrollTop);
+        const y = TOP + box.depth * ROW - Math.round(this.scrolled);
         if (box.depth <= this.zoomed.depth) return [0, y, this.width];
         const scale = this.width / this.zoomed.weight;
         return [(box.start - this.zoomed.start) * scale, y, box.weight * scale];
@@ -79,6 +90,7 @@ export class FlameGraph {
     draw() {
         const { clientHeight: height, scrollTop } = this.panel;
         const { functions } = this.tree.slice.profile;
+        this.scrolled = scrollTop;
         const painter = new Painter(this.canvas, this.width, height, functions, this.emphasis);
         const first = Math.max(Math.floor((scrollTop - TOP) / ROW), 0);
         for (const box of this.rows.slice(first, first + height / ROW + 2).flat())

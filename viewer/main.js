@@ -36,6 +36,8 @@ class Page {
         this.timeline = new Timeline(profile, this.state, change);
         this.flame = new FlameGraph(this.tree, change);
         this.table = new FunctionTable(this.slice, change);
+        /** @type {{slice: Slice, func: number} | null} */
+        this.detailed = null;
 
         showHeading(profile);
         onhashchange = () => this.show(readState());
@@ -62,7 +64,11 @@ class Page {
         this.timeline.show(state);
         this.flame.show(this.tree, state.zoom, emphasis);
         this.table.show(this.slice, state.sort, emphasis);
-        showDetails(this.slice, isChosen ? emphasis.chosen : this.table.order[0], this.table.sums);
+
+        const func = isChosen ? emphasis.chosen : this.table.order[0];
+        if (this.detailed?.slice !== this.slice || this.detailed.func !== func)
+            showDetails(this.slice, func, this.table.sums);
+        this.detailed = { slice: this.slice, func };
     }
 }
 

@@ -15,6 +15,11 @@ export function isChosenThread(thread, state) {
     return (!state.pid || +state.pid === thread.pid) && (!state.tid || +state.tid === thread.tid);
 }
 
+/** @param {Float64Array} weights by node @param {Int32Array} parent */
+function sumUpwards(weights, parent) {
+    for (let node = weights.length - 1; node > 0; node--) if (weights[node]) weights[parent[node]] += weights[node];
+}
+
 export class Slice {
     /** @param {Profile} profile @param {State} state */
     constructor(profile, state) {
@@ -27,7 +32,7 @@ export class Slice {
         /** By node, the weight of its own code. A wait counts for the function that began it. */
         this.self = new Float64Array(profile.nodeCount);
         /** Samples, by their Trust. */
-        this.counts = [0, 0, 0];
+        this.counts = new Uint32Array(3);
 
         const [from, until] = rangeOf(state);
         for (const thread of profile.threads)
@@ -37,38 +42,32 @@ export class Slice {
     }
 
     /** @param {Thread} thread @param {number} from @param {number} until */
-    addSamples(thread, from, until) {
+    addSamples({ first, samples }, from, until) {
         const { samples: { stack, time, period }, stacks: { event, trust }, waitEvents } = this.profile;
         const { byStack, counts, measure: { perSample } } = this;
-        for (let i = thread.first; i < thread.first + thread.samples; i++) {
+        for (let i = first, end = first + samples; i < end; i++) {
             const kind = event[stack[i]];
-            if (perSample[kind] < 0 || time[i] < from) continue;
-            let weight = perSample[kind] || period[i];
-            if (waitEvents[kind]) {
-                weight = Math.min(weight, (time[i] - from) * 1000) - Math.max(time[i] - until, 0) * 1000;
-                if (weight <= 0) continue;
-            } else if (time[i] > until) {
-                continue;
-            }
+            const whole = perSample[kind] > 0 ? perSample[kind] : period[i];
+            const isWait = waitEvents[kind] !== 0;
+            const weight =
+                isWait ? Math.min(whole, (time[i] - from) * 1e3) - Math.max(time[i] - until, 0) * 1e3 : whole;
+            if (perSample[kind] < 0 || time[i] < from || (isWait ? weight <= 0 : time[i] > until)) continue;
             byStack[stack[i]] += weight;
             counts[trust[stack[i]]]++;
         }
     }
 
     addStacks() {
-        const { stacks, nodes: { parent, func }, functions } = this.profile;
+        const { stacks: { node, kind, inferredNode }, nodes: { parent } } = this.profile;
         const { byStack, total, inferred, self } = this;
         for (let stack = 0; stack < byStack.length; stack++) {
-            const node = stacks.node[stack];
-            const { kind } = functions[func[node]];
-            total[node] += byStack[stack];
-            self[kind === Kind.BLOCKED || kind === Kind.PREEMPTED ? parent[node] : node] += byStack[stack];
-            inferred[stacks.inferredNode[stack]] += byStack[stack];
+            const isWait = kind[stack] === Kind.BLOCKED || kind[stack] === Kind.PREEMPTED;
+            total[node[stack]] += byStack[stack];
+            self[isWait ? parent[node[stack]] : node[stack]] += byStack[stack];
+            inferred[inferredNode[stack]] += byStack[stack];
         }
-        for (let node = total.length - 1; node > 0; node--) {
-            total[parent[node]] += total[node];
-            inferred[parent[node]] += inferred[node];
-        }
+        sumUpwards(total, parent);
+        sumUpwards(inferred, parent);
     }
 
     /**
@@ -77,15 +76,15 @@ export class Slice {
      * @param {number} keyCount @param {(node: number) => number} keyOf
      */
     sumBy(keyCount, keyOf) {
-        const { end } = this.profile.nodes;
+        const { self, total, profile: { nodes: { end } } } = this;
         const sums = { self: new Float64Array(keyCount), total: new Float64Array(keyCount) };
         const countedUpTo = new Int32Array(keyCount);
-        for (let node = 1; node < end.length; node = this.total[node] ? node + 1 : end[node]) {
+        for (let node = 1; node < end.length; node = total[node] ? node + 1 : end[node]) {
             const key = keyOf(node);
             if (key < 0) continue;
-            sums.self[key] += this.self[node];
+            sums.self[key] += self[node];
             if (node < countedUpTo[key]) continue;
-            sums.total[key] += this.total[node];
+            sums.total[key] += total[node];
             countedUpTo[key] = end[node];
         }
         return sums;

@@ -18,6 +18,15 @@ const LAYERS = [
     Kind.USER, Kind.JIT, Kind.KERNEL, Kind.SMALL, Kind.THREAD, Kind.TRUNCATED, Kind.PREEMPTED, Kind.BLOCKED,
 ];
 
+/**
+ * @param {Float64Array} sums @param {number} kind @param {number} rate weight for each column
+ * @param {number} start @param {number} end in columns
+ */
+function spread(sums, kind, rate, start, end) {
+    for (let column = Math.max(Math.floor(start), 0); column < end; column++)
+        sums[column * LAYERS.length + kind] += rate * (Math.min(end, column + 1) - Math.max(start, column));
+}
+
 export class Timeline {
     /** @param {Profile} profile @param {State} state @param {Change} change */
     constructor(profile, state, change) {
@@ -107,21 +116,20 @@ export class Timeline {
      * For each column, the weight of each Kind. A wait is spread over the time that it took.
      * @param {Thread} thread @param {Measure} measure @param {number} columns
      */
-    addUp(thread, measure, columns) {
-        const { samples: { stack, time, period }, stacks, nodes, functions, waitEvents } = this.profile;
+    addUp({ first, samples }, { perSample, isTime }, columns) {
+        const { samples: { stack, time, period }, stacks, waitEvents, from } = this.profile;
         const sums = new Float64Array(columns * LAYERS.length);
-        for (let i = thread.first; i < thread.first + thread.samples; i++) {
+        const scale = columns / this.span;
+        for (let i = first, last = first + samples; i < last; i++) {
             const event = stacks.event[stack[i]];
-            if (measure.perSample[event] < 0) continue;
+            if (perSample[event] < 0) continue;
             const isCut = stacks.trust[stack[i]] === Trust.TRUNCATED && !waitEvents[event];
-            const kind = isCut ? Kind.TRUNCATED : functions[nodes.func[stacks.node[stack[i]]]].kind;
-            const weight = measure.perSample[event] || period[i];
-            const end = this.fractionAt(time[i]) * columns;
-            const start = measure.isTime ? this.fractionAt(time[i] - weight / 1000) * columns : end;
-            if (start === end) sums[Math.min(Math.floor(end), columns - 1) * LAYERS.length + kind] += weight;
-            for (let column = Math.floor(start); start < end && column < end; column++)
-                sums[column * LAYERS.length + kind] +=
-                    (weight * (Math.min(end, column + 1) - Math.max(start, column))) / (end - start);
+            const kind = isCut ? Kind.TRUNCATED : stacks.kind[stack[i]];
+            const weight = perSample[event] > 0 ? perSample[event] : period[i];
+            const end = Math.min((time[i] - from) * scale, columns - 1e-6);
+            const length = isTime ? (weight / 1e3) * scale : 0;
+            if (end - length >= (end | 0)) sums[(end | 0) * LAYERS.length + kind] += weight;
+            else spread(sums, kind, weight / length, end - length, end);
         }
         return sums;
     }

@@ -44,9 +44,9 @@ struct pfl_binary {
     struct pfl_image *frames_file; /* the debug file whose .debug_frame is in use, or NULL */
     bool has_all_frames;
     pthread_mutex_t frames_lock; /* of those two */
-    struct pfl_jit *jit; /* of anonymous code that has a process, else NULL */
-    int failure;         /* the errno of the last try to open it; ESTALE if it was replaced */
-    bool overwritten;    /* its inode holds other bytes now, so no path leads to it */
+    struct pfl_jit *jit;         /* of anonymous code that has a process, else NULL */
+    int failure;      /* the errno of the last try to open it; ESTALE if it was replaced */
+    bool overwritten; /* its inode holds other bytes now, so no path leads to it */
 };
 
 /* All zeros is an empty registry. */
@@ -77,7 +77,8 @@ const struct pfl_image *pfl_binary_image(struct pfl_binary *binary);
 bool pfl_binary_adopt(struct pfl_binary *binary, int result, struct pfl_image *image);
 void pfl_binary_close_image(struct pfl_binary *binary);
 
-/* Adds .debug_frame to the frames, from the image or its debug file, the first time. Other threads may be unwinding meanwhile. */
+/* Adds .debug_frame to the frames, from the image or its debug file, the first time. Other threads
+ * may be unwinding meanwhile. */
 void pfl_binary_load_all_frames(struct pfl_binary *binary);
 
 /*

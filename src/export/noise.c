@@ -13,7 +13,7 @@
 enum {
     TESTABLE_SAMPLES = 10, /* in both runs together; fewer can never pass the bar */
     TELLING_SAMPLES = 60,
-    TELLING_COSTS = 8,
+    TELLING_COSTS = 5,
 };
 
 static double mean_of(const double pair[2])
@@ -156,9 +156,10 @@ struct pfl_verdict pfl_noise_judge_whole(const struct pfl_noise *noise)
 {
     const struct pfl_cost *whole = &noise->whole;
     double change = whole->weight[1] - whole->weight[0];
-    double margin = hypot(noise->bar * weight_deviation(noise, whole),
-                          (noise->is_steady ? STEADY_DRIFT : MACHINE_DRIFT) *
-                              fmin(whole->weight[0], whole->weight[1]));
+    double margin =
+        hypot(noise->bar * weight_deviation(&(struct pfl_noise){.whole = *whole}, whole),
+              (noise->is_steady ? STEADY_DRIFT : MACHINE_DRIFT) *
+                  fmin(whole->weight[0], whole->weight[1]));
     bool is_real = fabs(change) > margin && !noise->shares_only;
     return (struct pfl_verdict){change / margin * noise->bar, margin, is_real ? change : 0};
 }

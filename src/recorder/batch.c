@@ -11,9 +11,11 @@ static void unwind_share(void *context, size_t index)
     pfl_vector_each (entry, &batch->entries) {
         if (!entry->space || entry->member != index)
             continue;
-        const struct pfl_chain *chain = pfl_unwind(member->unwinder, entry->attr, &entry->record, entry->space);
+        const struct pfl_chain *chain =
+            pfl_unwind(member->unwinder, entry->attr, &entry->record, entry->space);
         entry->chain_offset = member->chains.size;
-        pfl_buffer_put(&member->chains, chain, offsetof(struct pfl_chain, entries) + chain->count * 8);
+        pfl_buffer_put(&member->chains, chain,
+                       offsetof(struct pfl_chain, entries) + chain->count * 8);
     }
 }
 
@@ -23,7 +25,8 @@ bool pfl_batch_add_thread(struct pfl_batch *batch, struct pfl_unwinder *own)
     batch->crew.work = unwind_share;
     batch->crew.context = batch;
     batch->members[0].unwinder = own;
-    struct pfl_unwinder *unwinder = index < PFL_LARGEST_CREW ? pfl_unwinder_create("", own->is_live) : NULL;
+    struct pfl_unwinder *unwinder =
+        index < PFL_LARGEST_CREW ? pfl_unwinder_create("", own->is_live) : NULL;
     if (!unwinder || !pfl_crew_grow(&batch->crew)) {
         pfl_unwinder_destroy(unwinder);
         return false;
@@ -85,7 +88,8 @@ bool pfl_batch_unwind(struct pfl_batch *batch)
     return fits;
 }
 
-const struct pfl_chain *pfl_batch_chain(const struct pfl_batch *batch, const struct pfl_batch_entry *entry)
+const struct pfl_chain *pfl_batch_chain(const struct pfl_batch *batch,
+                                        const struct pfl_batch_entry *entry)
 {
     return (const void *)(batch->members[entry->member].chains.bytes + entry->chain_offset);
 }

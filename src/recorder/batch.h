@@ -49,7 +49,8 @@ bool pfl_batch_may_have(const struct pfl_batch *batch, uint32_t pid);
 bool pfl_batch_unwind(struct pfl_batch *batch);
 
 /* After that, the chain of an entry that has a space. Only its `count` entries are there. */
-const struct pfl_chain *pfl_batch_chain(const struct pfl_batch *batch, const struct pfl_batch_entry *entry);
+const struct pfl_chain *pfl_batch_chain(const struct pfl_batch *batch,
+                                        const struct pfl_batch_entry *entry);
 void pfl_batch_clear(struct pfl_batch *batch);
 
 #endif

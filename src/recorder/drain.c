@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    SETTLE_MS = 100, /* between writes to the file */
+    SETTLE_MS = 100,     /* between writes to the file */
     CPUS_PER_THREAD = 4, /* at least */
 };
 
@@ -112,9 +112,11 @@ static void *run(void *argument)
     int result = 0;
 
     ask_for_short_slices();
-    for (size_t count = 1; count < drain->threads && pfl_pipeline_add_thread(drain->pipeline); count++)
+    for (size_t count = 1; count < drain->threads && pfl_pipeline_add_thread(drain->pipeline);
+         count++)
         ;
-    drain->most_threads = drain->threads ? 0 : (size_t)sysconf(_SC_NPROCESSORS_ONLN) / CPUS_PER_THREAD;
+    drain->most_threads =
+        drain->threads ? 0 : (size_t)sysconf(_SC_NPROCESSORS_ONLN) / CPUS_PER_THREAD;
     while (result == 0 && wait_for_records(drain)) {
         result = take_round(drain, false);
         uint64_t now = pfl_now();

@@ -10,9 +10,9 @@
 struct pfl_drain {
     struct perflet_sampler *sampler;
     struct pfl_pipeline *pipeline;
-    size_t threads;      /* that unwind; 0 for as many as it takes */
-    size_t most_threads; /* to which it may then grow */
-    uint64_t cpu_time;   /* its own, at the last look */
+    size_t threads;        /* that unwind; 0 for as many as it takes */
+    size_t most_threads;   /* to which it may then grow */
+    uint64_t cpu_time;     /* its own, at the last look */
     const char *file_name; /* for messages */
 
     int stop_fd;    /* written to end the thread */

@@ -38,8 +38,10 @@ void pfl_pace_note(struct pfl_pace *pace, const struct perf_event_attr *attr,
 
     /* A recursion shows on its way down that it will pass the window. A large frame does not. */
     size_t in_window = chain->status.inference ? chain->status.exact_count : chain->count;
-    bool is_sudden = chain->stack_used == UINT64_MAX && in_window * USUAL_FRAME < attr->sample_stack_user;
-    pace->hurry_until = PFL_MAX(pace->hurry_until, pfl_now() + (is_sudden ? HURRY_WHEN_SUDDEN : HURRY_WHEN_DEEP));
+    bool is_sudden =
+        chain->stack_used == UINT64_MAX && in_window * USUAL_FRAME < attr->sample_stack_user;
+    pace->hurry_until =
+        PFL_MAX(pace->hurry_until, pfl_now() + (is_sudden ? HURRY_WHEN_SUDDEN : HURRY_WHEN_DEEP));
     pace->last_deep = pace->last_unrest = sample->time;
 }
 
@@ -47,6 +49,8 @@ uint64_t pfl_pace_delay(const struct pfl_pace *pace)
 {
     uint64_t now = pfl_now();
     if (now < pace->hurry_until || now < pace->start_until)
-        return PFL_MIN(pace->leisure, pace->interval - (now - pace->last_deep - MARGIN) % pace->interval);
-    return pace->leisure == LEISURE && now > pace->last_unrest + CALM_AFTER ? CALM_LEISURE : pace->leisure;
+        return PFL_MIN(pace->leisure,
+                       pace->interval - (now - pace->last_deep - MARGIN) % pace->interval);
+    return pace->leisure == LEISURE && now > pace->last_unrest + CALM_AFTER ? CALM_LEISURE
+                                                                            : pace->leisure;
 }

@@ -148,7 +148,8 @@ static int unwind(struct pfl_pipeline *pipeline, const struct perflet_record *re
     return PFL_MIN(added, 0);
 }
 
-static int add_sample(struct pfl_pipeline *pipeline, const struct perflet_record *given, const struct pfl_chain *chain)
+static int add_sample(struct pfl_pipeline *pipeline, const struct perflet_record *given,
+                      const struct pfl_chain *chain)
 {
     const struct pfl_stored_event *stored = &pipeline->stored.items[given->event];
     bool is_at_switch = given->event == pipeline->options.off_cpu_event;
@@ -195,7 +196,7 @@ static int add_other(struct pfl_pipeline *pipeline, const struct perflet_record 
     int result = 0;
     if (record->type == PERF_RECORD_MMAP2)
         pfl_pace_note_mapping(&pipeline->pace, record->time);
-if (record->type == PERF_RECORD_LOST)
+    if (record->type == PERF_RECORD_LOST)
         pipeline->lost += record->lost.lost;
     if (has_off_cpu(pipeline))
         result = pfl_waits_note(&pipeline->waits, record);
@@ -212,8 +213,9 @@ static int finish_batch(struct pfl_pipeline *pipeline)
     int result = pfl_batch_unwind(batch) ? 0 : -ENOMEM;
     pfl_vector_each (entry, &batch->entries)
         if (result == 0)
-            result = entry->space ? add_sample(pipeline, &entry->record, pfl_batch_chain(batch, entry))
-                                  : add_other(pipeline, &entry->record);
+            result = entry->space
+                         ? add_sample(pipeline, &entry->record, pfl_batch_chain(batch, entry))
+                         : add_other(pipeline, &entry->record);
     pfl_batch_clear(batch);
     return result;
 }
@@ -223,14 +225,18 @@ static int offer_to_batch(struct pfl_pipeline *pipeline, const struct perflet_re
 {
     struct pfl_batch *batch = &pipeline->batch;
     const struct pfl_thread *thread =
-        record->type == PERF_RECORD_SAMPLE ? pfl_tasks_find(&pipeline->tasks, record->pid, record->tid) : NULL;
+        record->type == PERF_RECORD_SAMPLE
+            ? pfl_tasks_find(&pipeline->tasks, record->pid, record->tid)
+            : NULL;
     if ((thread && !thread->space->in_exec) || is_switch(record)) {
-        if (!pfl_batch_add(batch, record, pipeline->stored.items[record->event].sampled, thread ? thread->space : NULL))
+        if (!pfl_batch_add(batch, record, pipeline->stored.items[record->event].sampled,
+                           thread ? thread->space : NULL))
             return -ENOMEM;
         return pfl_batch_is_full(batch) ? finish_batch(pipeline) ?: 1 : 1;
     }
     bool is_of_task = record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT;
-    bool must_follow = record->type == PERF_RECORD_LOST || pfl_batch_may_have(batch, is_of_task ? record->task.pid : record->pid);
+    bool must_follow = record->type == PERF_RECORD_LOST ||
+                       pfl_batch_may_have(batch, is_of_task ? record->task.pid : record->pid);
     return must_follow ? finish_batch(pipeline) : 0;
 }
 
@@ -241,13 +247,15 @@ int pfl_pipeline_add(struct pfl_pipeline *pipeline, const struct perflet_record 
         result = offer_to_batch(pipeline, record);
     if (result != 0)
         return PFL_MIN(result, 0);
-    return record->type == PERF_RECORD_SAMPLE ? add_sample(pipeline, record, NULL) : add_other(pipeline, record);
+    return record->type == PERF_RECORD_SAMPLE ? add_sample(pipeline, record, NULL)
+                                              : add_other(pipeline, record);
 }
 
 bool pfl_pipeline_add_thread(struct pfl_pipeline *pipeline)
 {
     /* Without copies of stacks there is little to share, and records may not be in their rings. */
-    return pipeline->stored.items[0].sampled->sample_stack_user && pfl_batch_add_thread(&pipeline->batch, pipeline->unwinder);
+    return pipeline->stored.items[0].sampled->sample_stack_user &&
+           pfl_batch_add_thread(&pipeline->batch, pipeline->unwinder);
 }
 
 int pfl_pipeline_end_round(struct pfl_pipeline *pipeline, uint64_t time, bool is_last)

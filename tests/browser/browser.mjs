@@ -22,6 +22,7 @@ export async function open(browser, path, fragment = '', options = {}) {
     page.on('pageerror', (error) => page.problems.push(error.stack));
     page.on('console', (message) => message.type() === 'error' && page.problems.push(message.text()));
     page.on('request', (request) => request.url().startsWith(url) || page.problems.push(request.url()));
+    if (options.setUp) await page.addInitScript(options.setUp);
     await page.goto(`${url}#${fragment}`);
     return page;
 }

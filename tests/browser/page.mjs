@@ -86,7 +86,8 @@ await runCase({
     },
 
     async the_table_leads_to_callers_callees_and_lines(open) {
-        const page = await painted(await open('perf.html', '', { colorScheme: 'dark' }));
+        const older = { colorScheme: 'dark', setUp: 'delete Uint8Array.fromBase64' };
+        const page = await painted(await open('perf.html', '', older));
         assert.deepEqual(await rows(page, '#functions'), ['40.00%|40.00%|hash inlined|app', '30.00%|30.00%|walk|app',
             '20.00%|70.00%|parse|app', `10.00%|10.00%|${ODD_SHOWN}|app`, '|90.00%|_start|app', '|90.00%|main|app']);
         await page.click('th[data-sort=total]');
