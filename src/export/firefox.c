@@ -167,7 +167,7 @@ static void write_stacks(FILE *stream, const struct thread *thread)
     for (size_t i = 0; i < rows; i++)
         write_cell(stream, i, branches[i].key);
     fputs("],\"category\":[", stream);
-    for (size_t i = 0; i < rows; i++) {
+    for (size_t i = 0; thread->frames.entries.items && i < rows; i++) {
         const struct frame *frame = thread->frames.entries.items[branches[i].key].bytes;
         write_cell(stream, i, frame->category);
     }

@@ -119,7 +119,8 @@ static int choose_name(const struct pfl_view *view, pfl_functions *functions, co
         function->order = UNLIKE - (is_code ? liken(function->text, wanted) : UNLIKE);
     }
     pfl_vector_sort(functions, compare_functions);
-    enum likeness best = functions->count ? UNLIKE - functions->items[0].order : UNLIKE;
+    enum likeness best =
+        functions->count ? (enum likeness)(UNLIKE - functions->items[0].order) : UNLIKE;
 
     char names[400] = "";
     size_t count = 0;
