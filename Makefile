@@ -38,13 +38,12 @@ test-foreign:
 	scripts/test-foreign $(BUILD) $(FOREIGN)
 
 bench:
-	scripts/packages install build demo test
+	scripts/packages install build demo test bench
 	$(configure) -DPERFLET_TESTS=ON
 	$(compile)
+	scripts/conda $(BUILD)/samply samply
 	scripts/node-tools
-	$(BUILD)/bench/bench
-	node bench/page.mjs $(BUILD)
-
+	$(BUILD)/bench/bench $(PARTS)
 lint:
 	scripts/packages install build test lint
 	scripts/node-tools

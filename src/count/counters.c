@@ -65,6 +65,10 @@ static void judge_all(struct perflet_counters *counters)
 {
     for (size_t event = 0; event < counters->events; event++) {
         size_t first = event * counters->places;
+        if (counters->places == 1 &&
+            pfl_tally_take_whole(&counters->sums[event], &counters->parts[first],
+                                 counters->traits[first]))
+            continue;
         for (size_t place = 0; place < counters->places; place++)
             pfl_tally_judge(&counters->parts[first + place], time_covered(counters, event, place),
                             counters->traits[first + place]);

@@ -17,4 +17,16 @@ void pfl_tally_judge(struct perflet_count *part, uint64_t covered, uint32_t trai
 
 void pfl_tally_sum(struct perflet_count *sum, const struct perflet_count *parts, size_t count);
 
+/* Does both at once for a lone part that ran all the time, and is false for any other. */
+static inline bool pfl_tally_take_whole(struct perflet_count *sum, struct perflet_count *part,
+                                        uint32_t traits)
+{
+    if (!part->time_running || part->time_running != part->time_enabled)
+        return false;
+    sum->value = sum->raw = part->value = part->raw;
+    sum->time_enabled = sum->time_running = part->time_running;
+    sum->flags = part->flags = part->raw ? traits & ~(uint32_t)PERFLET_COUNT_EXCLUDED : traits;
+    return true;
+}
+
 #endif

@@ -3,6 +3,10 @@
 #include "base/cursor.h"
 #include "base/error.h"
 
+enum {
+    PREFETCH_DISTANCE = 1024,
+};
+
 static void decode_file(struct pfl_cursor *cursor, uint16_t misc, struct perflet_mmap *mmap)
 {
     if (misc & PFL_MISC_MMAP_BUILD_ID) {
@@ -148,9 +152,8 @@ static void decode_compound(struct perflet_codec *codec, const struct pfl_field 
     }
 }
 
-/* The kinds that nearly every sample has are decoded here, with the cursor in registers. */
-static inline struct pfl_cursor
-decode_fields(struct perflet_codec *codec, const struct pfl_field *field, struct pfl_cursor cursor)
+static struct pfl_cursor decode_fields(struct perflet_codec *codec, const struct pfl_field *field,
+                                       struct pfl_cursor cursor)
 {
     struct perflet_record *record = &codec->record;
 
@@ -174,6 +177,23 @@ decode_fields(struct perflet_codec *codec, const struct pfl_field *field, struct
         }
     }
     return cursor;
+}
+
+static inline struct pfl_cursor decode_sample(struct perflet_codec *codec, struct pfl_cursor cursor)
+{
+    size_t count = codec->leading_words;
+    const uint64_t *words = pfl_cursor_take(&cursor, count * 8);
+    for (size_t i = 0; words && i < count; i++)
+        memcpy((char *)&codec->record + codec->leading_offsets[i], &words[i], 8);
+
+    const struct pfl_field *field = &codec->sample[count];
+    if (field->kind == PFL_FIELD_CALLCHAIN) {
+        struct perflet_callchain *chain = &codec->record.sample.callchain;
+        chain->nr = pfl_cursor_u64(&cursor);
+        chain->ips = pfl_cursor_array(&cursor, chain->nr, 8);
+        field++;
+    }
+    return field->kind == PFL_FIELD_END ? cursor : decode_fields(codec, field, cursor);
 }
 
 static bool fits_exactly(struct pfl_cursor end)
@@ -230,7 +250,8 @@ int perflet_codec_decode(struct perflet_codec *codec, const void *bytes, size_t 
     struct pfl_cursor cursor = pfl_cursor_over(header + 1, header->size - sizeof *header);
     if (header->type == PERF_RECORD_SAMPLE) {
         struct pfl_cursor body = cursor;
-        cursor = decode_fields(codec, codec->sample, body);
+        __builtin_prefetch(cursor.end + PREFETCH_DISTANCE); /* records mostly come in rows */
+        cursor = decode_sample(codec, body);
         if (PFL_UNLIKELY(codec->attr.known.branch_sample_type & PFL_BRANCH_HW_INDEX))
             cursor = settle_empty_branches(codec, body, cursor);
         record->sample.deferral = PERFLET_DEFERRAL_NONE;

@@ -114,6 +114,22 @@ static size_t select_fields(struct pfl_field *selected, const struct optional_fi
     return used;
 }
 
+static size_t count_leading_words(const struct pfl_field *fields, uint16_t *offsets)
+{
+    bool cpu_has_padding =
+        offsetof(struct perflet_record, time) - offsetof(struct perflet_record, cpu) >= 8;
+    for (size_t count = 0;; count++) {
+        if (fields[count].kind == PFL_FIELD_U64)
+            offsets[count] = fields[count].offset;
+        else if (fields[count].kind == PFL_FIELD_TID)
+            offsets[count] = offsetof(struct perflet_record, pid);
+        else if (fields[count].kind == PFL_FIELD_CPU && cpu_has_padding)
+            offsets[count] = offsetof(struct perflet_record, cpu);
+        else
+            return count;
+    }
+}
+
 int perflet_codec_open(const struct perf_event_attr *attr, struct perflet_codec **opened,
                        struct perflet_error *error)
 {
@@ -130,6 +146,7 @@ int perflet_codec_open(const struct perf_event_attr *attr, struct perflet_codec 
         return pfl_fail_memory(error);
     pfl_attr_copy(&codec->attr, attr);
     select_fields(codec->sample, sample_fields, PFL_COUNT(sample_fields), bits);
+    codec->leading_words = count_leading_words(codec->sample, codec->leading_offsets);
     codec->sample_id_size =
         8 * select_fields(codec->sample_id, sample_id_fields, PFL_COUNT(sample_id_fields),
                           attr->sample_id_all ? bits : 0);

@@ -39,6 +39,9 @@ struct perflet_codec {
     struct pfl_field sample[28];
     struct pfl_field sample_id[8];
     size_t sample_id_size;
+    /* A sample's first fields are words that only need copying to these places in the record. */
+    size_t leading_words;
+    uint16_t leading_offsets[28];
     bool empty_branches_have_index; /* while a sample is decoded the second way */
     struct perflet_record record;
 };

@@ -29,6 +29,10 @@ struct pfl_unwinder {
     const struct pfl_arch *by_abi[PERF_SAMPLE_REGS_ABI_64 + 1];
     bool is_live; /* the sampled threads are running, and may be read */
     struct pfl_rules rules;
+    struct pfl_recent_rule {
+        uint64_t pc, version; /* a return address, in that version of its space */
+        struct pfl_rule rule;
+    } recent_rules[1 << 13];
     struct pfl_jit_rules jit_rules;
     struct pfl_calls calls;
     struct pfl_links links;

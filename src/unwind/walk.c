@@ -1,28 +1,11 @@
 #include "unwind/walk.h"
 
 #include "unwind/kernel_chain.h"
-#include "unwind/prologue.h"
-#include "unwind/step.h"
+#include "unwind/walker.h"
 
 enum {
     WIDEST_ADDRESS = 48, /* bits; a signature takes those above the kernel's choice */
     NARROWEST_ADDRESS = 36,
-};
-
-struct walk {
-    struct pfl_unwinder *unwinder;
-    const struct perflet_record *record;
-    struct pfl_chain *chain;
-    const struct pfl_space *space;
-    const struct pfl_mapping *mapping; /* of the current frame, and likely of its caller */
-    struct pfl_frame frame;
-    struct pfl_rule rule;  /* of the current frame */
-    size_t live_from;      /* the first entry that rests on the live thread, or 0 */
-    struct pfl_site edge;  /* the frame before that one */
-    uint64_t callees;      /* a hash of the calls below that frame */
-    bool has_same_callees; /* the live thread was still in them */
-    bool keep_registers;   /* take no compact steps, which forget most of them */
-    bool needs_registers;
 };
 
 static bool load_registers(struct pfl_frame *frame, const struct perflet_registers *sampled)
@@ -42,7 +25,7 @@ static bool load_registers(struct pfl_frame *frame, const struct perflet_registe
 }
 
 /* Takes a signature or the Thumb bit off a return address. */
-static uint64_t bare_address(const struct walk *walk, uint64_t pc)
+static uint64_t bare_address(const struct pfl_walker *walk, uint64_t pc)
 {
     if (!walk->frame.arch->signs_returns)
         return pc & ~UINT64_C(1);
@@ -53,7 +36,7 @@ static uint64_t bare_address(const struct walk *walk, uint64_t pc)
 }
 
 /* A guess from a few instructions counts only if it finds an address in code. */
-static struct pfl_rule rule_of_jit_code(const struct walk *walk, uint64_t pc)
+static struct pfl_rule rule_of_jit_code(const struct pfl_walker *walk, uint64_t pc)
 {
     const struct pfl_frame *frame = &walk->frame;
     struct pfl_rule rule = pfl_jit_rules_get(&walk->unwinder->jit_rules, frame->arch, walk->record,
@@ -68,8 +51,19 @@ static struct pfl_rule rule_of_jit_code(const struct walk *walk, uint64_t pc)
     return rule;
 }
 
+static inline struct pfl_recent_rule *recent_rule(const struct pfl_walker *walk, uint64_t pc)
+{
+    return &walk->unwinder->recent_rules[(pc ^ pc >> 13) % PFL_COUNT(walk->unwinder->recent_rules)];
+}
+
+static inline bool is_plain(struct pfl_rule rule)
+{
+    return (rule.kind == PFL_RULE_FROM_SP || rule.kind == PFL_RULE_FROM_FP) && !rule.from_code &&
+           rule.return_offset;
+}
+
 /* Finds the binary and the rule of the frame at `pc`. False if it is not mapped. */
-static inline bool locate(struct walk *walk, uint64_t pc)
+static inline bool locate(struct pfl_walker *walk, uint64_t pc)
 {
     bool in_call = !walk->frame.interrupted;
     uint64_t address = pc - in_call;
@@ -83,11 +77,13 @@ static inline bool locate(struct walk *walk, uint64_t pc)
     if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_NONE && site->binary->jit &&
                      walk->unwinder->is_live))
         walk->rule = rule_of_jit_code(walk, pc);
+    if (in_call && is_plain(walk->rule))
+        *recent_rule(walk, pc) = (struct pfl_recent_rule){pc, walk->space->version, walk->rule};
     return true;
 }
 
 /* A system call can be the last instruction of its function, which leaves the pc outside it. */
-static void back_into_system_call(struct walk *walk)
+static void back_into_system_call(struct pfl_walker *walk)
 {
     struct pfl_frame *frame = &walk->frame;
     const struct pfl_image *image = frame->site.binary->image;
@@ -103,63 +99,14 @@ static void back_into_system_call(struct walk *walk)
         *pc -= length;
 }
 
-/*
- * Of a blocked thread only sp and pc are known. Its frame pointer leads to just below the first
- * return address, past what the prologue took, whose call can lead to the function.
- */
-static void recover_frame_pointer(struct walk *walk)
-{
-    struct pfl_frame *frame = &walk->frame;
-    const struct pfl_binary *binary = frame->site.binary;
-    uint64_t address;
-    struct pfl_fde fde;
-    if (!pfl_image_address(binary->image, frame->site.offset, &address) ||
-        !pfl_frames_find(&binary->frames, address, &fde))
-        return;
-    uint64_t first = frame->registers.values[frame->arch->sp] +
-                     pfl_prologue_depth(binary->image, fde.start, fde.end) +
-                     pfl_rule_frameless(frame->arch, 0).cfa_offset;
-
-    uint64_t caller;
-    for (uint64_t cfa = first;
-         pfl_memory_peek(frame->memory, cfa + (uint64_t)walk->rule.return_offset, &caller);
-         cfa += frame->arch->word_size) {
-        const struct pfl_mapping *mapping = pfl_space_find(walk->space, caller - 1);
-        if (mapping &&
-            pfl_calls_check(&walk->unwinder->calls,
-                            (struct pfl_site){mapping->binary, caller - 1 - mapping->bias},
-                            frame->site) >= (cfa == first ? PFL_CALL_POSSIBLE : PFL_CALL_PROVEN)) {
-            pfl_registers_set(&frame->registers, frame->arch->fp, cfa - walk->rule.cfa_offset);
-            pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_MACHINE_CODE);
-            return;
-        }
-    }
-}
-
-/* For the rare frames whose compact rule needs a register that has to be worked out first. */
-static void mend_registers(struct walk *walk)
-{
-    struct pfl_frame *frame = &walk->frame;
-    const struct pfl_arch *arch = frame->arch;
-    uint64_t fp;
-    bool has_fp = pfl_registers_get(&frame->registers, arch->fp, &fp);
-    if (!has_fp && walk->rule.kind == PFL_RULE_FROM_FP)
-        recover_frame_pointer(walk);
-    if (has_fp && frame->has_vague_sp && walk->rule.kind == PFL_RULE_FROM_SP &&
-        walk->rule.fp_offset)
-        frame->registers.values[arch->sp] =
-            fp - (uint64_t)walk->rule.fp_offset - walk->rule.cfa_offset;
-    frame->has_vague_sp = false;
-}
-
-static inline enum pfl_step take_step(struct walk *walk)
+static inline enum pfl_step take_step(struct pfl_walker *walk)
 {
     switch (walk->rule.kind) {
     case PFL_RULE_FROM_SP:
     case PFL_RULE_FROM_FP:
         if (PFL_UNLIKELY(walk->frame.has_vague_sp ||
                          !(walk->frame.registers.known >> walk->frame.arch->fp & 1)))
-            mend_registers(walk);
+            pfl_walker_mend_registers(walk);
         if (PFL_UNLIKELY(walk->keep_registers && !walk->rule.from_code)) {
             enum pfl_step step = pfl_step_general(&walk->frame);
             if (step != PFL_STEP_NO_RULE)
@@ -177,7 +124,7 @@ static inline enum pfl_step take_step(struct walk *walk)
     }
 }
 
-static enum perflet_truncation explain(struct walk *walk, enum pfl_step step,
+static enum perflet_truncation explain(struct pfl_walker *walk, enum pfl_step step,
                                        const struct pfl_binary *binary)
 {
     if (step == PFL_STEP_AT_ROOT)
@@ -201,7 +148,7 @@ static inline bool is_uncalled(struct pfl_rule rule)
 }
 
 /* Whether the machine code agrees that the current, inferred frame called `callee`. */
-static bool is_credible(struct walk *walk, struct pfl_site callee)
+static bool is_credible(struct pfl_walker *walk, struct pfl_site callee)
 {
     struct pfl_memory *memory = walk->frame.memory;
     /* Go makes up the calls of its roots and of its preemption. */
@@ -218,7 +165,7 @@ static bool is_credible(struct walk *walk, struct pfl_site callee)
     return credible;
 }
 
-static inline void note_inference(struct walk *walk)
+static inline void note_inference(struct pfl_walker *walk)
 {
     if (PFL_UNLIKELY(walk->rule.from_code))
         pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_MACHINE_CODE);
@@ -234,7 +181,7 @@ static inline void note_inference(struct walk *walk)
 }
 
 /* Moves to the caller and appends it. If there is none, it says why in `end`. */
-static inline bool add_caller(struct walk *walk, enum perflet_truncation *end)
+static inline bool add_caller(struct pfl_walker *walk, enum perflet_truncation *end)
 {
     struct pfl_frame *frame = &walk->frame;
     struct pfl_chain *chain = walk->chain;
@@ -268,12 +215,61 @@ static inline bool add_caller(struct walk *walk, enum perflet_truncation *end)
     return true;
 }
 
+/*
+ * Does what add_caller() would, with everything in registers, for as long as the frames are of the
+ * usual kind: exact, inside the window, with a plain rule, and seen lately.
+ */
+static void add_usual_callers(struct pfl_walker *walk)
+{
+    struct pfl_frame *frame = &walk->frame;
+    const struct pfl_arch *arch = frame->arch;
+    struct pfl_rule rule = walk->rule;
+    uint64_t *values = frame->registers.values;
+    uint64_t fp;
+    if (!is_plain(rule) || frame->interrupted || frame->has_vague_sp ||
+        walk->chain->status.inference || walk->keep_registers ||
+        !pfl_registers_get(&frame->registers, arch->fp, &fp))
+        return;
+
+    const struct pfl_span window = frame->memory->window;
+    const unsigned word_size = arch->word_size;
+    const uint64_t version = walk->space->version;
+    uint64_t sp = values[arch->sp];
+    size_t count = walk->chain->count;
+    for (; count + 2 < PFL_CHAIN_LONGEST; count++) {
+        uint64_t cfa = (rule.kind == PFL_RULE_FROM_SP ? sp : fp) + rule.cfa_offset;
+        uint64_t slot = cfa + (uint64_t)rule.return_offset;
+        uint64_t pc;
+        if (cfa <= sp || !pfl_span_read(&window, slot, word_size, &pc))
+            break;
+        const struct pfl_recent_rule *recent = recent_rule(walk, pc);
+        if (recent->pc != pc || recent->version != version ||
+            (rule.fp_offset &&
+             !pfl_span_read(&window, cfa + (uint64_t)rule.fp_offset, word_size, &fp)))
+            break;
+        walk->chain->entries[count] = pc;
+        pfl_memory_anchor(frame->memory, slot, pc);
+        sp = cfa;
+        rule = recent->rule;
+    }
+    if (count == walk->chain->count)
+        return;
+    walk->chain->count = count;
+    values[arch->sp] = sp;
+    values[arch->fp] = fp;
+    values[arch->pc] = walk->chain->entries[count - 1];
+    frame->registers.known &=
+        pfl_register_bit(arch->sp) | pfl_register_bit(arch->fp) | pfl_register_bit(arch->pc);
+    locate(walk, values[arch->pc]);
+}
+
 /* Appends the callers of the current frame, and returns why they end. */
-static enum perflet_truncation climb(struct walk *walk)
+static enum perflet_truncation climb(struct pfl_walker *walk)
 {
     enum perflet_truncation end;
     struct pfl_frame before_guess;
     while (walk->chain->count + 2 <= PFL_CHAIN_LONGEST) {
+        add_usual_callers(walk);
         bool is_guess = walk->rule.from_code && walk->rule.kind == PFL_RULE_FROM_SP;
         if (PFL_UNLIKELY(is_guess))
             before_guess = walk->frame;
@@ -289,7 +285,7 @@ static enum perflet_truncation climb(struct walk *walk)
     return PERFLET_TRUNCATION_TOO_DEEP;
 }
 
-static enum perflet_truncation walk_from_sample(struct walk *walk,
+static enum perflet_truncation walk_from_sample(struct pfl_walker *walk,
                                                 const struct perflet_record *record)
 {
     struct pfl_frame *frame = &walk->frame;
@@ -312,62 +308,13 @@ static enum perflet_truncation walk_from_sample(struct walk *walk,
     return is_mapped ? climb(walk) : PERFLET_TRUNCATION_UNKNOWN_CODE;
 }
 
-/* Names the function in which the window ended, and where in which thread's stack that was. */
-static uint64_t place_of_edge(const struct walk *walk, uint32_t tid)
-{
-    /* What was believed before a direct call was seen is not held against what comes after. */
-    uint64_t function = pfl_site_function(walk->edge);
-    uint64_t place[] = {tid, walk->space->version, function, walk->frame.memory->first_outside,
-                        pfl_map_get(&walk->unwinder->calls.called_directly, function)};
-    return pfl_hash_bytes(place, sizeof place);
-}
-
-static bool replace_live_part(struct walk *walk, struct perflet_callchain tail)
-{
-    if (!tail.nr || tail.nr > PFL_CHAIN_LONGEST - walk->live_from)
-        return false;
-    memcpy(walk->chain->entries + walk->live_from, tail.ips, (size_t)tail.nr * sizeof *tail.ips);
-    pfl_chain_cut(walk->chain, walk->live_from + (size_t)tail.nr, PERFLET_TRUNCATION_NONE);
-    return true;
-}
-
-/* Live memory counts only if it leads to a root: what ends elsewhere may be stale. */
-static void settle_live_part(struct walk *walk, enum perflet_truncation end, uint32_t tid)
-{
-    struct pfl_chain *chain = walk->chain;
-    struct pfl_history *history = &walk->unwinder->history;
-    uint64_t place = place_of_edge(walk, tid);
-    uint64_t with_callees = place + walk->callees;
-    struct perflet_callchain tail = {chain->count - walk->live_from,
-                                     chain->entries + walk->live_from};
-
-    if (end != PERFLET_TRUNCATION_NONE && end != PERFLET_TRUNCATION_TOO_DEEP) {
-        bool unread =
-            end == PERFLET_TRUNCATION_STACK_GONE || end == PERFLET_TRUNCATION_STACK_DENIED;
-        if (!replace_live_part(walk, pfl_history_agreed(history, place)) &&
-            !replace_live_part(walk, pfl_history_agreed(history, with_callees)))
-            pfl_chain_cut(chain, walk->live_from, unread ? end : PERFLET_TRUNCATION_STACK_CHANGED);
-        return;
-    }
-    pfl_chain_cut(chain, chain->count, end);
-    if (end != PERFLET_TRUNCATION_NONE)
-        return;
-
-    bool is_restless = pfl_history_note(history, place, tail);
-    if (walk->has_same_callees)
-        pfl_history_note(history, with_callees, tail);
-    else if (is_restless)
-        replace_live_part(walk, pfl_history_latest(history, with_callees));
-    if (is_restless && chain->status.inference == PFL_INFERENCE_LIVE_STACK)
-        chain->status.inference = PFL_INFERENCE_RESTLESS_STACK;
-}
-
 void pfl_walk(struct pfl_unwinder *unwinder, const struct perflet_record *record,
               struct perflet_callchain by_kernel, const struct pfl_space *space)
 {
     struct pfl_chain *chain = &unwinder->chain;
     size_t first = chain->count;
-    struct walk walk = {.unwinder = unwinder, .record = record, .chain = chain, .space = space};
+    struct pfl_walker walk = {
+        .unwinder = unwinder, .record = record, .chain = chain, .space = space};
     walk.frame.arch = unwinder->by_abi[record->sample.regs_user.abi];
     walk.frame.memory = &unwinder->memory;
 
@@ -392,7 +339,7 @@ void pfl_walk(struct pfl_unwinder *unwinder, const struct perflet_record *record
         return;
     }
     if (walk.live_from)
-        settle_live_part(&walk, end, record->tid);
+        pfl_walker_settle_live_part(&walk, end, record->tid);
     else
         pfl_chain_cut(chain, chain->count, end);
     if (chain->status.truncation && chain->count > first + 1)

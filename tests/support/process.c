@@ -139,8 +139,10 @@ struct process start_words(const struct launch *launch, const char *const *words
 struct process finish(struct process process)
 {
     int status;
-    if (waitpid(process.pid, &status, 0) < 0)
-        err(1, "waitpid");
+    struct rusage usage;
+    if (wait4(process.pid, &status, 0, &usage) < 0)
+        err(1, "wait4");
+    process.peak_kib = usage.ru_maxrss;
     process.seconds = now() - process.started;
     process.status = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
     process.out = read_file(format("/proc/self/fd/%d", process.out_fd), NULL);

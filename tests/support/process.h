@@ -25,6 +25,7 @@ struct process {
     int status; /* the exit code, or minus the signal */
     char *out, *err;
     double seconds;
+    long peak_kib;
 };
 
 /* Words end with NULL. `launch` may be NULL. */
