@@ -8,36 +8,13 @@
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
-/* "left" and "right" are really the software PMU, so that they open. */
-static const char make_machine[] =
-    "put() { mkdir -p \"$(dirname \"$1\")\"; echo \"$2\" >\"$1\"; }\n"
-    "put plain/cpu/type 4; put plain/cpu/format/event config:0-7,32-35\n"
-    "put plain/cpu/format/umask config:8-15; put plain/cpu/format/edge config:18\n"
-    "put plain/cpu/format/ldlat config1:0-15; put plain/cpu/format/wide config4:4-7\n"
-    "put plain/cpu/events/mem-loads event=0xcd,umask=0x1,ldlat=3\n"
-    "put plain/cpu/events/needy 'event=1,umask=?'\n"
-    "put plain/power/type 11; put plain/power/cpumask 0; put plain/power/format/event config:0-7\n"
-    "put plain/power/events/energy-pkg event=0x02; put plain/power/events/energy-pkg.unit Joules\n"
-    "put plain/power/events/energy-pkg.scale 2.5e-10\n"
-    "for i in 0 1; do put plain/uncore_imc_$i/type 2$i; put plain/uncore_imc_$i/cpumask 0; done\n"
-    "put plain/kprobe/type 8; put plain/kprobe/format/retprobe config:0\n"
-    "put hybrid/cpu_core/type 4; put hybrid/cpu_core/cpus 0-7\n"
-    "put hybrid/cpu_atom/type 10; put hybrid/cpu_atom/cpus 8-15\n"
-    "for core in core atom; do put hybrid/cpu_$core/format/event config:0-7; done\n"
-    "put live/left/cpus 0; put live/right/cpus 1-4095\n"
-    "for side in left right; do put live/$side/type 1; put live/$side/events/faulting config=2; "
-    "done\n"
-    "n=40; for name in sched/sched_switch sched/sched_wakeup irq/Handler; do n=$((n + 1))\n"
-    "  put tracing/events/$name/format \"$(printf 'name: x\\nID: %d\\nformat:' $n)\"; done\n"
-    "put tracing/events/sched/enable 0\n";
-
 static struct perflet_event_options options = {
     .size = sizeof options, .sysfs = "plain", .tracefs = "tracing"};
 
 static void use_machine(const char *sysfs)
 {
     if (access("plain", F_OK) != 0)
-        output_of("sh", "-ec", make_machine);
+        output_of("sh", SOURCE_DIRECTORY "/tests/support/pmus.sh");
     options.sysfs = sysfs;
 }
 

@@ -85,6 +85,12 @@ static int find_reuses(struct pfl_jit *jit)
     return result;
 }
 
+int pfl_jit_add_file(struct pfl_jit *jit, struct pfl_cursor contents, bool is_dump)
+{
+    int result = (is_dump ? pfl_jit_parse_dump : pfl_jit_parse_map)(jit, contents);
+    return result < 0 ? result : find_reuses(jit);
+}
+
 /* It is read rather than mapped, since its process may still cut it short. */
 static int read_file(struct pfl_jit *jit, int fd, bool is_dump)
 {
@@ -99,9 +105,9 @@ static int read_file(struct pfl_jit *jit, int fd, bool is_dump)
     }
     ssize_t size = pread(fd, bytes, (size_t)status.st_size, 0);
     struct pfl_cursor contents = pfl_cursor_over(bytes, size > 0 ? (size_t)size : 0);
-    int result = (is_dump ? pfl_jit_parse_dump : pfl_jit_parse_map)(jit, contents);
+    int result = pfl_jit_add_file(jit, contents, is_dump);
     free(bytes);
-    return result < 0 ? result : find_reuses(jit);
+    return result;
 }
 
 int pfl_jit_load(struct pfl_jit *jit, const char *root)

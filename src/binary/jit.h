@@ -59,6 +59,9 @@ void pfl_jit_destroy(struct pfl_jit *jit);
 /* Reads the process's files, below `root` (may be NULL), the first time. Returns 0 or -ENOMEM. */
 int pfl_jit_load(struct pfl_jit *jit, const char *root);
 
+/* Likewise from a file's contents. */
+int pfl_jit_add_file(struct pfl_jit *jit, struct pfl_cursor contents, bool is_dump);
+
 /* The function at an offset, or NULL. It may be one that the process inherited. */
 const struct pfl_jit_function *pfl_jit_find(const struct pfl_jit *jit, uint64_t offset);
 

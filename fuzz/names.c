@@ -1,0 +1,58 @@
+/* An ELF file: symbols, PLT stubs, compressed sections, and DWARF's scopes and line tables. */
+#include "binary.h"
+
+#include "binary/sections.h"
+#include "symbol/lines.h"
+#include "symbol/resolver.h"
+
+static void resolve(const struct fuzzed_binary *fuzzed)
+{
+    struct pfl_name_set set = {0};
+    struct pfl_notices notices = {0};
+    struct pfl_resolver *resolver;
+    struct pfl_names *names = pfl_name_set_get(&set, fuzzed->binary);
+    require(pfl_resolver_open(names, &(struct pfl_resolver_options){0}, &notices, &resolver) == 0);
+    for (size_t i = 0; i < fuzzed->count; i++) {
+        require(pfl_resolver_resolve(resolver, fuzzed->offsets[i]) == 0);
+        for (const struct perflet_frame *frame = pfl_names_find(names, fuzzed->offsets[i]); frame;
+             frame = frame->inlined_into) {
+            require(frame->function);
+            touch_text(frame->file);
+        }
+    }
+    pfl_resolver_close(resolver);
+    pfl_notices_free(&notices);
+    pfl_name_set_free(&set);
+}
+
+/* Here it need not pass libdw first, and its end is guarded. */
+static void read_lines(const struct pfl_image *image)
+{
+    struct pfl_cursor section = pfl_section_named(image, ".debug_line");
+    size_t size = pfl_cursor_left(&section);
+    void *copy = size ? malloc(size) : NULL;
+    if (!copy)
+        return;
+    struct pfl_line_sections sections = {pfl_cursor_over(memcpy(copy, section.at, size), size),
+                                         pfl_section_named(image, ".debug_line_str"),
+                                         pfl_section_named(image, ".debug_str"), false};
+    struct pfl_lines lines = {0};
+    require(pfl_lines_read(&lines, &sections, 0) == 0);
+    pfl_vector_each (row, &lines.rows) {
+        const struct pfl_line_row *found = pfl_lines_find(&lines, row->address);
+        require(!found || found->address <= row->address);
+    }
+    pfl_lines_free(&lines);
+    free(copy);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    struct fuzzed_binary fuzzed;
+    if (open_binary(&fuzzed, bytes, size)) {
+        resolve(&fuzzed);
+        read_lines(fuzzed.binary->image);
+    }
+    pfl_binaries_free(&fuzzed.binaries);
+    return 0;
+}
