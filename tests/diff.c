@@ -136,7 +136,7 @@ TEST(a_real_rebuild_shows_its_slower_function)
     const char *const runs[][2] = {
         {"first", "./stages"}, {"second", "./stages"}, {"third", "./stages-slower"}};
     for (size_t i = 0; i < COUNT(runs); i++)
-        record("-e", "cpu-clock", "-F", "2999", "-o", runs[i][0], runs[i][1], "900");
+        record("-e", "cpu-clock:u", "-F", "2999", "-o", runs[i][0], runs[i][1], "900");
     /* The speed of the machine is not ours to assume. */
     expect_text(output_of("./perflet", "diff", "--shares", "first", "second"),
                 "no change beyond noise");

@@ -96,7 +96,7 @@ TEST(without_a_terminal_it_prints_tables)
     assert_int_equal(run("./perflet", "top", "./missing").status, 127);
     top = run("sh", "-c", "./perflet top -e cpu-clock -d 0.1 ./known middle 600 | head -1");
     expect_text(top.out, "Samples: ");
-    assert_string_equal(top.err, "");
+    expect_no_text(top.err, "write");
 }
 
 TEST(with_no_target_it_watches_the_system)

@@ -158,8 +158,10 @@ static void write_code_tables(FILE *stream, const struct thread *thread)
 /* A branch's row is its number less one, which makes that of the top null. */
 static void write_stacks(FILE *stream, const struct thread *thread)
 {
-    const struct pfl_branch *branches = thread->tree.list.items + 1;
-    size_t rows = begin_table(stream, "stackTable", thread->tree.list.count - 1);
+    const struct pfl_branch *branches =
+        thread->tree.list.items ? thread->tree.list.items + 1 : NULL;
+    size_t rows = branches ? thread->tree.list.count - 1 : 0;
+    begin_table(stream, "stackTable", rows);
     fputs(",\"prefix\":[", stream);
     for (size_t i = 0; i < rows; i++)
         write_cell(stream, i, branches[i].parent - 1);
@@ -167,7 +169,7 @@ static void write_stacks(FILE *stream, const struct thread *thread)
     for (size_t i = 0; i < rows; i++)
         write_cell(stream, i, branches[i].key);
     fputs("],\"category\":[", stream);
-    for (size_t i = 0; thread->frames.entries.items && i < rows; i++) {
+    for (size_t i = 0; i < rows; i++) {
         const struct frame *frame = thread->frames.entries.items[branches[i].key].bytes;
         write_cell(stream, i, frame->category);
     }
