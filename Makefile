@@ -1,5 +1,6 @@
 # A thin front for CMake. `make BUILD=DIR CMAKE_FLAGS=...` makes another build.
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 FOREIGN ?= arm64 armhf mipsel mips64el amd64 ppc64
 MAKEFLAGS += --no-print-directory
@@ -8,7 +9,7 @@ configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF
 	-DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all small demo test test-foreign bench lint format clean
+.PHONY: all install package small demo test test-foreign bench lint format clean
 
 all:
 	$(configure) -DPERFLET_TESTS=OFF
@@ -18,6 +19,16 @@ demo:
 	scripts/packages install build demo
 	$(MAKE) all
 	scripts/demo $(BUILD)
+
+install:
+	$(configure) -DCMAKE_INSTALL_PREFIX=$(PREFIX)
+	$(compile)
+	cmake --install $(BUILD)
+
+package: BUILD = build/package
+package:
+	$(configure) -DCMAKE_INSTALL_PREFIX=/usr -DPERFLET_STATIC_DEPENDENCIES=OFF
+	$(compile) --target package
 
 small: BUILD = build/small
 small:

@@ -23,7 +23,7 @@ static void print_help(FILE *stream)
           "\n",
           stream);
     for (size_t i = 0; commands[i]; i++)
-        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->purpose);
+        fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->purpose);
     fputs("\n"
           "Example:\n"
           "  perflet record -- ./program --its-options\n"

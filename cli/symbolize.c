@@ -127,7 +127,9 @@ static void answer_input(struct session *session)
             if ((unsigned char)text[i] > ' ' || !length)
                 continue;
             word[length] = '\0';
-            ask(session, word + (strncmp(word, marked, 3) == 0 ? 3 : 0));
+            size_t skipped = strncmp(word, marked, 3) == 0 ? 3 : 0;
+            if (length > skipped)
+                ask(session, word + skipped);
             length = 0;
         }
         answer_all(session);

@@ -1,4 +1,5 @@
-# Defines perflet-dependencies: what libperflet-profile compiles and links against.
+# What libperflet-profile compiles and links against: the target perflet-dependencies for this build,
+# PERFLET_SHARED_DEPENDENCIES for its shared form, and PERFLET_DEPENDENCY_NAMES for its static users.
 include(CheckCSourceCompiles)
 find_package(Threads REQUIRED)
 
@@ -43,6 +44,9 @@ if(PERFLET_STATIC_DEPENDENCIES AND PERFLET_STATIC_LINK_WORKS AND PERFLET_ARCHIVE
 else()
   target_link_libraries(perflet-dependencies INTERFACE ${shared_libraries} Threads::Threads)
 endif()
+target_link_libraries(perflet-dependencies INTERFACE m ${CMAKE_DL_LIBS})
+set(PERFLET_SHARED_DEPENDENCIES ${shared_libraries} Threads::Threads m ${CMAKE_DL_LIBS})
+set(PERFLET_DEPENDENCY_NAMES dw elf z iberty lzma zstd pthread m ${CMAKE_DL_LIBS})
 
 # It inflates debug sections two or three times as fast as zlib, which stands in where it is missing.
 set(deflate_names deflate)
@@ -54,4 +58,6 @@ find_path(PERFLET_DEFLATE_INCLUDE libdeflate.h)
 if(PERFLET_DEFLATE AND PERFLET_DEFLATE_INCLUDE)
   target_link_libraries(perflet-dependencies INTERFACE ${PERFLET_DEFLATE})
   target_compile_definitions(perflet-dependencies INTERFACE PFL_HAS_LIBDEFLATE)
+  list(APPEND PERFLET_SHARED_DEPENDENCIES deflate)
+  list(APPEND PERFLET_DEPENDENCY_NAMES deflate)
 endif()

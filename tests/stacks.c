@@ -98,6 +98,21 @@ TEST(threads_forks_and_execs_are_followed)
     expect_share(lines, IN_SPIN, "truncated", 0, 0);
 }
 
+TEST(several_threads_unwind_as_one_does)
+{
+    need_sampling();
+    record("--unwinders", "3", "-F", "9999", "--off-cpu", "sh", "-c",
+           "./known threads & ./known huge & ./known forks; ./sleeper naps 0.05; wait");
+    const char *lines = folded();
+    expect_all(lines, ";worker;middle;spin", "^known;[^;[]+;[^;]+;worker;middle");
+    expect_all(lines, ";forks;middle;spin", "^known" FROM_MAIN ";forks;middle");
+    expect_all(lines, "^exe;.*;spin", FROM_MAIN ";inlined;outer_inlined;inner_inlined;middle");
+    expect_share(lines, ";huge;middle;spin", FROM_MAIN ";huge;", 0.8, 1);
+    assert_in_range(
+        samples_matching(folded_with("--event=off-cpu"), FROM_MAIN ";naps;long_nap;.*blocked"),
+        200000, 5000000);
+}
+
 TEST(sampling_starts_at_the_first_instruction)
 {
     need_sampling();
@@ -276,7 +291,7 @@ TEST(the_kernels_chain_is_used_and_judged_by_the_tables)
 }
 
 RUN_TESTS(CASE(frames_and_lines_are_those_that_gdb_shows), CASE(a_split_of_70_to_30_reads_as_such),
-          CASE(threads_forks_and_execs_are_followed),
+          CASE(threads_forks_and_execs_are_followed), CASE(several_threads_unwind_as_one_does),
           CASE(sampling_starts_at_the_first_instruction),
           CASE(threads_being_created_have_whole_stacks),
           CASE(kernel_frames_sit_on_top_of_the_users), CASE(the_vdso_and_plt_stubs_are_unwound),

@@ -141,7 +141,32 @@ TEST(options_of_other_sizes_are_taken_unless_they_ask_for_more)
     assert_int_equal(pfl_options_copy(ours, sizeof ours, (size_t[]){0, 5}, NULL), -EINVAL);
 }
 
-RUN_TESTS(CASE(a_map_behaves_like_an_array), CASE(order_gives_items_by_time_and_then_by_arrival),
+TEST(sorting_by_key_is_right_and_keeps_equal_items_in_order)
+{
+    static struct {
+        uint64_t key, place;
+    } items[3000];
+    for (int round = 0; round < 300; round++) {
+        size_t count = (size_t)random_below(round % 2 ? 100 : COUNT(items));
+        uint64_t mask = random_word() & random_word() >> random_below(64);
+        uint64_t sum = 0;
+        for (size_t i = 0; i < count; i++) {
+            items[i].key = random_word() & mask << random_below(2) * 20;
+            items[i].place = i;
+            sum += pfl_hash(items[i].key + i);
+        }
+        pfl_sort_by_key(items, count, sizeof *items);
+        for (size_t i = 0; i < count; i++) {
+            assert_true(!i || items[i - 1].key < items[i].key ||
+                        (items[i - 1].key == items[i].key && items[i - 1].place < items[i].place));
+            sum -= pfl_hash(items[i].key + items[i].place);
+        }
+        assert_int_equal(sum, 0);
+    }
+}
+
+RUN_TESTS(CASE(sorting_by_key_is_right_and_keeps_equal_items_in_order),
+          CASE(a_map_behaves_like_an_array), CASE(order_gives_items_by_time_and_then_by_arrival),
           CASE(a_later_mapping_replaces_what_it_covers),
           CASE(threads_share_a_space_children_copy_it_and_exec_clears_it),
           CASE(history_speaks_only_while_it_is_unanimous), CASE(only_printable_utf8_is_plain),

@@ -6,8 +6,7 @@
 
 struct perflet_reader;
 
-/* Reads a file, a pipe or a directory, by perflet or by perf. The path "-" is the standard input.
- */
+/* Reads a file, a pipe or a directory, by perflet or by perf. "-" is the standard input. */
 PERFLET_API int perflet_reader_open(const char *path, struct perflet_reader **reader,
                                     struct perflet_error *error);
 PERFLET_API void perflet_reader_close(struct perflet_reader *reader);
@@ -20,8 +19,7 @@ PERFLET_API int perflet_reader_next(struct perflet_reader *reader,
                                     const struct perflet_record **record,
                                     struct perflet_error *error);
 
-/* The `uname -m` of where it was recorded, for <perflet/fields.h>. It lives as long as the reader.
- */
+/* The `uname -m` of where it was recorded, for <perflet/fields.h>. It lasts like the reader. */
 PERFLET_API const char *perflet_reader_machine(const struct perflet_reader *reader);
 
 /*

@@ -22,8 +22,7 @@ enum perflet_call_graph {
     PERFLET_CALL_GRAPH_DWARF, /* unwind tables; works without frame pointers */
     PERFLET_CALL_GRAPH_FP,    /* the kernel's walk along frame pointers */
     PERFLET_CALL_GRAPH_NONE,
-    /* Like FP, but walked once for each entry to the kernel, on the way out. FP before Linux 6.19.
-     */
+    /* Like FP, but walked once on each way out of the kernel. FP before Linux 6.19. */
     PERFLET_CALL_GRAPH_DEFERRED,
 };
 

@@ -44,9 +44,8 @@ enum perflet_sampler_flag {
 struct perflet_sampler_options {
     size_t size;
     const struct perflet_target *target;
-    uint64_t
-        frequency;   /* samples a second; by default 999, but every hit of a tracepoint or probe */
-    uint64_t period; /* events between samples */
+    uint64_t frequency; /* a second; by default 999, but every hit of a tracepoint or probe */
+    uint64_t period;    /* events between samples */
     /* PERF_SAMPLE_* bits beyond IP, TID and TIME (CLOCK_MONOTONIC), which every sample has.
        That of a tracepoint has RAW too, and that of a breakpoint ADDR. */
     uint64_t fields;

@@ -17,7 +17,7 @@ int pfl_file_read(const char *path, struct pfl_buffer *contents)
 
     char chunk[16384];
     ssize_t got;
-    while ((got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk))) > 0)
+    while ((got = PFL_RETRY(read(fd, chunk, sizeof chunk))) > 0)
         pfl_buffer_put(contents, chunk, (size_t)got);
     int result = got < 0 ? -pfl_errno() : 0;
     close(fd);
@@ -34,7 +34,7 @@ int pfl_file_read_line(const char *path, char *line, size_t capacity)
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return -pfl_errno();
-    ssize_t got = TEMP_FAILURE_RETRY(read(fd, line, capacity - 1));
+    ssize_t got = PFL_RETRY(read(fd, line, capacity - 1));
     int result = got < 0 ? -pfl_errno() : 0;
     close(fd);
     line[got < 0 ? 0 : got] = '\0';
@@ -96,8 +96,8 @@ int pfl_file_open_regular(const char *path, struct stat *status)
 int pfl_file_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t wrote = TEMP_FAILURE_RETRY(
-            pwrite(fd, (const char *)bytes + done, size - done, (off_t)(offset + done)));
+        ssize_t wrote =
+            PFL_RETRY(pwrite(fd, (const char *)bytes + done, size - done, (off_t)(offset + done)));
         if (wrote <= 0)
             return wrote < 0 ? -pfl_errno() : -ENOSPC;
         done += (size_t)wrote;

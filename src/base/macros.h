@@ -11,6 +11,16 @@
 #define PFL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PFL_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+/* Makes a system call again for as long as signals interrupt it. */
+#define PFL_RETRY(call)                          \
+    ({                                           \
+        long result_;                            \
+        do                                       \
+            result_ = (call);                    \
+        while (result_ == -1 && errno == EINTR); \
+        result_;                                 \
+    })
+
 /* `alignment` is a power of two. */
 static inline uint64_t pfl_align(uint64_t value, uint64_t alignment)
 {

@@ -32,7 +32,7 @@ struct perflet_command {
 static _Noreturn void run_child(int channel, char *const argv[])
 {
     char go;
-    if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
+    if (PFL_RETRY(read(channel, &go, 1)) == 1) {
         execvp(argv[0], argv);
         int code = errno;
         send(channel, &code, sizeof code, MSG_NOSIGNAL);
@@ -122,8 +122,8 @@ int perflet_command_start(struct perflet_command *command, struct perflet_error 
         return pfl_fail(error, EALREADY, "'%s' was started before", command->name);
 
     int code = 0;
-    if (TEMP_FAILURE_RETRY(send(command->channel, "", 1, MSG_NOSIGNAL)) < 0 ||
-        TEMP_FAILURE_RETRY(recv(command->channel, &code, sizeof code, MSG_WAITALL)) < 0)
+    if (PFL_RETRY(send(command->channel, "", 1, MSG_NOSIGNAL)) < 0 ||
+        PFL_RETRY(recv(command->channel, &code, sizeof code, MSG_WAITALL)) < 0)
         code = pfl_errno();
     pfl_file_close(&command->channel);
     command->running = code == 0;
@@ -137,7 +137,7 @@ int perflet_command_wait(struct perflet_command *command, int timeout_ms, int *s
 
     while (!command->ended) {
         int flags = timeout_ms < 0 ? 0 : WNOHANG;
-        pid_t found = (pid_t)TEMP_FAILURE_RETRY(waitpid(command->pid, &command->status, flags));
+        pid_t found = (pid_t)PFL_RETRY(waitpid(command->pid, &command->status, flags));
         if (found < 0)
             return pfl_fail_errno(error, "cannot wait for '%s'", command->name);
         command->ended = found > 0;

@@ -43,7 +43,7 @@ static int apply(struct perflet_events *set, size_t index, struct request reques
          event++) {
         for (size_t place = 0; place < set->places.list.count; place++) {
             int fd = pfl_set_fd(set, event, place);
-            if (fd >= 0 && ioctl(fd, request.number, request.argument) < 0)
+            if (fd >= 0 && ioctl(fd, (unsigned)request.number, request.argument) < 0)
                 return explain(set, event, request, error);
         }
     }

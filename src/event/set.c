@@ -260,7 +260,8 @@ int pfl_set_control(const struct perflet_events *set, unsigned long request)
     for (size_t event = 0; event < set->specs.list.count; event++) {
         for (size_t place = 0; place < set->places.list.count; place++) {
             int fd = pfl_set_fd(set, event, place);
-            if (fd >= 0 && fd == pfl_set_leader_fd(set, event, place) && ioctl(fd, request, 0) < 0)
+            if (fd >= 0 && fd == pfl_set_leader_fd(set, event, place) &&
+                ioctl(fd, (unsigned)request, 0) < 0)
                 return -pfl_errno();
         }
     }

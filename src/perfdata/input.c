@@ -75,8 +75,7 @@ bool pfl_input_receive(struct pfl_input *input, uint64_t size)
     for (size_t held; (held = pfl_cursor_left(&input->ahead)) < size;) {
         if (!make_room(input))
             return false;
-        ssize_t got =
-            TEMP_FAILURE_RETRY(read(input->pipe, input->buffer + held, input->capacity - held));
+        ssize_t got = PFL_RETRY(read(input->pipe, input->buffer + held, input->capacity - held));
         if (got <= 0) {
             input->failure = got < 0 ? pfl_errno() : 0;
             return false;

@@ -22,7 +22,7 @@ static void begin(struct pfl_naming_job *job)
 static void *begin_jobs(void *argument)
 {
     struct pfl_namer *namer = argument;
-    for (size_t i = 0; TEMP_FAILURE_RETRY(sem_wait(&namer->offers)) == 0 && namer->early[i]; i++) {
+    for (size_t i = 0; PFL_RETRY(sem_wait(&namer->offers)) == 0 && namer->early[i]; i++) {
         if (pthread_mutex_trylock(&namer->early[i]->lock) == 0) {
             begin(namer->early[i]);
             pthread_mutex_unlock(&namer->early[i]->lock);

@@ -4,8 +4,8 @@
 
 /* A copy of a sample, or of a chain. */
 struct pfl_held {
-    TAILQ_ENTRY(pfl_held) by_age;
-    TAILQ_ENTRY(pfl_held) in_queue; /* its thread's waiting samples, or the ready ones */
+    struct pfl_list by_age;
+    struct pfl_list in_queue; /* its thread's waiting samples, or the ready ones */
     struct thread *thread;
     const struct pfl_held *answer; /* of a ready sample */
     uint64_t cookie;
@@ -15,8 +15,8 @@ struct pfl_held {
 
 struct thread {
     uint32_t tid;
-    struct pfl_held_list waiting; /* they all have one cookie */
-    struct pfl_held *last_chain;  /* a sample can come after its answer */
+    struct pfl_list waiting;     /* they all have one cookie */
+    struct pfl_held *last_chain; /* a sample can come after its answer */
 };
 
 enum {
@@ -32,13 +32,13 @@ void pfl_stitcher_init(struct pfl_stitcher *stitcher, struct pfl_demux *demux, s
     stitcher->bytes = 0;
     stitcher->threads = (struct pfl_map){0};
     stitcher->given = NULL;
-    TAILQ_INIT(&stitcher->by_age);
-    TAILQ_INIT(&stitcher->ready);
+    pfl_list_init(&stitcher->by_age);
+    pfl_list_init(&stitcher->ready);
 }
 
 static void stop_holding(struct pfl_stitcher *stitcher, struct pfl_held *held)
 {
-    TAILQ_REMOVE(&stitcher->by_age, held, by_age);
+    pfl_list_remove(&held->by_age);
     stitcher->bytes -= held->size + OVERHEAD;
 }
 
@@ -46,16 +46,16 @@ static void make_ready(struct pfl_stitcher *stitcher, struct pfl_held *sample,
                        const struct pfl_held *answer)
 {
     stop_holding(stitcher, sample);
-    TAILQ_REMOVE(&sample->thread->waiting, sample, in_queue);
-    TAILQ_INSERT_TAIL(&stitcher->ready, sample, in_queue);
+    pfl_list_remove(&sample->in_queue);
+    pfl_list_append(&stitcher->ready, &sample->in_queue);
     sample->answer = answer;
 }
 
 static void release_waiting(struct pfl_stitcher *stitcher, struct thread *thread,
                             const struct pfl_held *answer)
 {
-    while (!TAILQ_EMPTY(&thread->waiting))
-        make_ready(stitcher, TAILQ_FIRST(&thread->waiting), answer);
+    while (!pfl_list_is_empty(&thread->waiting))
+        make_ready(stitcher, pfl_list_first(&thread->waiting, struct pfl_held, in_queue), answer);
 }
 
 static void drop_chain(struct pfl_stitcher *stitcher, struct thread *thread)
@@ -68,7 +68,7 @@ static void drop_chain(struct pfl_stitcher *stitcher, struct thread *thread)
 
 static void forget_if_idle(struct pfl_stitcher *stitcher, struct thread *thread)
 {
-    if (!thread->last_chain && TAILQ_EMPTY(&thread->waiting)) {
+    if (!thread->last_chain && pfl_list_is_empty(&thread->waiting)) {
         pfl_map_remove(&stitcher->threads, thread->tid);
         free(thread);
     }
@@ -76,7 +76,7 @@ static void forget_if_idle(struct pfl_stitcher *stitcher, struct thread *thread)
 
 static void evict_oldest(struct pfl_stitcher *stitcher)
 {
-    struct pfl_held *oldest = TAILQ_FIRST(&stitcher->by_age);
+    struct pfl_held *oldest = pfl_list_first(&stitcher->by_age, struct pfl_held, by_age);
     struct thread *thread = oldest->thread;
     if (oldest == thread->last_chain)
         drop_chain(stitcher, thread);
@@ -87,16 +87,17 @@ static void evict_oldest(struct pfl_stitcher *stitcher)
 
 bool pfl_stitcher_flush(struct pfl_stitcher *stitcher)
 {
-    while (!TAILQ_EMPTY(&stitcher->by_age))
+    while (!pfl_list_is_empty(&stitcher->by_age))
         evict_oldest(stitcher); // NOLINT(clang-analyzer-unix.Malloc): it unlinks what it frees
-    return !TAILQ_EMPTY(&stitcher->ready);
+    return !pfl_list_is_empty(&stitcher->ready);
 }
 
 void pfl_stitcher_free(struct pfl_stitcher *stitcher)
 {
     pfl_stitcher_flush(stitcher);
-    for (struct pfl_held *held = TAILQ_FIRST(&stitcher->ready), *next; held; held = next) {
-        next = TAILQ_NEXT(held, in_queue);
+    for (struct pfl_held *held;
+         (held = pfl_list_first(&stitcher->ready, struct pfl_held, in_queue));) {
+        pfl_list_remove(&held->in_queue);
         free(held);
     }
     free(stitcher->given);
@@ -121,12 +122,12 @@ static struct pfl_held *hold(struct pfl_stitcher *stitcher, uint32_t tid, uint64
     if (!thread) {
         thread = added;
         thread->tid = tid;
-        TAILQ_INIT(&thread->waiting);
+        pfl_list_init(&thread->waiting);
     }
     *held = (struct pfl_held){.thread = thread, .cookie = cookie, .size = size};
     if (size)
         memcpy(held->words, bytes, size);
-    TAILQ_INSERT_TAIL(&stitcher->by_age, held, by_age);
+    pfl_list_append(&stitcher->by_age, &held->by_age);
     stitcher->bytes += size + OVERHEAD;
     return held;
 }
@@ -134,7 +135,8 @@ static struct pfl_held *hold(struct pfl_stitcher *stitcher, uint32_t tid, uint64
 /* A thread that has entered the kernel again will never answer for the time before. */
 static void give_up_other_cookies(struct pfl_stitcher *stitcher, const struct pfl_held *held)
 {
-    const struct pfl_held *first = TAILQ_FIRST(&held->thread->waiting);
+    const struct pfl_held *first =
+        pfl_list_first(&held->thread->waiting, struct pfl_held, in_queue);
     if (first && first->cookie != held->cookie)
         release_waiting(stitcher, held->thread, NULL);
 }
@@ -153,7 +155,7 @@ static int add_sample(struct pfl_stitcher *stitcher, const struct perflet_record
     bool is_answered = last && last->cookie == sample->cookie;
     if (!is_answered)
         give_up_other_cookies(stitcher, sample);
-    TAILQ_INSERT_TAIL(&sample->thread->waiting, sample, in_queue);
+    pfl_list_append(&sample->thread->waiting, &sample->in_queue);
     if (is_answered)
         make_ready(stitcher, sample, last);
     return 1;
@@ -214,10 +216,11 @@ int pfl_stitcher_next(struct pfl_stitcher *stitcher, struct perflet_record **rec
                       struct perflet_error *error)
 {
     free(stitcher->given);
-    struct pfl_held *sample = stitcher->given = TAILQ_FIRST(&stitcher->ready);
+    struct pfl_held *sample = stitcher->given =
+        pfl_list_first(&stitcher->ready, struct pfl_held, in_queue);
     if (!sample)
         return 0;
-    TAILQ_REMOVE(&stitcher->ready, sample, in_queue);
+    pfl_list_remove(&sample->in_queue);
     int result = pfl_demux_decode(stitcher->demux, (const void *)sample->words, record, error);
     if (result < 0)
         return result;

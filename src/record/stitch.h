@@ -6,19 +6,16 @@
 #define PFL_RECORD_STITCH_H
 
 #include "base/abi.h"
+#include "base/list.h"
 #include "record/demux.h"
-
-#include <sys/queue.h>
-
-TAILQ_HEAD(pfl_held_list, pfl_held);
 
 struct pfl_stitcher {
     struct pfl_demux *demux;
     size_t most_bytes, bytes;
     size_t most_frames;
-    struct pfl_map threads;      /* by tid, while anything is held for one */
-    struct pfl_held_list by_age; /* waiting samples, and each thread's last chain */
-    struct pfl_held_list ready;
+    struct pfl_map threads; /* by tid, while anything is held for one */
+    struct pfl_list by_age; /* waiting samples, and each thread's last chain */
+    struct pfl_list ready;
     struct pfl_held *given;
     uint64_t entries[2 * PFL_RECORD_LARGEST / 8];
 };

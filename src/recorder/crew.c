@@ -1,5 +1,6 @@
 #include "recorder/crew.h"
 
+#include "base/macros.h"
 #include "base/thread.h"
 
 #include <errno.h>
@@ -9,7 +10,7 @@ static void *help(void *argument)
 {
     struct pfl_helper *helper = argument;
     struct pfl_crew *crew = helper->crew;
-    while (TEMP_FAILURE_RETRY(sem_wait(&helper->go)) == 0 && !crew->is_dismissed) {
+    while (PFL_RETRY(sem_wait(&helper->go)) == 0 && !crew->is_dismissed) {
         crew->work(crew->context, (size_t)(helper - crew->helpers) + 1);
         sem_post(&crew->done);
     }
@@ -45,5 +46,5 @@ void pfl_crew_run(struct pfl_crew *crew)
         sem_post(&crew->helpers[i].go);
     crew->work(crew->context, 0);
     for (size_t i = 0; i < crew->helper_count; i++)
-        TEMP_FAILURE_RETRY(sem_wait(&crew->done));
+        PFL_RETRY(sem_wait(&crew->done));
 }
