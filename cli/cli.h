@@ -71,6 +71,12 @@ void cli_write_json(FILE *stream, const char *name);
 /* stdout for NULL or "-". Says why, and returns NULL, if the file cannot or must not be written. */
 FILE *cli_open_output(const char *path);
 
+/* False, after saying why, if the way to a file leads through a link that another user planted. */
+bool cli_check_directories(const char *path);
+
+/* Installs the handler that keeps a mapped file which is cut short from ending the program. */
+void cli_survive_shrinking_files(void);
+
 /* Flushes stdout, or closes another stream. Returns the exit status, and says if writing failed. */
 int cli_finish(FILE *stream);
 

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -78,32 +77,6 @@ bool cli_has_color(FILE *stream)
     const char *terminal = getenv("TERM");
     return isatty(fileno(stream)) && !(refusal && *refusal) && terminal &&
            strcmp(terminal, "dumb") != 0;
-}
-
-static bool is_a_recording(const char *path)
-{
-    struct stat status;
-    char magic[8] = "";
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    if (!file)
-        return false;
-    bool matches = fread(magic, 8, 1, file) == 1 && memcmp(magic, "PERFILE2", 8) == 0;
-    fclose(file);
-    return matches;
-}
-
-FILE *cli_open_output(const char *path)
-{
-    if (!path || strcmp(path, "-") == 0)
-        return stdout;
-    if (is_a_recording(path)) {
-        cli_say("%s is a recording, which this output must not overwrite", path);
-        return NULL;
-    }
-    FILE *stream = fopen(path, "we");
-    if (!stream)
-        cli_say("cannot write %s: %s", path, strerror(errno));
-    return stream;
 }
 
 int cli_finish(FILE *stream)

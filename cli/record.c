@@ -289,6 +289,8 @@ static int run(int argc, char **argv)
     };
     parse_options(argc, argv, &settings);
     check_options(argc, &settings);
+    if (!cli_check_directories(settings.options.path))
+        return EXIT_FAILURE;
 
     struct perflet_error error;
     struct child child;

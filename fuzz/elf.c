@@ -1,4 +1,5 @@
-/* An ELF file, through the two readers that stand in for libelf: the small recorder's and uprobes'. */
+/* An ELF file, through the two readers that stand in for libelf: the small recorder's and uprobes'.
+ */
 #include "fuzz.h"
 
 #include "binary/image.h"

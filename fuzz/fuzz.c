@@ -36,7 +36,8 @@ const char *as_file(const void *bytes, size_t size)
     return path;
 }
 
-/* The sanitizer does not guard the ends of a mapping, so the linker has files read into the heap. */
+/* The sanitizer does not guard the ends of a mapping, so the linker has files read into the heap.
+ */
 void *__real_mmap64(void *address, size_t size, int protection, int flags, int fd, off_t offset);
 void *__wrap_mmap64(void *address, size_t size, int protection, int flags, int fd, off_t offset);
 int __real_munmap(void *address, size_t size);

@@ -15,7 +15,7 @@ if(NOT PERFLET_ARCHIVE_zstd OR NOT PERFLET_ARCHIVE_z)
 endif()
 
 set(patterns binary/* perfdata/* process/* unwind/* profile/* recorder/* symbol/kallsyms symbol/symbols)
-set(commands main options output emit child targets progress vendor record stat results* metrics list doctor)
+set(commands main options output destination shrinking emit child targets progress vendor record stat results* metrics list doctor)
 list(TRANSFORM commands PREPEND ../cli/)
 list(TRANSFORM patterns PREPEND ../src/)
 list(APPEND patterns ${commands})

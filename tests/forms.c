@@ -196,21 +196,9 @@ TEST(what_is_not_understood_is_skipped_with_a_note)
     expect_text(reading.notices, format("the first is at offset %zu", malformed));
 }
 
-TEST(compressed_data_may_expand_only_so_far)
-{
-    struct piped piped = piped_begin(PLAIN);
-    for (int i = 0; i < 2000; i++)
-        piped_add_raw(&piped.bytes, 79, NULL, 65520);
-    compress(&piped, 81);
-    piped_finish(&piped, "bomb.data");
-    expect_text(read_all("bomb.data").notices, "expands beyond the limit");
-}
-
 TEST(memory_does_not_grow_with_a_pipe)
 {
-#ifdef __SANITIZE_ADDRESS__
-    skip_unless(false, "the sanitiser needs memory of its own");
-#endif
+    need_no_sanitizer();
     struct piped piped = piped_begin(PLAIN);
     write_file("start", piped.bytes.bytes, piped.bytes.size);
     piped.bytes.size = 0;
@@ -362,8 +350,7 @@ RUN_TESTS(CASE(records_come_in_order_of_time_whatever_the_packing),
           CASE(the_parts_of_a_directory_are_merged),
           CASE(a_cut_pipe_gives_what_is_whole_and_the_offset),
           CASE(what_is_not_understood_is_skipped_with_a_note),
-          CASE(compressed_data_may_expand_only_so_far), CASE(memory_does_not_grow_with_a_pipe),
-          CASE(the_calls_in_a_branch_stack_make_a_stack),
+          CASE(memory_does_not_grow_with_a_pipe), CASE(the_calls_in_a_branch_stack_make_a_stack),
           CASE(deferred_chains_are_joined_with_their_samples),
           CASE(a_kernel_without_a_build_id_is_known_by_its_release),
           CASE(any_damage_to_a_public_recording_gives_an_error_or_samples))

@@ -11,7 +11,7 @@
 
 int pfl_file_read(const char *path, struct pfl_buffer *contents)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return -pfl_errno();
 

@@ -10,6 +10,7 @@ static inline int pfl_thread_start(pthread_t *thread, void *(*run)(void *), void
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* its own fault, which would end the process if it were blocked */
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int code = pthread_create(thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -5,6 +5,7 @@
 #include "binary/debuginfod.h"
 #include "binary/sections.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <zlib.h>
 
@@ -74,7 +75,11 @@ PFL_PRINTF(2) static void try_path(struct search *search, const char *format, ..
     va_end(arguments);
 
     struct pfl_image *candidate;
-    if (search->found || length >= PATH_MAX || pfl_image_open(path, &candidate) < 0)
+    int result = search->found || length >= PATH_MAX ? -ENOENT : pfl_image_open(path, &candidate);
+    if ((result == -EMFILE || result == -ENODEV) && search->notices)
+        pfl_notices_add(search->notices, "ignoring %s: %s", path,
+                        result == -EMFILE ? strerror(EMFILE) : "it is no regular file");
+    if (result < 0)
         return;
     bool is_itself = search->asking && search->asking->status.st_ino == candidate->status.st_ino &&
                      search->asking->status.st_dev == candidate->status.st_dev;

@@ -7,6 +7,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum {
+    LONGEST_PADDING = 64 << 10,
+};
+
 struct perflet_bytes pfl_notes_build_id(struct pfl_cursor notes, uint64_t alignment)
 {
     const uint8_t *begin = notes.at;
@@ -85,10 +89,27 @@ static int read_headers(struct pfl_image *image)
     return read_segments(image);
 }
 
+/* What is cut off a mapping reads as zeros, so the last witness must be something else. */
+static void take_witnesses(struct pfl_image *image)
+{
+    size_t length = sizeof image->witnesses->bytes;
+    size_t end = image->size;
+    while (end > length && image->size - end < LONGEST_PADDING && !image->bytes[end - 1])
+        end--;
+    size_t id =
+        image->build_id.size ? (size_t)((const uint8_t *)image->build_id.data - image->bytes) : 0;
+    image->witnesses[0].offset = end - length;
+    image->witnesses[1].offset = PFL_MIN(id, end - length);
+    for (size_t i = 0; i < PFL_COUNT(image->witnesses); i++)
+        memcpy(image->witnesses[i].bytes, image->bytes + image->witnesses[i].offset, length);
+}
+
 static int finish_opening(struct pfl_image *image, int result, struct pfl_image **opened)
 {
     if (result < 0)
         pfl_image_close(image);
+    else
+        take_witnesses(image);
     *opened = result < 0 ? NULL : image;
     return result;
 }
@@ -101,7 +122,8 @@ int pfl_image_open(const char *path, struct pfl_image **opened)
         return finish_opening(image, fd, opened);
 
     elf_version(EV_CURRENT);
-    image->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    /* The files of /proc have no size, and reading some has effects. */
+    image->elf = image->status.st_size ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
     /* Without its descriptor libelf cannot read instead, so an image is a mapping or a failure. */
     elf_cntl(image->elf, ELF_C_FDDONE);
     close(fd);

@@ -34,6 +34,10 @@ struct pfl_image {
     void *copy;         /* the bytes, if they came from memory */
     uint64_t load_bias; /* what the loader has added to addresses in that copy */
     PFL_VECTOR(void *) inflated;
+    struct pfl_witness {
+        size_t offset;
+        uint8_t bytes[16];
+    } witnesses[2]; /* of how it ended, and of its build id */
 };
 
 /* These return 0 or a negative errno; -ENOEXEC for anything but ELF. */
@@ -46,6 +50,17 @@ struct pfl_image *pfl_image_open_twin(const struct pfl_image *image);
 
 /* Whether `now` is the status of the same file, with other contents. */
 bool pfl_image_was_written(const struct pfl_image *image, const struct stat *now);
+
+/* False once the file was cut short, or overwritten by another build. It makes no system call. */
+static inline bool pfl_image_is_intact(const struct pfl_image *image)
+{
+    for (size_t i = 0; image && i < PFL_COUNT(image->witnesses); i++) {
+        const struct pfl_witness *witness = &image->witnesses[i];
+        if (memcmp(image->bytes + witness->offset, witness->bytes, sizeof witness->bytes) != 0)
+            return false;
+    }
+    return true;
+}
 
 /* Puts a copy in the place of a file's mapping, so that writing to the file changes nothing. */
 void pfl_image_detach(struct pfl_image *image);

@@ -1,5 +1,6 @@
 #include "binary/sections.h"
 
+#include "base/abi.h"
 #include "base/buffer.h"
 
 #include <errno.h>
@@ -90,6 +91,16 @@ struct pfl_cursor pfl_section_named(const struct pfl_image *image, const char *n
     struct pfl_cursor bytes;
     pfl_section_bytes(image, pfl_image_section(image, name, &header), &bytes);
     return bytes;
+}
+
+int pfl_section_check_old_form(Elf_Scn *section)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    struct pfl_cursor in = pfl_cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
+    const void *magic = pfl_cursor_take(&in, 4);
+    uint64_t size = pfl_cursor_ordered_u64(&in, !PFL_BIG_ENDIAN);
+    return magic && !memcmp(magic, "ZLIB", 4) && size > limit_for(pfl_cursor_left(&in)) ? -EFBIG
+                                                                                        : 0;
 }
 
 const char *pfl_section_explain(Elf_Scn *section, int result, char text[static 96])

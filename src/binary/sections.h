@@ -14,6 +14,9 @@ int pfl_section_bytes(const struct pfl_image *image, Elf_Scn *section, struct pf
 /* Likewise by name. The cursor is empty if there is no such section or it cannot be had. */
 struct pfl_cursor pfl_section_named(const struct pfl_image *image, const char *name);
 
+/* -EFBIG if a .zdebug section, which libdw inflates by itself, is past that limit; else 0. */
+int pfl_section_check_old_form(Elf_Scn *section);
+
 /* Says, in `text`, what a failure of pfl_section_bytes() means. */
 const char *pfl_section_explain(Elf_Scn *section, int result, char text[static 96]);
 

@@ -10,11 +10,19 @@
 
 #define SYSTEM_PMUS "/sys/bus/event_source/devices"
 
-static bool read_property(const char *directory, const char *name, char *line, size_t capacity)
+static int note_shortage(struct pfl_specs *specs, int result)
+{
+    if (result == -ENOMEM || result == -EMFILE)
+        specs->shortage = -result;
+    return result;
+}
+
+static bool read_property(struct pfl_specs *specs, const char *directory, const char *name,
+                          char *line, size_t capacity)
 {
     char path[PATH_MAX];
     return snprintf(path, sizeof path, "%s/%s", directory, name) < PATH_MAX &&
-           pfl_file_read_line(path, line, capacity) == 0;
+           note_shortage(specs, pfl_file_read_line(path, line, capacity)) == 0;
 }
 
 /* A core PMU lists its CPUs in "cpus", and one that serves a whole socket in "cpumask". */
@@ -25,11 +33,11 @@ static int add_pmu(struct pfl_specs *specs, const char *root, const char *name)
                           .path = pfl_arena_format(&specs->arena, "%s/%s", root, name)};
     if (!pmu.path)
         return -ENOMEM;
-    if (!read_property(pmu.path, "type", line, sizeof line))
+    if (!read_property(specs, pmu.path, "type", line, sizeof line))
         return 0;
     pmu.type = (uint32_t)strtoul(line, NULL, 10);
-    pmu.is_core = read_property(pmu.path, "cpus", line, sizeof line);
-    if (pmu.is_core || read_property(pmu.path, "cpumask", line, sizeof line)) {
+    pmu.is_core = read_property(specs, pmu.path, "cpus", line, sizeof line);
+    if (pmu.is_core || read_property(specs, pmu.path, "cpumask", line, sizeof line)) {
         if (!*line) /* all its CPUs are offline */
             return 0;
         pmu.cpus = pfl_arena_copy(&specs->arena, line, strlen(line));
@@ -47,7 +55,9 @@ static int read_pmus(struct pfl_specs *specs)
     specs->pmus_read = true;
     const char *root = specs->options.sysfs ? specs->options.sysfs : SYSTEM_PMUS;
     pfl_file_names names = {0};
-    int result = pfl_file_list(root, "*", &specs->arena, &names) == -ENOMEM ? -ENOMEM : 0;
+    int result = note_shortage(specs, pfl_file_list(root, "*", &specs->arena, &names)) == -ENOMEM
+                     ? -ENOMEM
+                     : 0;
     for (size_t i = 0; result == 0 && i < names.count; i++)
         result = add_pmu(specs, root, names.items[i]);
     pfl_vector_free(&names);
@@ -75,8 +85,8 @@ static int list_folder(struct pfl_specs *specs, const struct pfl_pmu *pmu, const
                        const char **directory, pfl_file_names *names)
 {
     *directory = pfl_arena_format(&specs->arena, "%s/%s", pmu->path, folder);
-    return !*directory || pfl_file_list(*directory, "*", &specs->arena, names) == -ENOMEM ? -ENOMEM
-                                                                                          : 0;
+    int result = *directory ? pfl_file_list(*directory, "*", &specs->arena, names) : -ENOMEM;
+    return note_shortage(specs, result) == -ENOMEM ? -ENOMEM : 0;
 }
 
 bool pfl_pmu_read(struct pfl_specs *specs, const struct pfl_pmu *pmu, const char *folder,
@@ -89,7 +99,7 @@ bool pfl_pmu_read(struct pfl_specs *specs, const struct pfl_pmu *pmu, const char
     if (pmu && list_folder(specs, pmu, folder, &directory, &names) == 0)
         pfl_vector_each (entry, &names)
             if (strncasecmp(*entry, name, length) == 0 && strcmp(*entry + length, suffix) == 0)
-                found = read_property(directory, *entry, *line, sizeof *line);
+                found = read_property(specs, directory, *entry, *line, sizeof *line);
     pfl_vector_free(&names);
     return found;
 }

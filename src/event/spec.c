@@ -295,6 +295,10 @@ int pfl_specs_parse(struct pfl_specs *specs, const char *text, struct perflet_er
     do {
         at = skip_spaces(at);
         int result = *at == '{' ? parse_group(specs, &at, error) : parse_event(specs, &at, error);
+        if (specs->shortage) {
+            pfl_error_set_system(error, specs->shortage, "cannot look up '%s'", text);
+            return -specs->shortage;
+        }
         if (result < 0)
             return result;
         if (*at && *at != ',')

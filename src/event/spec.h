@@ -40,6 +40,7 @@ struct pfl_specs {
     PFL_VECTOR(struct pfl_spec) list;
     PFL_VECTOR(struct pfl_pmu) pmus; /* read when first needed */
     bool pmus_read;
+    int shortage; /* ENOMEM or EMFILE, once a file of sysfs seemed to be missing for that reason */
     size_t core_types;
     size_t origins;
     struct pfl_arena arena;

@@ -188,8 +188,8 @@ static int read_file_form(struct perflet_reader *reader, struct pfl_input *input
     if (!data.size) {
         reader->is_unfinished = true;
         pfl_notices_add(&reader->notices,
-                        "%s is unfinished, so its recorder was killed or still runs; reading what "
-                        "it holds",
+                        "%s is unfinished, so its recorder was killed, ran out of space or still "
+                        "runs; reading what it holds",
                         reader->name);
     } else if (data.size > pfl_cursor_left(&input->ahead)) {
         pfl_notices_add(&reader->notices,

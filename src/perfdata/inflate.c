@@ -30,8 +30,11 @@ static int expand(struct pfl_inflater *inflater)
     ZSTD_inBuffer in = {inflater->packed.at, pfl_cursor_left(&inflater->packed), 0};
     ZSTD_outBuffer out = {memmove(inflater->buffer, inflater->ahead.at, held), CAPACITY, held};
     size_t status = ZSTD_decompressStream(inflater->context, &out, &in);
-    if (ZSTD_isError(status))
-        return ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation ? -ENOMEM : -EBADMSG;
+    ZSTD_ErrorCode code = ZSTD_getErrorCode(status);
+    if (code == ZSTD_error_frameParameter_windowTooLarge)
+        return -EFBIG;
+    if (code)
+        return code == ZSTD_error_memory_allocation ? -ENOMEM : -EBADMSG;
 
     pfl_cursor_take(&inflater->packed, in.pos);
     inflater->ahead = pfl_cursor_over(inflater->buffer, out.pos);

@@ -11,7 +11,6 @@
 
 enum {
     FIRST_CAPACITY = 256 << 10,
-    LARGEST_CAPACITY = 256 << 20, /* only tracing data are larger than a record */
     RELEASE_STEP = 1 << 20,
 };
 
@@ -70,7 +69,7 @@ static bool make_room(struct pfl_input *input)
 
 bool pfl_input_receive(struct pfl_input *input, uint64_t size)
 {
-    if (input->pipe < 0 || input->failure || size > LARGEST_CAPACITY)
+    if (input->pipe < 0 || input->failure || size > PFL_INPUT_LARGEST)
         return false;
     for (size_t held; (held = pfl_cursor_left(&input->ahead)) < size;) {
         if (!make_room(input))

@@ -6,6 +6,10 @@
 
 #include <perflet/base.h>
 
+enum {
+    PFL_INPUT_LARGEST = 256 << 20, /* at once; only tracing data are larger than a record */
+};
+
 struct pfl_input {
     const char *name;        /* for messages */
     struct pfl_cursor file;  /* all of it; empty for a pipe */

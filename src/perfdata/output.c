@@ -19,10 +19,40 @@ static int name_older(char older[PATH_MAX], const char *path, struct perflet_err
     return 0;
 }
 
+/* In a directory such as /tmp, only its owner may rename a file or a link. */
+static bool is_immovable(const char *path)
+{
+    char directory[PATH_MAX];
+    struct stat entry;
+    struct stat parent;
+    uid_t user = geteuid();
+    snprintf(directory, sizeof directory, "%.*s.", (int)(pfl_text_base_name(path) - path), path);
+    return user && lstat(path, &entry) == 0 && entry.st_uid != user &&
+           stat(directory, &parent) == 0 && (parent.st_mode & S_ISVTX) && parent.st_uid != user;
+}
+
+static int refuse_immovable(const char *path, struct perflet_error *error)
+{
+    pfl_error_set(error, EPERM, "cannot replace %s: it belongs to another user", path);
+    pfl_error_remedy(error, "record to another file");
+    return -EPERM;
+}
+
 /* Finds out now what would make publishing fail when the command is already running. */
 static int check_destination(const char *path, struct perflet_error *error)
 {
+    char older[PATH_MAX];
     struct stat status;
+    if (lstat(path, &status) == 0) {
+        int result = name_older(older, path, error);
+        if (result < 0)
+            return result;
+        if (is_immovable(path) || is_immovable(older))
+            return refuse_immovable(is_immovable(path) ? path : older, error);
+        if (lstat(older, &status) == 0 && S_ISDIR(status.st_mode))
+            return pfl_fail(error, EISDIR, "cannot keep %s as %s: that is a directory", path,
+                            older);
+    }
     if (stat(path, &status) < 0)
         return errno == ENOENT && *path ? 0 : pfl_fail_errno(error, "cannot write '%s'", path);
     if (S_ISDIR(status.st_mode))
@@ -34,12 +64,7 @@ static int check_destination(const char *path, struct perflet_error *error)
         pfl_error_remedy(error, "remove it, or record to another file");
         return result;
     }
-
-    char older[PATH_MAX];
-    int result = name_older(older, path, error);
-    if (result == 0 && lstat(older, &status) == 0 && S_ISDIR(status.st_mode))
-        return pfl_fail(error, EISDIR, "cannot keep %s as %s: that is a directory", path, older);
-    return result;
+    return 0;
 }
 
 int pfl_output_open(struct pfl_output *output, const char *path, struct perflet_error *error)

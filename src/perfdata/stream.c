@@ -9,6 +9,7 @@ enum {
     HEADER_SIZE = sizeof(struct perf_event_header),
     LONGEST_LINE = 4096,
     PREFETCH_BYTES = 2048,
+    MOST_TOLD_DAMAGES = 8,
     FIRST_IMPOSSIBLE_TYPE = 1 << 24, /* text has no zero bytes, so it is never below this */
 };
 
@@ -30,6 +31,30 @@ static int give_up(struct pfl_stream *stream, const char *problem, uint64_t offs
     pfl_notices_add(stream->notices, "%s %s at offset %" PRIu64 "; what follows is left out",
                     stream->input.name, problem, offset);
     return 0;
+}
+
+/*
+ * The end of a round is always the same eight bytes, so records can be found again there. That is
+ * of no use in a compressed stream, where each depends on those before it.
+ */
+static bool skip_damage(struct pfl_stream *stream, uint64_t offset)
+{
+    struct pfl_input *input = &stream->input;
+    struct perf_event_header mark = {PFL_RECORD_FINISHED_ROUND, 0, HEADER_SIZE};
+    mark = pfl_header_at(pfl_cursor_over(&mark, sizeof mark), stream->is_swapped);
+    const uint8_t *found = NULL;
+    while (!found && !stream->inflater.context && pfl_input_want(input, sizeof mark)) {
+        found = memmem(input->ahead.at, pfl_cursor_left(&input->ahead), &mark, sizeof mark);
+        input->ahead.at = found ? found : input->ahead.end - (sizeof mark - 1);
+    }
+    if (found && ++stream->damages <= MOST_TOLD_DAMAGES)
+        pfl_notices_add(stream->notices,
+                        "%s is damaged at offset %" PRIu64 "; the records up to offset %" PRIu64
+                        " are left out%s",
+                        input->name, offset, pfl_input_offset(input),
+                        stream->damages < MOST_TOLD_DAMAGES ? ""
+                                                            : ", and later damage is not told");
+    return found;
 }
 
 /* With 2>&1, perf's own messages get between its records. */
@@ -73,7 +98,7 @@ static int take_stored(struct pfl_stream *stream, struct pfl_raw_record *record,
                        ? give_up(stream, "ends inside the compressed record",
                                  stream->compressed_offset, error)
                        : 0;
-        if (!skip_text(stream))
+        if (!skip_text(stream) && !skip_damage(stream, record->offset))
             return give_up(stream, has_header ? "is damaged" : "ends inside the record",
                            record->offset, error);
     }
@@ -138,6 +163,8 @@ static int open_up(struct pfl_stream *stream, struct pfl_raw_record *record,
         return 1;
     case PFL_RECORD_TRACING_DATA:
         size = pfl_cursor_ordered_u32(&body, stream->is_swapped);
+        if (size > PFL_INPUT_LARGEST)
+            return give_up(stream, "has over 256 MiB of tracing data", record->offset, error);
         if (!pfl_input_want(input, size))
             return give_up(stream, "ends inside the tracing data", record->offset, error);
         record->body = pfl_cursor_split(&input->ahead, size);

@@ -15,7 +15,7 @@ struct pfl_stream {
     struct pfl_notices *notices;
     bool is_swapped; /* it is in the other byte order */
     bool has_text;
-    uint64_t aux_bytes; /* skipped so far */
+    uint64_t aux_bytes, damages; /* skipped so far */
 };
 
 struct pfl_raw_record {

@@ -275,6 +275,8 @@ int pfl_writer_finish(struct pfl_writer *writer, const struct pfl_binaries *bina
 
     /* The header goes last: up to here, a killed writer leaves a file that reads as unfinished. */
     result = flush(writer);
+    if (result < 0) /* or a part of the features would be read as records */
+        (void)!ftruncate(writer->fd, (off_t)writer->offset);
     return result < 0 ? result
                       : pfl_file_write_at(writer->fd, &writer->header, sizeof writer->header, 0);
 }

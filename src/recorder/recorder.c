@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/options.h"
 #include "perfdata/output.h"
 #include "perfdata/trailer.h"
@@ -13,6 +14,7 @@
 
 #include <perflet/control.h>
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -107,10 +109,13 @@ static int prepare(struct perflet_recorder *recorder, const struct perflet_recor
         return pfl_fail_memory(error);
     recorder->command = options.command;
 
+    /* The events must leave a descriptor for reading binaries and /proc. */
+    int spare = fcntl(recorder->drain.stop_fd, F_DUPFD_CLOEXEC, 0);
     result = pfl_output_open(&recorder->output, options.path, error);
     if (result == 0)
         result = pfl_sampling_open(&options, &recorder->target, &recorder->notices,
                                    &recorder->sampler, error);
+    pfl_file_close(&spare);
     if (result == 0)
         result = check_writing(recorder, begin_file(recorder, &options), error);
     recorder->drain.sampler = recorder->sampler;
@@ -224,6 +229,8 @@ int perflet_recorder_finish(struct perflet_recorder *recorder, struct perflet_pr
     }
     if (result == 0 && !recorder->pipeline.live)
         result = store_names(recorder, &profile, error);
+    if (result == -ENOSPC || result == -EDQUOT || result == -EFBIG)
+        pfl_error_remedy(error, "it holds what was recorded until then");
 
     if (wanted)
         *wanted = result == 0 ? profile : NULL;

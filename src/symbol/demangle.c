@@ -1,8 +1,10 @@
 #include "symbol/demangle.h"
 
+#include "base/buffer.h"
 #include "base/text.h"
 
 #include <ctype.h>
+#include <setjmp.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares it again, differently */
 #include <demangle.h>
@@ -10,6 +12,7 @@
 enum {
     /* libiberty needs stack in proportion to a name, and by default refuses those over 1 KiB. */
     LONGEST_MANGLED = 8192,
+    LONGEST_READABLE = 256 << 10,
 };
 
 /* The length of a word such as ".isra.0" that ends at `end`, or 0. */
@@ -69,6 +72,38 @@ static void tidy(char *name)
     *to = '\0';
 }
 
+struct output {
+    struct pfl_buffer text;
+    jmp_buf too_long;
+};
+
+static void append(const char *piece, size_t length, void *context)
+{
+    struct output *output = context;
+    pfl_buffer_put(&output->text, piece, length);
+    if (output->text.failed || output->text.size > LONGEST_READABLE)
+        longjmp(output->too_long, 1);
+}
+
+/*
+ * Each few bytes of a symbol can double its name, and only a jump stops libiberty. Rust's older
+ * names are valid C++ too, so it has the first try.
+ */
+static bool demangle(const char *symbol, struct output *output)
+{
+    if (setjmp(output->too_long))
+        return false;
+    bool is_rust = rust_demangle_callback(symbol, 0, append, output);
+    output->text.size = is_rust ? output->text.size : 0;
+    if (!is_rust &&
+        !cplus_demangle_v3_callback(symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append, output))
+        return false;
+    append("", 1, output);
+    if (!is_rust)
+        tidy((char *)output->text.bytes);
+    return true;
+}
+
 const char *pfl_demangle(struct pfl_pool *pool, const char *symbol)
 {
     const char *version = *symbol ? strchr(symbol + 1, '@') : NULL;
@@ -79,15 +114,10 @@ const char *pfl_demangle(struct pfl_pool *pool, const char *symbol)
     if (!bare)
         return NULL;
 
-    /* Rust's older names are valid C++ too, so it has the first try. */
-    char *readable = NULL;
-    if (bare[0] == '_' && length < LONGEST_MANGLED) {
-        readable = rust_demangle(bare, 0);
-        if (!readable && (readable = cplus_demangle_v3(bare, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT)))
-            tidy(readable);
-    }
-    const char *name = pfl_pool_string(pool, readable ? readable : bare);
-    free(readable);
+    struct output output = {0};
+    bool is_readable = bare[0] == '_' && length < LONGEST_MANGLED && demangle(bare, &output);
+    const char *name = pfl_pool_string(pool, is_readable ? (char *)output.text.bytes : bare);
+    pfl_buffer_free(&output.text);
     free(bare);
     return name;
 }

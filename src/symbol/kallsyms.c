@@ -137,7 +137,9 @@ int pfl_kallsyms_load(uint64_t text, struct perflet_bytes build_id, bool is_othe
                       struct pfl_notices *notices)
 {
     struct pfl_identity ours = pfl_kallsyms_identity();
-    uint64_t our_text = pfl_kallsyms_start().address;
+    FILE *running = fopen("/proc/kallsyms", "re");
+    bool lacks_descriptor = !running && errno == EMFILE;
+    uint64_t our_text = find_start(running).address;
     bool is_ours = build_id.size && ours.build_id_size
                        ? memcmp(build_id.data, ours.build_id,
                                 (size_t)PFL_MIN(build_id.size, ours.build_id_size)) == 0
@@ -145,12 +147,16 @@ int pfl_kallsyms_load(uint64_t text, struct perflet_bytes build_id, bool is_othe
     char path[PATH_MAX] = "/proc/kallsyms";
     bool has_path =
         (is_ours && our_text) || pfl_debug_file_in_perf_cache(build_id, "kallsyms", path);
-    int result = text && has_path ? pfl_file_read(path, file) : -ENOENT;
+    struct stat status;
+    int result = text && has_path && stat(path, &status) == 0 && S_ISREG(status.st_mode)
+                     ? pfl_file_read(path, file)
+                     : -ENOENT;
     uint64_t listed_text =
         result == 0 ? find_start(fmemopen(file->bytes, file->size, "r")).address : 0;
     if (!listed_text) {
         pfl_notices_add(notices, "kernel frames have no names: %s",
-                        text && (our_text || !is_ours)
+                        lacks_descriptor || result == -EMFILE ? strerror(EMFILE)
+                        : text && (our_text || !is_ours)
                             ? "they are from another kernel, whose kallsyms is not in ~/.debug"
                             : "/proc/kallsyms hides addresses (see kernel.kptr_restrict)");
         return result == -ENOMEM ? result : 0;

@@ -28,6 +28,7 @@ struct pfl_resolver {
     struct pfl_source *source;
     struct pfl_map demangled; /* by the place of the symbol's name */
     pfl_frame_list frames;
+    bool has_changed; /* one of its files, while it was open */
 };
 
 const bool pfl_resolver_reads_files = true;
@@ -48,9 +49,10 @@ static int load_debug_file(struct pfl_resolver *resolver)
     if (resolver->debug_file)
         return pfl_symbols_add_image(&resolver->symbols, resolver->debug_file);
     int result = pfl_section_open_mini_debug(resolver->image, &resolver->mini_debug);
+    char reason[96];
     if (result < 0 && result != -ENOENT)
-        pfl_notices_add(resolver->notices, "the MiniDebugInfo of %s cannot be read: %s",
-                        binary->path, strerror(-result));
+        pfl_notices_add(resolver->notices, "the MiniDebugInfo of %s %s", binary->path,
+                        pfl_section_explain(NULL, result, reason));
     return result == 0 ? pfl_symbols_add_image(&resolver->symbols, resolver->mini_debug) : 0;
 }
 
@@ -63,8 +65,9 @@ static int load_image(struct pfl_resolver *resolver)
     if (!image) {
         if (binary->failure && binary->failure != ENOENT)
             pfl_notices_add(resolver->notices, "%s has no names: %s", binary->path,
-                            binary->failure == ESTALE ? "it has changed since it ran"
-                                                      : strerror(binary->failure));
+                            binary->failure == ESTALE   ? "it has changed since it ran"
+                            : binary->failure == ENODEV ? "it is no regular file"
+                                                        : strerror(binary->failure));
         return 0;
     }
 
@@ -156,7 +159,8 @@ static const char *name_by_offset(struct pfl_resolver *resolver, uint64_t offset
     const struct pfl_binary *binary = resolver->names->binary;
     uint64_t address;
     struct pfl_fde fde;
-    if (resolver->image && pfl_image_address(resolver->image, offset, &address) &&
+    if (resolver->image && !resolver->has_changed &&
+        pfl_image_address(resolver->image, offset, &address) &&
         pfl_frames_find(&binary->frames, address, &fde))
         offset -= address - fde.start;
     char suffix[24];
@@ -234,21 +238,43 @@ static int find_native_frames(struct pfl_resolver *resolver, uint64_t offset,
     return outermost->function ? 0 : -ENOMEM;
 }
 
-int pfl_resolver_resolve(struct pfl_resolver *resolver, uint64_t offset)
+static int find_frames(struct pfl_resolver *resolver, uint64_t offset)
 {
     const struct pfl_binary *binary = resolver->names->binary;
     uint64_t address = offset;
     bool is_inside = !resolver->image || pfl_image_address(resolver->image, offset, &address);
     struct pfl_go_function function;
 
-    int result;
-    resolver->frames.count = 0;
     if (binary->jit)
-        result = find_jit_frame(resolver, offset);
-    else if (is_inside && pfl_go_table_find(&binary->go, address, &function))
-        result = find_go_frames(resolver, &function, address);
-    else
-        result = find_native_frames(resolver, offset, is_inside ? &address : NULL);
+        return find_jit_frame(resolver, offset);
+    if (is_inside && pfl_go_table_find(&binary->go, address, &function))
+        return find_go_frames(resolver, &function, address);
+    return find_native_frames(resolver, offset, is_inside ? &address : NULL);
+}
+
+static bool has_changed(struct pfl_resolver *resolver)
+{
+    const struct pfl_binary *binary = resolver->names->binary;
+    if (resolver->has_changed || !resolver->image)
+        return resolver->has_changed;
+    resolver->has_changed =
+        !pfl_image_is_intact(resolver->image) || !pfl_image_is_intact(binary->image) ||
+        !pfl_image_is_intact(resolver->debug_file) || !pfl_source_is_intact(resolver->source);
+    if (resolver->has_changed)
+        pfl_notices_add(resolver->notices,
+                        "%s lacks names: it or its debug file changed while it was being read",
+                        binary->path);
+    return resolver->has_changed;
+}
+
+int pfl_resolver_resolve(struct pfl_resolver *resolver, uint64_t offset)
+{
+    resolver->frames.count = 0;
+    int result = has_changed(resolver) ? 0 : find_frames(resolver, offset);
+    if (result == 0 && has_changed(resolver)) {
+        resolver->frames.count = 0;
+        result = find_native_frames(resolver, offset, NULL);
+    }
     return result < 0 ? result
                       : pfl_names_add(resolver->names, offset, resolver->frames.items,
                                       resolver->frames.count);

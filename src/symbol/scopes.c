@@ -2,6 +2,9 @@
 
 #include <dwarf.h>
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
 
 enum {
     DEEPEST_NESTING = 256,
@@ -79,13 +82,35 @@ static bool is_unit(const struct pfl_scope *scope)
     return scope->parent && !scope->parent->parent;
 }
 
+const char *pfl_scopes_split_name(Dwarf_Die *unit)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr(unit, DW_AT_dwo_name, &attribute)
+                                ?: dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute));
+}
+
+bool pfl_scopes_open_split(Dwarf_Die *unit, Dwarf_Die *split)
+{
+    const char *name = pfl_scopes_split_name(unit);
+    if (!name)
+        return false;
+
+    /* libdw would open whatever is there, and wait for a FIFO. */
+    Dwarf_Attribute attribute;
+    const char *directory =
+        *name == '/' ? NULL : dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    char path[PATH_MAX];
+    struct stat status;
+    return snprintf(path, sizeof path, "%s/%s", directory ?: "", name) < PATH_MAX &&
+           stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size &&
+           dwarf_cu_info(unit->cu, NULL, NULL, NULL, split, NULL, NULL, NULL) == 0 && split->addr;
+}
+
 static int build_index(struct pfl_scope *scope, bool deeply)
 {
-    /* With split DWARF, the functions are in another file than their unit's skeleton. */
     Dwarf_Die from = scope->die;
     Dwarf_Die split;
-    if (is_unit(scope) && dwarf_cu_info(from.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
-        split.addr)
+    if (is_unit(scope) && pfl_scopes_open_split(&from, &split))
         from = split;
 
     scope->ranges.count = 0;

@@ -36,6 +36,10 @@ struct pfl_scope {
 int pfl_scopes_index_units(struct pfl_scope *root, Dwarf *dwarf);
 void pfl_scopes_free(struct pfl_scope *root);
 
+/* With split DWARF, a unit's functions are in another file. Its name, or NULL. */
+const char *pfl_scopes_split_name(Dwarf_Die *unit);
+bool pfl_scopes_open_split(Dwarf_Die *unit, Dwarf_Die *split);
+
 /*
  * Stores the innermost scope at `address`, which is `root` if no unit covers it. Its parents lead
  * through a function and a unit to `root`. Returns 0 or -ENOMEM.

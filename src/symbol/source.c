@@ -43,6 +43,8 @@ static Dwarf *open_dwarf(const struct pfl_image *image, bool with_lines,
         struct pfl_cursor bytes;
         char reason[96];
         int result = is_needed ? pfl_section_bytes(image, at, &bytes) : 0;
+        if (pfl_text_starts_with(name, ".zdebug_"))
+            result = pfl_section_check_old_form(at);
         if (result < 0) {
             pfl_notices_add(notices, "no lines or inlined calls from %s: its %s %s",
                             image->path ? image->path : "a binary", name,
@@ -128,20 +130,18 @@ void pfl_source_close(struct pfl_source *source)
     free(source);
 }
 
+bool pfl_source_is_intact(const struct pfl_source *source)
+{
+    return !source || pfl_image_is_intact(source->shared_image);
+}
+
 static void note_missing_half(struct pfl_source *source, Dwarf_Die *unit)
 {
-    Dwarf_Attribute attribute;
     Dwarf_Die split;
-    uint8_t type;
-    if (source->notices &&
-        dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-        type == DW_UT_skeleton && !split.addr) {
-        const char *name =
-            dwarf_formstring(dwarf_attr(unit, DW_AT_dwo_name, &attribute)
-                                 ?: dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute));
+    const char *name = source->notices ? pfl_scopes_split_name(unit) : NULL;
+    if (name && !pfl_scopes_open_split(unit, &split)) {
         pfl_notices_add(source->notices,
-                        "inlined calls are missing: split DWARF such as %s was not found",
-                        name ? name : "a .dwo file");
+                        "inlined calls are missing: split DWARF such as %s was not found", name);
         source->notices = NULL;
     }
 }

@@ -20,6 +20,9 @@ int pfl_source_open(const struct pfl_image *image, const struct pfl_search_paths
                     struct pfl_source **source);
 void pfl_source_close(struct pfl_source *source);
 
+/* As pfl_image_is_intact(), for the file that it opened itself. It takes NULL. */
+bool pfl_source_is_intact(const struct pfl_source *source);
+
 typedef PFL_VECTOR(struct perflet_frame) pfl_frame_list;
 
 /*

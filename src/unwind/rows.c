@@ -65,8 +65,8 @@ static enum pfl_row_source find_go_row(const struct pfl_binary *binary,
     return PFL_ROW_EXACT;
 }
 
-enum pfl_row_source pfl_rows_find(struct pfl_binary *binary, uint64_t address, bool in_call,
-                                  struct pfl_row *row)
+static enum pfl_row_source find_row(struct pfl_binary *binary, uint64_t address, bool in_call,
+                                    struct pfl_row *row)
 {
     const struct pfl_image *image = binary->image;
     struct pfl_go_function function;
@@ -87,4 +87,15 @@ enum pfl_row_source pfl_rows_find(struct pfl_binary *binary, uint64_t address, b
     if (has_entry)
         return fde.is_signal ? PFL_ROW_OF_SIGNAL : PFL_ROW_EXACT;
     return pfl_exidx_row(image, address, row) ? PFL_ROW_OF_CALLS : PFL_ROW_MISSING;
+}
+
+enum pfl_row_source pfl_rows_find(struct pfl_binary *binary, uint64_t address, bool in_call,
+                                  struct pfl_row *row)
+{
+    enum pfl_row_source source = find_row(binary, address, in_call, row);
+    bool has_debug = __atomic_load_n(&binary->frames.has_debug, __ATOMIC_ACQUIRE);
+    return pfl_image_is_intact(binary->image) &&
+                   (!has_debug || pfl_image_is_intact(binary->frames_file))
+               ? source
+               : PFL_ROW_MALFORMED;
 }

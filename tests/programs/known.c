@@ -217,6 +217,12 @@ FRAME static void deeper(void)
     KEEP_FRAME();
 }
 
+FRAME static void deepest(void)
+{
+    descend(19999);
+    KEEP_FRAME();
+}
+
 FRAME static void clocks(void)
 {
     FOR_SECONDS(seconds)
@@ -259,5 +265,5 @@ FRAME static void waits(void)
 
 MAIN_WITH_WAYS(WAY(middle), WAY(split), WAY(inlined), WAY(aligned), WAY(callback), WAY(signalled),
                WAY(alternate), WAY(noreturn), WAY(threads), WAY(churn), WAY(forks), WAY(huge),
-               WAY(restless), WAY(untouched), WAY(deep), WAY(deeper), WAY(clocks), WAY(stubs),
-               WAY(calls), WAY(crash), WAY(waits))
+               WAY(restless), WAY(untouched), WAY(deep), WAY(deeper), WAY(deepest), WAY(clocks),
+               WAY(stubs), WAY(calls), WAY(crash), WAY(waits))

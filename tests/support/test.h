@@ -60,6 +60,16 @@ char *output_of_words(const char *const *words);
 #define skip_unless(condition, reason) skip_test_unless(condition, __func__, reason)
 void skip_test_unless(bool condition, const char *test, const char *reason);
 
+/* A sanitizer brings its own allocator, and needs address space and descriptors. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define IS_SANITIZED 1
+#elif defined(__has_feature)
+#define IS_SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
+#else
+#define IS_SANITIZED 0
+#endif
+#define need_no_sanitizer() skip_unless(!IS_SANITIZED, "it cannot run under a sanitizer")
+
 bool has_program(const char *name);
 #define need_program(name) skip_unless(has_program(name), format("%s is not installed", name))
 
