@@ -31,7 +31,7 @@ TEST(the_summary_tells_what_was_recorded_and_what_to_run_next)
     expect_text(process.err, " exact, ");
     expect_text(process.err, " inferred, ");
     expect_text(process.err, " truncated");
-    expect_text(process.err, "  spin (known.c:");
+    expect_text(process.err, "  spin (ways.h:");
     expect_text(process.err, "perflet report -i 'my run.data'\n");
     assert_int_equal(count_text(process.err, "cpu-clock instead of cycles"),
                      !may(MAY_SAMPLE_CYCLES));
