@@ -164,7 +164,7 @@ TEST(bash_and_zsh_complete_commands_options_and_values)
     const char *typing =
         "zmodload zsh/zpty; zpty shell zsh -fi; "
         "zpty -w shell \"fpath=(" PREFIX "/share/zsh/site-functions \\$fpath); autoload compinit; "
-                                         "compinit -uD; perflet() { ./perflet \\$@ }\"; "
+        "compinit -uD; perflet() { ./perflet \\$@ }\"; "
         "zpty -w shell $'perflet rep\\t--form\\tspe\\t\\C-aprint -r TYPED'; zpty -w shell exit; "
         "zpty -r shell";
     expect_text(output_of("timeout", "60", "env", "TERM=xterm", "zsh", "-fc", typing),
