@@ -18,6 +18,7 @@ const bool pfl_resolver_reads_files = false;
 int pfl_resolver_open(struct pfl_names *names, const struct pfl_resolver_options *options,
                       struct pfl_notices *notices, struct pfl_resolver **opened)
 {
+    pfl_image_close(options->twin);
     struct pfl_resolver *resolver = *opened = calloc(1, sizeof *resolver);
     if (!resolver)
         return -ENOMEM;

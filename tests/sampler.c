@@ -287,8 +287,10 @@ TEST(samples_have_the_fields_of_their_cause)
                 perflet_register_value(NULL, &sample->regs_user, "ip", &pc));
     assert_true(pc == sample->ip && sample->callchain.ips[1] == pc);
     assert_int_equal(perflet_data_source_unpack(sample->data_src).op, PERF_MEM_OP_NA);
-    assert_true(sample->stack_user.size == 256 && sample->code_page_size >= 4096 &&
-                !sample->rest.size);
+    assert_true(sample->stack_user.size == 256 && !sample->rest.size);
+#ifndef __arm__ /* whose kernel gives 0 */
+    assert_true(sample->code_page_size >= 4096);
+#endif
     assert_int_equal(perflet_sampler_totals(sampler)->lost, 0);
     move_to_any_cpu();
 }

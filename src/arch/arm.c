@@ -3,7 +3,7 @@
 
 enum {
     ALWAYS = 0xe,
-    NEIGHBOURS = 6, /* words on either side that show which instruction set is in use */
+    NEIGHBOURS = 24, /* words on either side that show which instruction set is in use */
     STUB_WORDS = 4,
 };
 
@@ -62,7 +62,13 @@ static struct pfl_effect effect_of(uint32_t word, uint64_t address)
         return pfl_effect_flow(PFL_PADS);
     if ((word & 0xfff000f0) == 0xe7f000f0 || !word) /* udf, or data */
         return pfl_effect_flow(PFL_STOPS);
-    return condition > ALWAYS ? pfl_effect_flow(PFL_GOES_ON) : effect_on_stack(word);
+    if (condition > ALWAYS || (word & 0x0ffff010) == 0x008ff000) /* "add pc, pc" skips to a case */
+        return pfl_effect_flow(PFL_GOES_ON);
+    struct pfl_effect effect = effect_on_stack(word);
+    if (condition == ALWAYS || effect.flow == PFL_RETURNS)
+        return effect;
+    return (struct pfl_effect){.loses_sp =
+                                   effect.loses_sp || effect.sp_change || effect.sp_from_fp};
 }
 
 static struct pfl_effect effect_at(struct pfl_code code)
@@ -76,20 +82,36 @@ static struct pfl_effect effect_at(struct pfl_code code)
 
 static const struct pfl_arch thumb;
 
-/* Samples lack the mode bit. Most ARM instructions begin with "always", and few Thumb ones do. */
+/* How much a word speaks for ARM, or if negative for Thumb. */
+static int evidence_of(uint32_t word)
+{
+    unsigned top = word >> 24;
+    unsigned operation = top & 15;
+    unsigned next = word >> 16 & 0xff;
+    bool is_near_branch = operation >> 1 == 5 && top < 0xf0 && (next == 0 || next == 0xff);
+    if (top >> 3 == ALWAYS << 1 || is_near_branch)
+        return 3;
+    if ((word & 0xc000ff00) == 0xc000f000 || (word & 0xc000ff00) == 0xc000f700) /* a Thumb call */
+        return -5;
+
+    /* Both have floating point, vectors and register lists alike, and data could be anything. */
+    bool is_float = top >= 0xec && top <= 0xee && (word >> 9 & 7) == 5;
+    if (is_float || top >> 1 == 0xe8 >> 1 || (top >= 0xf2 && top <= 0xf5) ||
+        (top < 0x20 && operation <= 5))
+        return 0;
+    return top < 0xe0 && (0x2e >> operation & 1) ? -1 : -3;
+}
+
+/* Samples lack the mode bit, so the words around vote, the nearer ones more. */
 static const struct pfl_arch *variant_at(struct pfl_code code)
 {
-    if (code.address % 4)
-        return &thumb;
-    int before = 0;
-    int after = 0;
-    for (int64_t i = -NEIGHBOURS; i < NEIGHBOURS; i++) {
+    int votes = 0;
+    for (int i = 1 - NEIGHBOURS; code.address % 4 == 0 && i < NEIGHBOURS; i++) {
         uint32_t word;
-        pfl_code_number(pfl_code_moved(code, 4 * i), 4, &word);
-        /* In Thumb, those from e8 on begin wide instructions, which often come in rows. */
-        *(i < 0 ? &before : &after) += word >> 27 == ALWAYS << 1;
+        pfl_code_number(pfl_code_moved(code, 4 * (int64_t)i), 4, &word);
+        votes += evidence_of(word) * (NEIGHBOURS - (i < 0 ? -i : i));
     }
-    return before + after >= NEIGHBOURS - 1 || after >= NEIGHBOURS - 2 ? &pfl_arch_arm : &thumb;
+    return votes > 0 ? &pfl_arch_arm : &thumb;
 }
 
 static struct pfl_transfer call_before(struct pfl_code code)

@@ -2,6 +2,7 @@
 
 enum {
     SP = 31,
+    CONSTANT_REACH = 12,
     STUB_WORDS = 6, /* of a PLT stub that checks landing pads and signatures; most have 4 */
 };
 
@@ -68,11 +69,33 @@ static struct pfl_effect effect_of(uint32_t word, uint64_t address)
     return word == 0xd503201f ? pfl_effect_flow(PFL_PADS) : effect_on_stack(word);
 }
 
+/* The size of a large frame goes through a register, a few instructions before it is used. */
+static bool find_constant(struct pfl_code code, unsigned number, int64_t *constant)
+{
+    uint32_t word;
+    int64_t high = 0;
+    for (int i = 1; i <= CONSTANT_REACH && pfl_code_number(pfl_code_moved(code, -4 * i), 4, &word);
+         i++) {
+        if (effect_of(word, 0).flow > PFL_PADS)
+            return false;
+        if (field(word, 0, 5) != number)
+            continue;
+        *constant = high + field(word, 5, 16);
+        if (word >> 21 != 0xf2a00000 >> 21)        /* movk */
+            return word >> 21 == 0xd2800000 >> 21; /* movz */
+        high = (int64_t)field(word, 5, 16) << 16;
+    }
+    return false;
+}
+
 static struct pfl_effect effect_at(struct pfl_code code)
 {
     uint32_t word;
     pfl_code_number(code, 4, &word);
     struct pfl_effect effect = effect_of(word, code.address);
+    int64_t size;
+    if ((word & 0xbfe0ffff) == 0x8b2063ff && find_constant(code, field(word, 16, 5), &size))
+        effect = (struct pfl_effect){.sp_change = field(word, 30, 1) ? -size : size};
     effect.length = 4;
     return effect;
 }

@@ -111,7 +111,6 @@ bool pfl_kernel_chain_continue(struct pfl_unwinder *unwinder, size_t count,
     if (verdict.end != PERFLET_TRUNCATION_NONE ||
         (must_be_exact && verdict.exact_count < verdict.count))
         return false;
-    chain->is_from_window = false;
     pfl_chain_cut(chain, count, PERFLET_TRUNCATION_NONE);
     append(chain, given.ips, joint + 1, verdict);
     return true;

@@ -96,6 +96,23 @@ struct pfl_rule pfl_prologue_rule(const struct pfl_image *image, uint64_t lowest
     return conclude(arch, reading.body);
 }
 
+struct pfl_rule pfl_prologue_rule_within(const struct pfl_image *image, uint64_t start,
+                                         uint64_t address)
+{
+    const struct pfl_arch *arch = image->arch;
+    struct frame frame = {0};
+    for (struct pfl_code code = pfl_image_code(image, start); code.address < address;) {
+        struct pfl_effect effect = arch->effect_at(code);
+        apply(&frame, &effect);
+        if (effect.flow > PFL_PADS)
+            frame = (struct frame){0};
+        code = pfl_code_moved(code, effect.length);
+    }
+    struct pfl_rule rule = frame.sp ? conclude(arch, frame) : pfl_rule_frameless(arch, 0);
+    rule.from_code = rule.kind != PFL_RULE_NONE;
+    return rule;
+}
+
 uint64_t pfl_prologue_depth(const struct pfl_image *image, uint64_t start, uint64_t end)
 {
     struct pfl_code code = pfl_image_code(image, start);

@@ -10,6 +10,10 @@
 /* `address` is a return address, or inside the body. The function starts no lower than `lowest`. */
 struct pfl_rule pfl_prologue_rule(const struct pfl_image *image, uint64_t lowest, uint64_t address);
 
+/* The rule at `address` in code that runs straight on from `start`, or from the last jump after. */
+struct pfl_rule pfl_prologue_rule_within(const struct pfl_image *image, uint64_t start,
+                                         uint64_t address);
+
 /* The least that the function at `start` has taken from the stack when it makes its first call. */
 uint64_t pfl_prologue_depth(const struct pfl_image *image, uint64_t start, uint64_t end);
 

@@ -65,6 +65,20 @@ static enum pfl_row_source find_go_row(const struct pfl_binary *binary,
     return PFL_ROW_EXACT;
 }
 
+/*
+ * On ARM64, glibc's table for _dl_runtime_resolve leaves out the two words that the PLT pushed. It
+ * shows by a return address that lies in the caller's frame.
+ */
+static void mend_lazy_binding(struct pfl_row *row)
+{
+    struct pfl_location link = row->registers[pfl_arch_arm64.link];
+    if (row->cfa.where != PFL_IS_OFFSET || link.where != PFL_AT_OFFSET || link.value != 8)
+        return;
+    row->cfa.value += 16;
+    for (unsigned i = 0; i < PFL_REGISTERS; i++)
+        row->registers[i].value -= row->registers[i].where == PFL_AT_OFFSET ? 16 : 0;
+}
+
 static enum pfl_row_source find_row(struct pfl_binary *binary, uint64_t address, bool in_call,
                                     struct pfl_row *row)
 {
@@ -84,6 +98,8 @@ static enum pfl_row_source find_row(struct pfl_binary *binary, uint64_t address,
     }
     if (has_entry && !pfl_cfi_row(&fde, address, row))
         return PFL_ROW_MALFORMED;
+    if (has_entry && image->arch == &pfl_arch_arm64 && !fde.is_signal)
+        mend_lazy_binding(row);
     if (has_entry)
         return fde.is_signal ? PFL_ROW_OF_SIGNAL : PFL_ROW_EXACT;
     return pfl_exidx_row(image, address, row) ? PFL_ROW_OF_CALLS : PFL_ROW_MISSING;

@@ -97,9 +97,9 @@ static struct pfl_rule rule_in_plt(const struct pfl_image *image, const GElf_Shd
     const struct pfl_arch *arch = image->arch;
     if (arch->plt_depth)
         return pfl_rule_frameless(arch, arch->plt_depth(pfl_image_code(image, address)));
-    struct pfl_rule rule = pfl_rule_frameless(arch, 0);
-    rule.from_code = address - plt->sh_addr < PLT_HEADER_SIZE;
-    return rule;
+    if (address - plt->sh_addr < PLT_HEADER_SIZE)
+        return pfl_prologue_rule_within(image, plt->sh_addr, address);
+    return pfl_rule_frameless(arch, 0);
 }
 
 static struct pfl_rule rule_without_table(struct pfl_binary *binary, uint64_t address, bool in_call,
@@ -145,6 +145,19 @@ static struct pfl_rule confirm(const struct pfl_binary *binary, uint64_t address
     return by_code;
 }
 
+/* For ARM, GCC describes a large frame's release only after the last of its instructions. */
+static struct pfl_rule confirm_release(const struct pfl_binary *binary, uint64_t address,
+                                       struct pfl_rule by_table)
+{
+    struct pfl_code code = pfl_image_code(binary->image, address);
+    if (by_table.kind != PFL_RULE_FROM_SP ||
+        pfl_arch_at(&pfl_arch_arm, code)->effect_at(code).sp_change <= 0)
+        return by_table;
+    struct pfl_rule by_code = pfl_epilogue_rule(binary, address, false);
+    return by_code.kind == by_table.kind && by_code.cfa_offset < by_table.cfa_offset ? by_code
+                                                                                     : by_table;
+}
+
 static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset, bool in_call,
                                  bool may_guess)
 {
@@ -172,6 +185,8 @@ static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset, boo
         return in_call ? reduce(image->arch, &row)
                        : confirm(binary, address, reduce(image->arch, &row));
     default:
+        if (image->arch == &pfl_arch_arm && !in_call)
+            return confirm_release(binary, address, reduce(image->arch, &row));
         return reduce(image->arch, &row);
     }
 }

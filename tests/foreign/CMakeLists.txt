@@ -34,6 +34,7 @@ endif()
 
 add_executable(exact-guest EXCLUDE_FROM_ALL ../programs/exact.c)
 target_link_options(exact-guest PRIVATE -pthread)
+target_compile_options(exact-guest PRIVATE -Wno-missing-prototypes)
 
 add_library(frames-for-the-linter OBJECT EXCLUDE_FROM_ALL frames.c)
 add_custom_target(guest DEPENDS ${programs})
