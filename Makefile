@@ -2,7 +2,7 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
-FOREIGN ?= arm64 armhf mipsel mips64el amd64 ppc64
+FOREIGN ?= arm64 armhf mipsel mips64el amd64 ppc64-build
 MAKEFLAGS += --no-print-directory
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
@@ -44,7 +44,7 @@ test:
 	scripts/test $(BUILD) $(TESTS)
 
 test-foreign:
-	scripts/packages install build test $(addprefix foreign-,$(FOREIGN))
+	scripts/packages install build test $(addprefix foreign-,$(FOREIGN:-build=))
 	$(configure) -DPERFLET_TESTS=ON
 	scripts/test-foreign $(BUILD) $(FOREIGN)
 

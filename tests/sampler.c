@@ -285,7 +285,10 @@ TEST(samples_have_the_fields_of_their_cause)
                      perflet_sampler_event(sampler, 1)->ids[0]);
     assert_true(perflet_register_value(NULL, &sample->regs_intr, "pc", &pc) ||
                 perflet_register_value(NULL, &sample->regs_user, "ip", &pc));
-    assert_true(pc == sample->ip && sample->callchain.ips[1] == pc);
+    assert_int_equal(pc, sample->ip);
+#ifndef __mips__ /* whose kernel gives no chain in user space */
+    assert_int_equal(sample->callchain.ips[1], pc);
+#endif
     assert_int_equal(perflet_data_source_unpack(sample->data_src).op, PERF_MEM_OP_NA);
     assert_true(sample->stack_user.size == 256 && !sample->rest.size);
 #ifndef __arm__ /* whose kernel gives 0 */

@@ -109,7 +109,8 @@ static const struct pfl_arch *variant_at(struct pfl_code code)
     for (int i = 1 - NEIGHBOURS; code.address % 4 == 0 && i < NEIGHBOURS; i++) {
         uint32_t word;
         pfl_code_number(pfl_code_moved(code, 4 * (int64_t)i), 4, &word);
-        votes += evidence_of(word) * (NEIGHBOURS - (i < 0 ? -i : i));
+        int bonus = i >= 0 && i < 3 ? NEIGHBOURS : 0; /* a function may begin here */
+        votes += evidence_of(word) * (NEIGHBOURS - (i < 0 ? -i : i) + bonus);
     }
     return votes > 0 ? &pfl_arch_arm : &thumb;
 }

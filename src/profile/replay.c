@@ -25,7 +25,8 @@ int pfl_replay_begin(struct pfl_replay *replay, struct perflet_reader *reader,
 {
     *replay = (struct pfl_replay){.reader = reader, .tasks.binaries = binaries};
     /* The unwinder reads a copy of the stack in our own byte order. */
-    replay->unwinder = pfl_unwinder_create(reader->is_swapped ? "" : reader->machine, false);
+    replay->unwinder = pfl_unwinder_create(
+        reader->is_swapped || reader->is_unfinished ? "" : reader->machine, false);
     const struct pfl_build_id *kernel = &reader->build_ids.kernel;
     if (!replay->unwinder ||
         pfl_identify_kernel(binaries, (struct perflet_bytes){kernel->bytes, kernel->size}) < 0)
@@ -105,6 +106,20 @@ static int follow_branches(struct pfl_replay *replay, struct pfl_replayed *step)
     return 0;
 }
 
+/* An unfinished file does not say where it is from, but its binaries do. */
+static void learn_machine(struct pfl_replay *replay, const struct pfl_space *space, uint64_t abi)
+{
+    if (!replay->reader->is_unfinished || replay->reader->is_swapped ||
+        abi == PERF_SAMPLE_REGS_ABI_NONE || abi >= PFL_COUNT(replay->unwinder->by_abi) ||
+        replay->unwinder->by_abi[abi])
+        return;
+    pfl_vector_each (mapping, &space->mappings) {
+        const struct pfl_image *image = pfl_binary_image(mapping->binary);
+        if (image && image->word_size == (abi == PERF_SAMPLE_REGS_ABI_64 ? 8 : 4))
+            replay->unwinder->by_abi[abi] = image->arch;
+    }
+}
+
 static int find_stack(struct pfl_replay *replay, const struct perf_event_attr *attr,
                       struct pfl_replayed *step)
 {
@@ -132,6 +147,8 @@ static int find_stack(struct pfl_replay *replay, const struct perf_event_attr *a
         step->thread->space->in_exec &= mode != PERF_RECORD_MISC_USER;
         return 0;
     }
+
+    learn_machine(replay, step->thread->space, sample->regs_user.abi);
 
     /* Where the recorder could not get to the root, this machine may have what that one lacked. */
     const struct pfl_chain *unwound =

@@ -82,6 +82,8 @@ static void decode_registers(struct pfl_cursor *cursor, uint64_t mask,
     registers->mask = registers->abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : mask;
     registers->values =
         pfl_cursor_array(cursor, (uint64_t)__builtin_popcountll(registers->mask), 8);
+    if (PFL_UNLIKELY((uintptr_t)registers->values % 8)) /* after a stack that was cut so */
+        *registers = (struct perflet_registers){0};
 }
 
 /* Later fields are read in place, so bytes that would leave them unaligned are refused. */
@@ -94,7 +96,11 @@ static void decode_bytes(struct pfl_cursor *cursor, uint64_t size, struct perfle
 
 static void decode_stack(struct pfl_cursor *cursor, struct perflet_bytes *stack)
 {
-    decode_bytes(cursor, pfl_cursor_u64(cursor), stack);
+    /* The kernel cuts the copy at the end of a 32-bit address space, to a multiple of only 4. */
+    uint64_t size = pfl_cursor_u64(cursor);
+    *stack = (struct perflet_bytes){pfl_cursor_take(cursor, size), size};
+    if (size % 4)
+        pfl_cursor_fail(cursor);
     uint64_t copied = stack->size ? pfl_cursor_u64(cursor) : 0;
     if (copied > stack->size)
         pfl_cursor_fail(cursor);

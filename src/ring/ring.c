@@ -15,10 +15,10 @@ int pfl_ring_map(struct pfl_ring *ring, int fd, uint64_t size, bool overwrite)
     void *pages = mmap(NULL, length, PROT_READ | (overwrite ? 0 : PROT_WRITE), MAP_SHARED, fd, 0);
     if (pages == MAP_FAILED)
         return -pfl_errno();
-    *ring = (struct pfl_ring){.size = size, .spare = malloc((size_t)PFL_MIN(size, UINT16_MAX))};
+    *ring = (struct pfl_ring){.size = size};
     ring->overwritten = overwrite ? pages : NULL;
     ring->control = overwrite ? calloc(1, length) : pages;
-    if (!ring->spare || !ring->control)
+    if (!ring->control)
         return -ENOMEM;
     ring->data = (uint8_t *)ring->control + page;
     return 0;
@@ -37,6 +37,15 @@ int pfl_ring_map_aux(struct pfl_ring *ring, int fd, uint64_t size)
     return 0;
 }
 
+static void free_spares(struct pfl_spare *spare)
+{
+    while (spare) {
+        struct pfl_spare *earlier = spare->earlier;
+        free(spare);
+        spare = earlier;
+    }
+}
+
 void pfl_ring_unmap(struct pfl_ring *ring)
 {
     void *pages = ring->overwritten ? ring->overwritten : ring->control;
@@ -46,7 +55,7 @@ void pfl_ring_unmap(struct pfl_ring *ring)
         munmap(pages, (size_t)getpagesize() + (size_t)ring->size);
     if (ring->overwritten)
         free(ring->control);
-    free(ring->spare);
+    free_spares(ring->spare);
     *ring = (struct pfl_ring){0};
 }
 
@@ -99,14 +108,33 @@ void pfl_ring_take_aux(struct pfl_ring *ring, struct perflet_aux *aux)
     ring->aux_tail = aux->aux_offset + aux->aux_size;
 }
 
+/* Room for a record. The earlier ones keep theirs for as long as they are not released. */
+static void *take_spare(struct pfl_ring *ring)
+{
+    if (ring->spare && ring->control->data_tail == ring->tail) {
+        free_spares(ring->spare->earlier);
+        ring->spare->earlier = NULL;
+        return ring->spare->words;
+    }
+    struct pfl_spare *spare = malloc(sizeof *spare + (size_t)PFL_MIN(ring->size, UINT16_MAX));
+    if (!spare)
+        return NULL;
+    spare->earlier = ring->spare;
+    ring->spare = spare;
+    return spare->words;
+}
+
+/* A sample of a 32-bit program can have a size, and so leave a tail, that 8 does not divide. */
 const struct perf_event_header *pfl_ring_peek(struct pfl_ring *ring)
 {
-    /* Sizes are multiples of 8, so the header itself never wraps. */
     size_t offset = (size_t)(ring->tail & (ring->size - 1));
-    const struct perf_event_header *header = (const void *)(ring->data + offset);
-    size_t size = header->size;
-    if (!size || size % 8 || size > ring->head - ring->tail || size > ring->size)
+    size_t place = (offset + offsetof(struct perf_event_header, size)) & (size_t)(ring->size - 1);
+    size_t size = *(const uint16_t *)(const void *)(ring->data + place);
+    if (size < sizeof(struct perf_event_header) || size % 4 || size > ring->head - ring->tail ||
+        size > ring->size)
         return NULL;
-    return size <= ring->size - offset ? header
-                                       : join(ring->data, ring->size, offset, size, ring->spare);
+    if (offset % 8 == 0 && size <= ring->size - offset)
+        return (const void *)(ring->data + offset);
+    void *spare = take_spare(ring);
+    return spare ? join(ring->data, ring->size, offset, size, spare) : NULL;
 }

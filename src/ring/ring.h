@@ -6,13 +6,19 @@
 
 #include <perflet/record.h>
 
+/* Where a record that wraps, or is not aligned, is put together. */
+struct pfl_spare {
+    struct pfl_spare *earlier;
+    _Alignas(8) uint64_t words[];
+};
+
 struct pfl_ring {
     struct perf_event_mmap_page *control;
     const uint8_t *data;
     uint64_t size; /* of the data: a power of two */
     uint64_t head; /* as last loaded */
     uint64_t tail; /* the next record; the kernel learns of it on release */
-    void *spare;   /* where a record that wraps is put together */
+    struct pfl_spare *spare;
 
     /* For a flight recorder, the fields above describe a copy of this, the kernel's ring. */
     struct perf_event_mmap_page *overwritten;

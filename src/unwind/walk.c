@@ -74,9 +74,11 @@ static inline bool locate(struct pfl_walker *walk, uint64_t pc)
     struct pfl_site *site = &walk->frame.site;
     *site = (struct pfl_site){walk->mapping->binary, address - walk->mapping->bias};
     walk->rule = pfl_rules_get(&walk->unwinder->rules, site->binary, site->offset, in_call);
-    if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_NONE && site->binary->jit &&
-                     walk->unwinder->is_live))
-        walk->rule = rule_of_jit_code(walk, pc);
+    if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_NONE && site->binary->jit)) {
+        walk->has_met_jit = true;
+        if (walk->unwinder->is_live)
+            walk->rule = rule_of_jit_code(walk, pc);
+    }
     if (in_call && is_plain(walk->rule))
         *recent_rule(walk, pc) = (struct pfl_recent_rule){pc, walk->space->version, walk->rule};
     return true;
@@ -330,7 +332,7 @@ void pfl_walk(struct pfl_unwinder *unwinder, const struct perflet_record *record
                                        : walk.frame.registers.values[walk.frame.arch->sp] -
                                              unwinder->memory.window.start;
 
-    chain->is_from_window = !walk.live_from && !space->jit;
+    chain->is_from_window = !walk.live_from && !walk.has_met_jit;
 
     /* The kernel's chain is from the very moment of the sample, but may skip callers. */
     size_t known = walk.live_from ? walk.live_from : chain->count;

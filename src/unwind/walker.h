@@ -19,6 +19,7 @@ struct pfl_walker {
     bool has_same_callees; /* the live thread was still in them */
     bool keep_registers;   /* take no compact steps, which forget most of them */
     bool needs_registers;
+    bool has_met_jit;
 };
 
 /* For the rare frames whose compact rule needs a register that has to be worked out first. */

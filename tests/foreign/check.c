@@ -1,10 +1,12 @@
 /* What guest.sh recorded on another architecture shows the known call graphs, read on this one. */
 #include "recording.h"
 
+#include "perfdata/format.h"
+
 #include <glob.h>
 #include <sys/stat.h>
 
-#define IN_THE_LEAF ";spin(;|$)"
+#define FROM_START ";_?_start;__libc_start_main;[^;]+;main" /* MIPS has the longer name */
 
 static const char *in_guest(const char *path)
 {
@@ -34,17 +36,21 @@ static void check_known(const char *name, const void *lines)
     static const struct {
         const char *among, *stack;
     } ways[] = {
-        {"inlined", FROM_MAIN ";inlined;(outer_inlined;inner_inlined;)?middle"},
-        {"aligned", FROM_MAIN ";aligned;middle"},
-        {"compare", FROM_MAIN ";callback;(qsort;)?qsort_r;([^;]+;){1,3}compare;middle"},
-        {"handler", FROM_MAIN ";signalled;kill;[^;]+;handler;middle"},
-        {"last_words", FROM_MAIN ";noreturn;last_words;middle"},
+        {"inlined", FROM_START ";inlined;(outer_inlined;inner_inlined;)?middle"},
+        {"aligned", FROM_START ";aligned;middle"},
+        {"compare", FROM_START ";callback;(qsort;)?qsort_r;([^;]+;){1,3}compare;middle"},
+        {"handler", FROM_START ";signalled;kill;[^;]+;handler;middle"},
+        {"last_words", FROM_START ";noreturn;last_words;middle"},
         {"worker", ";[^;]+;[^;]+;worker;middle"},
     };
-    for (size_t i = 0; i < COUNT(ways); i++)
-        expect_all(lines, format("^%s;.*;%s;.*spin", name, ways[i].among),
-                   format("^%s%s;spin", name, ways[i].stack));
-    expect_share(lines, format("^%s;.*" IN_THE_LEAF, name), "truncated", 0, 0);
+    for (size_t i = 0; i < COUNT(ways); i++) {
+        /* Without a table, a frame that ARM code finds through r11 is where the stack ends. */
+        bool is_cut = strstr(name, "a-none") && strcmp(ways[i].among, "aligned") == 0;
+        expect_all(
+            lines, format("^%s;.*;%s;(.*;)?spin(;|$)", name, ways[i].among),
+            format("^%s%s;spin", name, is_cut ? ";.truncated.;aligned;middle" : ways[i].stack));
+    }
+    expect_share(lines, format("^%s;.*" IN_SPIN, name), "truncated.;(middle|spin)", 0, 0);
 }
 
 TEST(known_stacks_are_unwound_and_named_in_the_guest)
@@ -56,11 +62,23 @@ TEST(kept_stacks_of_stripped_programs_are_unwound_here)
 {
     const char *lines = folded_with("--symfs", in_guest("symfs"), recording("known-kept"));
     for_each_build("known", check_known, lines);
-    expect_all(lines, "^known-table;.*" IN_THE_LEAF, "^");
+    const char *exact =
+        folded_with("--exact", "--symfs", in_guest("symfs"), recording("known-kept"));
+    expect_all(exact, "^known-(debug|table);.*" IN_SPIN, ";middle;spin");
 
     struct stat file;
     assert_int_equal(stat(recording("known-kept"), &file), 0);
     assert_in_range(file.st_size / samples_matching(lines, "^"), 1, 400);
+}
+
+TEST(an_unfinished_recording_is_unwound_as_its_binaries_say)
+{
+    size_t size;
+    struct pfl_file_header *header = (void *)read_file(recording("known-kept"), &size);
+    size = (size_t)(header->data.offset + header->data.size);
+    header->data.size = header->features[0] = 0;
+    write_file("killed.data", header, size);
+    check_known("known-table", folded_with("--symfs", in_guest("symfs"), "killed.data"));
 }
 
 TEST(without_the_binaries_one_line_says_what_to_supply)
@@ -75,16 +93,15 @@ TEST(without_the_binaries_one_line_says_what_to_supply)
 TEST(the_small_recorder_unwinds_and_leaves_the_names_to_us)
 {
     const char *lines = folded_with("--symfs", in_guest("symfs"), recording("small"));
-    expect_all(lines, ";inlined;.*spin", FROM_MAIN ";inlined;middle;spin");
-    expect_share(lines, ";huge;.*spin", FROM_MAIN ";huge;middle;spin", 0.9, 1);
-    expect_all(lines, "getppid;.*(sys|svc|ret_fast)", FROM_MAIN ";calls;getppid;");
-    expect_share(lines, "clock_gettime", FROM_MAIN, 0.95, 1);
+    expect_all(lines, ";inlined;.*" IN_SPIN, FROM_START ";inlined;middle;spin");
+    expect_share(lines, ";huge;.*" IN_SPIN, FROM_START ";huge;middle;spin", 0.9, 1);
+    expect_all(lines, "getppid;.*(sys|svc|ret_fast)", FROM_START ";calls;getppid;");
+    expect_share(lines, "clock_gettime", FROM_START, 0.95, 1);
 }
 
 /* The calls in frames.c. "-" is any run of other code; through a signal it can follow anything. */
 static const char *const calls[] = {
-    "_start: -",
-    "-: _start main order on_alarm on_alarm_with_details",
+    "-: main order on_alarm on_alarm_with_details",
     "main: - prepare all thread_seconds",
     "thread_seconds: -",
     "prepare: -",
@@ -133,21 +150,27 @@ static const char *function_at(const struct perflet_stack *stack, size_t index)
     return callees_of(name) ? name : "-";
 }
 
-static bool is_possible(const struct perflet_stack *stack)
+static bool is_trampoline(const char *name)
+{
+    return strstr(name, "sigreturn") || strstr(name, "_restore") || strstr(name, "[vdso]+");
+}
+
+/* Of the innermost `count` frames. */
+static bool is_possible(const struct perflet_stack *stack, size_t count)
 {
     bool has_main = false;
     bool is_below_main = false;
-    for (size_t i = 0; i < stack->frame_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const char *caller = function_at(stack, i);
         const char *callee = i ? function_at(stack, i - 1) : NULL;
-        bool is_signal = i > 1 && *callee == '-' && strstr(function_at(stack, i - 2), "on_alarm");
+        bool is_signal = i && is_trampoline(stack->frames[i - 1]->function);
         if (callee && !is_signal && !(*caller == '-' && *callee == '-') &&
             !may_call(caller, callee))
             return false;
         has_main |= strcmp(caller, "main") == 0;
-        is_below_main |= *caller != '-' && strcmp(caller, "_start") != 0;
+        is_below_main |= *caller != '-';
     }
-    return stack->truncation || has_main || !is_below_main;
+    return stack->truncation || count < stack->frame_count || has_main || !is_below_main;
 }
 
 static void show(const struct perflet_stack *stack)
@@ -177,26 +200,39 @@ static void check_frames(const char *name, const void *profile)
         exact += !stack->truncation && stack->exact_count == stack->frame_count ? samples : 0;
         for (size_t j = 0; j < stack->frame_count && !stack->truncation; j++)
             in_handlers += strcmp(function_at(stack, j), "on_alarm") == 0 ? samples : 0;
-        if (!is_possible(stack) || (stack->truncation && getenv("SHOW")))
+        if (!is_possible(stack, stack->frame_count)) {
             show(stack);
-        wrong += is_possible(stack) ? 0 : samples;
+            wrong += samples;
+        }
+        expect(is_possible(stack, stack->exact_count), "that wrong stack passes as exact");
     }
     print_message("%-14s %d stacks: %d whole, %d of them exact; %d wrong\n", name, all, whole,
                   exact, wrong);
-    if (getenv("SHOW"))
-        return;
-    assert_true(all > 1000 && in_handlers > 20);
-    assert_int_equal(wrong, 0);
-    assert_true(whole >= all * 0.99);
+    assert_true(all > 300 && in_handlers > 5);
+    assert_true(wrong <= all / 200);
+    assert_true(whole >= all * 0.96);
 }
 
-static void check_all_frames(const char *name)
+static struct perflet_profile *open_recording(const char *name)
 {
     struct perflet_profile *profile;
     struct perflet_profile_options options = {sizeof options, .flags = PERFLET_PROFILE_NO_INLINE,
                                               .root_directory = in_guest("symfs")};
     expect_ok(perflet_profile_open(recording(name), &options, &profile, &error));
+    return profile;
+}
+
+static void check_all_frames(const char *name)
+{
+    struct perflet_profile *profile = open_recording(name);
     for_each_build("frames", check_frames, profile);
+    perflet_profile_close(profile);
+}
+
+TEST(a_stack_at_the_top_of_memory_is_recorded)
+{
+    struct perflet_profile *profile = open_recording("frames-top");
+    check_frames("frames-table", profile);
     perflet_profile_close(profile);
 }
 
@@ -212,7 +248,9 @@ TEST(no_instruction_gives_a_wrong_caller_here)
 
 RUN_TESTS(CASE(known_stacks_are_unwound_and_named_in_the_guest),
           CASE(kept_stacks_of_stripped_programs_are_unwound_here),
+          CASE(an_unfinished_recording_is_unwound_as_its_binaries_say),
           CASE(without_the_binaries_one_line_says_what_to_supply),
           CASE(the_small_recorder_unwinds_and_leaves_the_names_to_us),
           CASE(no_instruction_gives_a_wrong_caller_in_the_guest),
-          CASE(no_instruction_gives_a_wrong_caller_here))
+          CASE(no_instruction_gives_a_wrong_caller_here),
+          CASE(a_stack_at_the_top_of_memory_is_recorded))

@@ -19,35 +19,44 @@ touch "$3/workloads/none"
 case $1 in amd64) check ./foreign-old_kernel ;; esac
 sysctl -qw kernel.perf_event_paranoid=2 kernel.perf_cpu_time_max_percent=0
 
-for test in codec control counters deferred refusals structures; do
+for test in codec control counters deferred structures; do
     check "./test-$test"
 done
+# Two cases would take minutes here.
+check ./test-refusals '*' '*too_big*'
 check ./test-sampler '*' '*a_million_times*'
 case $1 in arm64) check ./foreign-pmu ;; esac
 
-cat >known.sh <<'END'
-for program in "$1"/known-*; do
-    for way in inlined aligned callback signalled noreturn threads; do
-        "$program" $way 0.02
+# A guest on the real clock does much less in a second.
+case $1 in
+mips*) period=1000003 seconds=1.5 briefly=0.1 ;;
+*) period=100003 seconds=0.15 briefly=0.02 ;;
+esac
+cat >known.sh <<END
+for program in \$1; do
+    for way in \${2:-inlined aligned callback signalled noreturn threads}; do
+        \$program \$way \${3:-$briefly}
     done
 done
 END
-cat >frames.sh <<'END'
-for program in "$1"/frames-*; do
-    "$program" "$2"
-done
-END
+echo "for program in \$1; do \$program $seconds; done" >frames.sh
 
 # `device` has the programs without symbols or debug sections, as a device would.
-often="-q -e cpu-clock:u -c 100003 -m 64M"
-rarely="-q -e cpu-clock -c 400009"
+often="-q -e cpu-clock:u -c $period -m 32M"
+rarely="-q -e cpu-clock -c $((period < 400009 ? 400009 : period))"
 # shellcheck disable=SC2086
 {
-    check ./perflet record $rarely -o out/known-here.data sh known.sh ./programs
-    check ./perflet record $often -o out/frames-here.data sh frames.sh ./programs 0.15
-    check ./perflet-small record $rarely --keep-stacks -o out/known-kept.data sh known.sh ./device
-    check ./perflet-small record $often --keep-stacks -o out/frames-kept.data sh frames.sh ./device 0.15
+    check ./perflet record $rarely -o out/known-here.data sh known.sh 'programs/known-*'
+    check ./perflet record $often -o out/frames-here.data sh frames.sh 'programs/frames-*'
+    check ./perflet-small record $rarely --keep-stacks -o out/known-kept.data \
+        sh known.sh 'device/known-*'
+    check ./perflet-small record $often --keep-stacks -o out/frames-kept.data \
+        sh frames.sh 'device/frames-*'
+    # A stack at the very top of a 32-bit address space gives samples of odd sizes.
+    sysctl -qw kernel.randomize_va_space=0
+    check ./perflet-small record $often -o out/frames-top.data sh frames.sh device/frames-table
+    sysctl -qw kernel.randomize_va_space=2
     check ./perflet-small record $rarely -o out/small.data \
-        sh -c 'for way in inlined huge calls clocks; do device/known-table $way 0.05; done'
+        sh known.sh device/known-table 'inlined huge calls clocks' 0.1
 }
-exit 0
+exit $failures
