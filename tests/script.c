@@ -138,9 +138,16 @@ TEST(our_own_recordings_are_printed_without_their_binaries)
 TEST(a_binary_is_known_by_the_build_id_that_perf_stored)
 {
     perf_record("true");
-    shell("cp known moved; perf record -q --no-bpf-event -o theirs.data ./moved middle 0.05;"
-          "perf record -q --no-bpf-event -o - ./moved middle 0.05 | perf inject -b >pipe.data;"
-          "rm -rf .build-id tmp; mv moved moved.old; cp known moved");
+    shell("cp known moved; perf='perf --buildid-dir '$PWD/cache;"
+          "$perf record -q --no-bpf-event -o theirs.data ./moved middle 0.05;"
+          "$perf record -q --no-bpf-event -o - ./moved middle 0.05 | $perf inject -b >pipe.data;"
+          "mv moved moved.old");
+    expect_text(shell("PERF_BUILDID_DIR=cache ./perflet report theirs.data"), " spin");
+    expect_text(run("./perflet", "report", "theirs.data").out, " moved+0x");
+    assert_int_equal(count_text(run("./perflet", "report", "theirs.data").err, "--symfs"), 1);
+    assert_int_equal(count_text(run("./perflet", "script", "theirs.data").err, "--symfs"), 1);
+
+    shell("cp known moved");
     expect_text(folded_with("theirs.data"), ";spin ");
     expect_text(folded_with("pipe.data"), ";spin ");
     shell("cp known-fp moved");

@@ -1,6 +1,7 @@
 #include "profile/identify.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/utsname.h>
 
 enum {
@@ -42,6 +43,19 @@ bool pfl_identify_is_other_kernel(const struct perflet_reader *reader)
     return !reader->is_unfinished &&
            (uname(&system) < 0 ||
             strcmp(pfl_reader_feature_text(reader, PFL_FEATURE_OSRELEASE), system.release) != 0);
+}
+
+void pfl_identify_note_missing(struct pfl_notices *notices, const struct pfl_binary *binary,
+                               size_t count)
+{
+    char others[48] = " is";
+    if (count > 1)
+        snprintf(others, sizeof others, " and %zu other %s are", count - 1,
+                 count > 2 ? "binaries" : "binary");
+    pfl_notices_add(notices,
+                    "%s%s missing, so frames show binary and offset: supply the recorded "
+                    "machine's files with --symfs DIR, or in ~/.debug",
+                    binary->path, others);
 }
 
 static void replace_binary(struct pfl_tasks *tasks, const struct pfl_binary *old,

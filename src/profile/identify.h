@@ -14,6 +14,10 @@ int pfl_identify_kernel(struct pfl_binaries *binaries, struct perflet_bytes buil
 /* Whether the recording's kernel has another release than the running one, or an unknown one. */
 bool pfl_identify_is_other_kernel(const struct perflet_reader *reader);
 
+/* Says what to supply for `count` missing binaries, of which this is one. */
+void pfl_identify_note_missing(struct pfl_notices *notices, const struct pfl_binary *binary,
+                               size_t count);
+
 /* For a pipe's record of a build id, which comes after the mappings that it is about. */
 int pfl_identify_earlier(const struct perflet_reader *reader, struct pfl_tasks *tasks,
                          const struct perflet_record *record);

@@ -1,4 +1,5 @@
 /* Names the locations for which the file held no names, and says what kept some from it. */
+#include "profile/identify.h"
 #include "profile/namer.h"
 
 #include <errno.h>
@@ -49,15 +50,8 @@ static void note_missing_binaries(struct perflet_profile *profile, const struct 
         count++;
         most = !most || job->offsets.count > most->offsets.count ? job : most;
     }
-    char others[48] = " is";
-    if (count > 1)
-        snprintf(others, sizeof others, " and %zu other %s are", count - 1,
-                 count > 2 ? "binaries" : "binary");
     if (most)
-        pfl_notices_add(&profile->notices,
-                        "%s%s missing, so frames show binary and offset: supply the recorded "
-                        "machine's files with --symfs DIR, or in ~/.debug",
-                        most->names->binary->path, others);
+        pfl_identify_note_missing(&profile->notices, most->names->binary, count);
 }
 
 int pfl_profile_name(struct perflet_profile *profile)

@@ -149,6 +149,18 @@ static int take_other(struct perflet_samples *samples, const struct perflet_reco
     return is_module ? pfl_locator_add_module(&samples->locator, &record->mmap) : 0;
 }
 
+static void note_missing_binaries(struct perflet_samples *samples)
+{
+    const struct pfl_binary *first = NULL;
+    size_t count = 0;
+    pfl_vector_each (binary, &samples->binaries.list)
+        if ((*binary)->failure == ENOENT &&
+            pfl_map_get(&samples->locator.resolvers, (*binary)->index) && !count++)
+            first = *binary;
+    if (first)
+        pfl_identify_note_missing(&samples->notices, first, count);
+}
+
 int perflet_samples_next(struct perflet_samples *samples,
                          const struct perflet_named_sample **sample, struct perflet_error *error)
 {
@@ -164,6 +176,7 @@ int perflet_samples_next(struct perflet_samples *samples,
     }
     samples->sample.record = NULL;
     pfl_trust_explain(&samples->trust, &samples->notices);
+    note_missing_binaries(samples);
     return result;
 }
 

@@ -19,9 +19,11 @@ touch "$3/workloads/none"
 case $1 in amd64) check ./foreign-old_kernel ;; esac
 sysctl -qw kernel.perf_event_paranoid=2 kernel.perf_cpu_time_max_percent=0
 
-for test in codec control counters deferred structures; do
+for test in codec control deferred structures; do
     check "./test-$test"
 done
+# For x86, QEMU 7.2 loses watchpoints once threads switch.
+case $1 in amd64) ;; *) check ./test-counters ;; esac
 # Two cases would take minutes here.
 check ./test-refusals '*' '*too_big*'
 check ./test-sampler '*' '*a_million_times*'

@@ -11,7 +11,7 @@ TEST(deferred_chains_fall_back_to_plain_ones)
     skip_unless(strverscmp(system.release, "6.19") < 0, "this kernel can defer call chains");
     struct process process = record("--call-graph", "deferred", "./known-table", "calls", "0.1");
     expect_text(process.err, "6.19");
-    expect_all(folded(), "do_syscall_64.*getppid", ";getppid;entry_SYSCALL_64");
+    expect_all(folded(), ";getppid;.*do_syscall_64", ";getppid;entry_SYSCALL_64");
 }
 
 TEST(paranoid_level_3_is_explained)
