@@ -32,7 +32,7 @@ void bench_soak(void)
     recorder = finish(recorder);
     const char *summary = strstr(recorder.err, "Samples:");
     if (!summary)
-        errx(1, "the recorder failed:\n%s", recorder.err);
+        errx(1, "the recorder failed with status %d:\n%s", recorder.status, recorder.err);
     printf("  %.*s\n  %.0f MB at the peak, which is in the naming\n", (int)strcspn(summary, "\n"),
            summary, (double)recorder.peak_kib * 1024 / 1e6);
 }

@@ -40,6 +40,15 @@ TEST(a_process_has_all_its_threads_and_a_thread_only_itself)
     assert_int_equal(kill(target.pid, 0), 0);
 }
 
+TEST(a_path_with_a_newline_is_the_files_own)
+{
+    need_sampling();
+    output_of("cp", "lives", "two\nlines");
+    target = start_until_ready(NULL, WORDS("./two\nlines", "pair", "60"));
+    record("-p", format("%d", target.pid), "--duration", "0.1");
+    expect_text(output_of("./perflet", "report"), "two\\x0alines");
+}
+
 TEST(threads_that_start_while_attaching_are_not_missed)
 {
     need_sampling();
@@ -119,6 +128,7 @@ TEST(a_cgroup_has_its_processes)
 
 #define WITH_TARGET(test) cmocka_unit_test_teardown(test, stop_target)
 RUN_TESTS(WITH_TARGET(a_process_has_all_its_threads_and_a_thread_only_itself),
+          WITH_TARGET(a_path_with_a_newline_is_the_files_own),
           WITH_TARGET(threads_that_start_while_attaching_are_not_missed),
           WITH_TARGET(a_recording_ends_with_its_process),
           WITH_TARGET(a_thousand_threads_work_or_get_a_remedy),

@@ -33,6 +33,10 @@ static bool parse_mapping(char *line, struct perflet_mmap *mapping)
     mapping->min = (uint32_t)take_number(&line, 16);
     mapping->ino = take_number(&line, 10);
     line += strspn(line, " ");
+    for (char *escape = line; (escape = strstr(escape, "\\012"));) {
+        *escape++ = '\n';
+        memmove(escape, escape + 3, strlen(escape + 3) + 1);
+    }
     mapping->filename = *line ? line : "//anon";
     return true;
 }
