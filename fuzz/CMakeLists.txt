@@ -8,7 +8,8 @@ foreach(source ${sources})
   add_executable(fuzz-${name} EXCLUDE_FROM_ALL ${source} fuzz.c)
   target_include_directories(fuzz-${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_options(fuzz-${name} PRIVATE
-    -fsanitize=fuzzer -Wl,--wrap=mmap64,--wrap=munmap,--wrap=pfl_kallsyms_load)
+    -fsanitize=fuzzer -Wl,--wrap=mmap64,--wrap=munmap
+    -Wl,--wrap=pfl_kallsyms_load,--wrap=pfl_debug_file_find_binary)
   if(name STREQUAL elf)
     target_sources(fuzz-elf PRIVATE ../small/elf.c ../src/binary/image.c)
     target_include_directories(fuzz-elf BEFORE PRIVATE ../small/include)

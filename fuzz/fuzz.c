@@ -60,9 +60,15 @@ int __wrap_munmap(void *address, size_t size)
     return 0;
 }
 
-/* Reading this machine's kernel symbols would take a hundred times as long as all the rest. */
+/* Reading this machine's kernel symbols, or a binary that a seed names, would take a hundred times as long as all the rest. */
 int __wrap_pfl_kallsyms_load(void);
 int __wrap_pfl_kallsyms_load(void)
 {
     return 0;
+}
+
+void *__wrap_pfl_debug_file_find_binary(void);
+void *__wrap_pfl_debug_file_find_binary(void)
+{
+    return NULL;
 }

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Stands for the recorded machine's files, so that an input leads to none of this machine's. */
+/* Stands for the recorded machine's files. */
 #define FUZZ_ROOT "no-such-root"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);

@@ -7,7 +7,7 @@ enum {
     CODE = 0x100000,
     STACK = 0x7000000,
     STACK_WORDS = 64,
-    WALK_EVERY = 4,
+    WALK_EVERY = 23, /* following code that has no table is slow */
 };
 
 /* Each byte becomes an address in the code or in the stack. */
@@ -58,8 +58,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         struct perflet_mmap mapping = {.addr = CODE, .len = size, .filename = "/fuzzed"};
         require(unwinder && space && pfl_space_map(space, &mapping, fuzzed.binary) == 0);
         for (size_t i = 0; i < fuzzed.count; i++) {
-            pfl_rules_get(&unwinder->rules, fuzzed.binary, fuzzed.offsets[i], i & 1);
-            if (i % WALK_EVERY == 0)
+            pfl_rules_of_tables(fuzzed.binary, fuzzed.offsets[i], i & 1);
+            if (i % WALK_EVERY == bytes[size - 1] % WALK_EVERY)
                 walk(unwinder, &fuzzed, space, CODE + fuzzed.offsets[i],
                      bytes + size - STACK_WORDS - i);
         }

@@ -1,6 +1,9 @@
 find_library(PERFLET_CMOCKA cmocka REQUIRED)
 if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(programs)
+  get_property(programs DIRECTORY programs PROPERTY BUILDSYSTEM_TARGETS)
+  add_custom_target(test-programs)
+  add_dependencies(test-programs ${programs})
 endif()
 
 add_library(process-support STATIC support/process.c support/watch.c)
@@ -29,5 +32,8 @@ foreach(source ${sources})
   # Those of one user share an allowance of locked memory, and several need quiet CPUs.
   set_tests_properties(${name} PROPERTIES RUN_SERIAL ON TIMEOUT 600)
 endforeach()
+
+get_property(examples DIRECTORY ../examples PROPERTY BUILDSYSTEM_TARGETS)
+add_dependencies(test-examples ${examples})
 
 add_subdirectory(foreign)
