@@ -96,6 +96,9 @@ TEST(paused_rings_count_what_they_miss)
 TEST(a_tracepoint_is_filtered)
 {
     need_tracepoints();
+#ifdef __mips64
+    skip_unless(false, "Debian's kernel for 64-bit MIPS never hits this tracepoint");
+#endif
     open_sampler("syscalls:sys_enter_getpriority");
     assert_int_equal(perflet_events_set_filter(events, 0, "colour == 1", &error), -EINVAL);
     expect_ok(perflet_events_set_filter(events, 0, "who != 0", &error));

@@ -104,6 +104,12 @@ static struct pfl_rule conclude(const struct search *search, const struct path *
     struct place cfa = plus(path->sp, pushed);
     int16_t return_offset = (int16_t)(pushed ? -pushed : distance_of(path->link_origin, cfa));
 
+    /* No rule reaches so far. This one ends the stack, where a frame pointer would skip callers. */
+    struct origin link = path->link_origin;
+    if (!pushed && link.state == IN_SLOT && link.slot.base == cfa.base &&
+        cfa.offset - link.slot.offset >= INT16_MAX)
+        return (struct pfl_rule){.kind = PFL_RULE_GENERAL};
+
     bool is_sound = pushed ? path->doubtful_call.base != cfa.base ||
                                  (cfa.offset - path->doubtful_call.offset) % CALL_ALIGNMENT == 0
                            : !path->has_lost_link &&

@@ -344,6 +344,8 @@ void pfl_walk(struct pfl_unwinder *unwinder, const struct perflet_record *record
         pfl_walker_settle_live_part(&walk, end, record->tid);
     else
         pfl_chain_cut(chain, chain->count, end);
-    if (chain->status.truncation && chain->count > first + 1)
+    bool has_no_record =
+        end == PERFLET_TRUNCATION_NO_UNWIND_TABLE && walk.rule.kind == PFL_RULE_GENERAL;
+    if (chain->status.truncation && chain->count > first + 1 && !has_no_record)
         pfl_kernel_chain_continue(unwinder, chain->count, by_kernel, space, false);
 }

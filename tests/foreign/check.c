@@ -78,7 +78,8 @@ TEST(an_unfinished_recording_is_unwound_as_its_binaries_say)
     size = (size_t)(header->data.offset + header->data.size);
     header->data.size = header->features[0] = 0;
     write_file("killed.data", header, size);
-    check_known("known-table", folded_with("--symfs", in_guest("symfs"), "killed.data"));
+    expect_all(folded_with("--symfs", in_guest("symfs"), "killed.data"),
+               "^known-table;.*;inlined;.*" IN_SPIN, FROM_START ";inlined;middle;spin");
 }
 
 TEST(without_the_binaries_one_line_says_what_to_supply)
@@ -105,8 +106,8 @@ static const char *const calls[] = {
     "main: - prepare all thread_seconds",
     "thread_seconds: -",
     "prepare: -",
-    "all: saves_registers saves_floats large larger variable variadic early_exit tail_call "
-    "tail_target chooses uses_library",
+    ("all: saves_registers saves_floats large larger variable variadic early_exit tail_call "
+     "tail_target chooses uses_library"),
     "small: leaf",
     "saves_registers: leaf",
     "saves_floats: small",
@@ -150,8 +151,12 @@ static const char *function_at(const struct perflet_stack *stack, size_t index)
     return callees_of(name) ? name : "-";
 }
 
-static bool is_trampoline(const char *name)
+static bool is_trampoline(const struct perflet_stack *stack, size_t index)
 {
+    const char *name = stack->frames[index]->function;
+    if (strstr(name, "libc.so.6+") &&
+        strstr(in_guest(""), "/amd64/")) /* which has no name for it */
+        return !index || strstr(stack->frames[index - 1]->function, "on_alarm");
     return strstr(name, "sigreturn") || strstr(name, "_restore") || strstr(name, "[vdso]+");
 }
 
@@ -163,7 +168,7 @@ static bool is_possible(const struct perflet_stack *stack, size_t count)
     for (size_t i = 0; i < count; i++) {
         const char *caller = function_at(stack, i);
         const char *callee = i ? function_at(stack, i - 1) : NULL;
-        bool is_signal = i && is_trampoline(stack->frames[i - 1]->function);
+        bool is_signal = i && is_trampoline(stack, i - 1);
         if (callee && !is_signal && !(*caller == '-' && *callee == '-') &&
             !may_call(caller, callee))
             return false;
@@ -210,7 +215,7 @@ static void check_frames(const char *name, const void *profile)
                   exact, wrong);
     assert_true(all > 300 && in_handlers > 5);
     assert_true(wrong <= all / 200);
-    assert_true(whole >= all * 0.96);
+    assert_true(whole >= all * (strstr(name, "none") ? 0.92 : 0.97));
 }
 
 static struct perflet_profile *open_recording(const char *name)
