@@ -3,13 +3,17 @@ BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 FOREIGN ?= arm64 armhf mipsel mips64el amd64 ppc64-build
+FUZZ_SECONDS ?= 300
+# The installed libraries are linked by programs that have no sanitizer.
+ASAN_TESTS ?= $(filter-out installed,$(basename $(notdir $(wildcard tests/*.c))))
+TSAN_TESTS ?= 'stacks:several_threads*' names planted record report sampler symbolize top waits
 MAKEFLAGS += --no-print-directory
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
 	-DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all install package small demo test test-foreign bench lint format clean
+.PHONY: all install package small demo test test-sanitized test-foreign fuzz bench lint format clean
 
 all:
 	$(configure) -DPERFLET_TESTS=OFF
@@ -42,6 +46,19 @@ test:
 	scripts/node-tools
 	scripts/conda $(BUILD)/python 'python>=3.12'
 	scripts/test $(BUILD) $(TESTS)
+
+test-sanitized:
+	scripts/packages install build demo test
+	$(configure) -DPERFLET_TESTS=ON
+	scripts/sanitize $(BUILD) address $(ASAN_TESTS)
+	scripts/fuzz $(BUILD)/sanitized-address 0
+	scripts/sanitize $(BUILD) thread $(TSAN_TESTS)
+
+fuzz:
+	scripts/packages install build demo test
+	$(configure) -DPERFLET_TESTS=ON
+	scripts/sanitize $(BUILD) fuzz
+	scripts/fuzz $(BUILD)/sanitized-fuzz $(FUZZ_SECONDS) $(TARGETS)
 
 test-foreign:
 	scripts/packages install build test $(addprefix foreign-,$(FOREIGN:-build=))

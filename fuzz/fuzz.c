@@ -60,7 +60,8 @@ int __wrap_munmap(void *address, size_t size)
     return 0;
 }
 
-/* Reading this machine's kernel symbols, or a binary that a seed names, would take a hundred times as long as all the rest. */
+/* Reading this machine's kernel symbols, or a binary that a seed names, would take a hundred times
+ * as long as all the rest. */
 int __wrap_pfl_kallsyms_load(void);
 int __wrap_pfl_kallsyms_load(void)
 {

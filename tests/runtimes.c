@@ -14,7 +14,8 @@ TEST(go_has_names_and_inlined_calls_even_when_stripped)
 {
     need_sampling();
     skip_unless(run("go", "version").status == 0, "go is not installed");
-    setenv("GOCACHE", format("%s/go-cache", get_current_dir_name()), 1);
+    char here[PATH_MAX];
+    setenv("GOCACHE", format("%s/go-cache", getcwd(here, sizeof here)), 1);
     setenv("GOTOOLCHAIN", "local", 1);
     const char *flags[] = {"-ldflags=", "-ldflags=-s -w"};
     for (size_t i = 0; i < COUNT(flags); i++) {

@@ -9,6 +9,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
+enum {
+    MOST_TRIES = 20, /* to find a thread that lasts until it is read */
+};
+
 /* Reads a number, and steps over the separator after it. */
 static uint64_t take_number(char **at, int base)
 {
@@ -63,13 +67,18 @@ static int read_mappings(pid_t pid, pid_t tid, pfl_record_handler *handle, void 
 
 int pfl_procfs_mappings(pid_t pid, pfl_record_handler *handle, void *context)
 {
-    pfl_ids threads = {0};
     int result = read_mappings(pid, pid, handle, context);
-    if (result == 0)
+    bool has_others = true;
+    for (int tries = 0; result == 0 && has_others && tries < MOST_TRIES; tries++) {
+        pfl_ids threads = {0};
         result = pfl_system_threads(pid, &threads);
-    for (size_t i = 0; result == 0 && i < threads.count; i++)
-        result = read_mappings(pid, threads.items[i], handle, context);
-    pfl_vector_free(&threads);
+        for (size_t i = 0; result == 0 && i < threads.count; i++) {
+            result = read_mappings(pid, threads.items[i], handle, context);
+            result = result == -ENOENT || result == -ESRCH ? 0 : result;
+        }
+        has_others = threads.count > 1;
+        pfl_vector_free(&threads);
+    }
     return result < 0 ? result : 0;
 }
 
