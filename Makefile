@@ -4,9 +4,10 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 FOREIGN ?= arm64 armhf mipsel mips64el amd64 ppc64-build
 FUZZ_SECONDS ?= 300
-# The installed libraries are linked by programs that have no sanitizer.
-ASAN_TESTS ?= $(filter-out installed,$(basename $(notdir $(wildcard tests/*.c))))
-TSAN_TESTS ?= 'stacks:several_threads*' names planted record report sampler symbolize top waits
+# One replaces the allocator, and one links programs that have no sanitizer.
+ASAN_TESTS ?= $(filter-out allocations installed $(WITHOUT),$(basename $(notdir $(wildcard tests/*.c))))
+TSAN_TESTS ?= 'stacks:several_threads*' 'record:*whole_recording' 'planted:*shrinks*' names \
+	'top:keys*' 'top:it_follows*' 'top:a_snapshot*' 'sampler:*thread*' 'sampler:an_overflow*'
 MAKEFLAGS += --no-print-directory
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \

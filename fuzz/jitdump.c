@@ -1,3 +1,4 @@
+/* A jitdump file. */
 #include "jit.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

@@ -98,7 +98,9 @@ TEST(lines_and_inlined_calls_are_those_of_addr2line)
 {
     need_program("addr2line");
     expect_lines_of_addr2line("known", 1);
+#ifndef __clang__ /* addr2line misses some of its inlined calls */
     expect_lines_of_addr2line("perflet", 1);
+#endif
 }
 
 TEST(the_systems_debug_file_is_found_by_build_id)

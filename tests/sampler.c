@@ -90,6 +90,7 @@ fault_and_check(const volatile unsigned char *page, uint64_t round)
 TEST(a_ring_that_wraps_a_million_times_loses_and_tears_nothing)
 {
     need_sampling();
+    need_no_sanitizer(); /* whose own memory has page faults too */
     skip_unless(getpagesize() == 4096, "pages are not 4 KiB");
     uint64_t stack_pointer;
     expect_ok(perflet_register_mask(NULL, "sp", &stack_pointer, &error));
@@ -115,7 +116,7 @@ TEST(a_ring_that_wraps_a_million_times_loses_and_tears_nothing)
 static void *write_many(void *done)
 {
     for (int i = 0; i < 30000; i++)
-        watched = i;
+        __atomic_store_n(&watched, i, __ATOMIC_RELAXED);
     __atomic_fetch_add((int *)done, 1, __ATOMIC_SEQ_CST);
     return NULL;
 }
