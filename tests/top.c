@@ -170,6 +170,7 @@ TEST(a_snapshot_forgets_what_is_older_than_its_window)
 
 TEST(memory_stays_steady)
 {
+    need_no_sanitizer();
     need_sampling();
     struct perflet_command *command;
     char *words[] = {"./known", "deep", "60", NULL};
