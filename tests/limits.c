@@ -2,8 +2,11 @@
 #include "piped.h"
 #include "recording.h"
 
+#include "binary/jit.h"
 #include "symbol/demangle.h"
+#include "unwind/expression.h"
 
+#include <dwarf.h>
 #include <zstd.h>
 
 static const struct launch capped = {.limit = {RLIMIT_AS, IS_SANITIZED ? 0 : 2UL << 30}};
@@ -46,6 +49,21 @@ TEST(endless_tracing_data_in_a_pipe)
     piped_add_raw(&piped.bytes, 66, (uint32_t[]){UINT32_MAX, 0}, 8);
     piped_finish(&piped, "start");
     expect_said("cat start /dev/zero | ./perflet report -i -", 0, "over 256 MiB of tracing data");
+}
+
+TEST(three_gigabytes_in_a_pipe_that_never_ends_a_round)
+{
+    need_no_sanitizer();
+    struct piped piped = piped_begin((union perflet_attr){0});
+    write_file("start", piped.bytes.bytes, piped.bytes.size);
+    piped.bytes.size = 0;
+    for (uint64_t time = 1; time <= 1000; time++) {
+        uint64_t sample[8000] = {0xabc, 7, time};
+        piped_add_raw(&piped.bytes, PERF_RECORD_SAMPLE, sample, sizeof sample);
+    }
+    piped_finish(&piped, "part");
+    expect_said("cat start $(yes part | head -n 48) | ./perflet report -i -", 0,
+                "read out of order");
 }
 
 static void expect_only_symbols(const char *preparation, const char *message)
@@ -111,6 +129,37 @@ TEST(a_perf_map_of_four_gigabytes)
     expect_text(process.err, "spin");
 }
 
+TEST(a_long_name_in_a_perf_map)
+{
+    const char *line = format("1000 10 %0100000d\n", 0);
+    struct pfl_jit *jit = pfl_jit_create(1, 0);
+    assert_int_equal(pfl_jit_add_file(jit, pfl_cursor_over(line, strlen(line)), false), 0);
+    assert_int_equal(strlen(pfl_jit_find(jit, 0x1000)->name), 4096);
+    pfl_jit_destroy(jit);
+}
+
+TEST(a_source_file_of_four_gigabytes)
+{
+    need_sampling();
+    output_of("sh", "-ec",
+              "cp " PROGRAMS "known.c " PROGRAMS "*.h .; "
+              "gcc -O2 -g -pthread -D_GNU_SOURCE known.c -o built");
+    record("./built", "middle", "0.05");
+    expect_said("truncate -s 4G ways.h; ./perflet annotate spin", 0, "this file was not found");
+}
+
+TEST(unwind_expressions_that_never_end)
+{
+    static const uint8_t loops[][4] = {{DW_OP_nop, DW_OP_skip, 0xfc, 0xff},
+                                       {DW_OP_lit1, DW_OP_skip, 0xfc, 0xff}};
+    static struct pfl_memory memory = {.word_size = 8};
+    uint64_t value;
+    for (size_t i = 0; i < COUNT(loops); i++)
+        assert_false(pfl_expression_evaluate(pfl_cursor_over(loops[i], 4),
+                                             &(struct pfl_registers){0}, &memory, &(uint64_t){1},
+                                             &value));
+}
+
 TEST(a_stack_of_more_frames_than_a_record_holds)
 {
     need_sampling();
@@ -138,4 +187,6 @@ RUN_TESTS(CASE(a_compressed_recording_that_would_take_eight_gigabytes),
           CASE(endless_tracing_data_in_a_pipe), CASE(debug_sections_that_inflate_too_far),
           CASE(symbols_whose_names_would_fill_the_memory_or_the_stack),
           CASE(a_perf_map_of_four_gigabytes), CASE(a_stack_of_more_frames_than_a_record_holds),
+          CASE(three_gigabytes_in_a_pipe_that_never_ends_a_round), CASE(a_long_name_in_a_perf_map),
+          CASE(a_source_file_of_four_gigabytes), CASE(unwind_expressions_that_never_end),
           CASE(absurd_options))
