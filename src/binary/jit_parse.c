@@ -19,7 +19,8 @@ enum {
 static int add(struct pfl_jit *jit, struct pfl_jit_function function)
 {
     function.number = jit->functions.count;
-    if (!function.size || function.size > UINT32_MAX || function.start >> 62)
+    if (!function.size || function.size > UINT32_MAX ||
+        (function.start | (function.start + function.size)) >> 62)
         return 0;
     return function.name && pfl_vector_push(&jit->functions, function) ? 0 : -ENOMEM;
 }
