@@ -5,43 +5,46 @@ enum {
     PLAIN,
     FLOOR,
     OURS,
-    PERF,
+    NARROW,
     WAYS
 };
 
+/*
+ * A shared machine's speed drifts by more than is to be measured. So the copies of the workload
+ * take turns on one CPU, with their recorders on another, and each is judged by its own time there.
+ */
 static void compare_slowdown(const char *name, const char *const *workload)
 {
-    static const char *const names[WAYS] = {"unrecorded", "no stacks", "perflet",
-                                            "perf dwarf,65528"};
-    const char *const *ways[WAYS] = {
-        WORDS("timeout", "1h"),
-        WORDS("./perflet", "record", "-e", "cpu-clock", "-F", "10000", "--call-graph", "none",
-              "--"),
-        WORDS("./perflet", "record", "-e", "cpu-clock", "-F", "10000", "--"),
-        has_peer("perf") ? WORDS(PERF_RECORD, "-e", "cpu-clock", "-F", "10000", "--call-graph",
-                                 "dwarf,65528", "-o", "/dev/null", "--")
-                         : NULL,
-    };
-
-    /* A machine's speed drifts, so each run is set against the unrecorded one of its turn. */
-    struct series slowdowns[WAYS] = {0};
+#define RECORD \
+    "taskset", "-c", "1", "./perflet", "record", "-o", "/dev/null", "-e", "cpu-clock", "-F", "10000"
+#define TIMED                                                   \
+    "./perflet", "stat", "-x,", "-e", "task-clock", "sh", "-c", \
+        "exec taskset -c 0 \"$@\" >/dev/null", "sh"
+    const char *const *ways[WAYS] = {WORDS(TIMED), WORDS(RECORD, "--call-graph", "none", TIMED),
+                                     WORDS(RECORD, TIMED),
+                                     WORDS(RECORD, "--call-graph", "dwarf,8192", TIMED)};
+    struct series floor = {0};
+    struct series beyond[WAYS] = {0};
     int runs_with_losses = 0;
-    for (int turn = 0; turn < 2 * runs; turn++) {
-        double seconds[WAYS];
-        for (int i = 0; i < WAYS; i++) {
-            int way = turn % 2 ? i : WAYS - 1 - i;
-            struct watched watched =
-                ways[way] ? watch(NULL, ways[way], workload) : (struct watched){0};
-            seconds[way] = watched.command_seconds;
-            runs_with_losses += way == OURS && !strstr(succeeded(watched.recorder).err, " 0 lost");
-        }
+    for (int turn = 0; turn < runs; turn++) {
+        struct process processes[WAYS];
+        double times[WAYS];
         for (int way = 0; way < WAYS; way++)
-            series_add(&slowdowns[way], seconds[way] / seconds[PLAIN] - 1);
+            processes[way] = start_joined(NULL, ways[way], workload);
+        for (int way = 0; way < WAYS; way++) {
+            struct process ended = succeeded(finish(processes[way]));
+            times[way] = strtod(ended.out, NULL);
+            runs_with_losses += way == OURS && !strstr(ended.err, " 0 lost");
+        }
+        series_add(&floor, times[FLOOR] / times[PLAIN] - 1);
+        for (int way = OURS; way < WAYS; way++)
+            series_add(&beyond[way], (times[way] - times[FLOOR]) / times[PLAIN]);
     }
-    printf("%s at 10 kHz, slower by\n", name);
-    for (int way = FLOOR; way < WAYS && ways[way]; way++)
-        printf("  %-24s %24s %%\n", names[way], series_text(&slowdowns[way], 100, 1));
-    agree("runs in which perflet lost records, and none", runs_with_losses, 0, 0);
+    printf("%s at 10 kHz is slower by\n", name);
+    printf("  %-24s %24s %%\n", "without stacks", series_text(&floor, 100, 1));
+    printf("  %-24s %24s points more\n", "by default", series_text(&beyond[OURS], 100, 1));
+    printf("  %-24s %24s points more\n", "with dwarf,8192", series_text(&beyond[NARROW], 100, 1));
+    agree("runs in which records were lost, and none", runs_with_losses, 0, 0);
 }
 
 void bench_overhead(void)
@@ -54,6 +57,10 @@ void bench_overhead(void)
         {.name = has_perf ? "perf" : NULL, .line = "perf record -- true"},
     };
     race("record -- true", runners, COUNT(runners));
+    if (run("taskset", "-c", "0", "taskset", "-c", "1", "true").status != 0) {
+        printf("  skipped: the slowdown needs CPUs 0 and 1\n");
+        return;
+    }
     compare_slowdown("python", PYTHON_WORKLOAD);
     compare_slowdown("sqlite", SQLITE_WORKLOAD);
 }

@@ -152,6 +152,15 @@ TEST(lost_samples_are_counted_and_told)
     expect_text(process.err, format("%llu records were lost", (unsigned long long)summary->lost));
 }
 
+TEST(nothing_is_blamed_on_a_ring_that_had_room)
+{
+    need_sampling();
+    struct process process = record("-e", "cpu-clock", "-F", "max", "--call-graph", "none", "-m",
+                                    "32M", "./known", "middle");
+    skip_unless(!strstr(process.err, "locked memory"), "the rings may not be that large");
+    expect_text(process.err, " 0 lost");
+}
+
 TEST(an_earlier_recording_becomes_the_old_one)
 {
     need_sampling();
@@ -260,7 +269,8 @@ RUN_TESTS(CASE(the_summary_tells_what_was_recorded_and_what_to_run_next),
           CASE(a_command_that_ignores_the_interrupt_is_terminated),
           CASE(a_killed_recorder_leaves_its_samples_and_their_status),
           CASE(an_ordinary_user_gets_one_line_for_each_fallback),
-          CASE(lost_samples_are_counted_and_told), CASE(an_earlier_recording_becomes_the_old_one),
+          CASE(lost_samples_are_counted_and_told), CASE(nothing_is_blamed_on_a_ring_that_had_room),
+          CASE(an_earlier_recording_becomes_the_old_one),
           CASE(a_command_that_cannot_run_is_one_message), CASE(an_unwritable_output_is_one_message),
           CASE(a_refused_system_call_is_one_message), CASE(a_mistake_in_the_options_is_one_message),
           CASE(options_are_read_whatever_their_case_and_spaces),

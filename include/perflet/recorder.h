@@ -18,7 +18,7 @@
 #include <perflet/profile.h>
 
 enum perflet_call_graph {
-    PERFLET_CALL_GRAPH_AUTO,  /* DWARF where perflet can unwind this architecture, else FP */
+    PERFLET_CALL_GRAPH_AUTO,  /* DWARF with the help of FP; only FP on other architectures */
     PERFLET_CALL_GRAPH_DWARF, /* unwind tables; works without frame pointers */
     PERFLET_CALL_GRAPH_FP,    /* the kernel's walk along frame pointers */
     PERFLET_CALL_GRAPH_NONE,

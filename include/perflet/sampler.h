@@ -72,6 +72,7 @@ struct perflet_sampler_totals {
     uint64_t throttles;  /* times that the kernel paused sampling because it cost too much */
     uint64_t ring_size;  /* bytes that each ring really has */
     uint64_t unanswered; /* samples that were delivered without their deferred chain */
+    uint64_t dropped;    /* samples that the kernel or the hardware gave up for another reason */
 };
 
 /*

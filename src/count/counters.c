@@ -7,6 +7,7 @@
 
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -61,7 +62,7 @@ static uint64_t time_covered(const struct perflet_counters *counters, size_t eve
     return covered + covered / 1000;
 }
 
-static void judge_all(struct perflet_counters *counters)
+static inline __attribute__((always_inline)) void judge_all(struct perflet_counters *counters)
 {
     for (size_t event = 0; event < counters->events; event++) {
         size_t first = event * counters->places;
@@ -158,15 +159,31 @@ int perflet_counters_stop(struct perflet_counters *counters)
     return pfl_set_control(&counters->set, PERF_EVENT_IOC_DISABLE);
 }
 
+/* The kernel makes the processor forget its calls, so each return after read() is mispredicted. */
+static inline long read_without_call(int fd, void *buffer, size_t size)
+{
+#if defined(__x86_64__) && defined(__LP64__)
+    long result = SYS_read;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"((long)fd), "S"(buffer), "d"(size)
+                     : "rcx", "r11", "memory");
+    return result;
+#else
+    ssize_t result = read(fd, buffer, size);
+    return result < 0 ? -pfl_errno() : result;
+#endif
+}
+
 /* Returns 1, or 0 for a pinned group that could not get onto the hardware, or a negative errno. */
 static int read_from_kernel(int fd, struct pfl_reading *reading, size_t members)
 {
     for (int tries = 0;; tries++) {
-        ssize_t size = read(fd, reading, sizeof *reading + members * 8);
+        long size = read_without_call(fd, reading, sizeof *reading + members * 8);
         if (size >= 0)
             return size > 0;
-        if (errno != ECHILD || tries == MOST_READ_TRIES)
-            return -pfl_errno();
+        if (size != -ECHILD || tries == MOST_READ_TRIES)
+            return (int)size;
         sched_yield();
     }
 }
@@ -188,8 +205,11 @@ static bool can_be_multiplexed(const struct perflet_counters *counters, size_t l
 static int read_group(struct perflet_counters *counters, size_t leader, size_t end, size_t place)
 {
     struct pfl_reading *reading = counters->reading;
-    int fd = pfl_set_leader_fd(&counters->set, end - 1, place);
-    bool is_direct = pfl_pages_read(&counters->pages, leader, end - leader, reading);
+    int fd = pfl_set_fd(&counters->set, leader, place);
+    if (PFL_UNLIKELY(fd < 0))
+        fd = pfl_set_leader_fd(&counters->set, end - 1, place);
+    bool is_direct =
+        counters->pages.owner && pfl_pages_read(&counters->pages, leader, end - leader, reading);
     int result = is_direct ? 1 : fd < 0 ? 0 : read_from_kernel(fd, reading, end - leader);
 
     /* A cgroup's two times drift apart even for events that always run, whose counts are exact. */

@@ -198,6 +198,8 @@ static int add_other(struct pfl_pipeline *pipeline, const struct perflet_record 
         pfl_pace_note_mapping(&pipeline->pace, record->time);
     if (record->type == PERF_RECORD_LOST)
         pipeline->lost += record->lost.lost;
+    if (record->type == PERF_RECORD_LOST_SAMPLES)
+        pipeline->dropped += record->lost.lost;
     if (has_off_cpu(pipeline))
         result = pfl_waits_note(&pipeline->waits, record);
     return result < 0 || (is_switch(record) && has_off_cpu(pipeline))
@@ -288,15 +290,20 @@ int pfl_pipeline_settle(struct pfl_pipeline *pipeline)
     return count > 0 ? pfl_writer_end_round(&pipeline->writer) : (int)count;
 }
 
-int pfl_pipeline_finish(struct pfl_pipeline *pipeline, uint64_t lost, char *const *command_line)
+static int add_untold(struct pfl_pipeline *pipeline, uint32_t type, uint64_t all, uint64_t told)
 {
-    long result = 0;
-    if (lost > pipeline->lost) {
-        struct perflet_record rest = {.type = PERF_RECORD_LOST, .time = pipeline->order.latest};
-        rest.id = pipeline->events.items[0].ids[0];
-        rest.lost = (struct perflet_lost){rest.id, lost - pipeline->lost};
-        result = enqueue(pipeline, &rest);
-    }
+    struct perflet_record rest = {.type = type, .time = pipeline->order.latest};
+    rest.id = pipeline->events.items[0].ids[0];
+    rest.lost = (struct perflet_lost){rest.id, all - told};
+    return all > told ? enqueue(pipeline, &rest) : 0;
+}
+
+int pfl_pipeline_finish(struct pfl_pipeline *pipeline, const struct perflet_sampler_totals *totals,
+                        char *const *command_line)
+{
+    long result = add_untold(pipeline, PERF_RECORD_LOST, totals->lost, pipeline->lost);
+    if (result == 0)
+        result = add_untold(pipeline, PERF_RECORD_LOST_SAMPLES, totals->dropped, pipeline->dropped);
     if (result == 0)
         result = write_up_to(pipeline, UINT64_MAX);
     return result < 0 ? (int)result

@@ -38,7 +38,7 @@ struct pfl_pipeline {
 
     struct pfl_order order; /* of encoded records, which it owns */
     uint64_t settled_time;  /* no record still to come is expected to be earlier */
-    uint64_t lost;          /* as told by LOST records */
+    uint64_t lost, dropped; /* as told by records */
     struct pfl_pace pace;
     uint64_t scratch[PFL_RECORD_LARGEST / 8];
 };
@@ -72,7 +72,8 @@ int pfl_pipeline_end_round(struct pfl_pipeline *pipeline, uint64_t time, bool is
 /* Writes out the records that were there at the previous call. */
 int pfl_pipeline_settle(struct pfl_pipeline *pipeline);
 
-/* Writes out everything, accounts for `lost` records in all, and finishes the file. */
-int pfl_pipeline_finish(struct pfl_pipeline *pipeline, uint64_t lost, char *const *command_line);
+/* Writes out everything, accounts for all that was lost or dropped, and finishes the file. */
+int pfl_pipeline_finish(struct pfl_pipeline *pipeline, const struct perflet_sampler_totals *totals,
+                        char *const *command_line);
 
 #endif

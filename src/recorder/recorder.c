@@ -222,10 +222,10 @@ int perflet_recorder_finish(struct perflet_recorder *recorder, struct perflet_pr
                      : pfl_fail(error, EINVAL, "nothing is being recorded");
     recorder->state = OVER;
     if (result == 0) {
-        uint64_t lost = perflet_sampler_totals(recorder->sampler)->lost;
+        const struct perflet_sampler_totals *totals = perflet_sampler_totals(recorder->sampler);
         result = check_writing(
-            recorder, pfl_pipeline_finish(&recorder->pipeline, lost, recorder->command_line.items),
-            error);
+            recorder,
+            pfl_pipeline_finish(&recorder->pipeline, totals, recorder->command_line.items), error);
     }
     if (result == 0 && !recorder->pipeline.live)
         result = store_names(recorder, &profile, error);

@@ -44,8 +44,10 @@ static int plan_call_graph(const struct perflet_recorder_options *options,
     if (mode == PERFLET_CALL_GRAPH_DEFERRED)
         sampling->flags |= PERFLET_SAMPLER_DEFER_CHAINS;
     if (arch && copies_stacks) {
-        /* The kernel's own chain helps where the stack goes on outside the window. */
-        sampling->flags |= arch->has_frame_records ? 0 : PERFLET_SAMPLER_NO_USER_CHAIN;
+        /* The kernel's own chain helps where the stack goes on outside the window, at a cost. */
+        sampling->flags |= arch->has_frame_records && mode == PERFLET_CALL_GRAPH_AUTO
+                               ? 0
+                               : PERFLET_SAMPLER_NO_USER_CHAIN;
         sampling->user_registers |= arch->sample_registers;
         sampling->user_stack_size = options->stack_size ? options->stack_size : UINT32_MAX;
     }

@@ -1,5 +1,7 @@
 #include "ring/merge.h"
 
+#include "base/macros.h"
+
 #include <errno.h>
 
 int pfl_merge_init(struct pfl_merge *merge, size_t lane_count)
@@ -59,6 +61,22 @@ static int load_front(struct pfl_merge *merge, struct pfl_lane *lane, const stru
     return 0;
 }
 
+/* At any time since the last round began. */
+static bool may_have_been_full(const struct pfl_lane *lane)
+{
+    const struct pfl_ring *ring = &lane->ring;
+    unsigned long written = pfl_ring_read_head(ring->control) - (unsigned long)lane->round_start;
+    return written >= ring->size - PFL_MIN(ring->size / 2, 2 * PFL_RECORD_LARGEST);
+}
+
+bool pfl_merge_may_have_overflowed(const struct pfl_merge *merge)
+{
+    bool may = merge->was_full;
+    for (size_t i = 0; i < merge->lane_count; i++)
+        may |= may_have_been_full(&merge->lanes[i]);
+    return may;
+}
+
 static int begin_round(struct pfl_merge *merge, const struct pfl_demux *demux)
 {
     struct pfl_lane *end = merge->lanes + merge->lane_count;
@@ -66,6 +84,8 @@ static int begin_round(struct pfl_merge *merge, const struct pfl_demux *demux)
     merge->heap_count = merge->unfinished = 0;
     for (struct pfl_lane *lane = merge->lanes; lane < end; lane++) {
         pfl_ring_load_head(&lane->ring);
+        merge->was_full |= may_have_been_full(lane);
+        lane->round_start = lane->ring.tail;
         lane->round_end = lane->ring.head;
         merge->unfinished += lane->round_end != lane->ring.tail;
     }

@@ -14,6 +14,7 @@
 struct pfl_lane {
     struct pfl_ring ring;
     int fd;                                /* of the event that the ring was mapped from */
+    uint64_t round_start;                  /* the tail */
     uint64_t round_end;                    /* the first head */
     const struct perf_event_header *front; /* the record at the tail */
     uint64_t time;                         /* of that record */
@@ -26,7 +27,8 @@ struct pfl_merge {
     size_t heap_count;
     size_t unfinished; /* lanes that have not reached their round_end */
     bool in_round;
-    bool holds; /* records back from the kernel, after they were taken */
+    bool was_full; /* perhaps, before this round */
+    bool holds;    /* records back from the kernel, after they were taken */
 };
 
 /* The caller then maps each lane's ring. Returns 0 or -ENOMEM. */
@@ -42,6 +44,9 @@ int pfl_merge_next(struct pfl_merge *merge, const struct pfl_demux *demux,
                    const struct perf_event_header **record);
 
 void pfl_merge_hold(struct pfl_merge *merge, bool holds);
+
+/* False if every ring has always had room. */
+bool pfl_merge_may_have_overflowed(const struct pfl_merge *merge);
 
 /* The ring of the record that was last returned. */
 static inline struct pfl_ring *pfl_merge_current(const struct pfl_merge *merge)

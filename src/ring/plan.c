@@ -11,6 +11,7 @@ enum {
     RATE_GUESS = 20000,      /* samples a second, when a period hides the rate */
     USUAL_RING = 512 << 10,  /* what kernel.perf_event_mlock_kb grants everyone, by default */
     ALL_RINGS = 32 << 20,
+    ALL_RINGS_AT_HIGH_RATES = 128 << 20,
     LARGEST_RING = 1 << 30,
     SAMPLES_IN_RING = 16,
     SMALLEST_STACK = 1024,
@@ -85,8 +86,8 @@ static void plan_sizes(struct pfl_plan *plan, const struct perflet_events *set)
     pfl_vector_each (spec, &set->specs.list)
         rate += spec->attr.known.freq ? PFL_MIN(spec->attr.known.sample_freq, 1000000) : RATE_GUESS;
     uint64_t tenth = rate * (plan->options.user_stack_size + 512) / 10;
-    uint64_t share =
-        (ALL_RINGS / set->places.cpu_count) / 2 + 1; /* rounds up to at most the whole */
+    uint64_t all = PFL_MIN(PFL_MAX(4 * tenth, ALL_RINGS), ALL_RINGS_AT_HIGH_RATES);
+    uint64_t share = all / set->places.cpu_count / 2 + 1; /* rounds up to at most the whole */
 
     if (!plan->ring_size)
         plan->ring_size =

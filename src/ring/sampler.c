@@ -24,7 +24,7 @@ struct perflet_sampler {
     struct pfl_merge merge;
     struct pfl_stitcher *stitcher; /* or NULL */
     int epoll_fd;
-    bool overwrites, is_paused, is_stopped;
+    bool overwrites, is_paused, was_paused, is_stopped;
     bool is_last_round; /* it began after the stop, so nothing will answer what waits at its end */
     bool round_has_ended;
     uint64_t lost_in_records, dropped_by_hardware;
@@ -132,6 +132,7 @@ static int pause_rings(const struct perflet_sampler *sampler, bool paused)
 int perflet_sampler_pause(struct perflet_sampler *sampler, bool paused)
 {
     sampler->is_paused = paused;
+    sampler->was_paused |= paused;
     return pause_rings(sampler, paused);
 }
 
@@ -273,7 +274,13 @@ const struct perflet_sampler_totals *perflet_sampler_totals(struct perflet_sampl
         for (size_t place = 0; place < set->places.list.count; place++)
             lost += read_lost(pfl_set_fd(set, event, place),
                               set->specs.list.items[event].attr.known.read_format);
-    sampler->totals.lost = PFL_MAX(lost, sampler->lost_in_records) + sampler->dropped_by_hardware;
+
+    /* That count also has samples which no ring refused, as when a timer was late. */
+    uint64_t untold = lost - PFL_MIN(lost, sampler->lost_in_records);
+    bool by_rings = sampler->was_paused || sampler->overwrites ||
+                    pfl_merge_may_have_overflowed(&sampler->merge);
+    sampler->totals.lost = sampler->lost_in_records + (by_rings ? untold : 0);
+    sampler->totals.dropped = sampler->dropped_by_hardware + (by_rings ? 0 : untold);
     return &sampler->totals;
 }
 
