@@ -172,6 +172,14 @@ TEST(a_handler_on_its_own_stack_leads_back_to_main)
                  0.95, 1);
 }
 
+TEST(a_coroutine_has_a_root_of_its_own)
+{
+    need_sampling();
+    need_x86_64();
+    record("./lives", "coroutine");
+    expect_all(folded_with("--exact"), IN_SPIN, "^lives;[^;[]+;first_child;middle;spin");
+}
+
 TEST(code_without_tables_is_unwound_and_called_inferred)
 {
     need_sampling();
@@ -296,6 +304,7 @@ RUN_TESTS(CASE(frames_and_lines_are_those_that_gdb_shows), CASE(a_split_of_70_to
           CASE(threads_being_created_have_whole_stacks),
           CASE(kernel_frames_sit_on_top_of_the_users), CASE(the_vdso_and_plt_stubs_are_unwound),
           CASE(a_handler_on_its_own_stack_leads_back_to_main),
+          CASE(a_coroutine_has_a_root_of_its_own),
           CASE(code_without_tables_is_unwound_and_called_inferred),
           CASE(a_frame_found_through_a_saved_register_is_exact),
           CASE(code_with_nothing_to_go_by_is_truncated_and_not_made_up),

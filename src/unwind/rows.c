@@ -40,6 +40,13 @@ static bool find_signal_row(const struct pfl_image *image, uint64_t address, uns
     return false;
 }
 
+static bool starts_context(const struct pfl_image *image, uint64_t address)
+{
+    struct pfl_code code = pfl_image_code(image, address);
+    const struct pfl_landmark *mark = pfl_arch_landmark(pfl_arch_at(image->arch, code), code);
+    return mark && mark->kind == PFL_CONTEXT_START;
+}
+
 static enum pfl_row_source find_go_row(const struct pfl_binary *binary,
                                        const struct pfl_go_function *function, uint64_t address,
                                        bool in_call, struct pfl_row *row)
@@ -88,8 +95,14 @@ static enum pfl_row_source find_row(struct pfl_binary *binary, uint64_t address,
 
     bool has_entry = pfl_frames_find(&binary->frames, address, &fde);
     unsigned reach = in_call || has_entry ? 0 : LONGEST_TRAMPOLINE;
-    if (find_signal_row(image, address + in_call, reach, row))
+
+    /* No landmark lies within an x86 function, and not looking saves reading the code at all. */
+    bool is_within =
+        has_entry && !image->arch->link && !fde.is_signal && address + in_call < fde.end;
+    if (!is_within && find_signal_row(image, address + in_call, reach, row))
         return PFL_ROW_OF_SIGNAL;
+    if (!is_within && in_call && starts_context(image, address + 1))
+        return PFL_ROW_OF_CONTEXT;
     if (pfl_go_table_find(&binary->go, address, &function))
         return find_go_row(binary, &function, address, in_call, row);
     if (!has_entry) {

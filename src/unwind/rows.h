@@ -9,6 +9,7 @@ enum pfl_row_source {
     PFL_ROW_MISSING,
     PFL_ROW_MALFORMED,
     PFL_ROW_UNKNOWABLE, /* the function has moved to another stack */
+    PFL_ROW_OF_CONTEXT, /* there is none, at the root that makecontext() gives a coroutine */
     PFL_ROW_EXACT,
     PFL_ROW_OF_CALLS, /* it holds during the function's calls, and perhaps not here */
     PFL_ROW_OF_SIGNAL,

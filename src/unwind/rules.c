@@ -166,8 +166,6 @@ static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset, boo
     struct pfl_row row;
     if (!image->arch || !pfl_image_address(image, offset, &address))
         return (struct pfl_rule){.kind = PFL_RULE_NONE};
-    if (in_call && has_landmark(image, address + 1, 0, PFL_CONTEXT_START))
-        return (struct pfl_rule){.kind = PFL_RULE_ROOT, .cfa_offset = 1};
 
     GElf_Shdr plt;
     switch (pfl_rows_find(binary, address, in_call, &row)) {
@@ -177,6 +175,8 @@ static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset, boo
         return (struct pfl_rule){.kind = PFL_RULE_GENERAL};
     case PFL_ROW_UNKNOWABLE:
         return (struct pfl_rule){.kind = PFL_RULE_NONE};
+    case PFL_ROW_OF_CONTEXT:
+        return (struct pfl_rule){.kind = PFL_RULE_ROOT, .cfa_offset = 1};
     case PFL_ROW_OF_SIGNAL:
         return (struct pfl_rule){.kind = PFL_RULE_SIGNAL};
     case PFL_ROW_OF_CALLS:

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 FRAME static void first_child(void)
@@ -156,6 +157,18 @@ FRAME static void reuse(void)
     }
 }
 
+FRAME static void coroutine(void)
+{
+    static char stack[1 << 16];
+    ucontext_t outside;
+    ucontext_t inside;
+    getcontext(&inside);
+    inside.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    inside.uc_link = &outside;
+    makecontext(&inside, first_child, 0);
+    swapcontext(&outside, &inside);
+}
+
 FRAME static void long_call(void)
 {
     static char buffer[32 << 20];
@@ -189,4 +202,4 @@ FRAME static void wanders(void)
 }
 
 MAIN_WITH_WAYS(WAY(brood), WAY(plugins), WAY(orphaned), WAY(headless), WAY(crowd), WAY(relay),
-               WAY(pair), WAY(reuse), WAY(wanders))
+               WAY(pair), WAY(reuse), WAY(coroutine), WAY(wanders))
