@@ -31,6 +31,7 @@ struct perflet_counters {
     struct origin *origins;      /* likewise */
     uint32_t *traits;            /* likewise */
     struct pfl_reading *reading;
+    bool is_lone_group; /* in one place, all open, read by system call, and not seen to share */
 };
 
 static int plan(struct perflet_events *set, void *context, struct perflet_error *error)
@@ -62,14 +63,10 @@ static uint64_t time_covered(const struct perflet_counters *counters, size_t eve
     return covered + covered / 1000;
 }
 
-static inline __attribute__((always_inline)) void judge_all(struct perflet_counters *counters)
+static void judge_all(struct perflet_counters *counters)
 {
     for (size_t event = 0; event < counters->events; event++) {
         size_t first = event * counters->places;
-        if (counters->places == 1 &&
-            pfl_tally_take_whole(&counters->sums[event], &counters->parts[first],
-                                 counters->traits[first]))
-            continue;
         for (size_t place = 0; place < counters->places; place++)
             pfl_tally_judge(&counters->parts[first + place], time_covered(counters, event, place),
                             counters->traits[first + place]);
@@ -124,6 +121,9 @@ static int open_counters(struct perflet_counters *counters, const char *events,
             pfl_tally_traits(spec) | (set->fds[i] < 0 ? PERFLET_COUNT_UNSUPPORTED : 0);
     }
     pfl_pages_map(&counters->pages, set);
+    counters->is_lone_group = counters->places == 1 && !counters->pages.owner;
+    for (size_t i = 0; i < counters->events; i++)
+        counters->is_lone_group &= !set->specs.list.items[i].event.leader && set->fds[i] >= 0;
     judge_all(counters);
     return 0;
 }
@@ -205,11 +205,8 @@ static bool can_be_multiplexed(const struct perflet_counters *counters, size_t l
 static int read_group(struct perflet_counters *counters, size_t leader, size_t end, size_t place)
 {
     struct pfl_reading *reading = counters->reading;
-    int fd = pfl_set_fd(&counters->set, leader, place);
-    if (PFL_UNLIKELY(fd < 0))
-        fd = pfl_set_leader_fd(&counters->set, end - 1, place);
-    bool is_direct =
-        counters->pages.owner && pfl_pages_read(&counters->pages, leader, end - leader, reading);
+    int fd = pfl_set_leader_fd(&counters->set, end - 1, place);
+    bool is_direct = pfl_pages_read(&counters->pages, leader, end - leader, reading);
     int result = is_direct ? 1 : fd < 0 ? 0 : read_from_kernel(fd, reading, end - leader);
 
     /* A cgroup's two times drift apart even for events that always run, whose counts are exact. */
@@ -244,9 +241,29 @@ static void follow_kernel_resets(struct perflet_counters *counters)
     counters->set.was_reset = false;
 }
 
-int perflet_counters_read(struct perflet_counters *counters, struct perflet_error *error)
+/* After a system call nearly every branch is mispredicted, so the usual case has few. */
+static inline bool read_lone_group(struct perflet_counters *counters)
+{
+    struct pfl_reading *reading = counters->reading;
+    if (read_without_call(counters->set.fds[0], reading, sizeof *reading + counters->events * 8) <=
+        0)
+        return false;
+    uint64_t time = reading->time_running - counters->origins->time_running;
+    if (!time || time != reading->time_enabled - counters->origins->time_enabled)
+        return false;
+    for (size_t i = 0; i < counters->events; i++)
+        pfl_tally_take_whole(&counters->sums[i], &counters->parts[i],
+                             reading->values[i] - counters->origins[i].raw, time,
+                             counters->traits[i]);
+    return true;
+}
+
+static __attribute__((noinline)) int read_all(struct perflet_counters *counters,
+                                              struct perflet_error *error)
 {
     const struct pfl_spec *specs = counters->set.specs.list.items;
+    counters->is_lone_group &= !counters->sums->time_running ||
+                               counters->sums->time_running == counters->sums->time_enabled;
     if (PFL_UNLIKELY(counters->set.was_reset))
         follow_kernel_resets(counters);
 
@@ -263,6 +280,13 @@ int perflet_counters_read(struct perflet_counters *counters, struct perflet_erro
     }
     judge_all(counters);
     return 0;
+}
+
+int perflet_counters_read(struct perflet_counters *counters, struct perflet_error *error)
+{
+    return counters->is_lone_group && !counters->set.was_reset && read_lone_group(counters)
+               ? 0
+               : read_all(counters, error);
 }
 
 /* The kernel's own reset keeps the times, which would spoil the scaling of what follows. */

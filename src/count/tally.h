@@ -17,16 +17,13 @@ void pfl_tally_judge(struct perflet_count *part, uint64_t covered, uint32_t trai
 
 void pfl_tally_sum(struct perflet_count *sum, const struct perflet_count *parts, size_t count);
 
-/* Does both at once for a lone part that ran all the time, and is false for any other. */
-static inline bool pfl_tally_take_whole(struct perflet_count *sum, struct perflet_count *part,
-                                        uint32_t traits)
+/* Does all of that for a lone part that has counted `raw`, and run the whole `time`. */
+static inline void pfl_tally_take_whole(struct perflet_count *sum, struct perflet_count *part,
+                                        uint64_t raw, uint64_t time, uint32_t traits)
 {
-    if (!part->time_running || part->time_running != part->time_enabled)
-        return false;
-    sum->value = sum->raw = part->value = part->raw;
-    sum->time_enabled = sum->time_running = part->time_running;
-    sum->flags = part->flags = part->raw ? traits & ~(uint32_t)PERFLET_COUNT_EXCLUDED : traits;
-    return true;
+    sum->value = sum->raw = part->value = part->raw = raw;
+    sum->time_enabled = sum->time_running = part->time_enabled = part->time_running = time;
+    sum->flags = part->flags = traits & ~((uint32_t)(raw != 0) * PERFLET_COUNT_EXCLUDED);
 }
 
 #endif

@@ -35,26 +35,30 @@ void pfl_memory_reset(struct pfl_memory *memory, struct pfl_span window, unsigne
     memory->failure = PERFLET_TRUNCATION_NONE;
 }
 
-static bool anchors_hold(const struct pfl_memory *memory)
+/*
+ * Reads the anchors and, right after them, `size` bytes at `start` into the chunk. Returns how many
+ * of those it got, or -1 with errno.
+ */
+static ssize_t read_with_anchors(struct pfl_memory *memory, uint64_t start, size_t size,
+                                 bool *anchors_hold)
 {
     size_t count = PFL_MIN(memory->anchor_count, PFL_ANCHORS);
     uint8_t words[PFL_ANCHORS * 8];
-    struct iovec local = {words, count * memory->word_size};
-    struct iovec remote[PFL_ANCHORS];
+    struct pfl_span read = {0, count * memory->word_size, words};
+    struct iovec local[] = {{words, (size_t)read.size}, {memory->chunk, size}};
+    struct iovec remote[PFL_ANCHORS + 1];
     for (size_t i = 0; i < count; i++)
         remote[i] = (struct iovec){(void *)(uintptr_t)memory->anchors[i].slot, memory->word_size};
-    if (!count ||
-        process_vm_readv(memory->tid, &local, 1, remote, count, 0) != (ssize_t)local.iov_len)
-        return false;
+    remote[count] = (struct iovec){(void *)(uintptr_t)start, size};
+    ssize_t got = process_vm_readv(memory->tid, local, 2, remote, count + 1, 0);
 
-    struct pfl_span read = {0, local.iov_len, words};
-    for (size_t i = 0; i < count; i++) {
+    *anchors_hold = count && got >= (ssize_t)read.size;
+    for (size_t i = 0; *anchors_hold && i < count; i++) {
         uint64_t value;
-        if (!pfl_span_read(&read, i * memory->word_size, memory->word_size, &value) ||
-            value != memory->anchors[i].value)
-            return false;
+        *anchors_hold = pfl_span_read(&read, i * memory->word_size, memory->word_size, &value) &&
+                        value == memory->anchors[i].value;
     }
-    return true;
+    return got < 0 ? -1 : PFL_MAX(got - (ssize_t)read.size, 0);
 }
 
 uint64_t pfl_memory_hash_anchors(const struct pfl_memory *memory)
@@ -110,17 +114,18 @@ bool pfl_memory_read_live(struct pfl_memory *memory, uint64_t address, uint64_t 
 
     /* A read that meets the top of the stack returns the part below it. */
     uint64_t start = address - READ_BEHIND;
-    struct iovec local = {memory->chunk, sizeof memory->chunk};
-    struct iovec remote = {(void *)(uintptr_t)start, sizeof memory->chunk};
-    ssize_t size = process_vm_readv(memory->tid, &local, 1, &remote, 1, 0);
+    bool held_before;
+    bool hold_after;
+    ssize_t size = read_with_anchors(memory, start, sizeof memory->chunk, &held_before);
     if (size < 0 && (errno == EPERM || errno == ENOSYS))
         return fail(memory, PERFLET_TRUNCATION_STACK_DENIED);
     memory->live = (struct pfl_span){start, size < 0 ? 0 : (uint64_t)size, memory->chunk};
     if (!pfl_span_read(&memory->live, address, memory->word_size, value))
         return fail(memory, PERFLET_TRUNCATION_STACK_GONE);
 
-    /* The anchors are read second: if they hold now, they held while the chunk was read. */
-    memory->needs_proof = !anchors_hold(memory);
+    /* Anchors that hold on both sides of that read very likely held during it. */
+    memory->needs_proof =
+        !held_before || read_with_anchors(memory, start, 0, &hold_after) < 0 || !hold_after;
     if (address == memory->first_outside)
         touch_gap(memory, address);
     if (memory->needs_proof && !pfl_memory_is_in_large_frame(memory, address))
