@@ -28,6 +28,8 @@ static inline void pfl_list_append(struct pfl_list *head, struct pfl_list *link)
 
 static inline void pfl_list_remove(const struct pfl_list *link)
 {
+    /* The analyser cannot tell that a link's neighbours lead back to it. */
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference,clang-analyzer-unix.Malloc)
     link->previous->next = link->next;
     link->next->previous = link->previous;
 }

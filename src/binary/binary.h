@@ -42,10 +42,10 @@ struct pfl_binary {
     struct pfl_frames frames; /* empty without an image */
     struct pfl_go_table go;
     struct pfl_image *frames_file; /* the debug file whose .debug_frame is in use, or NULL */
+    pthread_mutex_t frames_lock;   /* of that and `has_all_frames` */
+    struct pfl_jit *jit;           /* of anonymous code that has a process, else NULL */
+    int failure; /* the errno of the last try to open it; ESTALE if it was replaced */
     bool has_all_frames;
-    pthread_mutex_t frames_lock; /* of those two */
-    struct pfl_jit *jit;         /* of anonymous code that has a process, else NULL */
-    int failure;      /* the errno of the last try to open it; ESTALE if it was replaced */
     bool overwritten; /* its inode holds other bytes now, so no path leads to it */
 };
 

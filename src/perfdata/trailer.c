@@ -23,8 +23,9 @@ struct footer {
 static void encode_frames(struct pfl_names *names, const struct perflet_frame *innermost,
                           struct pfl_buffer *out)
 {
-    size_t count = 0;
-    for (const struct perflet_frame *frame = innermost; frame; frame = frame->inlined_into)
+    size_t count = 1;
+    for (const struct perflet_frame *frame = innermost; frame->inlined_into;
+         frame = frame->inlined_into)
         count++;
     pfl_buffer_uleb(out, innermost->function_offset);
     pfl_buffer_uleb(out, count);
@@ -74,7 +75,7 @@ static void encode_names(struct pfl_names *names, struct pfl_buffer *out)
         struct pfl_map_slot slot = names->by_offset.slots[i];
         if (slot.value) {
             pfl_buffer_uleb(out, slot.key);
-            encode_frames(names, pfl_names_find(names, slot.key), out);
+            encode_frames(names, (const void *)(uintptr_t)slot.value, out);
         }
     }
     end_section(out, start);

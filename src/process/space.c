@@ -76,10 +76,10 @@ int pfl_space_map(struct pfl_space *space, const struct perflet_mmap *mapping,
 
 int pfl_space_advance(struct pfl_space *space, uint64_t time)
 {
-    if (!space->jit)
+    struct pfl_jit *jit = space->jit ? space->jit->jit : NULL;
+    if (!jit)
         return 0;
-    const struct pfl_jit *jit = space->jit->jit;
-    for (struct pfl_jit *each = space->jit->jit; each && !each->is_loaded; each = each->parent)
+    for (struct pfl_jit *each = jit; each && !each->is_loaded; each = each->parent)
         if (pfl_jit_load(each, space->jit->paths->root) < 0)
             return -ENOMEM;
 

@@ -135,12 +135,12 @@ static bool read_header(struct table *table, struct pfl_cursor *in)
 /* Of several rows at one address the last counts, and one that changes nothing is left out. */
 static inline bool add_row(struct pfl_lines *lines, size_t first, struct pfl_line_row row)
 {
-    struct pfl_line_row *last =
-        lines->rows.count > first ? &lines->rows.items[lines->rows.count - 1] : NULL;
-    if (last && row.address == last->address)
+    if (lines->rows.count == first || !lines->rows.items)
+        return pfl_vector_push(&lines->rows, row);
+    struct pfl_line_row *last = &lines->rows.items[lines->rows.count - 1];
+    if (row.address == last->address)
         *last = row;
-    else if (!last ||
-             (row.address > last->address && (row.line != last->line || row.file != last->file)))
+    else if (row.address > last->address && (row.line != last->line || row.file != last->file))
         return pfl_vector_push(&lines->rows, row);
     return true;
 }
@@ -149,7 +149,7 @@ static inline bool add_row(struct pfl_lines *lines, size_t first, struct pfl_lin
 static bool end_sequence(struct pfl_lines *lines, size_t *first, uint64_t end)
 {
     struct pfl_line_sequence sequence = {0, end, *first, lines->rows.count - *first};
-    sequence.start = sequence.count ? lines->rows.items[*first].address : 0;
+    sequence.start = sequence.count && lines->rows.items ? lines->rows.items[*first].address : 0;
     if (sequence.start <= 1 || end <= sequence.start) {
         lines->rows.count = *first;
         return true;

@@ -18,9 +18,9 @@ struct launch {
 };
 
 struct process {
+    double started;
     pid_t pid;
     int out_fd, err_fd;
-    double started;
     /* After finish(): */
     int status; /* the exit code, or minus the signal */
     char *out, *err;
