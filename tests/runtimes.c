@@ -23,9 +23,9 @@ TEST(go_has_names_and_inlined_calls_even_when_stripped)
         expect_text(record("./garden").err, "main.spin (garden.go:");
         const char *lines = folded_with("--exact");
         const char *tail = "main.\\(\\*bed\\).middle;main.inlined;main.spin";
-        expect_all(lines, "main.helper.*spin",
+        expect_all(lines, "main.helper.*;main.spin",
                    format("^garden;runtime.goexit;(main.main.[a-z0-9]+;)?main.helper;%s", tail));
-        expect_all(lines, "runtime.main.*spin",
+        expect_all(lines, "runtime.main.*;main.spin",
                    format("^garden;runtime.goexit;runtime.main;main.main;%s", tail));
         expect_share(lines, "main.spin", "truncated", 0, 0.01);
     }

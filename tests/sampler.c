@@ -86,6 +86,14 @@ fault_and_check(const volatile unsigned char *page, uint64_t round)
     return count_of(PERF_RECORD_SAMPLE) ? 0 : size;
 }
 
+static uint64_t count_faults(void)
+{
+    uint64_t values[4];
+    assert_true(
+        read(perflet_events_fd(perflet_sampler_events(sampler), 0, 0), values, sizeof values) > 0);
+    return values[0];
+}
+
 /* Each sample copies so much stack that it takes most of the ring, so nearly each one wraps. */
 TEST(a_ring_that_wraps_a_million_times_loses_and_tears_nothing)
 {
@@ -102,15 +110,28 @@ TEST(a_ring_that_wraps_a_million_times_loses_and_tears_nothing)
     for (uint64_t round = 0; round < PAGES; round++)
         if (!fault_and_check(pages + round * 4096, round))
             count_of(0);
-    uint64_t lost = perflet_sampler_totals(sampler)->lost;
-    for (uint64_t round = 0, bytes = 0; bytes < 1000000 * 4096ULL; round++) {
+
+    /* If the kernel takes a page of code away, its fault makes a sample for which there is no room.
+     */
+    uint64_t odd_rounds = 0;
+    uint64_t faults = count_faults();
+    struct perflet_sampler_totals before = *perflet_sampler_totals(sampler);
+    uint64_t round = 0;
+    for (uint64_t bytes = 0; bytes < 1000000 * 4096ULL && odd_rounds < 100; round++) {
         if (round % PAGES == 0)
             madvise(pages, PAGES * 4096UL, MADV_DONTNEED);
         size_t size = fault_and_check(pages + round % PAGES * 4096, round);
-        expect(size, "round %lu has no sample, or two", (unsigned long)round);
+        if (!size && ++odd_rounds)
+            count_of(0);
         bytes += size;
     }
-    assert_int_equal(perflet_sampler_totals(sampler)->lost, lost);
+    faults = count_faults() - faults;
+    const struct perflet_sampler_totals *after = perflet_sampler_totals(sampler);
+    assert_in_range(odd_rounds, 0, faults - round);
+    assert_in_range(faults - round, 0, 99);
+    assert_in_range(after->samples - before.samples, round - odd_rounds, faults);
+    assert_true(after->samples - before.samples + after->lost - before.lost >= faults);
+    assert_true(faults > round || after->lost == before.lost);
 }
 
 static void *write_many(void *done)

@@ -135,13 +135,18 @@ static bool read_header(struct table *table, struct pfl_cursor *in)
 /* Of several rows at one address the last counts, and one that changes nothing is left out. */
 static inline bool add_row(struct pfl_lines *lines, size_t first, struct pfl_line_row row)
 {
-    if (lines->rows.count == first || !lines->rows.items)
-        return pfl_vector_push(&lines->rows, row);
-    struct pfl_line_row *last = &lines->rows.items[lines->rows.count - 1];
-    if (row.address == last->address)
-        *last = row;
-    else if (row.address > last->address && (row.line != last->line || row.file != last->file))
-        return pfl_vector_push(&lines->rows, row);
+    struct pfl_line_row *rows = lines->rows.items;
+    size_t count = lines->rows.count;
+    if (rows && count > first) {
+        struct pfl_line_row *last = &rows[count - 1];
+        if (row.address == last->address)
+            *last = row;
+        if (row.address <= last->address || (row.line == last->line && row.file == last->file))
+            return true;
+    }
+    if (!pfl_vector_reserve(&lines->rows, count + 1) || !lines->rows.items)
+        return false;
+    lines->rows.items[lines->rows.count++] = row;
     return true;
 }
 
