@@ -61,7 +61,9 @@ TEST(files_that_are_deleted_at_once_keep_their_names)
     need_sampling();
     prepare_orphan();
     record("./orphan", "orphaned");
-    expect_all(folded(), IN_SPIN, FROM_MAIN ";orphaned;enter;red;middle;spin");
+    expect_all(folded(), IN_SPIN,
+               format(FROM_MAIN ";orphaned;enter;red%s;middle;spin",
+                      geteuid() ? "(.so\\+0x[0-9a-f]+)?" : ""));
 }
 
 /* Only root may open a deleted library. Its memory has tables, but only the exported names. */

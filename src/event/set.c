@@ -233,7 +233,8 @@ static int open_once(struct perflet_events *set, const struct pfl_set_request *r
 
 /*
  * A thread that is born while the events are being opened may have inherited all, some or none of
- * them, and nothing tells which. So it all starts again until none was.
+ * them, and nothing tells which. So it all starts again until none was, also if all the older ones
+ * have ended.
  */
 int pfl_set_open(struct perflet_events *set, const struct pfl_set_request *request,
                  struct perflet_error *error)
@@ -243,13 +244,13 @@ int pfl_set_open(struct perflet_events *set, const struct pfl_set_request *reque
         int result = open_once(set, request, split, error);
         if (set->wants_split && !split) {
             split = true;
-        } else if (result < 0 || !pfl_places_are_outdated(&set->places)) {
+        } else if ((result < 0 && result != -ESRCH) || !pfl_places_are_outdated(&set->places)) {
             return result;
         } else if (tries >= MOST_TRIES) {
             pfl_notices_add(&set->notices,
                             "process %d makes threads so fast that one may have been missed",
                             set->places.pid);
-            return 0;
+            return result;
         }
         pfl_set_free(set);
     }
