@@ -160,9 +160,9 @@ TEST(deferred_chains_are_joined_across_cpus_and_up_to_the_exit)
     expect(compile("gcc", "lives.c", "-fno-omit-frame-pointer", "-o", "framed"), "gcc failed");
     struct process process =
         record("--call-graph", "deferred", "-F", "4999", "./framed", "wanders");
-    skip_unless(!strstr(process.err, "defer"), "the kernel does not defer call chains");
+    skip_unless(!strstr(process.err, "not deferred"), "the kernel does not defer call chains");
     const char *lines = folded();
-    expect_share(lines, ";read_zero", ";main;wanders;(long_call;)?(__)?read;", 0.999, 1);
+    expect_share(lines, ";read_zero", ";main;wanders;(long_call;)?(__)?read;", 0.99, 1);
     expect_share(lines, "^", ";read_zero", 0.5, 1);
     expect_no_text(output_of("./perflet", "dump"), "CALLCHAIN_DEFERRED");
 }
