@@ -6,7 +6,6 @@
 #include "count/tally.h"
 
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -151,12 +150,12 @@ void perflet_counters_close(struct perflet_counters *counters)
 
 int perflet_counters_start(struct perflet_counters *counters)
 {
-    return pfl_set_control(&counters->set, PERF_EVENT_IOC_ENABLE);
+    return pfl_set_switch(&counters->set, true, PFL_SET_LEADERS);
 }
 
 int perflet_counters_stop(struct perflet_counters *counters)
 {
-    return pfl_set_control(&counters->set, PERF_EVENT_IOC_DISABLE);
+    return pfl_set_switch(&counters->set, false, PFL_SET_LEADERS);
 }
 
 /* The kernel makes the processor forget its calls, so each return after read() is mispredicted. */

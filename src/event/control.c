@@ -50,14 +50,23 @@ static int apply(struct perflet_events *set, size_t index, struct request reques
     return 0;
 }
 
+static int switch_events(struct perflet_events *set, size_t index, bool on,
+                         struct perflet_error *error)
+{
+    int result = check_index(set, index == PERFLET_ALL_EVENTS ? 0 : index, error);
+    if (result == 0 && (result = pfl_set_switch(set, on, index)) < 0)
+        pfl_error_set_system(error, -result, "cannot %s the events", on ? "enable" : "disable");
+    return result;
+}
+
 int perflet_events_enable(struct perflet_events *set, size_t index, struct perflet_error *error)
 {
-    return apply(set, index, (struct request){PERF_EVENT_IOC_ENABLE, 0, "enable", NULL}, error);
+    return switch_events(set, index, true, error);
 }
 
 int perflet_events_disable(struct perflet_events *set, size_t index, struct perflet_error *error)
 {
-    return apply(set, index, (struct request){PERF_EVENT_IOC_DISABLE, 0, "disable", NULL}, error);
+    return switch_events(set, index, false, error);
 }
 
 int perflet_events_reset(struct perflet_events *set, size_t index, struct perflet_error *error)

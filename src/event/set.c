@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/options.h"
 #include "event/adapt.h"
+#include "event/births.h"
 #include "event/diagnose.h"
 #include "event/probe.h"
 
@@ -12,6 +13,7 @@
 
 enum {
     MOST_TRIES = 20, /* to find a process at a moment when it makes no thread */
+    MOST_WORK = 500, /* threads visited in all those tries, since samples pile up meanwhile */
 };
 
 static int parse(struct perflet_events *set, const char *names,
@@ -231,6 +233,15 @@ static int open_once(struct perflet_events *set, const struct pfl_set_request *r
     return result;
 }
 
+static bool missed_a_thread(const struct pfl_places *places)
+{
+    if (places->kind != PERFLET_TARGET_PROCESS)
+        return false;
+    if (!pfl_births_happened(places))
+        pfl_births_await_threads(places->pid);
+    return pfl_births_happened(places);
+}
+
 /*
  * A thread that is born while the events are being opened may have inherited all, some or none of
  * them, and nothing tells which. So it all starts again until none was, also if all the older ones
@@ -244,7 +255,7 @@ int pfl_set_open(struct perflet_events *set, const struct pfl_set_request *reque
         int result = open_once(set, request, split, error);
         if (set->wants_split && !split) {
             split = true;
-        } else if ((result < 0 && result != -ESRCH) || !pfl_places_are_outdated(&set->places)) {
+        } else if ((result < 0 && result != -ESRCH) || !missed_a_thread(&set->places)) {
             return result;
         } else if (tries >= MOST_TRIES) {
             pfl_notices_add(&set->notices,
@@ -256,17 +267,56 @@ int pfl_set_open(struct perflet_events *set, const struct pfl_set_request *reque
     }
 }
 
-int pfl_set_control(const struct perflet_events *set, unsigned long request)
+static int switch_once(const struct perflet_events *set, bool on, size_t which)
 {
+    unsigned request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
     for (size_t event = 0; event < set->specs.list.count; event++) {
         for (size_t place = 0; place < set->places.list.count; place++) {
             int fd = pfl_set_fd(set, event, place);
-            if (fd >= 0 && fd == pfl_set_leader_fd(set, event, place) &&
-                ioctl(fd, (unsigned)request, 0) < 0)
+            bool is_meant = which == PFL_SET_LEADERS
+                                ? fd == pfl_set_leader_fd(set, event, place)
+                                : which == event || which == PERFLET_ALL_EVENTS;
+            if (fd >= 0 && is_meant && ioctl(fd, request, 0) < 0)
                 return -pfl_errno();
         }
     }
     return 0;
+}
+
+/* A thread that one pass missed may be cloning during the next, so two must see no new thread. */
+static int switch_until_settled(const struct perflet_events *set, bool on, size_t which)
+{
+    uint64_t digests[2] = {0};
+    int result = 0;
+    for (uint64_t tries = 0, work = 0; result == 0 && tries < MOST_TRIES && work < MOST_WORK;
+         tries++) {
+        struct pfl_census census = pfl_births_await_copies(set->places.pid);
+        if (tries >= 2 && census.digest == digests[tries % 2])
+            break;
+        digests[tries % 2] = census.digest;
+        work += census.threads;
+        result = switch_once(set, on, which);
+    }
+    return result;
+}
+
+/*
+ * The kernel misses a copy that a clone() is making just then, which keeps the old state and passes
+ * it on for good. So inherited events are switched again. A process that measures itself looks for
+ * new threads while the events are off, so as not to count that.
+ */
+int pfl_set_switch(const struct perflet_events *set, bool on, size_t which)
+{
+    const struct pfl_places *places = &set->places;
+    if (!pfl_places_are_inherited(places))
+        return switch_once(set, on, which);
+
+    bool is_quiet = on && places->pid == getpid() && !pfl_births_happened(places);
+    int result = switch_once(set, on, which);
+    if (result < 0)
+        return result;
+    return is_quiet || !pfl_births_happened(places) ? switch_once(set, on, which)
+                                                    : switch_until_settled(set, on, which);
 }
 
 void pfl_set_free(struct perflet_events *set)

@@ -6,6 +6,8 @@
 #include "event/spec.h"
 #include "event/target.h"
 
+#include <perflet/control.h>
+
 struct perflet_events {
     struct pfl_specs specs;
     struct pfl_places places;
@@ -32,8 +34,10 @@ int pfl_set_open(struct perflet_events *set, const struct pfl_set_request *reque
                  struct perflet_error *error);
 void pfl_set_free(struct perflet_events *set);
 
-/* Applies PERF_EVENT_IOC_ENABLE or the like to every group. Returns 0 or a negative errno. */
-int pfl_set_control(const struct perflet_events *set, unsigned long request);
+#define PFL_SET_LEADERS (PERFLET_ALL_EVENTS - 1)
+
+/* `which` is an index, PERFLET_ALL_EVENTS or PFL_SET_LEADERS. Returns 0 or a negative errno. */
+int pfl_set_switch(const struct perflet_events *set, bool on, size_t which);
 
 static inline int pfl_set_fd(const struct perflet_events *set, size_t event, size_t place)
 {

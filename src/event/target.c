@@ -124,24 +124,6 @@ void pfl_places_free(struct pfl_places *places)
     pfl_vector_free(&places->list);
 }
 
-bool pfl_places_are_outdated(const struct pfl_places *places)
-{
-    pfl_ids threads = {0};
-    bool outdated = false;
-    if (places->kind == PERFLET_TARGET_PROCESS)
-        pfl_system_threads(places->pid, &threads);
-
-    /* Both lists are sorted. */
-    size_t at = 0;
-    pfl_vector_each (tid, &threads) {
-        while (at < places->list.count && places->list.items[at].tid < *tid)
-            at++;
-        outdated |= at == places->list.count || places->list.items[at].tid != *tid;
-    }
-    pfl_vector_free(&threads);
-    return outdated;
-}
-
 int pfl_places_open(const struct pfl_places *places, size_t index, const union perflet_attr *attr,
                     int group_fd)
 {

@@ -25,9 +25,6 @@ int pfl_places_find(struct pfl_places *places, const struct perflet_target *targ
                     bool needs_rings, struct perflet_error *error);
 void pfl_places_free(struct pfl_places *places);
 
-/* Whether a process has a thread now that it did not have when its places were found. */
-bool pfl_places_are_outdated(const struct pfl_places *places);
-
 /* perf_event_open at a place. */
 int pfl_places_open(const struct pfl_places *places, size_t index, const union perflet_attr *attr,
                     int group_fd);

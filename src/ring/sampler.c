@@ -111,13 +111,13 @@ void perflet_sampler_close(struct perflet_sampler *sampler)
 int perflet_sampler_start(struct perflet_sampler *sampler)
 {
     sampler->is_stopped = sampler->is_last_round = false;
-    return pfl_set_control(&sampler->set, PERF_EVENT_IOC_ENABLE);
+    return pfl_set_switch(&sampler->set, true, PFL_SET_LEADERS);
 }
 
 int perflet_sampler_stop(struct perflet_sampler *sampler)
 {
     sampler->is_stopped = true;
-    return pfl_set_control(&sampler->set, PERF_EVENT_IOC_DISABLE);
+    return pfl_set_switch(&sampler->set, false, PFL_SET_LEADERS);
 }
 
 static int pause_rings(const struct perflet_sampler *sampler, bool paused)

@@ -3,8 +3,10 @@
 
 #include <dlfcn.h>
 #include <err.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -131,6 +133,24 @@ FRAME static void relay(void)
     pthread_exit(NULL);
 }
 
+/* The same, at a pace at which a good part of the time goes to clone(). */
+static void *sprinter(void *unused)
+{
+    pthread_t next;
+    FOR_SECONDS(0.0005)
+    spin(1000);
+    if (pthread_create(&next, NULL, sprinter, NULL) == 0)
+        pthread_detach(next);
+    return unused;
+}
+
+static void sprint(void)
+{
+    sprinter(NULL);
+    say_ready();
+    sleep((unsigned)seconds);
+}
+
 FRAME static void pair(void)
 {
     pthread_t thread;
@@ -201,5 +221,35 @@ FRAME static void wanders(void)
     long_call();
 }
 
+FRAME static void endless_call(void)
+{
+    static char buffer[1 << 20];
+    static struct iovec parts[1024];
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        parts[i] = (struct iovec){buffer, sizeof buffer};
+    for (int fd = open("/dev/urandom", O_RDONLY);
+         readv(fd, parts, sizeof parts / sizeof *parts) > 0;)
+        ;
+}
+
+FRAME static void *doomed(void *unused)
+{
+    endless_call();
+    KEEP_FRAME();
+    return unused;
+}
+
+/* The process ends while a thread is in a system call, which then never returns. */
+FRAME static void cut_short(void)
+{
+    pthread_t thread;
+    clockid_t clock;
+    struct timespec used = {0};
+    pthread_create(&thread, NULL, doomed, NULL);
+    pthread_getcpuclockid(thread, &clock);
+    while (clock_gettime(clock, &used) == 0 && !used.tv_sec && used.tv_nsec < 100000000)
+        usleep(5000);
+}
+
 MAIN_WITH_WAYS(WAY(brood), WAY(plugins), WAY(orphaned), WAY(headless), WAY(crowd), WAY(relay),
-               WAY(pair), WAY(reuse), WAY(coroutine), WAY(wanders))
+               WAY(sprint), WAY(pair), WAY(reuse), WAY(coroutine), WAY(wanders), WAY(cut_short))

@@ -1,0 +1,24 @@
+/*
+ * Threads that are born while events are being opened or switched. A clone() first copies the
+ * events of its caller as they are then, and only later shows the new thread. Nothing here
+ * allocates, since events may be switched from a signal handler.
+ */
+#ifndef PFL_EVENT_BIRTHS_H
+#define PFL_EVENT_BIRTHS_H
+
+#include "event/target.h"
+
+/* Whether the process may have a thread now that it did not have when its places were found. */
+bool pfl_births_happened(const struct pfl_places *places);
+
+struct pfl_census {
+    uint64_t threads, digest; /* of their ids */
+};
+
+/* Returns when the copies of events that threads of the process were making are complete. */
+struct pfl_census pfl_births_await_copies(pid_t pid);
+
+/* Returns when the threads that the process was making can be seen, or after some milliseconds. */
+void pfl_births_await_threads(pid_t pid);
+
+#endif
