@@ -165,6 +165,9 @@ TEST(deferred_chains_are_joined_across_cpus_and_up_to_the_exit)
     expect_share(lines, ";read_zero", ";main;wanders;(long_call;)?(__)?read;", 0.99, 1);
     expect_share(lines, "^", ";read_zero", 0.5, 1);
     expect_no_text(output_of("./perflet", "dump"), "CALLCHAIN_DEFERRED");
+
+    record("--call-graph", "deferred", "./framed", "cut_short");
+    expect_all(folded(), ";get_random_bytes_user", ";doomed;(endless_call;)?(__)?readv;");
 }
 
 RUN_TESTS(CASE(hundreds_of_brief_processes_have_whole_stacks),

@@ -194,6 +194,7 @@ TEST(code_without_tables_is_unwound_and_called_inferred)
 
     struct process process = record("./assembly", "framed");
     expect_all(folded(), IN_SPIN, FROM_MAIN ";middle;framed;spin");
+    expect_all(folded_with("--exact"), IN_SPIN, "^assembly;\\[truncated\\];framed;spin");
     expect_text(process.err, "stacks are partly inferred");
 }
 
@@ -236,6 +237,8 @@ TEST(deep_recursion_has_every_frame)
         record("./known", ways[i].way);
         char *rest = folded();
         expect_share(rest, IN_SPIN, FROM_MAIN ";deep(er)?;(descend;)+middle;spin", 0.95, 1);
+        expect_all(rest, IN_SPIN,
+                   "^known(" FROM_MAIN ";deep(er)?|;\\[truncated\\]);(descend;)+middle;spin");
         for (const char *line; (line = strsep(&rest, "\n"));)
             if (strstr(line, ";main;") && strstr(line, ";middle"))
                 assert_int_equal(count_text(line, "descend"), ways[i].depth);

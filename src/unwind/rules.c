@@ -56,16 +56,15 @@ static bool is_after_clone(struct pfl_binary *binary, const struct pfl_fde *gap)
            reduce(arch, &next).kind == PFL_RULE_ROOT;
 }
 
-static bool has_landmark(const struct pfl_image *image, uint64_t address, unsigned reach,
-                         unsigned kind)
+static bool leads_to_thread_exit(const struct pfl_image *image, uint64_t address)
 {
     struct pfl_code code = pfl_image_code(image, address);
     const struct pfl_arch *arch = pfl_arch_at(image->arch, code);
-    while (code.address <= address + reach) {
+    while (code.address <= address + EXIT_REACH) {
         const struct pfl_landmark *landmark = pfl_arch_landmark(arch, code);
         struct pfl_effect effect = arch->effect_at(code);
         if (landmark || effect.flow != PFL_GOES_ON)
-            return landmark && landmark->kind == kind;
+            return landmark && landmark->kind == PFL_THREAD_EXIT;
         code = pfl_code_moved(code, effect.length);
     }
     return false;
@@ -114,7 +113,7 @@ static struct pfl_rule rule_without_table(struct pfl_binary *binary, uint64_t ad
     if (pfl_image_in_plt(image, address, &plt))
         return rule_in_plt(image, &plt, address);
     if (is_entry_code(image, &gap, address, in_call) ||
-        (in_call && has_landmark(image, address + 1, EXIT_REACH, PFL_THREAD_EXIT)))
+        (in_call && leads_to_thread_exit(image, address + 1)))
         return (struct pfl_rule){.kind = PFL_RULE_ROOT};
     if (is_after_clone(binary, &gap))
         return (struct pfl_rule){.kind = PFL_RULE_CLONE};
