@@ -113,6 +113,25 @@ TEST(several_threads_unwind_as_one_does)
         200000, 5000000);
 }
 
+/* How many threads the recorder has in the end, if it takes itself to be so busy on 16 CPUs. */
+static long recorder_threads(int busy_percent)
+{
+    const char *count =
+        output_of("env", "LD_PRELOAD=./many_cpus.so", format("BUSY=%d", busy_percent), "./perflet",
+                  "record", "-F", "4999", "sh", "-c",
+                  "./known threads & ./known middle 1; wait; ls /proc/$PPID/task | wc -l");
+    expect_all(folded(), IN_SPIN, "^known(" FROM_MAIN "|;[^;[]+;[^;]+;worker);middle;spin");
+    return strtol(count, NULL, 10);
+}
+
+TEST(several_threads_join_a_busy_one_up_to_one_for_four_cpus)
+{
+    need_sampling();
+    skip_unless(sizeof(long) == 8, "a 32-bit libc has several functions that read clocks");
+    expect(compile("gcc", "many_cpus.c", "-shared", "-fPIC", "-o", "many_cpus.so"), "gcc failed");
+    assert_int_equal(recorder_threads(80) - recorder_threads(20), 3);
+}
+
 TEST(sampling_starts_at_the_first_instruction)
 {
     need_sampling();
@@ -303,6 +322,7 @@ TEST(the_kernels_chain_is_used_and_judged_by_the_tables)
 
 RUN_TESTS(CASE(frames_and_lines_are_those_that_gdb_shows), CASE(a_split_of_70_to_30_reads_as_such),
           CASE(threads_forks_and_execs_are_followed), CASE(several_threads_unwind_as_one_does),
+          CASE(several_threads_join_a_busy_one_up_to_one_for_four_cpus),
           CASE(sampling_starts_at_the_first_instruction),
           CASE(threads_being_created_have_whole_stacks),
           CASE(kernel_frames_sit_on_top_of_the_users), CASE(the_vdso_and_plt_stubs_are_unwound),
