@@ -185,6 +185,21 @@ static void expect_refusal(const struct launch *launch, const char *const *words
     assert_string_equal(output_of("find", ".", "-name", ".perflet*", "-o", "-name", "ran"), "");
 }
 
+TEST(a_closed_directory_in_the_path_does_not_change_why_a_command_cannot_run)
+{
+    need_sampling();
+    output_of("sh", "-c", "mkdir -m 0 closed; mkdir -m 755 open; touch open/text");
+    struct launch user = {.as_user = true};
+    struct process process =
+        run_with(&user, "env", "PATH=closed:open:", "./perflet", "stat", "no-such-command");
+    expect_status(process, 127);
+    expect_text(process.err, "'no-such-command': command not found");
+    process = run_with(&user, "env", "PATH=closed:open:", "./perflet", "stat", "text");
+    expect_status(process, 126);
+    expect_text(process.err, "'text': Permission denied");
+    assert_int_equal(rmdir("closed"), 0);
+}
+
 TEST(a_command_that_cannot_run_is_one_message)
 {
     need_sampling();
@@ -271,6 +286,7 @@ RUN_TESTS(CASE(the_summary_tells_what_was_recorded_and_what_to_run_next),
           CASE(an_ordinary_user_gets_one_line_for_each_fallback),
           CASE(lost_samples_are_counted_and_told), CASE(nothing_is_blamed_on_a_ring_that_had_room),
           CASE(an_earlier_recording_becomes_the_old_one),
+          CASE(a_closed_directory_in_the_path_does_not_change_why_a_command_cannot_run),
           CASE(a_command_that_cannot_run_is_one_message), CASE(an_unwritable_output_is_one_message),
           CASE(a_refused_system_call_is_one_message), CASE(a_mistake_in_the_options_is_one_message),
           CASE(options_are_read_whatever_their_case_and_spaces),

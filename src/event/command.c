@@ -4,8 +4,10 @@
 #include "base/error.h"
 #include "base/file.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -101,9 +103,27 @@ pid_t perflet_command_pid(const struct perflet_command *command)
     return command->pid;
 }
 
+static bool is_in_path(const char *name)
+{
+    const char *directory = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    for (;; directory++) {
+        char path[PATH_MAX];
+        int length = (int)strcspn(directory, ":");
+        snprintf(path, sizeof path, "%.*s%s%s", length, directory, length ? "/" : "", name);
+        if (access(path, F_OK) == 0)
+            return true;
+        directory += length;
+        if (!*directory)
+            return false;
+    }
+}
+
 static int explain_exec(const char *name, int code, struct perflet_error *error)
 {
     bool searched = !strchr(name, '/');
+    /* execvp() also says EACCES if it could not look into some directory of the PATH. */
+    if (code == EACCES && searched && !is_in_path(name))
+        code = ENOENT;
     if (code == ENOENT && searched) {
         pfl_error_set(error, code, "cannot run '%s': command not found", name);
         if (access(name, X_OK) == 0)
