@@ -210,6 +210,7 @@ TEST(a_command_that_cannot_run_is_one_message)
     expect_refusal(NULL, WORDS("bad\nname\033[2J"), 127, "bad\\x0aname\\x1b[2J");
     output_of("sh", "-c", "echo '#!/no/such/shell' >script; chmod +x script");
     expect_refusal(NULL, WORDS("./script"), 127, "its interpreter");
+    expect_text(run("env", "PATH=.", "./perflet", "record", "script").err, "its interpreter");
 }
 
 TEST(an_unwritable_output_is_one_message)

@@ -121,14 +121,14 @@ static bool is_in_path(const char *name)
 static int explain_exec(const char *name, int code, struct perflet_error *error)
 {
     bool searched = !strchr(name, '/');
+    bool exists = searched ? is_in_path(name) : access(name, F_OK) == 0;
     /* execvp() also says EACCES if it could not look into some directory of the PATH. */
-    if (code == EACCES && searched && !is_in_path(name))
+    if ((code == ENOENT || code == EACCES) && searched && !exists) {
         code = ENOENT;
-    if (code == ENOENT && searched) {
         pfl_error_set(error, code, "cannot run '%s': command not found", name);
         if (access(name, X_OK) == 0)
             pfl_error_remedy(error, "for the one in this directory, write ./%s", name);
-    } else if (code == ENOENT && access(name, F_OK) == 0) {
+    } else if (code == ENOENT && exists) {
         pfl_error_set(error, code, "cannot run '%s': its interpreter was not found", name);
     } else {
         pfl_error_set_system(error, code, "cannot run '%s'", name);
