@@ -204,6 +204,7 @@ TEST(a_command_that_cannot_run_is_one_message)
 {
     need_sampling();
     expect_refusal(NULL, WORDS("no-such-command"), 127, "'no-such-command': command not found");
+    expect_refusal(NULL, WORDS(""), 127, "'': command not found");
     expect_refusal(NULL, WORDS("known"), 127, "write ./known");
     expect_refusal(NULL, WORDS("./missing"), 127, "No such file");
     expect_refusal(NULL, WORDS("./mix.py"), 126, "Permission denied");

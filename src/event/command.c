@@ -121,7 +121,7 @@ static bool is_in_path(const char *name)
 static int explain_exec(const char *name, int code, struct perflet_error *error)
 {
     bool searched = !strchr(name, '/');
-    bool exists = searched ? is_in_path(name) : access(name, F_OK) == 0;
+    bool exists = searched ? *name && is_in_path(name) : access(name, F_OK) == 0;
     /* execvp() also says EACCES if it could not look into some directory of the PATH. */
     if ((code == ENOENT || code == EACCES) && searched && !exists) {
         code = ENOENT;
