@@ -105,8 +105,8 @@ pid_t perflet_command_pid(const struct perflet_command *command)
 
 static bool is_in_path(const char *name)
 {
-    const char *directory = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
-    for (;; directory++) {
+    const char *list = getenv("PATH");
+    for (const char *directory = list ? list : "/bin:/usr/bin";; directory++) {
         char path[PATH_MAX];
         int length = (int)strcspn(directory, ":");
         snprintf(path, sizeof path, "%.*s%s%s", length, directory, length ? "/" : "", name);
