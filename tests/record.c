@@ -157,7 +157,7 @@ TEST(nothing_is_blamed_on_a_ring_that_had_room)
     need_sampling();
     struct process process = record("-e", "cpu-clock", "-F", "max", "--call-graph", "none", "-m",
                                     "32M", "./known", "middle");
-    skip_unless(!strstr(process.err, "locked memory"), "the rings may not be that large");
+    skip_unless(!strstr(process.err, "would allow more"), "the rings may not be that large");
     expect_text(process.err, " 0 lost");
 }
 

@@ -180,8 +180,9 @@ TEST(too_little_locked_memory_is_explained)
     need_sampling_as_user();
     skip_unless(strtol(read_file("/proc/sys/kernel/perf_event_paranoid", NULL), NULL, 10) >= 0,
                 "locked memory is not limited");
+    uint64_t allowed = strtoull(read_file("/proc/sys/kernel/perf_event_mlock_kb", NULL), NULL, 10);
     struct perflet_sampler_options options = {
-        .size = sizeof options, .ring_size = 1 << 30, .event_options = &strict};
+        .size = sizeof options, .ring_size = (allowed + 4) << 11, .event_options = &strict};
     struct process child = {.pid = fork(),
                             .out_fd = open("/dev/null", O_RDONLY),
                             .err_fd = open("/dev/null", O_RDONLY)};

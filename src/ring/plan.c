@@ -1,15 +1,19 @@
 #include "ring/plan.h"
 
+#include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/options.h"
 
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
     DEFAULT_FREQUENCY = 999, /* not 1000, which would beat with the program's own timers */
     RATE_GUESS = 20000,      /* samples a second, when a period hides the rate */
-    USUAL_RING = 512 << 10,  /* what kernel.perf_event_mlock_kb grants everyone, by default */
+    HIGHEST_RATE = 1000000,
+    USUAL_RING = 512 << 10, /* what kernel.perf_event_mlock_kb grants everyone, by default */
     ALL_RINGS = 32 << 20,
     ALL_RINGS_AT_HIGH_RATES = 128 << 20,
     LARGEST_RING = 1 << 30,
@@ -28,11 +32,27 @@ static uint64_t round_to_ring(uint64_t wanted)
     return size;
 }
 
+static uint64_t memory_field(const char *text, const char *name, uint64_t fallback)
+{
+    const char *field = strstr(text, name);
+    return field ? (uint64_t)strtoull(field + strlen(name), NULL, 10) << 10 : fallback;
+}
+
+/* Small devices set much of their memory aside for drivers (CMA), and rings cannot use that. */
+static uint64_t read_free_memory(void)
+{
+    char text[4096];
+    if (pfl_file_read_line("/proc/meminfo", text, sizeof text) < 0)
+        return UINT64_MAX;
+    uint64_t available = memory_field(text, "MemAvailable:", UINT64_MAX);
+    return available - PFL_MIN(memory_field(text, "CmaFree:", 0), available);
+}
+
 int pfl_plan_init(struct pfl_plan *plan, const struct perflet_sampler_options *given,
                   struct perflet_error *error)
 {
     struct perflet_sampler_options *options = &plan->options;
-    *plan = (struct pfl_plan){0};
+    *plan = (struct pfl_plan){.free_memory = read_free_memory()};
     int result = pfl_options_copy(options, sizeof *options, given, error);
     if (result < 0)
         return result;
@@ -80,21 +100,38 @@ static void plan_rate(struct pfl_spec *spec, const struct perflet_sampler_option
                          (attr->type == PERF_TYPE_BREAKPOINT ? PERF_SAMPLE_ADDR : 0);
 }
 
+static uint64_t expected_rate(const struct perf_event_attr *attr)
+{
+    bool is_clock = attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+                                                         attr->config == PERF_COUNT_SW_TASK_CLOCK);
+    if (attr->freq)
+        return attr->sample_freq;
+    return is_clock ? PFL_SECOND / attr->sample_period : RATE_GUESS;
+}
+
 static void plan_sizes(struct pfl_plan *plan, const struct perflet_events *set)
 {
     uint64_t rate = 0;
     pfl_vector_each (spec, &set->specs.list)
-        rate += spec->attr.known.freq ? PFL_MIN(spec->attr.known.sample_freq, 1000000) : RATE_GUESS;
+        rate += PFL_MIN(expected_rate(&spec->attr.known), HIGHEST_RATE);
     uint64_t tenth = rate * (plan->options.user_stack_size + 512) / 10;
     uint64_t all = PFL_MIN(PFL_MAX(4 * tenth, ALL_RINGS), ALL_RINGS_AT_HIGH_RATES);
+    all = PFL_MIN(all, plan->free_memory / 8);
     uint64_t share = all / set->places.cpu_count / 2 + 1; /* rounds up to at most the whole */
+    uint64_t least = PFL_MAX((uint64_t)plan->options.user_stack_size * SAMPLES_IN_RING, USUAL_RING);
 
     if (!plan->ring_size)
         plan->ring_size =
             round_to_ring(plan->options.ring_size ? plan->options.ring_size
-                                                  : PFL_MAX(PFL_MIN(tenth, share), USUAL_RING));
+                                                  : PFL_MAX(PFL_MIN(tenth, share), least));
     uint64_t fits = PFL_MAX(plan->ring_size / SAMPLES_IN_RING, SMALLEST_STACK);
     plan->stack_size = (uint32_t)PFL_MIN(plan->options.user_stack_size, fits);
+}
+
+bool pfl_plan_fits_memory(const struct pfl_plan *plan, size_t cpus)
+{
+    return plan->ring_size + plan->options.aux_size <=
+           PFL_MAX(plan->free_memory / 2 / cpus, USUAL_RING);
 }
 
 static void plan_event(union perflet_attr *whole, const struct pfl_plan *plan)

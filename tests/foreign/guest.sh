@@ -61,4 +61,8 @@ rarely="-q -e cpu-clock -c $((period < 400009 ? 400009 : period))"
     check ./perflet-small record $rarely -o out/small.data \
         sh known.sh device/known-table 'inlined huge calls clocks' 0.1
 }
+
+# Rings that this machine has no room for must shrink before the kernel kills something.
+check sh -c './perflet-small record -m 512M -o big.data true 2>&1 | grep "more free memory"'
+check ./perflet-small record -e page-faults -c 1 -o big.data true
 exit $failures
