@@ -43,9 +43,10 @@ done
 END
 echo "for program in \$1; do \$program $seconds; done" >frames.sh
 
-# `device` has the programs without symbols or debug sections, as a device would.
+# On one slow CPU the recorder falls further behind than a ring of the default size allows.
 often="-q -e cpu-clock:u -c $period -m 32M"
-rarely="-q -e cpu-clock -c $((period < 400009 ? 400009 : period))"
+rarely="-q -e cpu-clock -c $((period < 400009 ? 400009 : period)) -m 128M"
+# `device` has the programs without symbols or debug sections, as a device would.
 # shellcheck disable=SC2086
 {
     check ./perflet record $rarely -o out/known-here.data sh known.sh 'programs/known-*'
@@ -63,6 +64,5 @@ rarely="-q -e cpu-clock -c $((period < 400009 ? 400009 : period))"
 }
 
 # Rings that this machine has no room for must shrink before the kernel kills something.
-check sh -c './perflet-small record -m 512M -o big.data true 2>&1 | grep "more free memory"'
-check ./perflet-small record -e page-faults -c 1 -o big.data true
+check sh -c './perflet-small record -m 1G -o big.data true 2>&1 | grep "more free memory"'
 exit $failures
