@@ -238,7 +238,9 @@ TEST(frames_past_the_window_are_inferred)
 {
     need_sampling();
     record("./known", "huge");
-    expect_share(folded(), IN_SPIN, FROM_MAIN ";huge;middle;spin", 0.99, 1);
+    /* Until the thread has earlier stacks, a late read leaves one truncated. */
+    expect_share(folded(), IN_SPIN, FROM_MAIN ";huge;middle;spin", 0.95, 1);
+    expect_all(folded(), IN_SPIN, "(" FROM_MAIN "|truncated\\]);huge;middle;spin");
     expect_all(folded_with("--exact"), IN_SPIN, "^known;\\[truncated\\];huge;middle;spin");
     const struct perflet_summary *summary = open_summary();
     assert_true(summary->inferred > summary->samples * 9 / 10);
@@ -272,6 +274,15 @@ TEST(a_live_stack_that_has_moved_on_gives_no_false_callers)
     expect_share(lines, ";briefly_huge;spin",
                  "(" FROM_MAIN ";restless;left|truncated\\]);briefly_huge;spin", 0.995, 1);
     expect_share(lines, ";briefly_huge;spin", ";left;", 0.9, 1); /* earlier stacks fill the gaps */
+}
+
+TEST(a_call_through_a_pointer_is_doubted_at_first_beside_a_direct_one)
+{
+    need_sampling();
+    record("-F", "2999", "./known", "pointed", "1");
+    const char *lines = folded();
+    assert_true(samples_matching(lines, "truncated\\];two_ways_in") >= 64);
+    expect_share(lines, IN_SPIN, FROM_MAIN ";pointed;two_ways_in;middle;spin", 0.85, 1);
 }
 
 TEST(callers_that_take_turns_get_their_true_shares)
@@ -333,6 +344,7 @@ RUN_TESTS(CASE(frames_and_lines_are_those_that_gdb_shows), CASE(a_split_of_70_to
           CASE(code_with_nothing_to_go_by_is_truncated_and_not_made_up),
           CASE(frames_past_the_window_are_inferred), CASE(deep_recursion_has_every_frame),
           CASE(a_live_stack_that_has_moved_on_gives_no_false_callers),
+          CASE(a_call_through_a_pointer_is_doubted_at_first_beside_a_direct_one),
           CASE(callers_that_take_turns_get_their_true_shares),
           CASE(an_untouched_buffer_stops_the_copy_only_at_first),
           CASE(without_the_live_read_deep_stacks_are_truncated_with_the_reason),

@@ -6,6 +6,8 @@ enum {
     MOST_FUNCTIONS = 16, /* followed along tail calls */
     LARGEST_FUNCTION = 1 << 20,
     SHORT_JUMP = 130, /* bytes */
+    NEARBY = 16384,   /* bytes */
+    DOUBTED_SAMPLES = 64,
 };
 
 /* A search from the target of a call, along the jumps that leave each function. */
@@ -157,6 +159,37 @@ uint64_t pfl_site_function(struct pfl_site site)
     return pfl_hash_bytes(function, sizeof function);
 }
 
+static bool has_direct_call_nearby(struct pfl_site site)
+{
+    const struct pfl_image *image = site.binary->image;
+    uint64_t address;
+    struct pfl_fde fde;
+    if (!image || !image->arch || !pfl_image_address(image, site.offset, &address) ||
+        !pfl_frames_find(&site.binary->frames, address, &fde))
+        return false;
+
+    struct pfl_code start = pfl_image_code(image, fde.start);
+    const struct pfl_arch *arch = pfl_arch_at(image->arch, start);
+    int64_t before = PFL_MIN(start.at - start.begin, NEARBY);
+    int64_t after = PFL_MIN(start.end - start.at, NEARBY);
+    for (int64_t at = before % 4 - before; at < after; at += arch->alignment) {
+        struct pfl_transfer call = image->arch->call_before(pfl_code_moved(start, at));
+        if (call.direct && call.target == fde.start)
+            return true;
+    }
+    return false;
+}
+
+/* The first reads may all miss a brief direct call, so one in the code is given time to show. */
+static bool awaits_direct_call(struct pfl_calls *calls, uint64_t function, struct pfl_site callee)
+{
+    uint64_t patience = pfl_map_get(&calls->patience, function);
+    if (!patience)
+        patience = has_direct_call_nearby(callee) ? DOUBTED_SAMPLES + 1 : 1;
+    pfl_map_set(&calls->patience, function, PFL_MAX(patience - 1, 1));
+    return patience > 1;
+}
+
 enum pfl_verdict pfl_calls_check_strictly(struct pfl_calls *calls, struct pfl_site call,
                                           struct pfl_site callee)
 {
@@ -164,7 +197,8 @@ enum pfl_verdict pfl_calls_check_strictly(struct pfl_calls *calls, struct pfl_si
     uint64_t function = pfl_site_function(callee);
     if (verdict == PFL_CALL_PROVEN)
         pfl_map_set(&calls->called_directly, function, 1);
-    else if (pfl_map_get(&calls->called_directly, function))
+    else if (verdict == PFL_CALL_POSSIBLE && (pfl_map_get(&calls->called_directly, function) ||
+                                              awaits_direct_call(calls, function, callee)))
         return PFL_CALL_IMPOSSIBLE;
     return verdict;
 }
@@ -172,5 +206,6 @@ enum pfl_verdict pfl_calls_check_strictly(struct pfl_calls *calls, struct pfl_si
 void pfl_calls_free(struct pfl_calls *calls)
 {
     pfl_map_free(&calls->called_directly);
+    pfl_map_free(&calls->patience);
     pfl_map_free(&calls->verdicts);
 }

@@ -22,6 +22,7 @@ struct pfl_site {
 struct pfl_calls {
     struct pfl_map verdicts;
     struct pfl_map called_directly; /* a set of functions */
+    struct pfl_map patience; /* by function: 1 + the calls through a pointer still to be doubted */
 };
 
 /* `call` is the last byte of the supposed call; `callee` is anywhere in the function. */
@@ -33,7 +34,8 @@ uint64_t pfl_site_function(struct pfl_site site);
 
 /*
  * Like pfl_calls_check(), where a stale return address is likeliest. A call through a pointer fits
- * any callee, so there it is not believed of a function that has been seen called directly.
+ * any callee, so there it is not believed of a function that has been seen called directly, nor
+ * at first of one that the code around it calls directly.
  */
 enum pfl_verdict pfl_calls_check_strictly(struct pfl_calls *calls, struct pfl_site call,
                                           struct pfl_site callee);

@@ -156,6 +156,25 @@ FRAME static void huge(void)
     KEEP_FRAME();
 }
 
+FRAME static void two_ways_in(void)
+{
+    char buffer[90000];
+    __asm__ volatile("" ::"r"(buffer) : "memory");
+    middle();
+    KEEP_FRAME();
+}
+
+/* The direct call is there, and is never made. */
+FRAME static void pointed(void)
+{
+    void (*volatile pointer)(void) = two_ways_in;
+    if (pointer)
+        pointer();
+    else
+        two_ways_in();
+    KEEP_FRAME();
+}
+
 FRAME static void briefly_huge(void)
 {
     char buffer[100000];
@@ -265,5 +284,5 @@ FRAME static void waits(void)
 
 MAIN_WITH_WAYS(WAY(middle), WAY(split), WAY(inlined), WAY(aligned), WAY(callback), WAY(signalled),
                WAY(alternate), WAY(noreturn), WAY(threads), WAY(churn), WAY(forks), WAY(huge),
-               WAY(restless), WAY(untouched), WAY(deep), WAY(deeper), WAY(deepest), WAY(clocks),
-               WAY(stubs), WAY(calls), WAY(crash), WAY(waits))
+               WAY(pointed), WAY(restless), WAY(untouched), WAY(deep), WAY(deeper), WAY(deepest),
+               WAY(clocks), WAY(stubs), WAY(calls), WAY(crash), WAY(waits))
