@@ -1,4 +1,5 @@
 /* What is left when a recorder is killed, interrupted or starved, or its file is damaged. */
+#include "machine.h"
 #include "recording.h"
 
 #include <perflet/reader.h>
@@ -110,17 +111,14 @@ TEST(the_command_starts_with_the_signals_limits_and_descriptors_it_would_have)
 /* Records a script onto a disk of a few pages, and leaves the file as perf.data. */
 static struct process record_onto_small_disk(const char *option, const char *script)
 {
-    const char *isolation = geteuid() ? "-rm" : "-m";
     const char *mounting =
         "mkdir -p disk && mount -t tmpfs -o size=$(($(getconf PAGESIZE) * 8)) none disk";
-    skip_unless(run("unshare", isolation, "sh", "-c", mounting).status == 0,
-                "a tmpfs cannot be mounted in a namespace");
     unlink("perf.data");
-    return run("unshare", isolation, "sh", "-c",
-               format("%s && ./perflet record %s -o disk/perf.data sh -c \"$1\" %070000d; "
-                      "status=$?; cp disk/perf.data .; exit $status",
-                      mounting, option, 0),
-               "sh", script);
+    return run_after_mounting(mounting,
+                              format("./perflet record %s -o disk/perf.data sh -c \"$1\" %070000d; "
+                                     "status=$?; cp disk/perf.data .; exit $status",
+                                     option, 0),
+                              script);
 }
 
 TEST(a_full_disk_leaves_a_readable_file_and_the_command_running)

@@ -1,4 +1,5 @@
 /* How large the rings are, on machines of many sizes. */
+#include "machine.h"
 #include "recording.h"
 
 #include "ring/plan.h"
@@ -49,16 +50,11 @@ TEST(by_default_every_machine_gets_the_whole_window_and_keeps_its_memory)
 /* Records where /proc/meminfo says that this many KiB are free for each CPU, beside the CMA. */
 static const char *record_with_memory(long each, const char *options)
 {
-    const char *isolation = geteuid() ? "-rm" : "-m";
-    const char *mounting = "mount --bind meminfo /proc/meminfo";
     const char *text = format("MemTotal: 9000000 kB\nMemAvailable: %ld kB\nCmaFree: 800000 kB\n",
                               each * get_nprocs() + 800000);
     write_file("meminfo", text, strlen(text));
-    skip_unless(run("unshare", isolation, "sh", "-c", mounting).status == 0,
-                "a file cannot be mounted in a namespace");
-    struct process process =
-        run("unshare", isolation, "sh", "-c",
-            format("%s && ./perflet record %s ./known middle", mounting, options));
+    struct process process = run_after_mounting("mount --bind meminfo /proc/meminfo",
+                                                "./perflet record $1 ./known middle", options);
     expect_status(process, 0);
     expect_all(folded(), IN_SPIN, FROM_MAIN ";middle;spin");
     skip_unless(!strstr(process.err, "locked memory"), "too little memory may be locked");

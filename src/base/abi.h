@@ -58,12 +58,16 @@ static inline uint32_t pfl_attr_smallest_size(const union perflet_attr *attr)
     return (uint32_t)pfl_align(used, 8);
 }
 
+static inline bool pfl_attr_is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /* The unit of an event's counts and periods, where its attributes alone tell. */
 static inline const char *pfl_attr_unit(const struct perf_event_attr *attr)
 {
-    bool is_clock =
-        attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK;
-    return attr->type == PERF_TYPE_SOFTWARE && is_clock ? "ns" : "";
+    return pfl_attr_is_clock(attr) ? "ns" : "";
 }
 
 #endif

@@ -40,7 +40,7 @@ static int map_rings(struct perflet_events *set, struct pfl_merge *merge,
                      const struct pfl_plan *plan, struct perflet_error *error)
 {
     size_t cpus = set->places.cpu_count;
-    if (!pfl_plan_fits_memory(plan, cpus)) {
+    if (!pfl_plan_fits_memory(plan, plan->ring_size, cpus)) {
         pfl_error_set(error, ENOBUFS, "the rings would take over half of the free memory");
         pfl_error_remedy(error, "ask for smaller ones");
         return -ENOBUFS;
@@ -70,9 +70,10 @@ static void note_shrinking(struct perflet_events *set, const struct pfl_plan *pl
 {
     const struct perflet_sampler_options *options = &plan->options;
     bool by_choice = options->ring_size && plan->ring_size >= options->ring_size;
-    const char *cure = by_choice            ? "a larger ring"
-                       : plan->lacks_memory ? "more free memory"
-                                            : "more locked memory ('ulimit -l')";
+    bool lacks_memory = !pfl_plan_fits_memory(plan, 2 * plan->ring_size, set->places.cpu_count);
+    const char *cure = by_choice      ? "a larger ring"
+                       : lacks_memory ? "more free memory"
+                                      : "more locked memory ('ulimit -l')";
     if (plan->stack_size < options->user_stack_size)
         pfl_notices_add(&set->notices,
                         "using rings of %" PRIu64 " KiB and copying %" PRIu32
@@ -110,7 +111,6 @@ static int open_to_fit(struct perflet_events *set, struct pfl_merge *merge, cons
             plan->options.ring_size && (set->specs.options.flags & PERFLET_EVENT_STRICT);
         if (result != -ENOBUFS || must_keep || plan->ring_size <= (uint64_t)getpagesize())
             return result;
-        plan->lacks_memory = !pfl_plan_fits_memory(plan, set->places.cpu_count);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "ring/plan.h"
 
+#include "base/abi.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -102,11 +103,9 @@ static void plan_rate(struct pfl_spec *spec, const struct perflet_sampler_option
 
 static uint64_t expected_rate(const struct perf_event_attr *attr)
 {
-    bool is_clock = attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-                                                         attr->config == PERF_COUNT_SW_TASK_CLOCK);
     if (attr->freq)
         return attr->sample_freq;
-    return is_clock ? PFL_SECOND / attr->sample_period : RATE_GUESS;
+    return pfl_attr_is_clock(attr) ? PFL_SECOND / attr->sample_period : RATE_GUESS;
 }
 
 static void plan_sizes(struct pfl_plan *plan, const struct perflet_events *set)
@@ -128,10 +127,9 @@ static void plan_sizes(struct pfl_plan *plan, const struct perflet_events *set)
     plan->stack_size = (uint32_t)PFL_MIN(plan->options.user_stack_size, fits);
 }
 
-bool pfl_plan_fits_memory(const struct pfl_plan *plan, size_t cpus)
+bool pfl_plan_fits_memory(const struct pfl_plan *plan, uint64_t ring_size, size_t cpus)
 {
-    return plan->ring_size + plan->options.aux_size <=
-           PFL_MAX(plan->free_memory / 2 / cpus, USUAL_RING);
+    return ring_size + plan->options.aux_size <= PFL_MAX(plan->free_memory / 2 / cpus, USUAL_RING);
 }
 
 static void plan_event(union perflet_attr *whole, const struct pfl_plan *plan)

@@ -11,7 +11,6 @@ struct pfl_plan {
     uint64_t ring_size; /* 0 at first, which stands for the size that the options call for */
     uint64_t free_memory;
     uint32_t stack_size;
-    bool lacks_memory; /* the last size that was given up was too large for `free_memory` */
 };
 
 /* Takes the options, checks them, and fills in their defaults. */
@@ -22,6 +21,6 @@ int pfl_plan_init(struct pfl_plan *plan, const struct perflet_sampler_options *o
 int pfl_plan_apply(struct perflet_events *set, void *plan, struct perflet_error *error);
 
 /* For root the kernel grants any ring, and kills processes to find the memory. */
-bool pfl_plan_fits_memory(const struct pfl_plan *plan, size_t cpus);
+bool pfl_plan_fits_memory(const struct pfl_plan *plan, uint64_t ring_size, size_t cpus);
 
 #endif

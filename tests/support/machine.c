@@ -15,6 +15,15 @@ bool has_tracepoints(void)
     return access(sign, R_OK) == 0 && may(MAY_SAMPLE_KERNEL);
 }
 
+struct process run_after_mounting(const char *mounting, const char *line, const char *argument)
+{
+    const char *isolation = geteuid() ? "-rm" : "-m";
+    skip_unless(run("unshare", isolation, "sh", "-c", mounting).status == 0,
+                "nothing can be mounted in a namespace");
+    return run("unshare", isolation, "sh", "-c", format("%s && %s", mounting, line), "sh",
+               argument);
+}
+
 bool has_watchpoints(void)
 {
     static int variable;

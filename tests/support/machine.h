@@ -11,6 +11,10 @@ bool has_tracepoints(void);
 #define need_tracepoints() \
     skip_unless(has_tracepoints(), "tracefs is not readable, and cannot be mounted")
 
+/* Runs two shell lines in a mount namespace of their own; skips the test if the first fails there.
+ */
+struct process run_after_mounting(const char *mounting, const char *line, const char *argument);
+
 bool has_watchpoints(void);
 #define need_watchpoints() skip_unless(has_watchpoints(), "there are no hardware watchpoints")
 
