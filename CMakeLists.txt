@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-project(perflet VERSION 0.1.0 LANGUAGES C)
+project(perflet VERSION 0.2.0 LANGUAGES C)
 
 # Inside another project, the default is libperflet alone.
 string(COMPARE EQUAL ${CMAKE_SOURCE_DIR} ${PROJECT_SOURCE_DIR} is_top)

@@ -1,7 +1,7 @@
 /* An event's attributes and then one record, which must survive being encoded and decoded. */
 #include "fuzz.h"
 
-#include "record/swap.h"
+#include "codec/swap.h"
 
 #include <perflet/fields.h>
 

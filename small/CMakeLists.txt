@@ -15,7 +15,7 @@ if(NOT PERFLET_ARCHIVE_zstd OR NOT PERFLET_ARCHIVE_z)
 endif()
 
 set(patterns binary/* perfdata/* process/* unwind/* profile/* recorder/* symbol/kallsyms symbol/symbols)
-set(commands main options output destination shrinking emit child targets progress vendor record stat results* metrics list doctor)
+set(commands main common/* run/* record/record stat/* inspect/list inspect/doctor)
 list(TRANSFORM commands PREPEND ../cli/)
 list(TRANSFORM patterns PREPEND ../src/)
 list(APPEND patterns ${commands})
@@ -25,6 +25,7 @@ list(FILTER sources EXCLUDE REGEX "/(binary/(sections|debuginfod)|profile/(sampl
 
 add_executable(perflet-small ${sources})
 target_compile_definitions(perflet-small PRIVATE PERFLET_SMALL PFL_VERSION="${PROJECT_VERSION}")
+target_include_directories(perflet-small PRIVATE ../cli)
 target_link_libraries(perflet-small PRIVATE
   small-parts ${PERFLET_ARCHIVE_zstd} ${PERFLET_ARCHIVE_z} m -pthread -static -s -Wl,--gc-sections)
 set_target_properties(perflet-small PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

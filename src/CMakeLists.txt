@@ -1,7 +1,7 @@
 # A library is the sources of some folders, compiled once for its static and its shared form.
 function(perflet_library name short_name)
   list(TRANSFORM ARGN APPEND /*.c OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   add_library(${name}-objects OBJECT ${sources})
   target_include_directories(${name}-objects PRIVATE ${PROJECT_SOURCE_DIR}/include .)
   target_compile_definitions(${name}-objects PRIVATE PFL_VERSION="${PROJECT_VERSION}")
@@ -35,10 +35,10 @@ function(perflet_library name short_name)
   endif()
 endfunction()
 
-perflet_library(perflet perflet base arch event count record ring)
+perflet_library(perflet perflet base arch event count codec ring)
 
 if(PERFLET_PROFILE)
-  perflet_library(perflet-profile profile binary perfdata process unwind symbol profile recorder export)
+  perflet_library(perflet-profile profile binary perfdata process unwind symbol profile recorder query format)
   target_link_libraries(perflet-profile-objects PRIVATE perflet-dependencies)
   target_link_libraries(perflet-profile PUBLIC perflet PRIVATE
     $<BUILD_INTERFACE:perflet-dependencies> "$<INSTALL_INTERFACE:${PERFLET_DEPENDENCY_NAMES}>")

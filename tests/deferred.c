@@ -1,7 +1,7 @@
 /* Deferred call chains: in the real kernel, and in made-up streams that lose and reorder. */
 #include "machine.h"
 
-#include "record/stitch.h"
+#include "codec/stitch.h"
 
 #include <perflet/perflet.h>
 

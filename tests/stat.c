@@ -1,6 +1,6 @@
 /* `perflet stat`, against exact counts and against perf stat. */
 #include "machine.h"
-#include "results.h"
+#include "stat/results.h"
 
 #include <signal.h>
 

@@ -3,8 +3,8 @@
 
 #include "base/options.h"
 #include "base/text.h"
+#include "codec/order.h"
 #include "process/tasks.h"
-#include "record/order.h"
 #include "unwind/history.h"
 
 TEST(a_map_behaves_like_an_array)

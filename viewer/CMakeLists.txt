@@ -26,7 +26,7 @@ function(append_array name path)
   set(source "${source}const unsigned char ${name}[] = {\n${bytes}0};\n" PARENT_SCOPE)
 endfunction()
 
-set(source "#include \"export/assets.h\"\n")
+set(source "#include \"format/page/assets.h\"\n")
 append_array(pfl_page_html ${CMAKE_CURRENT_BINARY_DIR}/page.html)
 append_array(pfl_graph_script ${graph_script})
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/assets.c.new "${source}")

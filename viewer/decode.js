@@ -1,6 +1,6 @@
-// Reads the profile that src/export/page.h describes.
+// Reads the profile that src/format/page/page.h describes.
 
-/** The kinds of functions, as in src/export/labels.h. From THREAD on they are no code. */
+/** The kinds of functions, as in src/query/labels.h. From THREAD on they are no code. */
 export const Kind = {
     USER: 0, KERNEL: 1, JIT: 2, THREAD: 3, TRUNCATED: 4, BLOCKED: 5, PREEMPTED: 6, SMALL: 7,
 };

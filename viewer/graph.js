@@ -1,4 +1,4 @@
-// Zoom and search in a flame graph that src/export/flame.c wrote.
+// Zoom and search in a flame graph that src/format/flame/graph.c wrote.
 {
     const prompter = /** @type {Element} */ (document.getElementById('search'));
     const boxes = [...document.querySelectorAll('#boxes > svg')].map((element) => ({

@@ -1,7 +1,7 @@
 #include "binary/binary.h"
 
 #include "base/text.h"
-#include "binary/loaded.h"
+#include "binary/memory_image.h"
 #include "binary/sections.h"
 
 #include <errno.h>

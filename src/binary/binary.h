@@ -5,7 +5,7 @@
 #include "base/abi.h"
 #include "base/pool.h"
 #include "binary/debug_file.h"
-#include "binary/frames.h"
+#include "binary/fde_index.h"
 #include "binary/go_table.h"
 #include "binary/jit.h"
 

@@ -2,7 +2,7 @@
 #include "binary/binary.h"
 
 #include "base/text.h"
-#include "binary/loaded.h"
+#include "binary/memory_image.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -8,9 +8,9 @@
 #ifndef PFL_PERFDATA_QUEUE_H
 #define PFL_PERFDATA_QUEUE_H
 
+#include "codec/demux.h"
+#include "codec/order.h"
 #include "perfdata/stream.h"
-#include "record/demux.h"
-#include "record/order.h"
 
 struct pfl_lane {
     struct pfl_stream stream;

@@ -3,8 +3,8 @@
 #define PFL_PERFDATA_STREAM_H
 
 #include "base/notices.h"
-#include "perfdata/inflate.h"
 #include "perfdata/input.h"
+#include "perfdata/zstd_stream.h"
 
 #include <linux/perf_event.h>
 

@@ -6,7 +6,7 @@
 #define PFL_PROFILE_MEMBERS_H
 
 #include "base/pool.h"
-#include "record/demux.h"
+#include "codec/demux.h"
 
 struct pfl_members {
     struct perflet_record *record; /* NULL once its members are used up */

@@ -79,6 +79,18 @@ int pfl_profile_make_room(struct perflet_profile *profile);
 /* Frees the stacks and their tree, and leaves none. */
 void pfl_profile_drop_stacks(struct perflet_profile *profile);
 
+/* The path of the recording, or NULL if the profile is from no file. */
+static inline const char *pfl_profile_path(const struct perflet_profile *profile)
+{
+    return profile->reader ? profile->reader->name : NULL;
+}
+
+/* The directory that stands for the recorded machine's /, or "". */
+static inline const char *pfl_profile_root(const struct perflet_profile *profile)
+{
+    return profile->binaries.paths->root ?: "";
+}
+
 static inline const struct pfl_stack_key *pfl_profile_key(const struct perflet_profile *profile,
                                                           size_t stack)
 {

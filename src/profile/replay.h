@@ -2,10 +2,10 @@
 #ifndef PFL_PROFILE_REPLAY_H
 #define PFL_PROFILE_REPLAY_H
 
+#include "codec/stitch.h"
 #include "perfdata/reader.h"
 #include "process/tasks.h"
 #include "profile/members.h"
-#include "record/stitch.h"
 #include "unwind/unwinder.h"
 
 enum pfl_chain_source {

@@ -5,12 +5,12 @@
 #ifndef PFL_RECORDER_PIPELINE_H
 #define PFL_RECORDER_PIPELINE_H
 
+#include "codec/order.h"
 #include "perfdata/writer.h"
 #include "profile/live.h"
-#include "record/order.h"
 #include "recorder/batch.h"
-#include "recorder/existing.h"
 #include "recorder/pace.h"
+#include "recorder/proc_scan.h"
 #include "recorder/stored.h"
 #include "recorder/waits.h"
 

@@ -8,7 +8,7 @@
 #ifndef PFL_RING_MERGE_H
 #define PFL_RING_MERGE_H
 
-#include "record/demux.h"
+#include "codec/demux.h"
 #include "ring/ring.h"
 
 struct pfl_lane {

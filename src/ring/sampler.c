@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "codec/stitch.h"
 #include "event/system.h"
-#include "record/stitch.h"
 #include "ring/layout.h"
 
 #include <linux/membarrier.h>

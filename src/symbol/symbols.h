@@ -2,7 +2,7 @@
 #ifndef PFL_SYMBOL_SYMBOLS_H
 #define PFL_SYMBOL_SYMBOLS_H
 
-#include "binary/frames.h"
+#include "binary/fde_index.h"
 
 struct pfl_symbol {
     uint64_t start, end;

@@ -2,7 +2,7 @@
 #ifndef PFL_UNWIND_CFI_H
 #define PFL_UNWIND_CFI_H
 
-#include "binary/frames.h"
+#include "binary/fde_index.h"
 
 enum pfl_where {
     PFL_SAME,          /* the register still holds the caller's value */

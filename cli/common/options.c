@@ -1,0 +1,103 @@
+#include "common/cli.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+int cli_next_option(const struct cli_command *command, int argc, char **argv, const char *letters,
+                    const struct option *options)
+{
+    int option = getopt_long(argc, argv, letters, options, NULL);
+    if (option == 'h') {
+        fputs(command->help, stdout);
+        exit(EXIT_SUCCESS);
+    }
+    if (option == ':')
+        cli_usage("%s needs a value", argv[optind - 1]);
+    if (option == '?' && optopt > 0 && optopt < 128 && strncmp(argv[optind - 1], "--", 2) != 0)
+        cli_usage("%s has no option -%c; see 'perflet %s --help'", command->name, optopt,
+                  command->name);
+    if (option == '?')
+        cli_usage("%s has no option %s; see 'perflet %s --help'", command->name, argv[optind - 1],
+                  command->name);
+    return option;
+}
+
+static const char *skip_spaces(const char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    return text;
+}
+
+static bool is_word(const char *text, const char *word)
+{
+    text = skip_spaces(text);
+    return strncasecmp(text, word, strlen(word)) == 0 && !*skip_spaces(text + strlen(word));
+}
+
+char *cli_trim(char *text)
+{
+    text += skip_spaces(text) - text;
+    for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
+        text[--length] = '\0';
+    return text;
+}
+
+int cli_choice(const char *option, const char *text, const char *const *choices)
+{
+    char all[256] = "";
+    for (int i = 0; choices[i]; i++) {
+        if (is_word(text, choices[i]))
+            return i;
+        const char *separator = choices[i + 1] ? ", " : " or ";
+        snprintf(all + strlen(all), sizeof all - strlen(all), "%s%s", i ? separator : "",
+                 choices[i]);
+    }
+    cli_usage("%s takes %s, not '%s'", option, all, text);
+}
+
+uint64_t cli_number(const char *option, const char *text, uint64_t step, uint64_t most)
+{
+    static const char *const suffixes[] = {"", "k", "m", "g"};
+
+    char *end;
+    errno = 0;
+    uint64_t number = strtoull(text, &end, 10);
+    bool valid = isdigit((unsigned char)*skip_spaces(text)) && !errno && number;
+    for (size_t i = 0; valid && i < COUNT(suffixes); i++) {
+        if (is_word(end, suffixes[i]) && number <= most)
+            return number;
+        valid = !__builtin_mul_overflow(number, step, &number);
+    }
+    cli_usage("%s takes a whole number from 1 to %" PRIu64 ", not '%s'", option, most, text);
+}
+
+double cli_decimal(const char *option, const char *text, const char *unit, double most)
+{
+    char *end;
+    double number = strtod(text, &end);
+    if (end != text && (is_word(end, "") || is_word(end, unit)) && number >= 0 && number <= most)
+        return number;
+    cli_usage("%s takes a number from 0 to %g, not '%s'", option, most, text);
+}
+
+char *cli_join(const char *list, const char *item)
+{
+    char *joined;
+    int length = asprintf(&joined, "%s%s%s", list ? list : "", list ? "," : "", item);
+    free((char *)list);
+    return cli_need(length < 0 ? NULL : joined);
+}
+
+const char *cli_input(const char *given, int argc, char **argv)
+{
+    if (!given)
+        given = optind < argc ? argv[optind++] : "perf.data";
+    if (optind < argc)
+        cli_usage("%s reads one recording, so '%s' is one word too many", argv[0], argv[optind]);
+    return given;
+}

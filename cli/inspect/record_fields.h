@@ -1,0 +1,16 @@
+/* Every field of every record, by the kernel's names. */
+#ifndef CLI_INSPECT_RECORD_FIELDS_H
+#define CLI_INSPECT_RECORD_FIELDS_H
+
+#include "script/payload.h"
+
+struct describer {
+    struct emitter out;
+    struct payloads payloads;
+    const char *machine;
+};
+
+void describe_record(struct describer *describer, const struct perflet_event *event,
+                     const struct perflet_record *record);
+
+#endif

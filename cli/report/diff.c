@@ -1,0 +1,109 @@
+#include "report/view_options.h"
+
+#include <stdlib.h>
+
+#define LARGEST_GROWTH 1e6
+
+enum {
+    EXIT_REGRESSION = 3,
+    OPTION_FAIL_ABOVE = 256,
+    OPTION_SHARES,
+};
+
+static const char help[] =
+    "Usage: perflet diff [OPTIONS] [OLD NEW]\n"
+    "\n"
+    "Shows which functions cost more or less in one recording than in another, and tells that "
+    "from\n"
+    "noise. The defaults are perf.data.old and perf.data. The program may have been rebuilt.\n"
+    "\n"
+    "  -o, --output FILE      write here instead of to stdout; its ending can choose the format\n"
+    "      --format FORMAT    text (the default); svg or html: a flame graph; json; folded\n"
+    "      --fail-above N     exit with 3 if the real growth is over N% of all that OLD cost\n"
+    "      --shares           compare shares, not amounts: for runs that did unequal work\n"
+    "  -s, --sort self|total  compare functions' own code (the default), or with their callees\n"
+    "      --percent-limit N  leave out functions below N% in both (0.5 for text, else 0)\n"
+    "\n" VIEWING_HELP "\n"
+    "Example:\n"
+    "  perflet diff --fail-above 5 main.data branch.data\n";
+
+struct settings {
+    struct viewing viewing;
+    const char *paths[2];
+    double most_growth; /* negative for no limit */
+};
+
+static void parse_options(int argc, char **argv, struct settings *settings)
+{
+    static const char *const orders[] = {"self", "total", NULL};
+    static const struct option known[] = {
+        {"format", required_argument, NULL, OPTION_FORMAT},
+        {"fail-above", required_argument, NULL, OPTION_FAIL_ABOVE},
+        {"shares", no_argument, NULL, OPTION_SHARES},
+        {"sort", required_argument, NULL, 's'},
+        VIEWING_OPTIONS,
+        {0},
+    };
+    uint32_t *flags = &settings->viewing.report.flags;
+    bool by_total = false;
+    for (int option; (option = cli_next_option(&diff_command, argc, argv, ":ho:s:", known)) >= 0;) {
+        if (option == OPTION_FAIL_ABOVE)
+            settings->most_growth = cli_decimal("--fail-above", optarg, "%", LARGEST_GROWTH);
+        else if (option == OPTION_SHARES)
+            *flags |= PERFLET_REPORT_SHARES;
+        else if (option == 's')
+            by_total = cli_choice("--sort", optarg, orders);
+        else
+            viewing_take(&settings->viewing, option, optarg);
+    }
+    *flags |= by_total ? PERFLET_REPORT_BY_TOTAL : 0;
+    if (argc != optind && argc != optind + 2)
+        cli_usage("diff compares two recordings, as in 'perflet diff old.data new.data'");
+    for (int i = 0; optind + i < argc; i++)
+        settings->paths[i] = argv[optind + i];
+    viewing_guess_format(&settings->viewing);
+}
+
+static int compare(struct settings *settings, struct perflet_profile *const profiles[2])
+{
+    struct viewing *viewing = &settings->viewing;
+    struct perflet_error error;
+    double growth;
+    if (viewing->output &&
+        perflet_report_diff(profiles[0], profiles[1], &viewing->report, NULL, NULL, &error) < 0)
+        return viewing_refuse(&error);
+    FILE *stream = viewing_begin_output(viewing);
+    if (!stream)
+        return EXIT_FAILURE;
+    int result =
+        perflet_report_diff(profiles[0], profiles[1], &viewing->report, stream, &growth, &error);
+    int status = viewing_end_output(stream, result, &error);
+    if (status != 0)
+        return status;
+
+    for (int run = 0; run < 2; run++)
+        for (size_t i = 0; perflet_profile_notice(profiles[run], i); i++)
+            cli_say("%s: %s", settings->paths[run], perflet_profile_notice(profiles[run], i));
+    if (settings->most_growth < 0 || growth <= settings->most_growth)
+        return EXIT_SUCCESS;
+    cli_say("the cost grew by %.1f%%, which is over the limit of %g%%", growth,
+            settings->most_growth);
+    return EXIT_REGRESSION;
+}
+
+static int run(int argc, char **argv)
+{
+    struct settings settings = {viewing_defaults(), {"perf.data.old", "perf.data"}, -1};
+    parse_options(argc, argv, &settings);
+
+    struct perflet_profile *profiles[2] = {viewing_read(&settings.viewing, settings.paths[0])};
+    profiles[1] = profiles[0] ? viewing_read(&settings.viewing, settings.paths[1]) : NULL;
+    int status = profiles[1] ? compare(&settings, profiles) : EXIT_FAILURE;
+    perflet_profile_close(profiles[0]);
+    perflet_profile_close(profiles[1]);
+    viewing_free(&settings.viewing);
+    return status;
+}
+
+const struct cli_command diff_command = {"diff", "show what changed between two recordings", help,
+                                         run};

@@ -1,0 +1,237 @@
+#include "report/view_options.h"
+
+#include "common/progress.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LATEST_SECOND 1e10
+
+enum {
+    TERMINAL_ROWS = 30, /* or the hottest functions would scroll away */
+};
+
+struct viewing viewing_defaults(void)
+{
+    return (struct viewing){
+        .profile = {.size = sizeof(struct perflet_profile_options), .progress = progress_note},
+        .report = {.size = sizeof(struct perflet_report_options)},
+    };
+}
+
+void viewing_free(struct viewing *viewing)
+{
+    free((char *)viewing->report.pids);
+    free((char *)viewing->report.tids);
+    free((char *)viewing->report.comms);
+}
+
+static uint64_t parse_moment(char *text)
+{
+    text = cli_trim(text);
+    bool in_milliseconds = strcasestr(text, "ms") != NULL;
+    double number =
+        *text ? cli_decimal("--time", text, in_milliseconds ? "ms" : "s", LATEST_SECOND) : 0;
+    return (uint64_t)(number * (in_milliseconds ? 1e6 : 1e9) + 0.5);
+}
+
+static void parse_range(char *text, struct perflet_profile_options *options)
+{
+    char *separator = strchr(text, ',') ? strchr(text, ',') : strchr(text, '-');
+    if (!separator)
+        cli_usage("--time takes FROM,TO in seconds, as in 1.5,3 or 2, or ,500ms; not '%s'", text);
+    *separator = '\0';
+    options->from = parse_moment(text);
+    options->until = parse_moment(separator + 1);
+    if (*cli_trim(separator + 1) && options->until <= options->from)
+        cli_usage("the range of --time must end after it begins");
+}
+
+static const char *need_directory(const char *option, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
+        cli_usage("%s takes a directory, and '%s' is none", option, path);
+    return path;
+}
+
+void viewing_take(struct viewing *viewing, int option, char *value)
+{
+    static const char *const formats[] = {"text", "tree",  "folded",  "json",       "html",
+                                          "svg",  "pprof", "firefox", "speedscope", NULL};
+    struct perflet_report_options *report = &viewing->report;
+
+    viewing->format_given |= option == OPTION_FORMAT;
+    viewing->limit_given |= option == OPTION_PERCENT_LIMIT;
+    if (option == 'i')
+        viewing->input = value;
+    else if (option == 'o')
+        viewing->output = value;
+    else if (option == OPTION_FORMAT)
+        report->format = (enum perflet_report_format)cli_choice("--format", value, formats);
+    else if (option == OPTION_EVENT)
+        report->event = cli_trim(value);
+    else if (option == OPTION_TIME)
+        parse_range(value, &viewing->profile);
+    else if (option == OPTION_PID)
+        report->pids = cli_join(report->pids, cli_trim(value));
+    else if (option == OPTION_TID)
+        report->tids = cli_join(report->tids, cli_trim(value));
+    else if (option == OPTION_COMM)
+        report->comms = cli_join(report->comms, cli_trim(value));
+    else if (option == OPTION_FOCUS)
+        report->focus = cli_trim(value);
+    else if (option == OPTION_IGNORE)
+        report->ignore = cli_trim(value);
+    else if (option == OPTION_PERCENT_LIMIT)
+        report->least_percent = cli_decimal("--percent-limit", value, "%", 100);
+    else if (option == OPTION_NO_INLINE)
+        viewing->profile.flags |= PERFLET_PROFILE_NO_INLINE;
+    else if (option == OPTION_EXACT)
+        viewing->profile.flags |= PERFLET_PROFILE_EXACT;
+    else if (option == OPTION_DEBUG_DIR)
+        viewing->profile.debug_directories = value;
+    else if (option == OPTION_SYMFS)
+        viewing->profile.root_directory = need_directory("--symfs", value);
+    else if (option == OPTION_SOURCE_DIR)
+        report->source_directories = value;
+}
+
+void viewing_guess_format(struct viewing *viewing)
+{
+    static const struct {
+        const char *ending;
+        enum perflet_report_format format;
+    } endings[] = {
+        {".html", PERFLET_REPORT_HTML},
+        {".htm", PERFLET_REPORT_HTML},
+        {".svg", PERFLET_REPORT_SVG},
+        {".folded", PERFLET_REPORT_FOLDED},
+        {".pprof", PERFLET_REPORT_PPROF},
+        {".pb.gz", PERFLET_REPORT_PPROF},
+        {".firefox.json", PERFLET_REPORT_FIREFOX},
+        {".speedscope.json", PERFLET_REPORT_SPEEDSCOPE},
+        {".json", PERFLET_REPORT_JSON},
+    };
+    size_t length = viewing->output ? strlen(viewing->output) : 0;
+    for (size_t i = 0; !viewing->format_given && i < COUNT(endings); i++) {
+        size_t ending = strlen(endings[i].ending);
+        if (length >= ending && !strcasecmp(viewing->output + length - ending, endings[i].ending)) {
+            viewing->report.format = endings[i].format;
+            viewing->format_given = true;
+        }
+    }
+}
+
+struct perflet_profile *viewing_read(const struct viewing *viewing, const char *path)
+{
+    enum perflet_report_format format = viewing->report.format;
+    struct perflet_profile_options options = viewing->profile;
+    if (format == PERFLET_REPORT_HTML || format == PERFLET_REPORT_FIREFOX ||
+        format == PERFLET_REPORT_SPEEDSCOPE)
+        options.flags |= PERFLET_PROFILE_TIMES;
+    if ((format == PERFLET_REPORT_FOLDED || format == PERFLET_REPORT_SVG) &&
+        !(viewing->report.flags & PERFLET_REPORT_LINES))
+        options.flags |= PERFLET_PROFILE_NO_LINES;
+
+    struct perflet_error error;
+    struct perflet_profile *profile;
+    progress_begin("reading", path);
+    int result = perflet_profile_open(path, &options, &profile, &error);
+    progress_end();
+    if (result == -ENOENT)
+        snprintf(error.remedy, sizeof error.remedy, "make one with 'perflet record'%s",
+                 path == viewing->input ? ", or name one with -i" : "");
+    if (result < 0)
+        cli_fail(&error);
+    return profile;
+}
+
+int viewing_refuse(const struct perflet_error *error)
+{
+    cli_fail(error);
+    return error->code == EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+FILE *viewing_begin_output(struct viewing *viewing)
+{
+    struct perflet_report_options *report = &viewing->report;
+    FILE *stream = cli_open_output(viewing->output);
+    if (!stream)
+        return NULL;
+    bool is_terminal = isatty(fileno(stream));
+    if (is_terminal && report->format == PERFLET_REPORT_PPROF)
+        cli_usage("pprof's format is binary; give -o a file, such as cpu.pb.gz");
+
+    report->width = cli_width(stream);
+    report->flags |= cli_has_color(stream) ? PERFLET_REPORT_COLOR : 0;
+    if (!viewing->limit_given && report->format <= PERFLET_REPORT_TREE) {
+        report->least_percent = USUAL_LEAST_PERCENT;
+        report->most_rows = is_terminal ? TERMINAL_ROWS : 0;
+    }
+    if (!is_terminal) {
+        static char buffer[1 << 16];
+        setvbuf(stream, buffer, _IOFBF, sizeof buffer);
+    }
+    /* What reads a pipe may well draw on the same terminal. */
+    if (stream != stdout)
+        progress_begin("writing", viewing->output);
+    return stream;
+}
+
+int viewing_end_output(FILE *stream, int result, const struct perflet_error *error)
+{
+    progress_end();
+    if (result == 0)
+        return cli_finish(stream);
+    if (stream != stdout)
+        fclose(stream);
+    return result == -EPIPE ? EXIT_FAILURE : viewing_refuse(error);
+}
+
+int viewing_write(struct viewing *viewing, struct perflet_profile *profile)
+{
+    struct perflet_error error;
+    if (viewing->output && perflet_report_write(profile, &viewing->report, NULL, &error) < 0)
+        return viewing_refuse(&error);
+    FILE *stream = viewing_begin_output(viewing);
+    if (!stream)
+        return EXIT_FAILURE;
+    int result = perflet_report_write(profile, &viewing->report, stream, &error);
+    return viewing_end_output(stream, result, &error);
+}
+
+static void mention_other_events(const struct perflet_profile *profile)
+{
+    char names[256] = "";
+    size_t sampled = 0;
+    bool has_waits = false;
+    const struct perflet_summary *summary;
+    for (size_t i = 0; (summary = perflet_profile_summary(profile, i)); i++) {
+        if (!summary->samples)
+            continue;
+        has_waits |= strcmp(summary->event->name, PERFLET_OFF_CPU_EVENT) == 0;
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", sampled++ ? ", " : "",
+                 summary->event->name);
+    }
+    if (sampled > 1)
+        cli_say("the recording has samples of %zu events; choose one with --event: %s%s", sampled,
+                names, has_waits ? ", " PERFLET_WALL_EVENT : "");
+}
+
+int viewing_run(struct viewing *viewing)
+{
+    struct perflet_profile *profile = viewing_read(viewing, viewing->input);
+    int status = profile ? viewing_write(viewing, profile) : EXIT_FAILURE;
+    if (status == 0 && !viewing->report.event && viewing->report.format != PERFLET_REPORT_HTML)
+        mention_other_events(profile);
+    for (size_t i = 0; status == 0 && perflet_profile_notice(profile, i); i++)
+        cli_say("%s", perflet_profile_notice(profile, i));
+    perflet_profile_close(profile);
+    viewing_free(viewing);
+    return status;
+}

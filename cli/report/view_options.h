@@ -1,0 +1,100 @@
+/* What the commands that show a recording share: their filters, reading it, and their output. */
+#ifndef CLI_REPORT_VIEW_OPTIONS_H
+#define CLI_REPORT_VIEW_OPTIONS_H
+
+#include "common/cli.h"
+
+#include <perflet/report.h>
+
+#define USUAL_LEAST_PERCENT 0.5
+
+enum {
+    OPTION_EVENT = 600,
+    OPTION_TIME,
+    OPTION_PID,
+    OPTION_TID,
+    OPTION_COMM,
+    OPTION_FOCUS,
+    OPTION_IGNORE,
+    OPTION_PERCENT_LIMIT,
+    OPTION_NO_INLINE,
+    OPTION_EXACT,
+    OPTION_DEBUG_DIR,
+    OPTION_SYMFS,
+    OPTION_SOURCE_DIR,
+    OPTION_FORMAT,
+};
+
+// clang-format off
+/* Those that make sense for a live profile too. */
+#define FILTER_OPTIONS \
+    {"comm", required_argument, NULL, OPTION_COMM}, \
+    {"comms", required_argument, NULL, OPTION_COMM}, \
+    {"focus", required_argument, NULL, OPTION_FOCUS}, \
+    {"ignore", required_argument, NULL, OPTION_IGNORE}, \
+    {"percent-limit", required_argument, NULL, OPTION_PERCENT_LIMIT}, \
+    {"no-inline", no_argument, NULL, OPTION_NO_INLINE}, \
+    {"exact", no_argument, NULL, OPTION_EXACT}, \
+    {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR}
+#define VIEWING_OPTIONS \
+    FILTER_OPTIONS, \
+    {"output", required_argument, NULL, 'o'}, \
+    {"event", required_argument, NULL, OPTION_EVENT}, \
+    {"time", required_argument, NULL, OPTION_TIME}, \
+    {"pid", required_argument, NULL, OPTION_PID}, \
+    {"tid", required_argument, NULL, OPTION_TID}, \
+    {"symfs", required_argument, NULL, OPTION_SYMFS}, \
+    {"help", no_argument, NULL, 'h'}
+// clang-format on
+
+#define FILTER_HELP                                                             \
+    "      --comm LIST        only threads with these names\n"                  \
+    "      --focus REGEX      only stacks that have a function which matches\n" \
+    "      --ignore REGEX     only stacks that have none which matches\n"       \
+    "      --no-inline        leave out inlined frames\n"                       \
+    "      --exact            cut off the inferred parts of stacks\n"           \
+    "      --debug-dir DIRS   look here too for separate debug files; colons separate\n"
+#define VIEWING_HELP                                                                        \
+    "Which samples, and with which names:\n"                                                \
+    "      --event NAME       one of several events; also off-cpu, or wall for on and off " \
+    "together\n"                                                                            \
+    "      --time FROM,TO     seconds since the recording began; either may be left out\n"  \
+    "      --pid LIST         only these processes\n"                                       \
+    "      --tid LIST         only these threads\n" FILTER_HELP                             \
+    "      --symfs DIR        look for the recorded machine's files under this directory\n"
+
+struct viewing {
+    const char *input, *output;
+    struct perflet_profile_options profile;
+    struct perflet_report_options report;
+    bool format_given, limit_given;
+};
+
+struct viewing viewing_defaults(void);
+void viewing_free(struct viewing *viewing);
+
+/* Takes one of these options, or -i, --format or --source-dir, and ignores any other. */
+void viewing_take(struct viewing *viewing, int option, char *value);
+
+/* Chooses the format, unless one was given, by the ending of the output's name. */
+void viewing_guess_format(struct viewing *viewing);
+
+/* Reads a recording. Says why, and returns NULL, if it cannot. */
+struct perflet_profile *viewing_read(const struct viewing *viewing, const char *path);
+
+/* Says why the options do not suit the profile, and returns the exit status for that. */
+int viewing_refuse(const struct perflet_error *error);
+
+/* Opens the output and suits the options to it. Says why, and returns NULL, if it cannot. */
+FILE *viewing_begin_output(struct viewing *viewing);
+
+/* `result` and `error` are those of the writing. Returns the exit status. */
+int viewing_end_output(FILE *stream, int result, const struct perflet_error *error);
+
+/* Checks the options, and only then opens the output and writes. Returns the exit status. */
+int viewing_write(struct viewing *viewing, struct perflet_profile *profile);
+
+/* Reads the input, writes the report and says the notices. Returns the exit status. */
+int viewing_run(struct viewing *viewing);
+
+#endif

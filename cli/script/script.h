@@ -1,0 +1,97 @@
+/* The parts of `perflet script`, whose text is that of `perf script`. */
+#ifndef CLI_SCRIPT_SCRIPT_H
+#define CLI_SCRIPT_SCRIPT_H
+
+#include "common/text_buffer.h"
+#include "script/payload.h"
+
+#include <perflet/samples.h>
+
+enum script_field {
+    FIELD_COMM = 1 << 0,
+    FIELD_PID = 1 << 1,
+    FIELD_TID = 1 << 2,
+    FIELD_CPU = 1 << 3,
+    FIELD_MISC = 1 << 4,
+    FIELD_TIME = 1 << 5,
+    FIELD_PERIOD = 1 << 6,
+    FIELD_EVENT = 1 << 7,
+    FIELD_TRACE = 1 << 8,
+    FIELD_ADDR = 1 << 9,
+    FIELD_DATA_SRC = 1 << 10,
+    FIELD_WEIGHT = 1 << 11,
+    FIELD_INS_LAT = 1 << 12,
+    FIELD_IP = 1 << 13,
+    FIELD_SYM = 1 << 14,
+    FIELD_SYMOFF = 1 << 15,
+    FIELD_DSO = 1 << 16,
+    FIELD_SRCLINE = 1 << 17,
+    FIELD_IREGS = 1 << 18,
+    FIELD_UREGS = 1 << 19,
+    FIELD_BRSTACK = 1 << 20,
+    FIELD_BRSTACKSYM = 1 << 21,
+    FIELD_BRSTACKOFF = 1 << 22,
+    FIELD_PHYS_ADDR = 1 << 23,
+    FIELD_DATA_PAGE_SIZE = 1 << 24,
+    FIELD_CODE_PAGE_SIZE = 1 << 25,
+};
+
+#define SAMPLE_WEIGHT_STRUCT (1 << 24) /* which older headers lack */
+
+/* What -F asks for, by the type of event; the last stands for all other types. */
+struct field_choice {
+    struct {
+        bool replaces_default;
+        uint32_t added, removed;
+    } by_type[PERF_TYPE_BREAKPOINT + 2];
+};
+
+/* Follows one -F option, or exits. */
+void fields_choose(struct field_choice *choice, char *text);
+
+/* The fields to print for an event. */
+uint32_t fields_of_event(const struct field_choice *choice, const struct perf_event_attr *attr,
+                         bool shows_stacks);
+
+/* The name of a field that was asked for though no event has it, or NULL. */
+const char *fields_missing(const struct field_choice *choice, const struct perflet_reader *reader);
+
+struct script_event {
+    const struct perflet_event *event;
+    uint32_t fields;
+    bool has_stack;
+    struct line label;
+};
+
+/* Where the lines of a place are in `place_text`. They serve one choice of fields. */
+struct place_lines {
+    uint32_t fields;
+    size_t start, length, count;
+};
+
+struct script {
+    const struct perflet_reader *reader;
+    struct perflet_samples *samples;
+    struct script_event *events;
+    bool in_nanoseconds, hides_inlined;
+    size_t most_frames;
+
+    struct line out;
+    struct payloads payloads;
+    struct line place_text;
+    struct place_lines *places; /* by their index */
+    size_t place_capacity;
+    size_t source_width; /* of the widest data source so far */
+};
+
+/* Adds a sample to `out`. */
+void script_print(struct script *script, const struct perflet_named_sample *sample);
+
+/* Its parts: the stack, or else the sampled address; a data address; branches; a data source. */
+void script_print_stack(struct script *script, const struct perflet_named_sample *sample);
+void script_print_address(struct script *script, uint64_t address, uint32_t fields);
+void script_print_branches(struct script *script, const struct perflet_branch_stack *branches,
+                           uint32_t fields);
+void script_print_source(struct line *out, uint64_t data_src);
+
+#endif

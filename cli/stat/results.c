@@ -1,0 +1,135 @@
+#include "stat/results.h"
+
+#include "common/cli.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+void average_add(struct average *average, double value)
+{
+    double deviation = value - average->mean;
+    average->mean += deviation / ++average->count;
+    average->squares += deviation * (value - average->mean);
+}
+
+double average_spread(const struct average *average)
+{
+    if (average->count < 2 || average->mean == 0)
+        return 0;
+    return 100 * sqrt(average->squares / (average->count - 1) / average->count) / average->mean;
+}
+
+/* As in perf, an event that had to leave the kernel out shows that in its name. */
+static char *name_of(const struct perflet_count *count)
+{
+    const char *name = count->event->name;
+    const char *tail = name + strlen(name);
+    while (tail > name && strchr("uUkKhiIgGHpPsSdDwWeE", tail[-1]))
+        tail--;
+    bool has_modifiers = tail > name && strchr(":/", tail[-1]);
+    bool needs_mark = (count->flags & PERFLET_COUNT_USER_ONLY) &&
+                      !(count->flags & PERFLET_COUNT_UNSUPPORTED) &&
+                      !(has_modifiers && strpbrk(tail, "uUh"));
+    char *marked;
+    int length = asprintf(&marked, "%s%s", name, !needs_mark ? "" : has_modifiers ? "u" : ":u");
+    return cli_need(length < 0 ? NULL : marked);
+}
+
+static void name_thread(struct result *row)
+{
+    char comm[20] = "";
+    snprintf(row->thread, sizeof row->thread, "/proc/%d/comm", row->tid);
+    FILE *file = fopen(row->thread, "re");
+    size_t size = file ? fread(comm, 1, sizeof comm - 1, file) : 0;
+    if (file)
+        fclose(file);
+    snprintf(row->thread, sizeof row->thread, "%.*s-%d", (int)(size ? size - 1 : 0), comm,
+             row->tid);
+}
+
+static const struct perflet_count *count_at(const struct results *results,
+                                            const struct perflet_counters *counters, size_t row)
+{
+    if (!results->by_part)
+        return perflet_counters_get(counters, row);
+    if (!results->parts)
+        return NULL;
+    return perflet_counters_part(counters, row / results->parts, row % results->parts);
+}
+
+void results_prepare(struct results *results, const struct perflet_counters *counters)
+{
+    if (results->rows)
+        return;
+    while (perflet_counters_part(counters, 0, results->parts))
+        results->parts++;
+    while (count_at(results, counters, results->count))
+        results->count++;
+    results->rows = cli_need(calloc(results->count + 1, sizeof *results->rows));
+
+    for (size_t i = 0; i < results->count; i++) {
+        const struct perflet_count *count = count_at(results, counters, i);
+        struct result *row = &results->rows[i];
+        bool is_clock = strcmp(count->event->unit, "ns") == 0;
+        *row = (struct result){
+            .name = name_of(count),
+            .unit = cli_need(strdup(is_clock ? "msec" : count->event->unit)),
+            .attr = *count->event->attr,
+            .scale = count->event->scale * (is_clock ? 1e-6 : 1),
+            .tid = count->tid,
+            .cpu = count->cpu,
+        };
+        if (row->tid > 0)
+            name_thread(row);
+    }
+}
+
+void results_add(struct results *results, const struct perflet_counters *counters, double elapsed)
+{
+    enum {
+        IF_ALWAYS =
+            PERFLET_COUNT_NEVER_SCHEDULED | PERFLET_COUNT_EXCLUDED | PERFLET_COUNT_UNSUPPORTED
+    };
+
+    for (size_t i = 0; i < results->count; i++) {
+        const struct perflet_count *count = count_at(results, counters, i);
+        struct result *row = &results->rows[i];
+        if (!count)
+            break;
+        uint32_t always = (results->elapsed.count > 0 ? row->flags : IF_ALWAYS) & count->flags;
+        row->flags = ((row->flags | count->flags) & ~(uint32_t)IF_ALWAYS) | always;
+        row->exact = count->value;
+        average_add(&row->enabled, (double)count->time_enabled);
+        average_add(&row->running, (double)count->time_running);
+        if (!(count->flags & PERFLET_COUNT_NEVER_SCHEDULED)) /* that run tells nothing */
+            average_add(&row->value, (double)count->value);
+    }
+    average_add(&results->elapsed, elapsed);
+}
+
+void results_clear(struct results *results)
+{
+    for (struct result *row = results->rows; row < results->rows + results->count; row++) {
+        row->value = row->enabled = row->running = (struct average){0};
+        row->flags = 0;
+    }
+    results->elapsed = (struct average){0};
+}
+
+void results_free(struct results *results)
+{
+    for (size_t i = 0; i < results->count; i++) {
+        free(results->rows[i].name);
+        free(results->rows[i].unit);
+    }
+    free(results->rows);
+}
+
+const char *result_absence(const struct result *row)
+{
+    if (row->flags & PERFLET_COUNT_UNSUPPORTED)
+        return "<not supported>";
+    return row->flags & (PERFLET_COUNT_NEVER_SCHEDULED | PERFLET_COUNT_EXCLUDED) ? "<not counted>"
+                                                                                 : NULL;
+}

@@ -1,0 +1,162 @@
+#include "format/page/page.h"
+
+#include <endian.h>
+
+struct stack {
+    uint32_t node, inferred_levels, event, trust;
+    uint32_t index; /* in the profile */
+};
+
+struct packer {
+    struct pfl_page *page;
+    PFL_VECTOR(struct stack) stacks;
+    uint32_t *stack_numbers; /* by the profile's index */
+    uint32_t *node_numbers;  /* by branch */
+    PFL_VECTOR(uint32_t) frame_of_site;
+    PFL_VECTOR(uint32_t) keys;
+};
+
+static int add_frame(struct pfl_page *page, const struct pfl_site *site)
+{
+    const struct perflet_frame *source = site->frame;
+    struct pfl_page_frame frame = {.label = site->label,
+                                   .is_inlined = source && source->inlined_into};
+    if (source && source->file) {
+        int file = pfl_pool_add(&page->files, source->file, strlen(source->file));
+        if (file < 0 ||
+            ((size_t)file == page->users.count && !pfl_vector_push(&page->users, source)))
+            return -ENOMEM;
+        frame.file = (uint32_t)file + 1;
+        frame.line = source->line;
+    }
+    return pfl_pool_add(&page->frames, &frame, sizeof frame);
+}
+
+static int add_stack(struct packer *packer)
+{
+    struct pfl_page *page = packer->page;
+    struct pfl_view *view = page->view;
+    const struct pfl_path *path = &view->path;
+    if (!pfl_vector_reserve(&packer->keys, path->length))
+        return -ENOMEM;
+    for (size_t site = packer->frame_of_site.count; site < view->sites.count; site++) {
+        int frame = add_frame(page, &view->sites.items[site]);
+        if (frame < 0 || !pfl_vector_push(&packer->frame_of_site, (uint32_t)frame))
+            return -ENOMEM;
+    }
+    for (size_t i = 0; packer->frame_of_site.items && i < path->length; i++)
+        packer->keys.items[i] = packer->frame_of_site.items[path->sites[i]];
+    int node =
+        pfl_branches_add(&page->tree, packer->keys.items, path->length, false, path->samples);
+    if (node < 0)
+        return node;
+
+    struct perflet_summary trust = {0};
+    pfl_summary_count(&trust, path->key, 1);
+    struct stack stack = {
+        .node = (uint32_t)node,
+        .inferred_levels = path->exact_from ? (uint32_t)(path->length - path->exact_from + 1) : 0,
+        .event = path->key->event,
+        .trust = (uint32_t)(trust.inferred + 2 * trust.truncated),
+        .index = (uint32_t)path->stack,
+    };
+    return pfl_vector_push(&packer->stacks, stack) ? 0 : -ENOMEM;
+}
+
+static void put_tree(struct packer *packer, struct pfl_buffer *out)
+{
+    const struct pfl_page *page = packer->page;
+    pfl_vector_each (entry, &page->frames.entries) {
+        const struct pfl_page_frame *frame = entry->bytes;
+        pfl_buffer_uleb(out, frame->label);
+        pfl_buffer_uleb(out, frame->file);
+        pfl_buffer_uleb(out, frame->line);
+        pfl_buffer_uleb(out, frame->is_inlined);
+    }
+    size_t depth = 0;
+    size_t last_depth = 0;
+    for (uint32_t at = 0, number = 1; (at = pfl_branches_next(&page->tree, at, &depth));) {
+        pfl_buffer_uleb(out, last_depth + 1 - depth);
+        pfl_buffer_uleb(out, page->tree.list.items[at].key);
+        packer->node_numbers[at] = number++;
+        last_depth = depth;
+    }
+}
+
+static int compare_stacks(const void *left, const void *right)
+{
+    const struct stack *a = left;
+    const struct stack *b = right;
+    return a->node != b->node ? PFL_COMPARE(a->node, b->node)
+                              : memcmp(a, b, offsetof(struct stack, index));
+}
+
+/* Those that differ only in their thread or in addresses within a line become one. */
+static void put_stacks(struct packer *packer, struct pfl_buffer *out)
+{
+    pfl_vector_each (stack, &packer->stacks)
+        stack->node = packer->node_numbers[stack->node];
+    pfl_vector_sort(&packer->stacks, compare_stacks);
+    struct stack last = {0};
+    pfl_vector_each (stack, &packer->stacks) {
+        if (compare_stacks(stack, &last) != 0) {
+            pfl_buffer_uleb(out, stack->node - last.node);
+            pfl_buffer_uleb(out, stack->inferred_levels);
+            pfl_buffer_uleb(out, stack->event);
+            pfl_buffer_uleb(out, stack->trust);
+            packer->page->stack_count++;
+        }
+        packer->stack_numbers[stack->index] = (uint32_t)packer->page->stack_count - 1;
+        last = *stack;
+    }
+}
+
+static void put_samples(const struct packer *packer, struct pfl_buffer *out)
+{
+    for (int column = 0; column < 3; column++) {
+        pfl_vector_each (track, &packer->page->tracks) {
+            struct pfl_moment last = {0};
+            pfl_vector_each (moment, &track->moments) {
+                pfl_buffer_uleb(out, column == 0   ? packer->stack_numbers[moment->stack]
+                                     : column == 1 ? moment->time / 1000 - last.time / 1000
+                                                   : pfl_zigzag(moment->period - last.period));
+                last = *moment;
+            }
+        }
+    }
+}
+
+static int pack(struct packer *packer, struct pfl_buffer *out)
+{
+    struct pfl_page *page = packer->page;
+    int result;
+    while ((result = pfl_view_next(page->view)) > 0 && (result = add_stack(packer)) == 0)
+        ;
+    pfl_branches_sum(&page->tree);
+    packer->stack_numbers = calloc(page->view->profile->tallies.count + 1, sizeof(uint32_t));
+    packer->node_numbers = calloc(page->tree.list.count + 1, sizeof(uint32_t));
+    if (result < 0 || !packer->stack_numbers || !packer->node_numbers ||
+        pfl_branches_link(&page->tree, 0, NULL) < 0 ||
+        pfl_tracks_collect(page->view, &page->tracks) < 0)
+        return -ENOMEM;
+
+    pfl_buffer_u32(out, 0);
+    put_tree(packer, out);
+    put_stacks(packer, out);
+    put_samples(packer, out);
+    uint32_t size = htole32((uint32_t)(out->size - sizeof size));
+    pfl_buffer_patch(out, 0, &size, sizeof size);
+    return out->failed || out->size > UINT32_MAX ? -ENOMEM : 0;
+}
+
+int pfl_page_write_numbers(struct pfl_page *page, struct pfl_buffer *out)
+{
+    struct packer packer = {.page = page};
+    int result = pack(&packer, out);
+    free(packer.stack_numbers);
+    free(packer.node_numbers);
+    pfl_vector_free(&packer.stacks);
+    pfl_vector_free(&packer.frame_of_site);
+    pfl_vector_free(&packer.keys);
+    return result;
+}

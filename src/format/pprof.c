@@ -1,0 +1,235 @@
+/* pprof's profile.proto, gzipped. A message's fields may come in any order, and here they do. */
+#include "format/formats.h"
+#include "format/gzip.h"
+#include "query/heading.h"
+
+/* The numbers of the fields, message by message. */
+// clang-format off
+enum {
+    PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
+    PROFILE_STRING, PROFILE_DURATION = 10, PROFILE_PERIOD_TYPE, PROFILE_PERIOD, PROFILE_COMMENT,
+    TYPE_NAME = 1, TYPE_UNIT,
+    SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL,
+    LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER,
+    MAPPING_ID = 1, MAPPING_START, MAPPING_LIMIT, MAPPING_OFFSET, MAPPING_FILE, MAPPING_BUILD_ID,
+    MAPPING_HAS_FUNCTIONS, MAPPING_HAS_FILES, MAPPING_HAS_LINES, MAPPING_HAS_INLINED,
+    LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE,
+    LINE_FUNCTION = 1, LINE_NUMBER,
+    FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE,
+};
+// clang-format on
+
+enum {
+    WIRE_NUMBER = 0,
+    WIRE_BYTES = 2,
+};
+
+struct encoder {
+    struct pfl_view *view;
+    struct pfl_buffer profile, message, part; /* each holds fields of the one before it */
+    struct pfl_pool strings;
+    struct pfl_map functions; /* by label and file, to the id */
+    struct pfl_map mappings;  /* by the address of the binary's path */
+};
+
+static void put_number(struct pfl_buffer *out, unsigned field, uint64_t number)
+{
+    pfl_buffer_uleb(out, field << 3 | WIRE_NUMBER);
+    pfl_buffer_uleb(out, number);
+}
+
+static void put_bytes(struct pfl_buffer *out, unsigned field, const void *bytes, size_t size)
+{
+    pfl_buffer_uleb(out, field << 3 | WIRE_BYTES);
+    pfl_buffer_uleb(out, size);
+    pfl_buffer_put(out, bytes, size);
+}
+
+/* Leaves `inner` empty for the next. */
+static void put_inner(struct pfl_buffer *out, unsigned field, struct pfl_buffer *inner)
+{
+    put_bytes(out, field, inner->bytes, inner->size);
+    out->failed |= inner->failed;
+    inner->size = 0;
+}
+
+static uint64_t string(struct encoder *encoder, const char *text)
+{
+    text = pfl_quote_plain(&encoder->view->arena, text);
+    int number = text ? pfl_pool_add(&encoder->strings, text, strlen(text)) : -ENOMEM;
+    encoder->profile.failed |= number < 0;
+    return (uint64_t)number;
+}
+
+static void put_type(struct encoder *encoder, unsigned field, const char *name, const char *unit)
+{
+    put_number(&encoder->message, TYPE_NAME, string(encoder, name));
+    put_number(&encoder->message, TYPE_UNIT, string(encoder, unit));
+    put_inner(&encoder->profile, field, &encoder->message);
+}
+
+static void put_label(struct encoder *encoder, const char *key, unsigned field, uint64_t value)
+{
+    put_number(&encoder->part, LABEL_KEY, string(encoder, key));
+    put_number(&encoder->part, field, value);
+    put_inner(&encoder->message, SAMPLE_LABEL, &encoder->part);
+}
+
+/* Whether a site is a call that the one before it is inlined into, and so part of its location. */
+static bool continues(const struct pfl_view *view, size_t site)
+{
+    const struct perflet_frame *inner = site ? view->sites.items[site - 1].frame : NULL;
+    return inner && inner->inlined_into;
+}
+
+/* A location has the number of its first site, plus one. */
+static void put_sample(struct encoder *encoder, const struct pfl_path *path)
+{
+    const struct pfl_stack_key *key = path->key;
+    for (size_t i = path->length; i--;)
+        if (!continues(encoder->view, path->sites[i]) || i + 1 == path->length ||
+            path->sites[i + 1] + 1 != path->sites[i])
+            pfl_buffer_uleb(&encoder->part, (uint64_t)path->sites[i] + 1);
+    put_inner(&encoder->message, SAMPLE_LOCATIONS, &encoder->part);
+    pfl_buffer_uleb(&encoder->part, path->samples);
+    pfl_buffer_uleb(&encoder->part, path->weight);
+    put_inner(&encoder->message, SAMPLE_VALUES, &encoder->part);
+
+    const char *trust = key->truncation ? "truncated" : path->exact_from ? "inferred" : "exact";
+    put_label(encoder, "pid", LABEL_NUMBER, key->pid);
+    put_label(encoder, "tid", LABEL_NUMBER, key->tid);
+    put_label(encoder, "comm", LABEL_TEXT, string(encoder, key->comm));
+    put_label(encoder, "stack", LABEL_TEXT, string(encoder, trust));
+    put_inner(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
+}
+
+static uint64_t function_of(struct encoder *encoder, const struct pfl_site *site)
+{
+    uint64_t file = site->frame && site->frame->file ? string(encoder, site->frame->file) : 0;
+    uint64_t key = file << 32 | site->label;
+    uint64_t id = pfl_map_get(&encoder->functions, key);
+    if (id)
+        return id;
+
+    /* pprof would strip a name that equals the system's of its template arguments. */
+    id = encoder->functions.count + 1;
+    encoder->profile.failed |= !pfl_map_set(&encoder->functions, key, id);
+    put_number(&encoder->part, FUNCTION_ID, id);
+    put_number(&encoder->part, FUNCTION_NAME,
+               string(encoder, pfl_view_label(encoder->view, site->label)->text));
+    put_number(&encoder->part, FUNCTION_FILE, file);
+    put_inner(&encoder->profile, PROFILE_FUNCTION, &encoder->part);
+    return id;
+}
+
+/* Addresses are offsets in the file. The flags keep pprof from looking up names itself. */
+static uint64_t mapping_of(struct encoder *encoder, const char *path)
+{
+    uint64_t id = pfl_map_get(&encoder->mappings, (uintptr_t)path);
+    if (id)
+        return id;
+    id = encoder->mappings.count + 1;
+    encoder->profile.failed |= !pfl_map_set(&encoder->mappings, (uintptr_t)path, id);
+    put_number(&encoder->part, MAPPING_ID, id);
+    put_number(&encoder->part, MAPPING_LIMIT, UINT64_MAX);
+    put_number(&encoder->part, MAPPING_FILE, string(encoder, path));
+    for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINED; field++)
+        put_number(&encoder->part, field, true);
+    put_inner(&encoder->profile, PROFILE_MAPPING, &encoder->part);
+    return id;
+}
+
+static void put_location(struct encoder *encoder, size_t first)
+{
+    const struct pfl_view *view = encoder->view;
+    const struct perflet_frame *frame = view->sites.items[first].frame;
+    put_number(&encoder->message, LOCATION_ID, first + 1);
+    if (frame) {
+        put_number(&encoder->message, LOCATION_MAPPING, mapping_of(encoder, frame->binary));
+        put_number(&encoder->message, LOCATION_ADDRESS, frame->offset);
+    }
+    for (size_t i = first; i == first || continues(view, i); i++) {
+        const struct pfl_site *site = &view->sites.items[i];
+        uint64_t function = function_of(encoder, site);
+        put_number(&encoder->part, LINE_FUNCTION, function);
+        put_number(&encoder->part, LINE_NUMBER, site->frame ? site->frame->line : 0);
+        put_inner(&encoder->message, LOCATION_LINE, &encoder->part);
+    }
+    put_inner(&encoder->profile, PROFILE_LOCATION, &encoder->message);
+}
+
+static void put_heading(struct encoder *encoder)
+{
+    const struct pfl_view *view = encoder->view;
+    const struct pfl_measure *measure = view->measure;
+    const struct perflet_profile *profile = view->profile;
+    const char *unit = measure->is_time ? "nanoseconds" : "count";
+    const char *name = measure->is_time && !measure->has_waits ? "cpu" : measure->name;
+    string(encoder, "");
+    put_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
+    put_type(encoder, PROFILE_SAMPLE_TYPE, name, unit);
+    put_type(encoder, PROFILE_PERIOD_TYPE, name, unit);
+    put_number(&encoder->profile, PROFILE_PERIOD,
+               view->summary.period / PFL_MAX(view->summary.samples, 1));
+    put_number(&encoder->profile, PROFILE_DURATION,
+               PFL_MAX(PFL_MIN(profile->duration, profile->until), profile->from) - profile->from);
+}
+
+/* pprof takes the first mapping for the program, which is the first file that a command maps. */
+static void put_program(struct encoder *encoder)
+{
+    const struct pfl_binary *first = NULL;
+    pfl_vector_each (location, &encoder->view->profile->locations)
+        if (location->binary->kind == PFL_BINARY_FILE &&
+            (!first || location->binary->index < first->index))
+            first = location->binary;
+    if (first)
+        mapping_of(encoder, first->path);
+}
+
+static void put_comment(struct encoder *encoder, const char *text)
+{
+    if (*text)
+        put_number(&encoder->profile, PROFILE_COMMENT, string(encoder, text));
+}
+
+static int encode(struct encoder *encoder)
+{
+    struct pfl_view *view = encoder->view;
+    put_heading(encoder);
+    put_program(encoder);
+    put_comment(encoder, pfl_heading_samples(view).text);
+    put_comment(encoder, pfl_heading_stacks(view).text);
+    put_comment(encoder, pfl_heading_filters(view).text);
+
+    int result;
+    while ((result = pfl_view_next(view)) > 0)
+        put_sample(encoder, &view->path);
+    /* A stack that is cut to the least share can start in the middle of an address's calls. */
+    for (size_t i = 0; result == 0 && i < view->sites.count; i++)
+        if (!continues(view, i) || (view->flags & PFL_VIEW_MERGE))
+            put_location(encoder, i);
+    pfl_vector_each (entry, &encoder->strings.entries)
+        put_bytes(&encoder->profile, PROFILE_STRING, entry->bytes, entry->size);
+    return result;
+}
+
+int pfl_write_pprof(struct pfl_view *view)
+{
+    struct encoder encoder = {.view = view};
+    struct pfl_buffer packed = {0};
+    int result = encode(&encoder);
+    if (result == 0)
+        result = pfl_gzip(&encoder.profile, &packed);
+    if (result == 0)
+        fwrite(packed.bytes, 1, packed.size, view->stream);
+
+    pfl_buffer_free(&packed);
+    pfl_buffer_free(&encoder.profile);
+    pfl_buffer_free(&encoder.message);
+    pfl_buffer_free(&encoder.part);
+    pfl_pool_free(&encoder.strings);
+    pfl_map_free(&encoder.functions);
+    pfl_map_free(&encoder.mappings);
+    return result;
+}

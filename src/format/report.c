@@ -1,0 +1,139 @@
+/* The public calls: from options to a view, and on to the writer of a format. */
+#include "base/error.h"
+#include "base/options.h"
+#include "format/formats.h"
+#include "query/diff.h"
+#include "query/functions.h"
+
+enum {
+    KNOWN_FLAGS = (PERFLET_REPORT_SHARES << 1) - 1,
+    STACKS = PFL_VIEW_MARKS | PFL_VIEW_MERGE,
+};
+
+static const struct format {
+    int (*write)(struct pfl_view *view);
+    uint32_t flags; /* enum pfl_view_flag */
+} formats[] = {
+    [PERFLET_REPORT_TEXT] = {pfl_write_table, 0},
+    [PERFLET_REPORT_TREE] = {pfl_write_tree, PFL_VIEW_MARKS | PFL_VIEW_THREADS},
+    [PERFLET_REPORT_FOLDED] = {pfl_write_folded, STACKS | PFL_VIEW_THREADS},
+    [PERFLET_REPORT_JSON] = {pfl_write_json, STACKS},
+    [PERFLET_REPORT_HTML] = {pfl_write_html,
+                             STACKS | PFL_VIEW_THREADS | PFL_VIEW_TIMES | PFL_VIEW_ALL_EVENTS},
+    [PERFLET_REPORT_SVG] = {pfl_write_svg, STACKS | PFL_VIEW_THREADS},
+    [PERFLET_REPORT_PPROF] = {pfl_write_pprof, STACKS},
+    [PERFLET_REPORT_FIREFOX] = {pfl_write_firefox, STACKS | PFL_VIEW_TIMES},
+    [PERFLET_REPORT_SPEEDSCOPE] = {pfl_write_speedscope, STACKS | PFL_VIEW_TIMES},
+    [PERFLET_REPORT_SOURCE] = {pfl_write_source, 0},
+    [PERFLET_REPORT_ASSEMBLY] = {pfl_write_assembly, 0},
+};
+
+static int read_options(struct pfl_view *view, const struct perflet_report_options *options)
+{
+    int result = pfl_options_copy(&view->options, sizeof view->options, options, view->error);
+    if (result == 0 && ((size_t)view->options.format >= PFL_COUNT(formats) ||
+                        (view->options.flags & ~(uint32_t)KNOWN_FLAGS)))
+        return pfl_fail(view->error, EINVAL, "the report's format or one of its flags is unknown");
+    return result;
+}
+
+/* `result` is that of a writer. */
+static int finish(const struct pfl_view *view, int result)
+{
+    if (result == -ENOMEM)
+        return pfl_fail_memory(view->error);
+    if (result == 0 && view->stream && (fflush(view->stream) != 0 || ferror(view->stream)))
+        return pfl_fail_errno(view->error, "cannot write the report");
+    return result;
+}
+
+int perflet_report_write(struct perflet_profile *profile,
+                         const struct perflet_report_options *options, FILE *stream,
+                         struct perflet_error *error)
+{
+    struct pfl_view view = {.profile = profile, .stream = stream, .error = error};
+    int result = read_options(&view, options);
+    if (result < 0)
+        return result;
+    const struct format *format = &formats[view.options.format];
+    bool shows_code = view.options.format >= PERFLET_REPORT_SOURCE;
+    if (shows_code && !view.options.function)
+        return pfl_fail(error, EINVAL, "this format needs a function");
+    if (shows_code || view.options.function)
+        view.options.flags &= ~(uint32_t)PERFLET_REPORT_LINES;
+    view.flags = format->flags;
+
+    result = pfl_view_open(&view);
+    if (result == 0 && view.options.function)
+        result = pfl_functions_find(&view, &view.function);
+    if (result == 0 && (stream || shows_code))
+        result = finish(&view, format->write(&view));
+    pfl_view_free(&view);
+    return result;
+}
+
+int perflet_report_functions(struct perflet_profile *profile,
+                             const struct perflet_report_options *options,
+                             void (*visit)(const struct perflet_function *function, void *context),
+                             void *context, struct perflet_error *error)
+{
+    struct pfl_view view = {.profile = profile, .error = error};
+    pfl_functions functions = {0};
+    int result = read_options(&view, options);
+    if (result == 0)
+        result = pfl_view_open(&view);
+    if (result == 0)
+        result = finish(&view, pfl_functions_add_up(&view, &functions));
+    if (result == 0)
+        pfl_functions_choose(&view, &functions);
+
+    for (size_t i = 0; result == 0 && i < functions.count; i++) {
+        const struct pfl_function *function = &functions.items[i];
+        const struct pfl_label *label = pfl_view_label(&view, function->label);
+        visit(&(struct perflet_function){label->text, label->binary,
+                                         pfl_view_percent(&view, function->self),
+                                         pfl_view_percent(&view, function->total),
+                                         function->samples, label->frame->flags,
+                                         label->always_inlined},
+              context);
+    }
+    pfl_vector_free(&functions);
+    pfl_view_free(&view);
+    return result;
+}
+
+static int (*const diff_formats[PFL_COUNT(formats)])(struct pfl_diff *diff) = {
+    [PERFLET_REPORT_TEXT] = pfl_write_diff_text,     [PERFLET_REPORT_JSON] = pfl_write_diff_json,
+    [PERFLET_REPORT_FOLDED] = pfl_write_diff_folded, [PERFLET_REPORT_SVG] = pfl_write_diff_graph,
+    [PERFLET_REPORT_HTML] = pfl_write_diff_graph,
+};
+
+int perflet_report_diff(struct perflet_profile *before, struct perflet_profile *after,
+                        const struct perflet_report_options *options, FILE *stream, double *growth,
+                        struct perflet_error *error)
+{
+    struct pfl_view views[2] = {{.profile = before}, {.profile = after}};
+    struct pfl_diff diff = {.views = views};
+    int result = 0;
+    for (struct pfl_view *view = views; result == 0 && view < views + 2; view++) {
+        view->stream = stream;
+        view->error = error;
+        view->flags = PFL_VIEW_MARKS;
+        result = read_options(view, options);
+        if (result == 0 && !diff_formats[view->options.format])
+            result =
+                pfl_fail(error, EINVAL, "a comparison comes as text, json, folded, svg or html");
+        if (result == 0)
+            result = pfl_view_open(view);
+    }
+    if (result == 0)
+        result = finish(views, pfl_diff_compare(&diff));
+    if (result == 0 && stream)
+        result = finish(views, diff_formats[views->options.format](&diff));
+    if (growth)
+        *growth = diff.growth;
+    pfl_diff_free(&diff);
+    pfl_view_free(&views[0]);
+    pfl_view_free(&views[1]);
+    return result;
+}

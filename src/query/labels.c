@@ -1,0 +1,88 @@
+#include "query/labels.h"
+
+#include "base/text.h"
+#include "query/quote.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+static int add(struct pfl_labels *labels, struct pfl_label label)
+{
+    label.text = label.text ? pfl_quote_plain(&labels->arena, label.text) : NULL;
+    label.binary = pfl_quote_plain(&labels->arena, label.binary);
+    return label.text && label.binary && pfl_vector_push(&labels->list, label) ? 0 : -ENOMEM;
+}
+
+int pfl_labels_of_text(struct pfl_labels *labels, enum pfl_label_kind kind, const char *text)
+{
+    /* It is shorter than the key of a frame, so the two cannot be alike. */
+    char key[20] = {(char)kind};
+    memcpy(key + 1, text, strnlen(text, sizeof key - 1));
+    int index = pfl_pool_add(&labels->keys, key, sizeof key);
+    if ((size_t)index == labels->list.count &&
+        add(labels, (struct pfl_label){.text = text, .binary = "", .kind = kind}) < 0)
+        return -ENOMEM;
+    return index;
+}
+
+int pfl_labels_of_frame(struct pfl_labels *labels, const struct perflet_frame *frame)
+{
+    bool with_line = labels->with_lines && frame->file;
+    uint64_t key[] = {(uintptr_t)frame->function, with_line ? (uintptr_t)frame->file : 0,
+                      with_line ? frame->line : 0};
+    int index = pfl_pool_add(&labels->keys, key, sizeof key);
+    if (index < 0)
+        return index;
+
+    if ((size_t)index == labels->list.count) {
+        struct pfl_label label = {frame->function, pfl_text_base_name(frame->binary), frame,
+                                  PFL_LABEL_USER, true};
+        if (frame->flags & (PERFLET_FRAME_KERNEL | PERFLET_FRAME_JIT))
+            label.kind = frame->flags & PERFLET_FRAME_KERNEL ? PFL_LABEL_KERNEL : PFL_LABEL_JIT;
+        if (with_line)
+            label.text = pfl_arena_format(&labels->arena, "%s (%s:%" PRIu32 ")", frame->function,
+                                          pfl_text_base_name(frame->file), frame->line);
+        if (add(labels, label) < 0)
+            return -ENOMEM;
+    }
+    labels->list.items[index].always_inlined &= frame->inlined_into != NULL;
+    return index;
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+    return strcmp((*(const struct pfl_label *const *)left)->text,
+                  (*(const struct pfl_label *const *)right)->text);
+}
+
+uint32_t *pfl_labels_rank(const struct pfl_labels *labels)
+{
+    size_t count = labels->list.count;
+    const struct pfl_label **sorted = calloc(count + 1, sizeof *sorted);
+    uint32_t *ranks = sorted ? calloc(count + 1, sizeof *ranks) : NULL;
+    if (ranks) {
+        for (size_t i = 0; i < count; i++)
+            sorted[i] = &labels->list.items[i];
+        qsort(sorted, count, sizeof *sorted, compare_labels);
+        for (uint32_t i = 0, rank = 0; i < count; i++) {
+            rank = compare_labels(&sorted[i], &sorted[rank]) ? i : rank;
+            ranks[sorted[i] - labels->list.items] = rank;
+        }
+    }
+    free(sorted);
+    return ranks;
+}
+
+const char *pfl_label_kind_name(enum pfl_label_kind kind)
+{
+    static const char *const names[PFL_LABEL_KINDS] = {
+        "user", "kernel", "jit", "thread", "truncated", "blocked", "preempted", "small"};
+    return names[kind];
+}
+
+void pfl_labels_free(struct pfl_labels *labels)
+{
+    pfl_vector_free(&labels->list);
+    pfl_pool_free(&labels->keys);
+    pfl_arena_free(&labels->arena);
+}

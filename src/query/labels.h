@@ -1,0 +1,50 @@
+/* The names that a report shows, made safe to print, and numbered. Failures are -ENOMEM. */
+#ifndef PFL_QUERY_LABELS_H
+#define PFL_QUERY_LABELS_H
+
+#include "base/pool.h"
+
+#include <perflet/symbolizer.h>
+
+/* The page has these numbers too. */
+enum pfl_label_kind {
+    PFL_LABEL_USER,
+    PFL_LABEL_KERNEL,
+    PFL_LABEL_JIT,
+    PFL_LABEL_THREAD, /* from here on they are no code */
+    PFL_LABEL_TRUNCATED,
+    PFL_LABEL_BLOCKED,
+    PFL_LABEL_PREEMPTED,
+    PFL_LABEL_SMALL, /* calls below the least share */
+    PFL_LABEL_KINDS
+};
+
+/* A function, or one of its lines, or something that a stack shows in the place of one. */
+struct pfl_label {
+    const char *text;
+    const char *binary;                /* its base name; "" if the label is no code */
+    const struct perflet_frame *frame; /* one of those that have it; NULL if it is no code */
+    enum pfl_label_kind kind;
+    bool always_inlined;
+};
+
+/* Starts as all zeros but for `with_lines`. */
+struct pfl_labels {
+    bool with_lines;
+    PFL_VECTOR(struct pfl_label) list;
+    struct pfl_pool keys;
+    struct pfl_arena arena;
+};
+
+/* These return the label's number. */
+int pfl_labels_of_frame(struct pfl_labels *labels, const struct perflet_frame *frame);
+int pfl_labels_of_text(struct pfl_labels *labels, enum pfl_label_kind kind, const char *text);
+
+/* Each label's place in the order of texts; equal texts share one. The caller frees it. */
+uint32_t *pfl_labels_rank(const struct pfl_labels *labels);
+
+const char *pfl_label_kind_name(enum pfl_label_kind kind);
+
+void pfl_labels_free(struct pfl_labels *labels);
+
+#endif

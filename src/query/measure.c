@@ -1,0 +1,176 @@
+#include "query/measure.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+
+#include <perflet/report.h>
+
+#include <stdio.h>
+#include <strings.h>
+
+/* A hybrid CPU has an event for each core type, such as cpu_core/cycles/ and cpu_atom/cycles/. */
+static bool are_twins(const char *a, const char *b)
+{
+    return strchr(a, '/') && strchr(b, '/') && strcmp(a, b) != 0 &&
+           strcmp(strchr(a, '/'), strchr(b, '/')) == 0;
+}
+
+static bool is_clock(const struct perflet_event *event)
+{
+    return strcmp(event->unit, "ns") == 0 || pfl_is_off_cpu(event);
+}
+
+/* Cycles pass all the time on a CPU, so at a set frequency each sample stands for a known time. */
+static uint64_t time_per_sample(const struct perf_event_attr *attr)
+{
+    uint32_t kind = (uint32_t)attr->config;
+    bool is_steady = attr->type == PERF_TYPE_HARDWARE &&
+                     (kind == PERF_COUNT_HW_CPU_CYCLES || kind == PERF_COUNT_HW_REF_CPU_CYCLES);
+    return is_steady && attr->freq && attr->sample_freq ? PFL_SECOND / attr->sample_freq : 0;
+}
+
+static void include(struct pfl_measure *measure, const struct perflet_profile *profile,
+                    size_t event)
+{
+    const struct perflet_summary *summary = &profile->summaries.items[event];
+    measure->is_joint = measure->event != NULL;
+    measure->event = measure->event ? measure->event : summary->event;
+    measure->by_event[event].is_shown = true;
+    measure->samples += summary->samples;
+    measure->is_time |= is_clock(summary->event);
+    measure->has_waits |= pfl_is_off_cpu(summary->event);
+}
+
+static struct pfl_measure *add(const struct perflet_profile *profile, struct pfl_arena *arena,
+                               pfl_measures *measures, size_t event)
+{
+    struct pfl_measure measure = {
+        .name = profile->summaries.items[event].event->name,
+        .by_event = pfl_arena_allocate(arena, profile->summaries.count * sizeof *measure.by_event),
+    };
+    if (!measure.by_event)
+        return NULL;
+    include(&measure, profile, event);
+    return pfl_vector_push(measures, measure) ? &measures->items[measures->count - 1] : NULL;
+}
+
+/* Does so only for the first of them. */
+static int add_twins(const struct perflet_profile *profile, struct pfl_arena *arena,
+                     pfl_measures *measures, size_t event)
+{
+    const struct perflet_summary *summaries = profile->summaries.items;
+    struct pfl_measure *joint = NULL;
+    for (size_t other = 0; other < profile->summaries.count; other++) {
+        const char *name = summaries[other].event->name;
+        if (!are_twins(summaries[event].event->name, name))
+            continue;
+        if (other < event)
+            return 0;
+        if (!joint && !(joint = add(profile, arena, measures, event)))
+            return -ENOMEM;
+        include(joint, profile, other);
+        if (!(joint->name = pfl_arena_format(arena, "%s and %s", joint->name, name)))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int add_wall(const struct perflet_profile *profile, struct pfl_arena *arena,
+                    pfl_measures *measures, size_t off_cpu)
+{
+    const struct pfl_measure *running = NULL;
+    pfl_vector_each (measure, measures) {
+        bool is_better = !running || (measure->is_time && !running->is_time);
+        if (is_better && !measure->has_waits &&
+            (measure->is_time || time_per_sample(measure->event->attr)))
+            running = measure;
+    }
+    if (!running)
+        return 0;
+
+    struct pfl_measure on_cpu = *running;
+    struct pfl_measure *wall = add(profile, arena, measures, off_cpu);
+    if (!wall)
+        return -ENOMEM;
+    wall->name = PERFLET_WALL_EVENT;
+    wall->event = on_cpu.event;
+    for (size_t i = 0; i < profile->summaries.count; i++) {
+        if (on_cpu.by_event[i].is_shown) {
+            include(wall, profile, i);
+            wall->by_event[i].per_sample = time_per_sample(profile->summaries.items[i].event->attr);
+        }
+    }
+    return 0;
+}
+
+int pfl_measures_list(const struct perflet_profile *profile, struct pfl_arena *arena,
+                      pfl_measures *measures)
+{
+    for (size_t i = 0; i < profile->summaries.count; i++)
+        if (add_twins(profile, arena, measures, i) < 0 || !add(profile, arena, measures, i))
+            return -ENOMEM;
+    for (size_t i = 0; i < profile->summaries.count; i++)
+        if (pfl_is_off_cpu(profile->summaries.items[i].event))
+            return add_wall(profile, arena, measures, i);
+    return 0;
+}
+
+/* Whether `name` is the start of `full`, and what is left is only modifiers. */
+static bool is_short_for(const char *name, const char *full)
+{
+    size_t length = strlen(name);
+    length -= length && name[length - 1] == '/';
+    return length && strncasecmp(full, name, length) == 0 && strchr(":/", full[length]);
+}
+
+static bool answers_to(const struct pfl_measure *measure, const char *name)
+{
+    const char *full = measure->event->name;
+    const char *slash = strchr(full, '/');
+    if (measure->is_joint && measure->has_waits)
+        return false;
+    return (!measure->is_joint && is_short_for(name, full)) ||
+           (slash && is_short_for(name, slash + 1));
+}
+
+static int refuse(const pfl_measures *measures, const char *name, struct perflet_error *error)
+{
+    char names[400] = "";
+    bool has_waits = false;
+    pfl_vector_each (measure, measures) {
+        has_waits |= measure->has_waits;
+        if (!measure->is_joint || measure->has_waits)
+            snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s",
+                     *names ? ", " : "", measure->name);
+    }
+
+    bool is_wall = strcasecmp(name, PERFLET_WALL_EVENT) == 0;
+    if (is_wall && has_waits) {
+        pfl_error_set(error, ENOENT,
+                      "wall time needs time on the CPU, but none of %s is a clock, "
+                      "or cycles at a frequency",
+                      names);
+        pfl_error_remedy(error, "record with --off-cpu and without -e");
+        return -ENOENT;
+    }
+    pfl_error_set(error, ENOENT, "the recording has no event '%s', only %s", name, names);
+    if (is_wall || strcasecmp(name, PERFLET_OFF_CPU_EVENT) == 0)
+        pfl_error_remedy(error, "record with --off-cpu");
+    return -ENOENT;
+}
+
+int pfl_measures_find(const pfl_measures *measures, const char *name,
+                      const struct pfl_measure **found, struct perflet_error *error)
+{
+    *found = NULL;
+    pfl_vector_each (measure, measures) {
+        if (name && strcasecmp(measure->name, name) == 0) {
+            *found = measure;
+            return 0;
+        }
+        bool is_better = !*found || (!(*found)->samples && measure->samples);
+        if (is_better && (!name || answers_to(measure, name)))
+            *found = measure;
+    }
+    return *found ? 0 : refuse(measures, name ? name : "", error);
+}

@@ -1,0 +1,39 @@
+/* What a report can weigh stacks by: an event, its twins on all core types, or wall time. */
+#ifndef PFL_QUERY_MEASURE_H
+#define PFL_QUERY_MEASURE_H
+
+#include "profile/profile.h"
+
+struct pfl_weighing {
+    bool is_shown;
+    uint64_t per_sample; /* or 0 to weigh by the period */
+};
+
+struct pfl_measure {
+    const char *name;
+    const struct perflet_event *event; /* the first of those shown */
+    struct pfl_weighing *by_event;
+    uint64_t samples;
+    bool is_time;   /* weights are nanoseconds */
+    bool has_waits; /* so a count of samples says little */
+    bool is_joint;  /* of several events */
+};
+
+typedef PFL_VECTOR(struct pfl_measure) pfl_measures;
+
+/* Lists those of a profile, each joint one before its parts. Returns 0 or -ENOMEM. */
+int pfl_measures_list(const struct perflet_profile *profile, struct pfl_arena *arena,
+                      pfl_measures *measures);
+
+/* Finds the one that a user means by `name`, which may be NULL. */
+int pfl_measures_find(const pfl_measures *measures, const char *name,
+                      const struct pfl_measure **found, struct perflet_error *error);
+
+static inline uint64_t pfl_measure_weigh(const struct pfl_measure *measure, size_t event,
+                                         struct pfl_tally tally)
+{
+    uint64_t per_sample = measure->by_event[event].per_sample;
+    return per_sample ? per_sample * tally.samples : tally.period;
+}
+
+#endif

@@ -1,0 +1,91 @@
+/* What the formats share: the chosen stacks of a profile, weighed, as paths of labels. */
+#ifndef PFL_QUERY_VIEW_H
+#define PFL_QUERY_VIEW_H
+
+#include "query/call_tree.h"
+#include "query/labels.h"
+#include "query/measure.h"
+#include "query/quote.h"
+
+#include <perflet/report.h>
+
+#include <errno.h>
+#include <inttypes.h>
+
+/* What a format wants of a view. */
+enum pfl_view_flag {
+    PFL_VIEW_THREADS = 1 << 0, /* a path starts with its thread's name */
+    PFL_VIEW_MARKS = 1 << 1,   /* and has [truncated], [blocked] and [preempted] */
+    PFL_VIEW_MERGE = 1 << 2,   /* and ends in [small calls] where it falls below the least share */
+    PFL_VIEW_ALL_EVENTS = 1 << 3, /* stacks of other events come too, with no weight */
+    PFL_VIEW_TIMES = 1 << 4,      /* the profile must have them */
+};
+
+/* A label at one address. The inlined calls at an address have consecutive ones, innermost first.
+ */
+struct pfl_site {
+    uint32_t label;
+    const struct perflet_frame *frame; /* NULL if it is no code */
+};
+
+struct pfl_path {
+    size_t stack; /* its index in the profile */
+    const struct pfl_stack_key *key;
+    uint64_t samples, weight;
+    const uint32_t *labels, *sites; /* outermost first */
+    size_t length;
+    size_t exact_from; /* the code before this is inferred */
+};
+
+struct pfl_view {
+    struct perflet_profile *profile;
+    struct perflet_report_options options;
+    uint32_t flags; /* enum pfl_view_flag */
+    FILE *stream;
+    struct perflet_error *error;
+    struct pfl_arena arena;
+
+    pfl_measures measures;
+    const struct pfl_measure *measure;
+    bool *passes;                            /* for each stack; NULL without filters */
+    struct perflet_summary summary;          /* of what is shown; its period is the weight */
+    uint64_t unfiltered, blocked, preempted; /* weights too */
+    const char *function; /* the name that the one in the options stands for, or NULL */
+
+    struct pfl_labels labels;
+    PFL_VECTOR(struct pfl_site) sites;
+    struct pfl_span *spans;     /* of sites, by location */
+    struct pfl_map text_sites;  /* by label, to the site + 1 */
+    struct pfl_branches merged; /* with PFL_VIEW_MERGE: all paths, to know their shares */
+
+    size_t next_stack;
+    struct pfl_path path;
+    uint32_t *room; /* for its labels, and then for its sites */
+    size_t room_size;
+};
+
+/* `view` starts as all zeros but for the profile, the options, the flags and the error. */
+int pfl_view_open(struct pfl_view *view);
+void pfl_view_free(struct pfl_view *view);
+
+/* Moves `path` on to the next stack: 1, 0 at the end, or -ENOMEM. After the end it starts again. */
+int pfl_view_next(struct pfl_view *view);
+
+/* Moves it to a stack that the view shows. Returns 0 or -ENOMEM. */
+int pfl_view_visit(struct pfl_view *view, size_t stack);
+bool pfl_view_shows(const struct pfl_view *view, size_t stack);
+
+/* Adds each path's labels and weight to a tree, and sums that. Returns 0 or -ENOMEM. */
+int pfl_view_grow(struct pfl_view *view, struct pfl_branches *tree, bool backwards);
+
+static inline const struct pfl_label *pfl_view_label(const struct pfl_view *view, uint32_t label)
+{
+    return &view->labels.list.items[label];
+}
+
+double pfl_view_percent(const struct pfl_view *view, uint64_t weight);
+
+/* The smallest weight that has the least share of the options. */
+uint64_t pfl_view_least(const struct pfl_view *view);
+
+#endif
