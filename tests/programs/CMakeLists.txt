@@ -35,3 +35,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   test_program(assembly assembly.c)
   test_program(jit jit.c -fno-omit-frame-pointer)
 endif()
+
+file(GLOB topics CONFIGURE_DEPENDS *.cmake)
+foreach(topic ${topics})
+  include(${topic})
+endforeach()
