@@ -51,4 +51,12 @@ static inline const struct pfl_mapping *pfl_space_find(const struct pfl_space *s
     return mapping;
 }
 
+static inline bool pfl_space_has_vdso(const struct pfl_space *space)
+{
+    pfl_vector_each (mapping, &space->mappings)
+        if (mapping->binary->kind == PFL_BINARY_VDSO)
+            return true;
+    return false;
+}
+
 #endif

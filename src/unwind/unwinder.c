@@ -14,14 +14,20 @@ struct pfl_unwinder *pfl_unwinder_create(const char *machine, bool is_live)
     return unwinder;
 }
 
+/* The other caches are keyed by the version of a space, which keeps its binaries in use. */
+void pfl_unwinder_forget_binaries(struct pfl_unwinder *unwinder)
+{
+    pfl_rules_free(&unwinder->rules);
+    pfl_map_free(&unwinder->links.by_site);
+    pfl_calls_free(&unwinder->calls);
+}
+
 void pfl_unwinder_destroy(struct pfl_unwinder *unwinder)
 {
     if (!unwinder)
         return;
-    pfl_rules_free(&unwinder->rules);
+    pfl_unwinder_forget_binaries(unwinder);
     pfl_map_free(&unwinder->jit_rules.known);
-    pfl_map_free(&unwinder->links.by_site);
-    pfl_calls_free(&unwinder->calls);
     pfl_history_free(&unwinder->history);
     free(unwinder);
 }
@@ -57,10 +63,7 @@ static struct perflet_callchain take_kernel_part(struct pfl_chain *chain,
  */
 static bool is_inside_exec(const struct pfl_space *space, uint64_t user_pc)
 {
-    pfl_vector_each (mapping, &space->mappings)
-        if (mapping->binary->kind == PFL_BINARY_VDSO)
-            return !pfl_space_find(space, user_pc);
-    return true;
+    return !pfl_space_has_vdso(space) || !pfl_space_find(space, user_pc);
 }
 
 static void unwind_user_part(struct pfl_unwinder *unwinder, const struct perf_event_attr *attr,

@@ -45,6 +45,9 @@ struct pfl_unwinder {
 struct pfl_unwinder *pfl_unwinder_create(const char *machine, bool is_live);
 void pfl_unwinder_destroy(struct pfl_unwinder *unwinder);
 
+/* Drops what is cached by a binary's index. Call it before an index is used for another binary. */
+void pfl_unwinder_forget_binaries(struct pfl_unwinder *unwinder);
+
 /* The result lasts until the next call. */
 const struct pfl_chain *pfl_unwind(struct pfl_unwinder *unwinder,
                                    const struct perf_event_attr *attr,

@@ -74,7 +74,7 @@ static inline bool locate(struct pfl_walker *walk, uint64_t pc)
     struct pfl_site *site = &walk->frame.site;
     *site = (struct pfl_site){walk->mapping->binary, address - walk->mapping->bias};
     walk->rule = pfl_rules_get(&walk->unwinder->rules, site->binary, site->offset, in_call);
-    if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_NONE && site->binary->jit)) {
+    if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_NONE && site->binary->kind == PFL_BINARY_MEMORY)) {
         walk->has_met_jit = true;
         if (walk->unwinder->is_live)
             walk->rule = rule_of_jit_code(walk, pc);
