@@ -59,7 +59,7 @@ int main(int argc, char **argv)
     if (strcmp(word, "--version") == 0 || strcmp(word, "-v") == 0 || strcmp(word, "version") == 0)
         printf("perflet %s\n", perflet_version());
     else if (strcmp(word, "help") == 0 && argc > 2)
-        fputs(find_command(argv[2])->help, stdout);
+        cli_print_help(find_command(argv[2]));
     else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0)
         print_help(stdout);
     else

@@ -7,6 +7,11 @@ part == "usage" { print ".fi\n.SH DESCRIPTION"; part = "text"; next }
 part == "examples" && /./ { sub(/^  /, ""); print roff($0); next }
 part == "examples" { print ".fi\n.PP"; part = "text"; next }
 
+# What --help-perf prints follows. There an entry's text is on the lines below it.
+/^Options of perf / { sub(/:$/, ""); print ".SH " toupper($0); part = "perf"; next }
+part == "perf" && /^      / { sub(/^ */, ""); print roff($0); in_entry = 0; next }
+part == "perf" && /^  / { sub(/^ */, ""); print (in_entry ? ".TQ" : ".TP") "\n\\fB" roff($0) "\\fR"; in_entry = 1; next }
+
 /^$/ { print ".PP"; in_entry = 0; next }
 /^[^ ].*:$/ && part == "entries" { sub(/:$/, ""); print ".SS " roff($0); next }
 /^        / && in_entry { sub(/^ */, ""); print ".br\n" roff($0); next }

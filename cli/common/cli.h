@@ -39,10 +39,13 @@ _Noreturn void cli_usage(const char *format, ...) __attribute__((format(printf, 
 
 /*
  * getopt_long() that answers -h and --help, and exits on a mistake. `letters` starts with "+:h" or
- * ":h", and `options` has "help".
+ * ":h", and `options` has "help". It also answers those of perf's options that are in
+ * perf_options.c but not among these.
  */
 int cli_next_option(const struct cli_command *command, int argc, char **argv, const char *letters,
                     const struct option *options);
+
+void cli_print_help(const struct cli_command *command);
 
 /* These read the value of an option, whatever its letter case and spaces, or exit. */
 

@@ -1,3 +1,4 @@
+/* Reads the values of options. */
 #include "common/cli.h"
 
 #include <ctype.h>
@@ -6,25 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-int cli_next_option(const struct cli_command *command, int argc, char **argv, const char *letters,
-                    const struct option *options)
-{
-    int option = getopt_long(argc, argv, letters, options, NULL);
-    if (option == 'h') {
-        fputs(command->help, stdout);
-        exit(EXIT_SUCCESS);
-    }
-    if (option == ':')
-        cli_usage("%s needs a value", argv[optind - 1]);
-    if (option == '?' && optopt > 0 && optopt < 128 && strncmp(argv[optind - 1], "--", 2) != 0)
-        cli_usage("%s has no option -%c; see 'perflet %s --help'", command->name, optopt,
-                  command->name);
-    if (option == '?')
-        cli_usage("%s has no option %s; see 'perflet %s --help'", command->name, argv[optind - 1],
-                  command->name);
-    return option;
-}
 
 static const char *skip_spaces(const char *text)
 {
