@@ -7,21 +7,29 @@
 
 static void write_key(struct emitter *out, const char *key)
 {
-    if (!out->is_first)
-        fputs(out->is_json ? ", " : " ", stdout);
-    out->is_first = false;
-    if (key && out->is_json)
-        cli_write_json(stdout, key);
-    else if (key)
+    if (out->is_json) {
+        pfl_json_item(&out->json, key);
+        return;
+    }
+    if (out->json.has_items)
+        putchar(' ');
+    out->json.has_items = true;
+    if (key) {
         cli_write_name(stdout, key, " =");
-    if (key)
-        fputs(out->is_json ? ": " : "=", stdout);
+        putchar('=');
+    }
 }
 
 void emit_begin(struct emitter *out, const char *type)
 {
-    printf(out->is_json ? "{\"type\": \"%s\"" : "%s", type);
-    out->is_first = false;
+    out->json = (struct pfl_json){.stream = stdout, .is_spaced = true, .keeps_controls = true};
+    if (out->is_json) {
+        pfl_json_open(&out->json, NULL, '{');
+        pfl_json_text(&out->json, "type", type);
+    } else {
+        write_key(out, NULL);
+        fputs(type, stdout);
+    }
 }
 
 void emit_end(struct emitter *out)
@@ -33,13 +41,13 @@ void emit_open(struct emitter *out, const char *key, char bracket)
 {
     write_key(out, key);
     putchar(bracket);
-    out->is_first = true;
+    out->json.has_items = false;
 }
 
 void emit_close(struct emitter *out, char bracket)
 {
     putchar(bracket);
-    out->is_first = false;
+    out->json.has_items = true;
 }
 
 void emit_number(struct emitter *out, const char *key, uint64_t value)
@@ -64,7 +72,7 @@ void emit_text(struct emitter *out, const char *key, const char *text)
 {
     write_key(out, key);
     if (out->is_json) {
-        cli_write_json(stdout, text);
+        pfl_json_quote(&out->json, text);
         return;
     }
     putchar('"');

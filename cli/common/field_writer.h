@@ -2,11 +2,14 @@
 #ifndef CLI_COMMON_FIELD_WRITER_H
 #define CLI_COMMON_FIELD_WRITER_H
 
+#include "../../src/format/json_writer.h"
+
 #include <perflet/record.h>
 
+/* Starts as all zeros but for `is_json`. */
 struct emitter {
     bool is_json;
-    bool is_first; /* nothing is in the innermost bracket yet */
+    struct pfl_json json; /* text has the same brackets, and uses this to keep track of them */
 };
 
 void emit_begin(struct emitter *out, const char *type);

@@ -19,7 +19,7 @@ static int link_by_name(struct pfl_diff *diff, uint64_t least)
     pfl_vector_each (name, &diff->names.entries)
         fits &= pfl_vector_push(&labels.list, (struct pfl_label){.text = name->bytes});
     uint32_t *ranks = fits ? pfl_labels_rank(&labels) : NULL;
-    int result = ranks ? pfl_branches_link(&diff->tree, least, ranks) : -ENOMEM;
+    int result = ranks ? pfl_call_tree_link(&diff->tree, least, ranks) : -ENOMEM;
     free(ranks);
     pfl_labels_free(&labels);
     return result;
@@ -32,7 +32,7 @@ int pfl_write_diff_folded(struct pfl_diff *diff)
     struct pfl_folded_line line = {0};
     int result = link_by_name(diff, PFL_MAX(pfl_view_least(view), 1));
     size_t depth = 0;
-    for (uint32_t at = 0; result == 0 && (at = pfl_branches_next(&diff->tree, at, &depth));) {
+    for (uint32_t at = 0; result == 0 && (at = pfl_call_tree_next(&diff->tree, at, &depth));) {
         const double *weight = diff->by_branch.items[at].weight;
         if (!pfl_folded_line_set(&line, depth, pfl_diff_name(diff, at)))
             result = -ENOMEM;

@@ -146,25 +146,26 @@ int pfl_write_diff_text(struct pfl_diff *diff)
 
 int pfl_write_diff_json(struct pfl_diff *diff)
 {
-    FILE *stream = diff->views->stream;
-    fputs("{\"version\":1,\"growth\":", stream);
-    pfl_json_decimal(stream, 0, diff->growth);
+    struct pfl_json *json = &(struct pfl_json){.stream = diff->views->stream};
+    pfl_json_open(json, NULL, '{');
+    pfl_json_number(json, "version", 1);
+    pfl_json_decimal(json, "growth", diff->growth);
     for (int run = 0; run < 2; run++) {
-        fprintf(stream, ",\n\"%s\":{\"file\":", run ? "new" : "old");
-        pfl_quote_json(stream, pfl_heading_title(&diff->views[run]));
-        pfl_json_summary(stream, &diff->views[run]);
-        fputc('}', stream);
+        pfl_json_open(pfl_json_line(json), run ? "new" : "old", '{');
+        pfl_json_text(json, "file", pfl_heading_title(&diff->views[run]));
+        pfl_json_summary(json, &diff->views[run]);
+        pfl_json_close(json, "}");
     }
-    fputs(",\n\"functions\":[", stream);
-    for (size_t i = 0; i < diff->changes.count; i++) {
-        const struct pfl_change *change = &diff->changes.items[i];
-        fprintf(stream, "%s\n{\"name\":", pfl_json_comma(i));
-        pfl_quote_json(stream, change->name);
-        fprintf(stream, ",\"old\":%.0f,\"new\":%.0f,\"noise\":%.0f", change->cost.weight[0],
-                change->cost.weight[1], change->verdict.noise);
-        pfl_json_truth(stream, "real", change->verdict.sure != 0);
-        fputc('}', stream);
+    pfl_json_open(pfl_json_line(json), "functions", '[');
+    pfl_vector_each (change, &diff->changes) {
+        pfl_json_open(pfl_json_line(json), NULL, '{');
+        pfl_json_text(json, "name", change->name);
+        fprintf(pfl_json_item(json, "old"), "%.0f", change->cost.weight[0]);
+        fprintf(pfl_json_item(json, "new"), "%.0f", change->cost.weight[1]);
+        fprintf(pfl_json_item(json, "noise"), "%.0f", change->verdict.noise);
+        pfl_json_truth(json, "real", change->verdict.sure != 0);
+        pfl_json_close(json, "}");
     }
-    fputs("]}\n", stream);
+    pfl_json_close(json, "]}\n");
     return 0;
 }

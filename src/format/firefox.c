@@ -3,7 +3,7 @@
  * column. The profiler upgrades this version of it as it loads.
  */
 #include "format/formats.h"
-#include "format/json.h"
+#include "format/json_writer.h"
 #include "query/heading.h"
 #include "query/tracks.h"
 
@@ -31,7 +31,7 @@ struct thread {
     struct pfl_pool strings, resources, functions, frames;
     struct pfl_map frame_of_site; /* these two to the number + 1 */
     struct pfl_map branch_of_stack;
-    struct pfl_branches tree; /* of frames */
+    struct pfl_call_tree tree; /* of frames */
     PFL_VECTOR(uint32_t) keys;
     bool failed;
 };
@@ -78,152 +78,160 @@ static int add_stack(struct pfl_view *view, struct thread *thread, uint32_t stac
         return -ENOMEM;
     for (size_t i = 0; i < path->length; i++)
         thread->keys.items[i] = frame_of(view, thread, path->sites[i]);
-    int branch = pfl_branches_add(&thread->tree, thread->keys.items, path->length, false, 0);
+    int branch = pfl_call_tree_add(&thread->tree, thread->keys.items, path->length, false, 0);
     if (branch < 0 || thread->failed)
         return -ENOMEM;
     return pfl_map_set(&thread->branch_of_stack, stack, (uint64_t)branch + 1) ? 0 : -ENOMEM;
 }
 
-static void write_cell(FILE *stream, size_t row, uint32_t number)
+static void write_cell(struct pfl_json *json, uint32_t number)
 {
-    fputs(pfl_json_comma(row), stream);
     if (number == NONE)
-        fputs("null", stream);
+        pfl_json_raw(json, NULL, "null");
     else
-        fprintf(stream, "%" PRIu32, number);
+        pfl_json_number(json, NULL, number);
 }
 
-static void write_column(FILE *stream, const char *name, const struct pfl_pool *table,
+static void write_column(struct pfl_json *json, const char *name, const struct pfl_pool *table,
                          size_t offset)
 {
-    fprintf(stream, ",\"%s\":[", name);
+    pfl_json_open(json, name, '[');
     for (size_t i = 0; i < table->entries.count; i++)
-        write_cell(stream, i, ((const uint32_t *)table->entries.items[i].bytes)[offset / 4]);
-    fputc(']', stream);
+        write_cell(json, ((const uint32_t *)table->entries.items[i].bytes)[offset / 4]);
+    pfl_json_close(json, "]");
 }
 
 /* Columns that have one value throughout. `names` has spaces between them. */
-static void write_constants(FILE *stream, const char *names, const char *value, size_t rows)
+static void write_constants(struct pfl_json *json, const char *names, const char *value,
+                            size_t rows)
 {
     for (int length; (length = (int)strcspn(names, " ")); names += length + !!names[length]) {
-        fprintf(stream, ",\"%.*s\":[", length, names);
+        char name[32];
+        snprintf(name, sizeof name, "%.*s", length, names);
+        pfl_json_open(json, name, '[');
         for (size_t i = 0; i < rows; i++)
-            fprintf(stream, "%s%s", pfl_json_comma(i), value);
-        fputc(']', stream);
+            pfl_json_raw(json, NULL, value);
+        pfl_json_close(json, "]");
     }
 }
 
-static size_t begin_table(FILE *stream, const char *name, size_t rows)
+static size_t begin_table(struct pfl_json *json, const char *name, size_t rows)
 {
-    fprintf(stream, ",\n\"%s\":{\"length\":%zu", name, rows);
+    pfl_json_open(pfl_json_line(json), name, '{');
+    pfl_json_number(json, "length", rows);
     return rows;
 }
 
-static void write_code_tables(FILE *stream, const struct thread *thread)
+static void write_code_tables(struct pfl_json *json, const struct thread *thread)
 {
-    size_t rows = begin_table(stream, "frameTable", thread->frames.entries.count);
-    write_column(stream, "func", &thread->frames, offsetof(struct frame, function));
-    write_column(stream, "line", &thread->frames, offsetof(struct frame, line));
-    write_column(stream, "category", &thread->frames, offsetof(struct frame, category));
-    write_column(stream, "inlineDepth", &thread->frames, offsetof(struct frame, inline_depth));
-    write_constants(stream, "address", "-1", rows);
-    write_constants(stream, "subcategory innerWindowID", "0", rows);
-    write_constants(stream, "nativeSymbol implementation column", "null", rows);
-    fputc('}', stream);
+    size_t rows = begin_table(json, "frameTable", thread->frames.entries.count);
+    write_column(json, "func", &thread->frames, offsetof(struct frame, function));
+    write_column(json, "line", &thread->frames, offsetof(struct frame, line));
+    write_column(json, "category", &thread->frames, offsetof(struct frame, category));
+    write_column(json, "inlineDepth", &thread->frames, offsetof(struct frame, inline_depth));
+    write_constants(json, "address", "-1", rows);
+    write_constants(json, "subcategory innerWindowID", "0", rows);
+    write_constants(json, "nativeSymbol implementation column", "null", rows);
+    pfl_json_close(json, "}");
 
-    rows = begin_table(stream, "funcTable", thread->functions.entries.count);
-    write_column(stream, "name", &thread->functions, offsetof(struct function, name));
-    write_column(stream, "fileName", &thread->functions, offsetof(struct function, file));
-    write_column(stream, "resource", &thread->functions, offsetof(struct function, resource));
-    write_constants(stream, "isJS relevantForJS", "false", rows);
-    write_constants(stream, "lineNumber columnNumber", "null", rows);
-    fputc('}', stream);
+    rows = begin_table(json, "funcTable", thread->functions.entries.count);
+    write_column(json, "name", &thread->functions, offsetof(struct function, name));
+    write_column(json, "fileName", &thread->functions, offsetof(struct function, file));
+    write_column(json, "resource", &thread->functions, offsetof(struct function, resource));
+    write_constants(json, "isJS relevantForJS", "false", rows);
+    write_constants(json, "lineNumber columnNumber", "null", rows);
+    pfl_json_close(json, "}");
 
-    rows = begin_table(stream, "resourceTable", thread->resources.entries.count);
-    write_column(stream, "name", &thread->resources, 0);
-    write_constants(stream, "type", "1" /* a library */, rows);
-    write_constants(stream, "lib host", "null", rows);
-    fputc('}', stream);
+    rows = begin_table(json, "resourceTable", thread->resources.entries.count);
+    write_column(json, "name", &thread->resources, 0);
+    write_constants(json, "type", "1" /* a library */, rows);
+    write_constants(json, "lib host", "null", rows);
+    pfl_json_close(json, "}");
 
-    begin_table(stream, "nativeSymbols", 0);
-    write_constants(stream, "libIndex address name functionSize", "", 0);
-    fputs("},\n\"stringArray\":[", stream);
-    for (size_t i = 0; i < thread->strings.entries.count; i++) {
-        fputs(pfl_json_comma(i), stream);
-        pfl_quote_json(stream, thread->strings.entries.items[i].bytes);
-    }
-    fputc(']', stream);
+    begin_table(json, "nativeSymbols", 0);
+    write_constants(json, "libIndex address name functionSize", "", 0);
+    pfl_json_close(json, "}");
+    pfl_json_open(pfl_json_line(json), "stringArray", '[');
+    pfl_vector_each (string, &thread->strings.entries)
+        pfl_json_text(json, NULL, string->bytes);
+    pfl_json_close(json, "]");
 }
 
 /* A branch's row is its number less one, which makes that of the top null. */
-static void write_stacks(FILE *stream, const struct thread *thread)
+static void write_stacks(struct pfl_json *json, const struct thread *thread)
 {
     const struct pfl_branch *branches =
         thread->tree.list.items ? thread->tree.list.items + 1 : NULL;
     size_t rows = branches ? thread->tree.list.count - 1 : 0;
-    begin_table(stream, "stackTable", rows);
-    fputs(",\"prefix\":[", stream);
+    begin_table(json, "stackTable", rows);
+    pfl_json_open(json, "prefix", '[');
     for (size_t i = 0; i < rows; i++)
-        write_cell(stream, i, branches[i].parent - 1);
-    fputs("],\"frame\":[", stream);
+        write_cell(json, branches[i].parent - 1);
+    pfl_json_close(json, "]");
+    pfl_json_open(json, "frame", '[');
     for (size_t i = 0; i < rows; i++)
-        write_cell(stream, i, branches[i].key);
-    fputs("],\"category\":[", stream);
+        write_cell(json, branches[i].key);
+    pfl_json_close(json, "]");
+    pfl_json_open(json, "category", '[');
     for (size_t i = 0; i < rows; i++) {
         const struct frame *frame = thread->frames.entries.items[branches[i].key].bytes;
-        write_cell(stream, i, frame->category);
+        write_cell(json, frame->category);
     }
-    fputc(']', stream);
-    write_constants(stream, "subcategory", "0", rows);
-    fputc('}', stream);
+    pfl_json_close(json, "]");
+    write_constants(json, "subcategory", "0", rows);
+    pfl_json_close(json, "}");
 }
 
 /* Waits weigh milliseconds. Else a sample of the usual period weighs 1. */
-static void write_samples(const struct pfl_view *view, const struct thread *thread,
-                          const struct pfl_track *track)
+static void write_samples(struct pfl_json *json, const struct pfl_view *view,
+                          const struct thread *thread, const struct pfl_track *track)
 {
-    FILE *stream = view->stream;
     const struct pfl_moment *moments = track->moments.items;
     double unit = view->measure->has_waits
                       ? 1e6
                       : (double)PFL_MAX(view->summary.period, 1) / (double)view->summary.samples;
-    size_t rows = begin_table(stream, "samples", track->moments.count);
-    pfl_json_text(stream, "weightType", view->measure->has_waits ? "tracing-ms" : "samples");
-    fputs(",\"stack\":[", stream);
+    size_t rows = begin_table(json, "samples", track->moments.count);
+    pfl_json_text(json, "weightType", view->measure->has_waits ? "tracing-ms" : "samples");
+    pfl_json_open(json, "stack", '[');
     for (size_t i = 0; i < rows; i++)
-        write_cell(stream, i,
-                   (uint32_t)pfl_map_get(&thread->branch_of_stack, moments[i].stack) - 2);
-    fputs("],\"time\":[", stream);
+        write_cell(json, (uint32_t)pfl_map_get(&thread->branch_of_stack, moments[i].stack) - 2);
+    pfl_json_close(json, "]");
+    pfl_json_open(json, "time", '[');
     for (size_t i = 0; i < rows; i++)
-        pfl_json_decimal(stream, i, (double)moments[i].time / 1e6);
-    fputs("],\"weight\":[", stream);
+        pfl_json_decimal(json, NULL, (double)moments[i].time / 1e6);
+    pfl_json_close(json, "]");
+    pfl_json_open(json, "weight", '[');
     for (size_t i = 0; i < rows; i++)
-        pfl_json_decimal(stream, i, (double)pfl_moment_weight(view, &moments[i]) / unit);
-    fputs("]}", stream);
+        pfl_json_decimal(json, NULL, (double)pfl_moment_weight(view, &moments[i]) / unit);
+    pfl_json_close(json, "]}");
 }
 
-static int write_thread(struct pfl_view *view, const struct pfl_track *track)
+static int write_thread(struct pfl_json *json, struct pfl_view *view, const struct pfl_track *track)
 {
-    FILE *stream = view->stream;
     struct thread thread = {0};
     int result = 0;
     for (size_t i = 0; result == 0 && i < track->moments.count; i++)
         result = add_stack(view, &thread, track->moments.items[i].stack);
     if (result == 0) {
-        fprintf(stream, "\n{\"pid\":\"%" PRIu32 "\",\"tid\":%" PRIu32, track->pid, track->tid);
-        pfl_json_text(stream, "name", track->comm);
-        pfl_json_text(stream, "processName", track->comm);
-        pfl_json_truth(stream, "isMainThread", track->pid == track->tid);
-        fputs(",\"processType\":\"default\",\"processStartupTime\":0,\"processShutdownTime\":null,"
-              "\"registerTime\":0,\"unregisterTime\":null,\"pausedRanges\":[]",
-              stream);
-        begin_table(stream, "markers", 0);
-        write_constants(stream, "name data startTime endTime phase category", "", 0);
-        fputc('}', stream);
-        write_samples(view, &thread, track);
-        write_stacks(stream, &thread);
-        write_code_tables(stream, &thread);
-        fputc('}', stream);
+        pfl_json_open(pfl_json_line(json), NULL, '{');
+        fprintf(pfl_json_item(json, "pid"), "\"%" PRIu32 "\"", track->pid);
+        pfl_json_number(json, "tid", track->tid);
+        pfl_json_text(json, "name", track->comm);
+        pfl_json_text(json, "processName", track->comm);
+        pfl_json_truth(json, "isMainThread", track->pid == track->tid);
+        pfl_json_text(json, "processType", "default");
+        pfl_json_number(json, "processStartupTime", 0);
+        pfl_json_raw(json, "processShutdownTime", "null");
+        pfl_json_number(json, "registerTime", 0);
+        pfl_json_raw(json, "unregisterTime", "null");
+        pfl_json_raw(json, "pausedRanges", "[]");
+        begin_table(json, "markers", 0);
+        write_constants(json, "name data startTime endTime phase category", "", 0);
+        pfl_json_close(json, "}");
+        write_samples(json, view, &thread, track);
+        write_stacks(json, &thread);
+        write_code_tables(json, &thread);
+        pfl_json_close(json, "}");
     }
     pfl_pool_free(&thread.strings);
     pfl_pool_free(&thread.resources);
@@ -231,47 +239,67 @@ static int write_thread(struct pfl_view *view, const struct pfl_track *track)
     pfl_pool_free(&thread.frames);
     pfl_map_free(&thread.frame_of_site);
     pfl_map_free(&thread.branch_of_stack);
-    pfl_branches_free(&thread.tree);
+    pfl_call_tree_free(&thread.tree);
     pfl_vector_free(&thread.keys);
     return result;
 }
 
-static void write_meta(const struct pfl_view *view)
+static void write_extra(struct pfl_json *json, const char *label, const char *value)
 {
-    FILE *stream = view->stream;
+    pfl_json_open(json, NULL, '{');
+    pfl_json_text(json, "label", label);
+    pfl_json_text(json, "format", "string");
+    pfl_json_text(json, "value", value);
+    pfl_json_close(json, "}");
+}
+
+static void write_meta(struct pfl_json *json, const struct pfl_view *view)
+{
     const struct perf_event_attr *attr = view->measure->event->attr;
-    fprintf(stream,
-            "{\"meta\":{\"version\":%d,\"preprocessedProfileVersion\":%d,\"startTime\":0,"
-            "\"processType\":0,\"symbolicated\":true,\"usesOnlyOneStackType\":true,"
-            "\"sourceCodeIsNotOnSearchfox\":true,\"markerSchema\":[],\"interval\":",
-            GECKO_VERSION, PROCESSED_VERSION);
-    pfl_json_decimal(stream, 0,
+    pfl_json_open(json, "meta", '{');
+    pfl_json_number(json, "version", GECKO_VERSION);
+    pfl_json_number(json, "preprocessedProfileVersion", PROCESSED_VERSION);
+    pfl_json_number(json, "startTime", 0);
+    pfl_json_number(json, "processType", 0);
+    pfl_json_truth(json, "symbolicated", true);
+    pfl_json_truth(json, "usesOnlyOneStackType", true);
+    pfl_json_truth(json, "sourceCodeIsNotOnSearchfox", true);
+    pfl_json_raw(json, "markerSchema", "[]");
+    pfl_json_decimal(json, "interval",
                      attr->freq && attr->sample_freq ? 1e3 / (double)attr->sample_freq : 1);
-    pfl_json_text(stream, "product", pfl_heading_title(view));
-    fputs(",\"extra\":[{\"label\":\"perflet\",\"entries\":[{\"label\":\"Samples\",\"format\":"
-          "\"string\"",
-          stream);
-    pfl_json_text(stream, "value", pfl_heading_samples(view).text);
-    fputs("},{\"label\":\"Stacks\",\"format\":\"string\"", stream);
-    pfl_json_text(stream, "value", pfl_heading_stacks(view).text);
-    fputs("}]}],\"categories\":[", stream);
-    for (size_t kind = 0; kind < PFL_LABEL_KINDS; kind++)
-        fprintf(stream, "%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
-                pfl_json_comma(kind), pfl_label_kind_name((enum pfl_label_kind)kind), colors[kind]);
-    fputs("]}", stream);
+    pfl_json_text(json, "product", pfl_heading_title(view));
+
+    pfl_json_open(json, "extra", '[');
+    pfl_json_open(json, NULL, '{');
+    pfl_json_text(json, "label", "perflet");
+    pfl_json_open(json, "entries", '[');
+    write_extra(json, "Samples", pfl_heading_samples(view).text);
+    write_extra(json, "Stacks", pfl_heading_stacks(view).text);
+    pfl_json_close(json, "]}]");
+
+    pfl_json_open(json, "categories", '[');
+    for (size_t kind = 0; kind < PFL_LABEL_KINDS; kind++) {
+        pfl_json_open(json, NULL, '{');
+        pfl_json_text(json, "name", pfl_label_kind_name((enum pfl_label_kind)kind));
+        pfl_json_text(json, "color", colors[kind]);
+        pfl_json_raw(json, "subcategories", "[\"Other\"]");
+        pfl_json_close(json, "}");
+    }
+    pfl_json_close(json, "]}");
 }
 
 int pfl_write_firefox(struct pfl_view *view)
 {
+    struct pfl_json *json = &(struct pfl_json){.stream = view->stream};
     pfl_tracks tracks = {0};
     int result = pfl_tracks_collect(view, &tracks);
-    write_meta(view);
-    fputs(",\"libs\":[],\"pages\":[],\"counters\":[],\"threads\":[", view->stream);
-    for (size_t i = 0; result == 0 && i < tracks.count; i++) {
-        fputs(pfl_json_comma(i), view->stream);
-        result = write_thread(view, &tracks.items[i]);
-    }
-    fputs("]}\n", view->stream);
+    pfl_json_open(json, NULL, '{');
+    write_meta(json, view);
+    write_constants(json, "libs pages counters", "", 0);
+    pfl_json_open(json, "threads", '[');
+    for (size_t i = 0; result == 0 && i < tracks.count; i++)
+        result = write_thread(json, view, &tracks.items[i]);
+    pfl_json_close(json, "]}\n");
     pfl_tracks_free(&tracks);
     return result;
 }

@@ -28,7 +28,7 @@ struct folding {
     PFL_VECTOR(uint32_t) by_label; /* the first label that has the same text */
     PFL_VECTOR(uint32_t) by_text;
     PFL_VECTOR(uint32_t) keys;
-    struct pfl_branches tree;
+    struct pfl_call_tree tree;
     struct pfl_folded_line line;
 };
 
@@ -52,14 +52,14 @@ static int add_path(const struct pfl_view *view, struct folding *folding)
         folding->keys.items[i] = folding->by_label.items[path->labels[i]];
     bool by_weight =
         view->measure->has_waits || (view->options.flags & PERFLET_REPORT_COUNT_PERIOD);
-    return pfl_branches_add(&folding->tree, folding->keys.items, path->length, false,
-                            by_weight ? path->weight : path->samples);
+    return pfl_call_tree_add(&folding->tree, folding->keys.items, path->length, false,
+                             by_weight ? path->weight : path->samples);
 }
 
 static int write_lines(const struct pfl_view *view, struct folding *folding)
 {
     size_t depth = 0;
-    for (uint32_t at = 0; (at = pfl_branches_next(&folding->tree, at, &depth));) {
+    for (uint32_t at = 0; (at = pfl_call_tree_next(&folding->tree, at, &depth));) {
         const struct pfl_branch *branch = &folding->tree.list.items[at];
         if (!pfl_folded_line_set(&folding->line, depth, pfl_view_label(view, branch->key)->text))
             return -ENOMEM;
@@ -79,13 +79,13 @@ int pfl_write_folded(struct pfl_view *view)
     while ((result = pfl_view_next(view)) > 0 && (result = add_path(view, &folding)) >= 0)
         ;
     uint32_t *ranks = result == 0 ? pfl_labels_rank(&view->labels) : NULL;
-    result = ranks ? pfl_branches_link(&folding.tree, 0, ranks) : -ENOMEM;
+    result = ranks ? pfl_call_tree_link(&folding.tree, 0, ranks) : -ENOMEM;
     if (result == 0)
         result = write_lines(view, &folding);
 
     free(ranks);
     pfl_folded_line_free(&folding.line);
-    pfl_branches_free(&folding.tree);
+    pfl_call_tree_free(&folding.tree);
     pfl_vector_free(&folding.keys);
     pfl_vector_free(&folding.by_text);
     pfl_vector_free(&folding.by_label);

@@ -5,70 +5,41 @@
 #include "query/functions.h"
 #include "query/heading.h"
 
-void pfl_json_text(FILE *stream, const char *name, const char *text)
-{
-    fprintf(stream, ",\"%s\":%s", name, text ? "" : "null");
-    if (text)
-        pfl_quote_json(stream, text);
-}
-
-void pfl_json_number(FILE *stream, const char *name, uint64_t number)
-{
-    fprintf(stream, ",\"%s\":%" PRIu64, name, number);
-}
-
-void pfl_json_truth(FILE *stream, const char *name, bool truth)
-{
-    fprintf(stream, ",\"%s\":%s", name, truth ? "true" : "false");
-}
-
-void pfl_json_decimal(FILE *stream, size_t index, double number)
-{
-    double size = number < 0 ? -number : number;
-    uint64_t millionths =
-        size < 1e12 ? (uint64_t)(size * 1e6 + 0.5) : UINT64_C(1000000000000000000);
-    fprintf(stream, "%s%s%" PRIu64, pfl_json_comma(index), number < 0 ? "-" : "",
-            millionths / 1000000);
-    if (millionths % 1000000)
-        fprintf(stream, ".%06" PRIu64, millionths % 1000000);
-}
-
-void pfl_json_summary(FILE *stream, const struct pfl_view *view)
+void pfl_json_summary(struct pfl_json *json, const struct pfl_view *view)
 {
     const struct perflet_summary *summary = &view->summary;
-    pfl_json_text(stream, "event", view->measure->name);
-    pfl_json_text(stream, "unit", view->measure->is_time ? "ns" : "");
-    pfl_json_number(stream, "samples", summary->samples);
-    pfl_json_number(stream, "weight", summary->period);
-    pfl_json_number(stream, "exact", summary->exact);
-    pfl_json_number(stream, "inferred", summary->inferred);
-    pfl_json_number(stream, "truncated", summary->truncated);
-    pfl_json_number(stream, "lost", summary->lost);
-    pfl_json_text(stream, "filters", pfl_heading_filters(view).text);
-    fputs(",\"notices\":[", stream);
-    for (size_t i = 0; perflet_profile_notice(view->profile, i); i++) {
-        fputs(pfl_json_comma(i), stream);
-        pfl_quote_json(stream, perflet_profile_notice(view->profile, i));
-    }
-    fputc(']', stream);
+    pfl_json_text(json, "event", view->measure->name);
+    pfl_json_text(json, "unit", view->measure->is_time ? "ns" : "");
+    pfl_json_number(json, "samples", summary->samples);
+    pfl_json_number(json, "weight", summary->period);
+    pfl_json_number(json, "exact", summary->exact);
+    pfl_json_number(json, "inferred", summary->inferred);
+    pfl_json_number(json, "truncated", summary->truncated);
+    pfl_json_number(json, "lost", summary->lost);
+    pfl_json_text(json, "filters", pfl_heading_filters(view).text);
+    pfl_json_open(json, "notices", '[');
+    for (size_t i = 0; perflet_profile_notice(view->profile, i); i++)
+        pfl_json_text(json, NULL, perflet_profile_notice(view->profile, i));
+    pfl_json_close(json, "]");
 }
 
-static void write_function(const struct pfl_view *view, const struct pfl_function *function)
+static void write_function(struct pfl_json *json, const struct pfl_view *view,
+                           const struct pfl_function *function)
 {
-    FILE *stream = view->stream;
     const struct pfl_label *label = pfl_view_label(view, function->label);
     const struct perflet_frame *place = function->hottest ? function->hottest : label->frame;
-    fprintf(stream, "%s\n{\"id\":%" PRIu32, pfl_json_comma(function->label), function->label);
-    pfl_json_text(stream, "name", label->text);
-    pfl_json_text(stream, "kind", pfl_label_kind_name(label->kind));
-    pfl_json_text(stream, "binary", place ? place->binary : NULL);
-    pfl_json_text(stream, "file", place ? place->file : NULL);
-    pfl_json_number(stream, "line", place ? place->line : 0);
-    pfl_json_truth(stream, "inlined", label->always_inlined);
-    pfl_json_number(stream, "samples", function->samples);
-    pfl_json_number(stream, "self", function->self);
-    pfl_json_number(stream, "total", function->total);
-    fputc('}', stream);
+    pfl_json_open(pfl_json_line(json), NULL, '{');
+    pfl_json_number(json, "id", function->label);
+    pfl_json_text(json, "name", label->text);
+    pfl_json_text(json, "kind", pfl_label_kind_name(label->kind));
+    pfl_json_text(json, "binary", place ? place->binary : NULL);
+    pfl_json_text(json, "file", place ? place->file : NULL);
+    pfl_json_number(json, "line", place ? place->line : 0);
+    pfl_json_truth(json, "inlined", label->always_inlined);
+    pfl_json_number(json, "samples", function->samples);
+    pfl_json_number(json, "self", function->self);
+    pfl_json_number(json, "total", function->total);
+    pfl_json_close(json, "}");
 }
 
 /* Stacks that differ only in their addresses are one here. */
@@ -78,14 +49,14 @@ struct stack {
 };
 
 struct stacks {
-    struct pfl_branches tree;
+    struct pfl_call_tree tree;
     struct pfl_pool distinct;
     PFL_VECTOR(struct pfl_tally) tallies;
 };
 
 static int add_stack(const struct pfl_path *path, struct stacks *stacks)
 {
-    int branch = pfl_branches_add(&stacks->tree, path->labels, path->length, false, 0);
+    int branch = pfl_call_tree_add(&stacks->tree, path->labels, path->length, false, 0);
     struct stack stack = {(uint32_t)branch, path->key->pid, path->key->tid,
                           (uint32_t)path->exact_from, ""};
     memcpy(stack.comm, path->key->comm, sizeof stack.comm);
@@ -100,24 +71,25 @@ static int add_stack(const struct pfl_path *path, struct stacks *stacks)
     return 0;
 }
 
-static void write_stack(const struct pfl_view *view, const struct stacks *stacks, size_t index)
+static void write_stack(struct pfl_json *json, const struct pfl_view *view,
+                        const struct stacks *stacks, size_t index)
 {
-    FILE *stream = view->stream;
     const struct stack *stack = stacks->distinct.entries.items[index].bytes;
-    fprintf(stream, "%s\n{\"pid\":%" PRIu32, pfl_json_comma(index), stack->pid);
-    pfl_json_number(stream, "tid", stack->tid);
-    pfl_json_text(stream, "comm", stack->comm);
-    pfl_json_number(stream, "samples", stacks->tallies.items[index].samples);
-    pfl_json_number(stream, "weight", stacks->tallies.items[index].period);
-    pfl_json_number(stream, "exact_from", stack->inferred_frames);
+    pfl_json_open(pfl_json_line(json), NULL, '{');
+    pfl_json_number(json, "pid", stack->pid);
+    pfl_json_number(json, "tid", stack->tid);
+    pfl_json_text(json, "comm", stack->comm);
+    pfl_json_number(json, "samples", stacks->tallies.items[index].samples);
+    pfl_json_number(json, "weight", stacks->tallies.items[index].period);
+    pfl_json_number(json, "exact_from", stack->inferred_frames);
 
     size_t length = 0;
     for (uint32_t at = stack->branch; at; at = stacks->tree.list.items[at].parent)
         view->room[length++] = stacks->tree.list.items[at].key;
-    fputs(",\"frames\":[", stream);
+    pfl_json_open(json, "frames", '[');
     for (size_t i = 0; i < length; i++)
-        fprintf(stream, "%s%" PRIu32, pfl_json_comma(i), view->room[length - 1 - i]);
-    fputs("]}", stream);
+        pfl_json_number(json, NULL, view->room[length - 1 - i]);
+    pfl_json_close(json, "]}");
 }
 
 int pfl_write_json(struct pfl_view *view)
@@ -129,19 +101,22 @@ int pfl_write_json(struct pfl_view *view)
         result = add_stack(&view->path, &stacks);
 
     if (result == 0) {
-        fputs("{\"version\":1", view->stream);
-        pfl_json_summary(view->stream, view);
-        fputs(",\n\"functions\":[", view->stream);
+        struct pfl_json *json = &(struct pfl_json){.stream = view->stream};
+        pfl_json_open(json, NULL, '{');
+        pfl_json_number(json, "version", 1);
+        pfl_json_summary(json, view);
+        pfl_json_open(pfl_json_line(json), "functions", '[');
         pfl_vector_each (function, &functions)
-            write_function(view, function);
-        fputs("],\n\"stacks\":[", view->stream);
+            write_function(json, view, function);
+        pfl_json_close(json, "]");
+        pfl_json_open(pfl_json_line(json), "stacks", '[');
         for (size_t i = 0; i < stacks.tallies.count; i++)
-            write_stack(view, &stacks, i);
-        fputs("]}\n", view->stream);
+            write_stack(json, view, &stacks, i);
+        pfl_json_close(json, "]}\n");
     }
     pfl_vector_free(&functions);
     pfl_vector_free(&stacks.tallies);
     pfl_pool_free(&stacks.distinct);
-    pfl_branches_free(&stacks.tree);
+    pfl_call_tree_free(&stacks.tree);
     return result;
 }

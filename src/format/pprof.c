@@ -103,7 +103,7 @@ static void put_sample(struct encoder *encoder, const struct pfl_path *path)
     put_inner(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
 }
 
-static uint64_t function_of(struct encoder *encoder, const struct pfl_site *site)
+static uint64_t function_of(struct encoder *encoder, const struct pfl_view_site *site)
 {
     uint64_t file = site->frame && site->frame->file ? string(encoder, site->frame->file) : 0;
     uint64_t key = file << 32 | site->label;
@@ -149,7 +149,7 @@ static void put_location(struct encoder *encoder, size_t first)
         put_number(&encoder->message, LOCATION_ADDRESS, frame->offset);
     }
     for (size_t i = first; i == first || continues(view, i); i++) {
-        const struct pfl_site *site = &view->sites.items[i];
+        const struct pfl_view_site *site = &view->sites.items[i];
         uint64_t function = function_of(encoder, site);
         put_number(&encoder->part, LINE_FUNCTION, function);
         put_number(&encoder->part, LINE_NUMBER, site->frame ? site->frame->line : 0);

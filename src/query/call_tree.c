@@ -6,7 +6,7 @@
 #include <limits.h>
 
 /* 0 without memory. */
-static uint32_t child_of(struct pfl_branches *tree, uint32_t parent, uint32_t key)
+static uint32_t child_of(struct pfl_call_tree *tree, uint32_t parent, uint32_t key)
 {
     uint64_t both = (uint64_t)parent << 32 | key;
     uint32_t child = (uint32_t)pfl_map_get(&tree->by_parent_and_key, both);
@@ -17,8 +17,8 @@ static uint32_t child_of(struct pfl_branches *tree, uint32_t parent, uint32_t ke
     return child;
 }
 
-int pfl_branches_add(struct pfl_branches *tree, const uint32_t *keys, size_t count, bool backwards,
-                     uint64_t weight)
+int pfl_call_tree_add(struct pfl_call_tree *tree, const uint32_t *keys, size_t count,
+                      bool backwards, uint64_t weight)
 {
     if (!pfl_vector_reserve(&tree->trail, count) ||
         (!tree->list.count && !pfl_vector_push(&tree->list, (struct pfl_branch){0})))
@@ -40,7 +40,7 @@ int pfl_branches_add(struct pfl_branches *tree, const uint32_t *keys, size_t cou
     return (int)at;
 }
 
-void pfl_branches_sum(struct pfl_branches *tree)
+void pfl_call_tree_sum(struct pfl_call_tree *tree)
 {
     pfl_vector_each (branch, &tree->list)
         branch->total = branch->self;
@@ -53,7 +53,7 @@ struct place {
     uint32_t branch;
 };
 
-int pfl_branches_link(struct pfl_branches *tree, uint64_t least, const uint32_t *ranks)
+int pfl_call_tree_link(struct pfl_call_tree *tree, uint64_t least, const uint32_t *ranks)
 {
     PFL_VECTOR(struct place) places = {0};
     if (!pfl_vector_reserve(&places, tree->list.count))
@@ -77,7 +77,7 @@ int pfl_branches_link(struct pfl_branches *tree, uint64_t least, const uint32_t 
     return 0;
 }
 
-uint32_t pfl_branches_next(const struct pfl_branches *tree, uint32_t at, size_t *depth)
+uint32_t pfl_call_tree_next(const struct pfl_call_tree *tree, uint32_t at, size_t *depth)
 {
     const struct pfl_branch *list = tree->list.items;
     if (!tree->list.count)
@@ -91,7 +91,7 @@ uint32_t pfl_branches_next(const struct pfl_branches *tree, uint32_t at, size_t 
     return list[at].next_sibling;
 }
 
-void pfl_branches_free(struct pfl_branches *tree)
+void pfl_call_tree_free(struct pfl_call_tree *tree)
 {
     pfl_vector_free(&tree->list);
     pfl_map_free(&tree->by_parent_and_key);

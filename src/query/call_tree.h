@@ -13,27 +13,27 @@ struct pfl_branch {
     uint64_t total;                     /* set by summing */
 };
 
-struct pfl_branches {
+struct pfl_call_tree {
     PFL_VECTOR(struct pfl_branch) list;
     struct pfl_map by_parent_and_key;
     PFL_VECTOR(uint32_t) trail; /* the branches along the last path */
 };
 
 /* Adds a path, from its last key to its first if `backwards`. Returns the branch at its end. */
-int pfl_branches_add(struct pfl_branches *tree, const uint32_t *keys, size_t count, bool backwards,
-                     uint64_t weight);
+int pfl_call_tree_add(struct pfl_call_tree *tree, const uint32_t *keys, size_t count,
+                      bool backwards, uint64_t weight);
 
-void pfl_branches_sum(struct pfl_branches *tree);
+void pfl_call_tree_sum(struct pfl_call_tree *tree);
 
 /*
  * Links the branches whose total is at least `least`. Siblings are in order of `ranks`, which is by
  * key, or heaviest first without them.
  */
-int pfl_branches_link(struct pfl_branches *tree, uint64_t least, const uint32_t *ranks);
+int pfl_call_tree_link(struct pfl_call_tree *tree, uint64_t least, const uint32_t *ranks);
 
 /* The linked branch after `at`, parents first, or 0 at the end. Keeps `*depth` up to date. */
-uint32_t pfl_branches_next(const struct pfl_branches *tree, uint32_t at, size_t *depth);
+uint32_t pfl_call_tree_next(const struct pfl_call_tree *tree, uint32_t at, size_t *depth);
 
-void pfl_branches_free(struct pfl_branches *tree);
+void pfl_call_tree_free(struct pfl_call_tree *tree);
 
 #endif

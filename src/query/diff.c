@@ -79,7 +79,8 @@ static int add_path(struct pfl_diff *diff, struct sums *sums, int run)
         has_leaf = true;
     }
 
-    int branch = pfl_branches_add(&diff->tree, sums->keys.items, path->length, false, path->weight);
+    int branch =
+        pfl_call_tree_add(&diff->tree, sums->keys.items, path->length, false, path->weight);
     while (branch >= 0 && diff->by_branch.count < diff->tree.list.count)
         if (!pfl_vector_push(&diff->by_branch, (struct pfl_cost){0}))
             return -ENOMEM;
@@ -91,8 +92,8 @@ static int add_path(struct pfl_diff *diff, struct sums *sums, int run)
 
 static int compare_changes(const void *left, const void *right)
 {
-    const struct pfl_verdict *a = &((const struct pfl_change *)left)->verdict;
-    const struct pfl_verdict *b = &((const struct pfl_change *)right)->verdict;
+    const struct pfl_change_verdict *a = &((const struct pfl_change *)left)->verdict;
+    const struct pfl_change_verdict *b = &((const struct pfl_change *)right)->verdict;
     if ((a->sure > 0) != (b->sure > 0))
         return a->sure > 0 ? -1 : 1;
     if (a->sure != b->sure)
@@ -187,7 +188,7 @@ int pfl_diff_compare(struct pfl_diff *diff)
         diff->noise.shares_only = flags & PERFLET_REPORT_SHARES;
         diff->noise.is_steady = counts_work(diff->views->measure);
         pfl_noise_learn(&diff->noise, sums.self.items, sums.self.count);
-        pfl_branches_sum(&diff->tree);
+        pfl_call_tree_sum(&diff->tree);
         diff->growth = find_growth(diff, &sums);
         if (sums.self.count)
             result = list_changes(diff, flags & PERFLET_REPORT_BY_TOTAL ? sums.total.items
@@ -204,7 +205,7 @@ int pfl_diff_compare(struct pfl_diff *diff)
 void pfl_diff_free(struct pfl_diff *diff)
 {
     pfl_pool_free(&diff->names);
-    pfl_branches_free(&diff->tree);
+    pfl_call_tree_free(&diff->tree);
     pfl_vector_free(&diff->by_branch);
     pfl_vector_free(&diff->changes);
 }

@@ -9,14 +9,14 @@
 struct pfl_change {
     const char *name;
     struct pfl_cost cost; /* its own, or its total with PERFLET_REPORT_BY_TOTAL */
-    struct pfl_verdict verdict;
+    struct pfl_change_verdict verdict;
 };
 
 /* Starts as all zeros but for `views`: the old and the new, both open. */
 struct pfl_diff {
     struct pfl_view *views;
     struct pfl_pool names;
-    struct pfl_branches tree;              /* of names; it weighs both runs together */
+    struct pfl_call_tree tree;             /* of names; it weighs both runs together */
     PFL_VECTOR(struct pfl_cost) by_branch; /* of the paths that end there */
 
     double interrupts[2]; /* their weight, which counts for no function */

@@ -130,11 +130,12 @@ static double weaker(double a, double b)
     return a * b <= 0 ? 0 : fabs(a) < fabs(b) ? a : b;
 }
 
-struct pfl_verdict pfl_noise_judge(const struct pfl_noise *noise, const struct pfl_cost *cost)
+struct pfl_change_verdict pfl_noise_judge(const struct pfl_noise *noise,
+                                          const struct pfl_cost *cost)
 {
     const double *whole = noise->whole.weight;
     double deviation = weight_deviation(noise, cost);
-    struct pfl_verdict verdict = {share_score(noise, cost), noise->bar * deviation, 0};
+    struct pfl_change_verdict verdict = {share_score(noise, cost), noise->bar * deviation, 0};
     if (verdict.score == 0)
         return verdict;
 
@@ -152,7 +153,7 @@ struct pfl_verdict pfl_noise_judge(const struct pfl_noise *noise, const struct p
     return verdict;
 }
 
-struct pfl_verdict pfl_noise_judge_whole(const struct pfl_noise *noise)
+struct pfl_change_verdict pfl_noise_judge_whole(const struct pfl_noise *noise)
 {
     const struct pfl_cost *whole = &noise->whole;
     double change = whole->weight[1] - whole->weight[0];
@@ -161,5 +162,5 @@ struct pfl_verdict pfl_noise_judge_whole(const struct pfl_noise *noise)
               (noise->is_steady ? STEADY_DRIFT : MACHINE_DRIFT) *
                   fmin(whole->weight[0], whole->weight[1]));
     bool is_real = fabs(change) > margin && !noise->shares_only;
-    return (struct pfl_verdict){change / margin * noise->bar, margin, is_real ? change : 0};
+    return (struct pfl_change_verdict){change / margin * noise->bar, margin, is_real ? change : 0};
 }

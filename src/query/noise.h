@@ -25,7 +25,7 @@ struct pfl_noise {
     double bar;     /* the standard deviations that a real change exceeds */
 };
 
-struct pfl_verdict {
+struct pfl_change_verdict {
     double score; /* in standard deviations; positive for growth */
     double noise; /* the change in weight that the bar stands for */
     double sure;  /* the change in weight, without what all code shares; 0 unless it is real */
@@ -37,9 +37,10 @@ void pfl_noise_learn(struct pfl_noise *noise, const struct pfl_cost *costs, size
 /* The more costs are judged, the further off the worst of them is by chance. */
 void pfl_noise_raise_bar(struct pfl_noise *noise, const struct pfl_cost *costs, size_t count);
 
-struct pfl_verdict pfl_noise_judge(const struct pfl_noise *noise, const struct pfl_cost *cost);
+struct pfl_change_verdict pfl_noise_judge(const struct pfl_noise *noise,
+                                          const struct pfl_cost *cost);
 
 /* Likewise for the whole, which has no share to go by and so gets a wide margin. */
-struct pfl_verdict pfl_noise_judge_whole(const struct pfl_noise *noise);
+struct pfl_change_verdict pfl_noise_judge_whole(const struct pfl_noise *noise);
 
 #endif

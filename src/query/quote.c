@@ -29,34 +29,19 @@ static bool is_no_character(const char *text)
     return strncmp(text, "\xef\xbf\xbe", 3) == 0 || strncmp(text, "\xef\xbf\xbf", 3) == 0;
 }
 
-static void write_quoted(FILE *stream, const char *text, bool is_json)
+void pfl_quote_xml(FILE *stream, const char *text)
 {
     while (*text) {
-        for (const char *end = text + perflet_text_plain_length(text); text < end; text++) {
-            if (!is_json && is_no_character(text))
-                break;
-            if (is_json && (*text == '"' || *text == '\\'))
-                fputc_unlocked('\\', stream);
-            if (*text == '<' || (!is_json && strchr(">&\"'", *text)))
-                fprintf(stream, is_json ? "\\u%04x" : "&#%d;", *text);
+        const char *end = text + perflet_text_plain_length(text);
+        for (; text < end && !is_no_character(text); text++) {
+            if (strchr("<>&\"'", *text))
+                fprintf(stream, "&#%d;", *text);
             else
                 fputc_unlocked(*text, stream);
         }
         if (*text)
-            fprintf(stream, is_json ? "\\\\x%02x" : "\\x%02x", (unsigned char)*text++);
+            fprintf(stream, "\\x%02x", (unsigned char)*text++);
     }
-}
-
-void pfl_quote_json(FILE *stream, const char *text)
-{
-    fputc('"', stream);
-    write_quoted(stream, text, true);
-    fputc('"', stream);
-}
-
-void pfl_quote_xml(FILE *stream, const char *text)
-{
-    write_quoted(stream, text, false);
 }
 
 /*

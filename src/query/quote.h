@@ -12,9 +12,6 @@
 /* The text itself if it is harmless, else a copy. NULL without memory. */
 const char *pfl_quote_plain(struct pfl_arena *arena, const char *text);
 
-/* As a JSON string, with its quotation marks, which is safe inside a script too. */
-void pfl_quote_json(FILE *stream, const char *text);
-
 /* As the text or the value of an XML or HTML element. */
 void pfl_quote_xml(FILE *stream, const char *text);
 

@@ -31,15 +31,15 @@ static bool find_under(const char *directories, const char *file, char path[PATH
     return false;
 }
 
-static bool is_newer(const struct stat *source, const char *root, const char *other)
+static bool is_newer(const struct stat *file, const char *root, const char *other)
 {
     char path[PATH_MAX];
     struct stat status;
     return snprintf(path, sizeof path, "%s%s", root, other) < PATH_MAX &&
-           stat(path, &status) == 0 && source->st_mtime > status.st_mtime;
+           stat(path, &status) == 0 && file->st_mtime > status.st_mtime;
 }
 
-static int split(struct pfl_listing *listing, const struct pfl_buffer *raw)
+static int split(struct pfl_source_file *source, const struct pfl_buffer *raw)
 {
     size_t column = 0;
     for (const uint8_t *at = raw->bytes; at < raw->bytes + raw->size; at++) {
@@ -47,29 +47,29 @@ static int split(struct pfl_listing *listing, const struct pfl_buffer *raw)
         if (*at == '\r' && at[1] == '\n')
             continue;
         if (spaces)
-            pfl_buffer_put(&listing->text, "    ", spaces);
+            pfl_buffer_put(&source->text, "    ", spaces);
         else
-            pfl_buffer_put(&listing->text, at, 1);
+            pfl_buffer_put(&source->text, at, 1);
         column = *at == '\n' ? 0 : column + PFL_MAX(spaces, 1);
     }
-    pfl_buffer_put(&listing->text, NULL, 1);
+    pfl_buffer_put(&source->text, NULL, 1);
 
-    char *rest = (char *)listing->text.bytes;
-    while (!listing->text.failed && rest && *rest)
-        if (!pfl_vector_push(&listing->lines, strsep(&rest, "\n")))
+    char *rest = (char *)source->text.bytes;
+    while (!source->text.failed && rest && *rest)
+        if (!pfl_vector_push(&source->lines, strsep(&rest, "\n")))
             return -ENOMEM;
-    return listing->text.failed ? -ENOMEM : 0;
+    return source->text.failed ? -ENOMEM : 0;
 }
 
-int pfl_listing_open(struct pfl_listing *listing, const struct pfl_view *view,
-                     const struct perflet_frame *frame)
+int pfl_source_file_open(struct pfl_source_file *source, const struct pfl_view *view,
+                         const struct perflet_frame *frame)
 {
     const struct perflet_profile *profile = view->profile;
     const char *root = pfl_profile_root(profile);
     const char *recording = pfl_profile_path(profile);
     char path[PATH_MAX];
     struct stat status;
-    *listing = (struct pfl_listing){0};
+    *source = (struct pfl_source_file){0};
     if (!frame->file || (view->options.flags & PERFLET_REPORT_NO_SOURCE))
         return 0;
     if (!find_under(view->options.source_directories, frame->file, path, &status) &&
@@ -77,19 +77,19 @@ int pfl_listing_open(struct pfl_listing *listing, const struct pfl_view *view,
              PATH_MAX ||
          !is_source(path, &status)))
         return 0;
-    listing->is_stale =
+    source->is_stale =
         is_newer(&status, root, frame->binary) || (recording && is_newer(&status, "", recording));
 
     struct pfl_buffer raw = {0};
     int result = pfl_file_read(path, &raw);
     if (result == 0)
-        result = split(listing, &raw);
+        result = split(source, &raw);
     pfl_buffer_free(&raw);
     return result == -ENOMEM ? result : 0;
 }
 
-void pfl_listing_free(struct pfl_listing *listing)
+void pfl_source_file_free(struct pfl_source_file *source)
 {
-    pfl_buffer_free(&listing->text);
-    pfl_vector_free(&listing->lines);
+    pfl_buffer_free(&source->text);
+    pfl_vector_free(&source->lines);
 }

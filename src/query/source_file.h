@@ -5,21 +5,28 @@
 #include "query/view.h"
 
 /* All zeros is that of a file which was not found. */
-struct pfl_listing {
+struct pfl_source_file {
     struct pfl_buffer text;
     PFL_VECTOR(const char *) lines; /* with spaces for tabs, and without their ends */
     bool is_stale;                  /* it changed after its code was built or recorded */
 };
 
 /* Looks for the file where the view's options say. Returns 0, found or not, or -ENOMEM. */
-int pfl_listing_open(struct pfl_listing *listing, const struct pfl_view *view,
-                     const struct perflet_frame *frame);
-void pfl_listing_free(struct pfl_listing *listing);
+int pfl_source_file_open(struct pfl_source_file *source, const struct pfl_view *view,
+                         const struct perflet_frame *frame);
+void pfl_source_file_free(struct pfl_source_file *source);
 
 /* Lines count from 1. NULL if there is no such line. */
-static inline const char *pfl_listing_line(const struct pfl_listing *listing, uint64_t number)
+static inline const char *pfl_source_file_line(const struct pfl_source_file *source,
+                                               uint64_t number)
 {
-    return number - 1 < listing->lines.count ? listing->lines.items[number - 1] : NULL;
+    return number - 1 < source->lines.count ? source->lines.items[number - 1] : NULL;
 }
+
+/* The former names, until text/assembly.c has the new ones. */
+#define pfl_listing pfl_source_file
+#define pfl_listing_open pfl_source_file_open
+#define pfl_listing_free pfl_source_file_free
+#define pfl_listing_line pfl_source_file_line
 
 #endif

@@ -7,7 +7,7 @@ enum {
     MOST_MARKS = 4, /* in one path */
 };
 
-struct pfl_span {
+struct pfl_site_range {
     uint32_t first, count;
 };
 
@@ -67,7 +67,7 @@ void pfl_view_free(struct pfl_view *view)
     free(view->room);
     free(view->spans);
     free(view->passes);
-    pfl_branches_free(&view->merged);
+    pfl_call_tree_free(&view->merged);
     pfl_map_free(&view->text_sites);
     pfl_vector_free(&view->sites);
     pfl_labels_free(&view->labels);
@@ -78,14 +78,15 @@ void pfl_view_free(struct pfl_view *view)
 static int add_sites(struct pfl_view *view, uint32_t location)
 {
     bool with_inlined = !(view->profile->flags & PERFLET_PROFILE_NO_INLINE);
-    struct pfl_span *span = &view->spans[location];
+    struct pfl_site_range *span = &view->spans[location];
     span->first = (uint32_t)view->sites.count;
     for (const struct perflet_frame *frame = view->profile->locations.items[location].frame; frame;
          frame = frame->inlined_into) {
         if (!with_inlined && frame->inlined_into)
             continue;
         int label = pfl_labels_of_frame(&view->labels, frame);
-        if (label < 0 || !pfl_vector_push(&view->sites, (struct pfl_site){(uint32_t)label, frame}))
+        if (label < 0 ||
+            !pfl_vector_push(&view->sites, (struct pfl_view_site){(uint32_t)label, frame}))
             return -ENOMEM;
         span->count++;
     }
@@ -104,7 +105,7 @@ static bool put_text(struct pfl_view *view, size_t at, enum pfl_label_kind kind,
     if (label < 0)
         return false;
     if (!pfl_map_get(&view->text_sites, (uint64_t)label) &&
-        (!pfl_vector_push(&view->sites, (struct pfl_site){.label = (uint32_t)label}) ||
+        (!pfl_vector_push(&view->sites, (struct pfl_view_site){.label = (uint32_t)label}) ||
          !pfl_map_set(&view->text_sites, (uint64_t)label, view->sites.count)))
         return false;
     put_site(view, at, (uint32_t)pfl_map_get(&view->text_sites, (uint64_t)label) - 1);
@@ -126,7 +127,7 @@ static bool trace(struct pfl_view *view, struct pfl_path *path)
 
     size_t exact_from = 0;
     for (uint32_t node = key->node, depth = 0; node; node = nodes[node - 1].parent) {
-        const struct pfl_span *span = &view->spans[nodes[node - 1].location];
+        const struct pfl_site_range *span = &view->spans[nodes[node - 1].location];
         if (!span->count && add_sites(view, nodes[node - 1].location) < 0)
             return false;
         exact_from = depth++ == key->exact_depth ? at : exact_from;
@@ -147,8 +148,8 @@ static bool trace(struct pfl_view *view, struct pfl_path *path)
 
 static bool merge_small_calls(struct pfl_view *view, struct pfl_path *path)
 {
-    struct pfl_branches *tree = &view->merged;
-    if (pfl_branches_add(tree, path->labels, path->length, false, 0) < 0)
+    struct pfl_call_tree *tree = &view->merged;
+    if (pfl_call_tree_add(tree, path->labels, path->length, false, 0) < 0)
         return false;
     uint64_t least = pfl_view_least(view);
     for (size_t i = 0; i < path->length; i++) {
@@ -190,14 +191,14 @@ int pfl_view_next(struct pfl_view *view)
     return 0;
 }
 
-int pfl_view_grow(struct pfl_view *view, struct pfl_branches *tree, bool backwards)
+int pfl_view_grow(struct pfl_view *view, struct pfl_call_tree *tree, bool backwards)
 {
     const struct pfl_path *path = &view->path;
     int result;
     while ((result = pfl_view_next(view)) > 0)
-        if (pfl_branches_add(tree, path->labels, path->length, backwards, path->weight) < 0)
+        if (pfl_call_tree_add(tree, path->labels, path->length, backwards, path->weight) < 0)
             return -ENOMEM;
-    pfl_branches_sum(tree);
+    pfl_call_tree_sum(tree);
     return result;
 }
 

@@ -23,7 +23,7 @@ enum pfl_view_flag {
 
 /* A label at one address. The inlined calls at an address have consecutive ones, innermost first.
  */
-struct pfl_site {
+struct pfl_view_site {
     uint32_t label;
     const struct perflet_frame *frame; /* NULL if it is no code */
 };
@@ -53,10 +53,10 @@ struct pfl_view {
     const char *function; /* the name that the one in the options stands for, or NULL */
 
     struct pfl_labels labels;
-    PFL_VECTOR(struct pfl_site) sites;
-    struct pfl_span *spans;     /* of sites, by location */
-    struct pfl_map text_sites;  /* by label, to the site + 1 */
-    struct pfl_branches merged; /* with PFL_VIEW_MERGE: all paths, to know their shares */
+    PFL_VECTOR(struct pfl_view_site) sites;
+    struct pfl_site_range *spans; /* of sites, by location */
+    struct pfl_map text_sites;    /* by label, to the site + 1 */
+    struct pfl_call_tree merged;  /* with PFL_VIEW_MERGE: all paths, to know their shares */
 
     size_t next_stack;
     struct pfl_path path;
@@ -76,7 +76,7 @@ int pfl_view_visit(struct pfl_view *view, size_t stack);
 bool pfl_view_shows(const struct pfl_view *view, size_t stack);
 
 /* Adds each path's labels and weight to a tree, and sums that. Returns 0 or -ENOMEM. */
-int pfl_view_grow(struct pfl_view *view, struct pfl_branches *tree, bool backwards);
+int pfl_view_grow(struct pfl_view *view, struct pfl_call_tree *tree, bool backwards);
 
 static inline const struct pfl_label *pfl_view_label(const struct pfl_view *view, uint32_t label)
 {

@@ -1,6 +1,6 @@
 #include "format/flame/graph.h"
 
-#include "format/json.h"
+#include "format/json_writer.h"
 #include "format/page/assets.h"
 
 enum {
@@ -12,7 +12,7 @@ enum {
     MOST_BOXES = 6000,
 };
 
-uint64_t pfl_flame_least(const struct pfl_branches *tree)
+uint64_t pfl_flame_least(const struct pfl_call_tree *tree)
 {
     uint64_t whole = tree->list.count ? tree->list.items[0].total : 0;
     for (uint64_t least = whole / FINEST + 1;; least += least / 4 + 1) {
@@ -52,9 +52,9 @@ static void write_box(FILE *stream, const struct pfl_flame *flame, uint32_t bran
     double whole = (double)flame->tree->list.items[0].total;
     flame->describe(flame->context, branch, &box);
     fputs("<svg x=\"", stream);
-    pfl_json_decimal(stream, 0, 100 * (double)start / whole);
+    pfl_write_decimal(stream, 100 * (double)start / whole);
     fputs("%\" width=\"", stream);
-    pfl_json_decimal(stream, 0, 100 * (double)flame->tree->list.items[branch].total / whole);
+    pfl_write_decimal(stream, 100 * (double)flame->tree->list.items[branch].total / whole);
     fprintf(stream, "%%\" y=\"%zu\" height=\"%d\"><title>", y, ROW);
     pfl_quote_xml(stream, box.name);
     fputc('\n', stream);
@@ -69,13 +69,13 @@ static void write_box(FILE *stream, const struct pfl_flame *flame, uint32_t bran
 
 int pfl_flame_write(FILE *stream, const struct pfl_flame *flame)
 {
-    const struct pfl_branches *tree = flame->tree;
+    const struct pfl_call_tree *tree = flame->tree;
     size_t lines = 0;
     while (lines < PFL_COUNT(flame->lines) && flame->lines[lines])
         lines++;
     size_t depth = 0;
     size_t rows = 0;
-    for (uint32_t at = 0; (at = pfl_branches_next(tree, at, &depth));)
+    for (uint32_t at = 0; (at = pfl_call_tree_next(tree, at, &depth));)
         rows = PFL_MAX(rows, depth);
     uint64_t *starts = calloc(rows + 2, sizeof *starts); /* of the next box in each row */
     if (!starts)
@@ -84,7 +84,7 @@ int pfl_flame_write(FILE *stream, const struct pfl_flame *flame)
     size_t top = 2 * MARGIN + lines * LINE;
     write_top(stream, flame, lines, top + rows * ROW + MARGIN);
     depth = 0;
-    for (uint32_t at = 0; (at = pfl_branches_next(tree, at, &depth));) {
+    for (uint32_t at = 0; (at = pfl_call_tree_next(tree, at, &depth));) {
         write_box(stream, flame, at, starts[depth], top + (depth - 1) * ROW);
         starts[depth + 1] = starts[depth];
         starts[depth] += tree->list.items[at].total;

@@ -13,14 +13,14 @@ struct pfl_flame_box {
 };
 
 struct pfl_flame {
-    const struct pfl_branches *tree;
+    const struct pfl_call_tree *tree;
     const char *lines[4]; /* above the graph: a title and what follows it, up to a NULL */
     void (*describe)(const void *context, uint32_t branch, struct pfl_flame_box *box);
     const void *context;
 };
 
 /* The least weight of a box, such that a browser copes with their number. The tree is summed. */
-uint64_t pfl_flame_least(const struct pfl_branches *tree);
+uint64_t pfl_flame_least(const struct pfl_call_tree *tree);
 
 /* The roots are at the top. Returns 0 or -ENOMEM. */
 int pfl_flame_write(FILE *stream, const struct pfl_flame *flame);

@@ -16,7 +16,7 @@ static const uint32_t shades[PFL_LABEL_KINDS][3] = {
 
 struct drawing {
     const struct pfl_view *view;
-    struct pfl_branches tree;
+    struct pfl_call_tree tree;
 };
 
 static void describe(const void *context, uint32_t number, struct pfl_flame_box *box)
@@ -51,10 +51,10 @@ int pfl_write_svg(struct pfl_view *view)
     int result = pfl_view_grow(view, &drawing.tree, view->options.flags & PERFLET_REPORT_CALLERS);
     uint32_t *ranks = result == 0 ? pfl_labels_rank(&view->labels) : NULL;
     uint64_t least = pfl_flame_least(&drawing.tree);
-    result = ranks ? pfl_branches_link(&drawing.tree, least, ranks) : -ENOMEM;
+    result = ranks ? pfl_call_tree_link(&drawing.tree, least, ranks) : -ENOMEM;
     if (result == 0)
         result = pfl_flame_write(view->stream, &flame);
     free(ranks);
-    pfl_branches_free(&drawing.tree);
+    pfl_call_tree_free(&drawing.tree);
     return result;
 }

@@ -55,6 +55,6 @@ int pfl_write_html(struct pfl_view *view)
     pfl_pool_free(&page.frames);
     pfl_pool_free(&page.files);
     pfl_vector_free(&page.users);
-    pfl_branches_free(&page.tree);
+    pfl_call_tree_free(&page.tree);
     return result;
 }

@@ -16,7 +16,7 @@ struct packer {
     PFL_VECTOR(uint32_t) keys;
 };
 
-static int add_frame(struct pfl_page *page, const struct pfl_site *site)
+static int add_frame(struct pfl_page *page, const struct pfl_view_site *site)
 {
     const struct perflet_frame *source = site->frame;
     struct pfl_page_frame frame = {.label = site->label,
@@ -47,7 +47,7 @@ static int add_stack(struct packer *packer)
     for (size_t i = 0; packer->frame_of_site.items && i < path->length; i++)
         packer->keys.items[i] = packer->frame_of_site.items[path->sites[i]];
     int node =
-        pfl_branches_add(&page->tree, packer->keys.items, path->length, false, path->samples);
+        pfl_call_tree_add(&page->tree, packer->keys.items, path->length, false, path->samples);
     if (node < 0)
         return node;
 
@@ -75,7 +75,7 @@ static void put_tree(struct packer *packer, struct pfl_buffer *out)
     }
     size_t depth = 0;
     size_t last_depth = 0;
-    for (uint32_t at = 0, number = 1; (at = pfl_branches_next(&page->tree, at, &depth));) {
+    for (uint32_t at = 0, number = 1; (at = pfl_call_tree_next(&page->tree, at, &depth));) {
         pfl_buffer_uleb(out, last_depth + 1 - depth);
         pfl_buffer_uleb(out, page->tree.list.items[at].key);
         packer->node_numbers[at] = number++;
@@ -132,11 +132,11 @@ static int pack(struct packer *packer, struct pfl_buffer *out)
     int result;
     while ((result = pfl_view_next(page->view)) > 0 && (result = add_stack(packer)) == 0)
         ;
-    pfl_branches_sum(&page->tree);
+    pfl_call_tree_sum(&page->tree);
     packer->stack_numbers = calloc(page->view->profile->tallies.count + 1, sizeof(uint32_t));
     packer->node_numbers = calloc(page->tree.list.count + 1, sizeof(uint32_t));
     if (result < 0 || !packer->stack_numbers || !packer->node_numbers ||
-        pfl_branches_link(&page->tree, 0, NULL) < 0 ||
+        pfl_call_tree_link(&page->tree, 0, NULL) < 0 ||
         pfl_tracks_collect(page->view, &page->tracks) < 0)
         return -ENOMEM;
 

@@ -27,7 +27,7 @@ struct pfl_page {
     struct pfl_pool frames;
     struct pfl_pool files;                          /* their names */
     PFL_VECTOR(const struct perflet_frame *) users; /* for each file, a frame in it */
-    struct pfl_branches tree;                       /* of frames; weighs samples */
+    struct pfl_call_tree tree;                      /* of frames; weighs samples */
     size_t stack_count;
 };
 

@@ -9,66 +9,68 @@ enum {
     LONGEST_LINE = 240,
 };
 
-static void write_measures(const struct pfl_view *view, FILE *stream)
+static void write_measures(const struct pfl_view *view, struct pfl_json *json)
 {
     const struct perflet_profile *profile = view->profile;
-    fputs(",\"waitEvents\":[", stream);
+    pfl_json_open(json, "waitEvents", '[');
     for (size_t i = 0; i < profile->summaries.count; i++)
-        fprintf(stream, "%s%d", pfl_json_comma(i),
-                pfl_is_off_cpu(profile->summaries.items[i].event));
-    fputs("],\"measures\":[", stream);
-    size_t count = 0;
+        pfl_json_number(json, NULL, pfl_is_off_cpu(profile->summaries.items[i].event));
+    pfl_json_close(json, "]");
+    pfl_json_open(json, "measures", '[');
     pfl_vector_each (measure, &view->measures) {
         if (!measure->samples && measure != view->measure)
             continue;
-        fprintf(stream, "%s{\"perSample\":[", pfl_json_comma(count++));
+        pfl_json_open(json, NULL, '{');
+        pfl_json_open(json, "perSample", '[');
         for (size_t i = 0; i < profile->summaries.count; i++) {
             struct pfl_weighing weighing = measure->by_event[i];
-            fprintf(stream, "%s%" PRId64, pfl_json_comma(i),
-                    weighing.is_shown ? (int64_t)weighing.per_sample : -1);
+            pfl_json_signed(json, NULL, weighing.is_shown ? (int64_t)weighing.per_sample : -1);
         }
-        fputc(']', stream);
-        pfl_json_text(stream, "name", measure->name);
-        pfl_json_truth(stream, "isTime", measure->is_time);
-        pfl_json_truth(stream, "hasWaits", measure->has_waits);
-        pfl_json_truth(stream, "isUserOnly", measure->event->attr->exclude_kernel);
-        fputc('}', stream);
+        pfl_json_close(json, "]");
+        pfl_json_text(json, "name", measure->name);
+        pfl_json_truth(json, "isTime", measure->is_time);
+        pfl_json_truth(json, "hasWaits", measure->has_waits);
+        pfl_json_truth(json, "isUserOnly", measure->event->attr->exclude_kernel);
+        pfl_json_close(json, "}");
     }
-    fputc(']', stream);
+    pfl_json_close(json, "]");
 }
 
-static void write_functions(const struct pfl_view *view, FILE *stream)
+static void write_functions(const struct pfl_view *view, struct pfl_json *json)
 {
-    fputs(",\"functions\":[", stream);
+    pfl_json_open(json, "functions", '[');
     for (uint32_t i = 0; i < view->labels.list.count; i++) {
         const struct pfl_label *label = pfl_view_label(view, i);
-        fprintf(stream, "%s{\"kind\":%d", pfl_json_comma(i), (int)label->kind);
-        pfl_json_text(stream, "name", label->text);
-        pfl_json_text(stream, "binary", label->binary);
-        pfl_json_truth(stream, "isInlined", label->always_inlined);
-        fputc('}', stream);
+        pfl_json_open(json, NULL, '{');
+        pfl_json_number(json, "kind", label->kind);
+        pfl_json_text(json, "name", label->text);
+        pfl_json_text(json, "binary", label->binary);
+        pfl_json_truth(json, "isInlined", label->always_inlined);
+        pfl_json_close(json, "}");
     }
-    fputc(']', stream);
+    pfl_json_close(json, "]");
 }
 
-static void write_timeline(const struct pfl_page *page, FILE *stream)
+static void write_timeline(const struct pfl_page *page, struct pfl_json *json)
 {
     const struct perflet_profile *profile = page->view->profile;
-    pfl_json_number(stream, "from", profile->from / 1000);
-    pfl_json_number(stream, "until", PFL_MIN(profile->until, profile->duration) / 1000);
-    fputs(",\"threads\":[", stream);
+    pfl_json_number(json, "from", profile->from / 1000);
+    pfl_json_number(json, "until", PFL_MIN(profile->until, profile->duration) / 1000);
+    pfl_json_open(json, "threads", '[');
     for (size_t i = 0; i < page->tracks.count; i++) {
         const struct pfl_track *track = &page->tracks.items[i];
-        fprintf(stream, "%s{\"samples\":%zu", pfl_json_comma(i), track->moments.count);
-        pfl_json_number(stream, "pid", track->pid);
-        pfl_json_number(stream, "tid", track->tid);
-        pfl_json_text(stream, "name", track->comm);
-        fputc('}', stream);
+        pfl_json_open(json, NULL, '{');
+        pfl_json_number(json, "samples", track->moments.count);
+        pfl_json_number(json, "pid", track->pid);
+        pfl_json_number(json, "tid", track->tid);
+        pfl_json_text(json, "name", track->comm);
+        pfl_json_close(json, "}");
     }
-    fputs("],\"losses\":[", stream);
+    pfl_json_close(json, "]");
+    pfl_json_open(json, "losses", '[');
     for (size_t i = 0; i < profile->losses.count; i++)
-        fprintf(stream, "%s%" PRIu64, pfl_json_comma(i), profile->losses.items[i].time / 1000);
-    fputc(']', stream);
+        pfl_json_number(json, NULL, profile->losses.items[i].time / 1000);
+    pfl_json_close(json, "]");
 }
 
 struct excerpt {
@@ -87,7 +89,7 @@ static int compare_excerpts(const void *left, const void *right)
 /* The page gets each line that a stack passes through, and those around the hot ones. */
 static int choose_excerpts(const struct pfl_page *page, excerpt_list *excerpts)
 {
-    const struct pfl_branches *tree = &page->tree;
+    const struct pfl_call_tree *tree = &page->tree;
     uint64_t *samples = calloc(page->frames.entries.count + 1, sizeof *samples);
     bool fits = samples && pfl_vector_reserve(excerpts, page->frames.entries.count);
     for (size_t i = 1; fits && i < tree->list.count; i++)
@@ -105,54 +107,58 @@ static int choose_excerpts(const struct pfl_page *page, excerpt_list *excerpts)
     return fits ? 0 : -ENOMEM;
 }
 
-static void write_lines(FILE *stream, const struct pfl_listing *listing, struct excerpt excerpt,
-                        uint32_t *written)
+static void write_lines(struct pfl_json *json, const struct pfl_source_file *source,
+                        struct excerpt excerpt, uint32_t *written)
 {
     for (uint32_t number = PFL_MAX(excerpt.first, *written + 1);
-         number <= excerpt.last && pfl_listing_line(listing, number); number++) {
+         number <= excerpt.last && pfl_source_file_line(source, number); number++) {
         char line[LONGEST_LINE];
-        snprintf(line, sizeof line, "%s", pfl_listing_line(listing, number));
-        fprintf(stream, "%s\"%" PRIu32 "\":", pfl_json_comma(*written), number);
-        pfl_quote_json(stream, line);
+        snprintf(line, sizeof line, "%s", pfl_source_file_line(source, number));
+        char key[12];
+        snprintf(key, sizeof key, "%" PRIu32, number);
+        pfl_json_text(json, key, line);
         *written = number;
     }
 }
 
-static int write_files(const struct pfl_page *page, FILE *stream)
+static int write_files(const struct pfl_page *page, struct pfl_json *json)
 {
     excerpt_list excerpts = {0};
     int result = choose_excerpts(page, &excerpts);
     size_t next = 0;
-    fputs(",\"files\":[", stream);
+    pfl_json_open(json, "files", '[');
     for (size_t i = 0; result == 0 && i < page->users.count; i++) {
-        struct pfl_listing listing;
+        struct pfl_source_file source;
         uint32_t written = 0;
-        result = pfl_listing_open(&listing, page->view, page->users.items[i]);
-        fprintf(stream, "%s{\"lines\":{", pfl_json_comma(i));
+        result = pfl_source_file_open(&source, page->view, page->users.items[i]);
+        pfl_json_open(json, NULL, '{');
+        pfl_json_open(json, "lines", '{');
         for (; next < excerpts.count && excerpts.items[next].file == i + 1; next++)
-            write_lines(stream, &listing, excerpts.items[next], &written);
-        fputc('}', stream);
-        pfl_json_text(stream, "path", page->users.items[i]->file);
-        pfl_json_truth(stream, "isStale", listing.is_stale);
-        fputc('}', stream);
-        pfl_listing_free(&listing);
+            write_lines(json, &source, excerpts.items[next], &written);
+        pfl_json_close(json, "}");
+        pfl_json_text(json, "path", page->users.items[i]->file);
+        pfl_json_truth(json, "isStale", source.is_stale);
+        pfl_json_close(json, "}");
+        pfl_source_file_free(&source);
     }
-    fputc(']', stream);
+    pfl_json_close(json, "]");
     pfl_vector_free(&excerpts);
     return result;
 }
 
 int pfl_page_write_tables(const struct pfl_page *page, FILE *stream)
 {
-    fprintf(stream, "{\"frameCount\":%zu", page->frames.entries.count);
-    pfl_json_number(stream, "nodeCount", PFL_MAX(page->tree.list.count, 1));
-    pfl_json_number(stream, "stackCount", page->stack_count);
-    pfl_json_text(stream, "title", pfl_heading_title(page->view));
-    pfl_json_summary(stream, page->view);
-    write_measures(page->view, stream);
-    write_functions(page->view, stream);
-    write_timeline(page, stream);
-    int result = write_files(page, stream);
-    fputc('}', stream);
+    struct pfl_json *json = &(struct pfl_json){.stream = stream};
+    pfl_json_open(json, NULL, '{');
+    pfl_json_number(json, "frameCount", page->frames.entries.count);
+    pfl_json_number(json, "nodeCount", PFL_MAX(page->tree.list.count, 1));
+    pfl_json_number(json, "stackCount", page->stack_count);
+    pfl_json_text(json, "title", pfl_heading_title(page->view));
+    pfl_json_summary(json, page->view);
+    write_measures(page->view, json);
+    write_functions(page->view, json);
+    write_timeline(page, json);
+    int result = write_files(page, json);
+    pfl_json_close(json, "}");
     return result;
 }

@@ -10,11 +10,11 @@ enum {
     LONGEST_GAP = 6, /* that is shown rather than left out */
 };
 
-static void write_line(const struct pfl_annotation *annotation, const struct pfl_listing *listing,
-                       struct pfl_spot spot)
+static void write_line(const struct pfl_annotation *annotation,
+                       const struct pfl_source_file *source, struct pfl_spot spot)
 {
     char margin[32];
-    const char *text = pfl_listing_line(listing, spot.position);
+    const char *text = pfl_source_file_line(source, spot.position);
     snprintf(margin, sizeof margin, "%6" PRIu64 "%s", spot.position, text && *text ? "  " : "");
     pfl_annotation_write_row(annotation, spot, spot.position ? margin : "     ?  ",
                              text            ? text
@@ -23,14 +23,15 @@ static void write_line(const struct pfl_annotation *annotation, const struct pfl
 }
 
 static void write_context(const struct pfl_annotation *annotation,
-                          const struct pfl_listing *listing, uint64_t first, uint64_t last)
+                          const struct pfl_source_file *source, uint64_t first, uint64_t last)
 {
-    for (uint64_t line = first; line <= last && pfl_listing_line(listing, line); line++)
-        write_line(annotation, listing, (struct pfl_spot){.position = line});
+    for (uint64_t line = first; line <= last && pfl_source_file_line(source, line); line++)
+        write_line(annotation, source, (struct pfl_spot){.position = line});
 }
 
-static void write_lines(const struct pfl_annotation *annotation, const struct pfl_listing *listing,
-                        const struct pfl_spot *spot, const struct pfl_spot *end)
+static void write_lines(const struct pfl_annotation *annotation,
+                        const struct pfl_source_file *source, const struct pfl_spot *spot,
+                        const struct pfl_spot *end)
 {
     double least = annotation->view->options.least_percent * (double)annotation->total / 100;
     uint64_t last = 0; /* the last line with a share */
@@ -40,33 +41,33 @@ static void write_lines(const struct pfl_annotation *annotation, const struct pf
         uint64_t from = spot->position - PFL_MIN(CONTEXT, spot->position);
         if (last && spot->position - last <= 2 * CONTEXT + LONGEST_GAP) {
             from = last + 1;
-        } else if (last && listing->lines.count) {
-            write_context(annotation, listing, last + 1, last + CONTEXT);
+        } else if (last && source->lines.count) {
+            write_context(annotation, source, last + 1, last + CONTEXT);
             pfl_annotation_write_row(annotation, (struct pfl_spot){0}, "   ...", "");
         }
         if (spot->position)
-            write_context(annotation, listing, PFL_MAX(from, 1), spot->position - 1);
-        write_line(annotation, listing, *spot);
+            write_context(annotation, source, PFL_MAX(from, 1), spot->position - 1);
+        write_line(annotation, source, *spot);
         last = spot->position;
     }
     if (last)
-        write_context(annotation, listing, last + 1, last + CONTEXT);
+        write_context(annotation, source, last + 1, last + CONTEXT);
 }
 
 static int write_file(const struct pfl_annotation *annotation, const struct pfl_spot *first,
                       const struct pfl_spot *end)
 {
-    struct pfl_listing listing;
-    int result = pfl_listing_open(&listing, annotation->view, first->frame);
+    struct pfl_source_file source;
+    int result = pfl_source_file_open(&source, annotation->view, first->frame);
     pfl_annotation_write_title(annotation, "  Line  ", *first->place ? first->place : "(no file)");
-    write_lines(annotation, &listing, first, end);
-    if (listing.is_stale)
+    write_lines(annotation, &source, first, end);
+    if (source.is_stale)
         pfl_heading_write_wrapped(annotation->view, "Note:",
                                   "this file is newer than the code, so its lines may have moved");
-    if (!listing.lines.count && *first->place)
+    if (!source.lines.count && *first->place)
         pfl_heading_write_wrapped(annotation->view, "Note:",
                                   "this file was not found; say where it is with --source-dir");
-    pfl_listing_free(&listing);
+    pfl_source_file_free(&source);
     return result;
 }
 

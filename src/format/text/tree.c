@@ -9,7 +9,7 @@ enum {
 };
 
 /* Each stack counts once: from the outermost call of the function down, or the innermost up. */
-static int grow_from_function(struct pfl_view *view, struct pfl_branches *tree, bool upwards)
+static int grow_from_function(struct pfl_view *view, struct pfl_call_tree *tree, bool upwards)
 {
     const struct pfl_path *path = &view->path;
     int result;
@@ -19,13 +19,13 @@ static int grow_from_function(struct pfl_view *view, struct pfl_branches *tree, 
             const struct pfl_label *label = pfl_view_label(view, path->labels[at]);
             if (!label->frame || strcmp(label->text, view->function) != 0)
                 continue;
-            if (pfl_branches_add(tree, path->labels + (upwards ? 0 : at), path->length - skipped,
-                                 upwards, path->weight) < 0)
+            if (pfl_call_tree_add(tree, path->labels + (upwards ? 0 : at), path->length - skipped,
+                                  upwards, path->weight) < 0)
                 return -ENOMEM;
             break;
         }
     }
-    pfl_branches_sum(tree);
+    pfl_call_tree_sum(tree);
     return result;
 }
 
@@ -63,12 +63,12 @@ static int write_branch(struct pfl_view *view, const struct pfl_branch *branch, 
 }
 
 /* Each level is indented by one column, which has a bar while a sibling is still to come. */
-static int write_branches(struct pfl_view *view, const struct pfl_branches *tree)
+static int write_branches(struct pfl_view *view, const struct pfl_call_tree *tree)
 {
     char *margin = calloc(view->room_size + 1, 1);
     int result = margin ? 0 : -ENOMEM;
     size_t depth = 0;
-    for (uint32_t at = 0; result == 0 && (at = pfl_branches_next(tree, at, &depth));) {
+    for (uint32_t at = 0; result == 0 && (at = pfl_call_tree_next(tree, at, &depth));) {
         const struct pfl_branch *branch = &tree->list.items[at];
         result = write_branch(view, branch, margin, depth - 1);
         margin[depth - 1] = branch->next_sibling && branch->parent ? '|' : ' ';
@@ -80,11 +80,11 @@ static int write_branches(struct pfl_view *view, const struct pfl_branches *tree
 int pfl_write_tree(struct pfl_view *view)
 {
     bool upwards = view->options.flags & PERFLET_REPORT_CALLERS;
-    struct pfl_branches tree = {0};
+    struct pfl_call_tree tree = {0};
     int result = view->function ? grow_from_function(view, &tree, upwards)
                                 : pfl_view_grow(view, &tree, upwards);
     if (result == 0)
-        result = pfl_branches_link(&tree, pfl_view_least(view), NULL);
+        result = pfl_call_tree_link(&tree, pfl_view_least(view), NULL);
     if (result == 0) {
         pfl_heading_write(view);
         int used = fprintf(view->stream, "\n%7s %7s%*s  ", "Total", "Self",
@@ -94,6 +94,6 @@ int pfl_write_tree(struct pfl_view *view)
                             upwards ? "Function, then its callers" : "Function, then its callees");
         result = write_branches(view, &tree);
     }
-    pfl_branches_free(&tree);
+    pfl_call_tree_free(&tree);
     return result;
 }
