@@ -2,6 +2,7 @@
 #include "machine.h"
 #include "recording.h"
 
+#include "event/parse.h"
 #include "ring/plan.h"
 
 #include <perflet/perflet.h>

@@ -6,21 +6,22 @@
 struct pfl_held {
     struct pfl_list by_age;
     struct pfl_list in_queue; /* its thread's waiting samples, or the ready ones */
-    struct thread *thread;
+    struct stitched_thread *thread;
     const struct pfl_held *answer; /* of a ready sample */
     uint64_t cookie;
     size_t size;
     uint64_t words[];
 };
 
-struct thread {
+struct stitched_thread {
     uint32_t tid;
     struct pfl_list waiting;     /* they all have one cookie */
     struct pfl_held *last_chain; /* a sample can come after its answer */
 };
 
 enum {
-    OVERHEAD = sizeof(struct pfl_held) + sizeof(struct thread) + 4 * sizeof(struct pfl_map_slot),
+    OVERHEAD =
+        sizeof(struct pfl_held) + sizeof(struct stitched_thread) + 4 * sizeof(struct pfl_map_slot),
 };
 
 void pfl_stitcher_init(struct pfl_stitcher *stitcher, struct pfl_demux *demux, size_t most_bytes,
@@ -51,14 +52,14 @@ static void make_ready(struct pfl_stitcher *stitcher, struct pfl_held *sample,
     sample->answer = answer;
 }
 
-static void release_waiting(struct pfl_stitcher *stitcher, struct thread *thread,
+static void release_waiting(struct pfl_stitcher *stitcher, struct stitched_thread *thread,
                             const struct pfl_held *answer)
 {
     while (!pfl_list_is_empty(&thread->waiting))
         make_ready(stitcher, pfl_list_first(&thread->waiting, struct pfl_held, in_queue), answer);
 }
 
-static void drop_chain(struct pfl_stitcher *stitcher, struct thread *thread)
+static void drop_chain(struct pfl_stitcher *stitcher, struct stitched_thread *thread)
 {
     if (thread->last_chain)
         stop_holding(stitcher, thread->last_chain);
@@ -66,7 +67,7 @@ static void drop_chain(struct pfl_stitcher *stitcher, struct thread *thread)
     thread->last_chain = NULL;
 }
 
-static void forget_if_idle(struct pfl_stitcher *stitcher, struct thread *thread)
+static void forget_if_idle(struct pfl_stitcher *stitcher, struct stitched_thread *thread)
 {
     if (!thread->last_chain && pfl_list_is_empty(&thread->waiting)) {
         pfl_map_remove(&stitcher->threads, thread->tid);
@@ -77,7 +78,7 @@ static void forget_if_idle(struct pfl_stitcher *stitcher, struct thread *thread)
 static void evict_oldest(struct pfl_stitcher *stitcher)
 {
     struct pfl_held *oldest = pfl_list_first(&stitcher->by_age, struct pfl_held, by_age);
-    struct thread *thread = oldest->thread;
+    struct stitched_thread *thread = oldest->thread;
     if (oldest == thread->last_chain)
         drop_chain(stitcher, thread);
     else
@@ -111,8 +112,8 @@ static struct pfl_held *hold(struct pfl_stitcher *stitcher, uint32_t tid, uint64
     while (stitcher->bytes && stitcher->bytes + size + OVERHEAD > stitcher->most_bytes)
         evict_oldest(stitcher);
 
-    struct thread *thread = pfl_map_get_pointer(&stitcher->threads, tid);
-    struct thread *added = thread ? NULL : calloc(1, sizeof *added);
+    struct stitched_thread *thread = pfl_map_get_pointer(&stitcher->threads, tid);
+    struct stitched_thread *added = thread ? NULL : calloc(1, sizeof *added);
     struct pfl_held *held = malloc(sizeof *held + size);
     if (!held || (!thread && (!added || !pfl_map_set_pointer(&stitcher->threads, tid, added)))) {
         free(added);
@@ -182,9 +183,9 @@ int pfl_stitcher_add(struct pfl_stitcher *stitcher, const struct perflet_record 
     if (record->type == PERFLET_RECORD_CALLCHAIN_DEFERRED)
         return add_chain(stitcher, record);
 
-    struct thread *thread = record->type == PERF_RECORD_EXIT
-                                ? pfl_map_get_pointer(&stitcher->threads, record->task.tid)
-                                : NULL;
+    struct stitched_thread *thread = record->type == PERF_RECORD_EXIT
+                                         ? pfl_map_get_pointer(&stitcher->threads, record->task.tid)
+                                         : NULL;
     if (thread) {
         release_waiting(stitcher, thread, NULL);
         drop_chain(stitcher, thread);

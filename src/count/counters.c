@@ -17,7 +17,7 @@ enum {
 };
 
 /* The kernel's totals at the last reset. */
-struct origin {
+struct baseline {
     uint64_t raw, time_enabled, time_running;
 };
 
@@ -27,7 +27,7 @@ struct perflet_counters {
     size_t events, places;
     struct perflet_count *sums;  /* for each event */
     struct perflet_count *parts; /* for each event, one for each place */
-    struct origin *origins;      /* likewise */
+    struct baseline *baselines;  /* likewise */
     uint32_t *traits;            /* likewise */
     struct pfl_reading *reading;
     bool is_lone_group; /* in one place, all open, read by system call, and not seen to share */
@@ -79,10 +79,10 @@ static bool allocate(struct perflet_counters *counters)
     size_t parts = counters->events * counters->places;
     counters->sums = pfl_arena_allocate(arena, counters->events * sizeof *counters->sums);
     counters->parts = pfl_arena_allocate(arena, parts * sizeof *counters->parts);
-    counters->origins = pfl_arena_allocate(arena, parts * sizeof *counters->origins);
+    counters->baselines = pfl_arena_allocate(arena, parts * sizeof *counters->baselines);
     counters->traits = pfl_arena_allocate(arena, parts * sizeof *counters->traits);
     counters->reading = pfl_arena_allocate(arena, sizeof *counters->reading + counters->events * 8);
-    return counters->sums && counters->parts && counters->origins && counters->traits &&
+    return counters->sums && counters->parts && counters->baselines && counters->traits &&
            counters->reading;
 }
 
@@ -221,9 +221,9 @@ static int read_group(struct perflet_counters *counters, size_t leader, size_t e
             part->raw = part->time_running = 0;
             continue;
         }
-        part->raw = reading->values[member++] - counters->origins[i].raw;
-        part->time_enabled = reading->time_enabled - counters->origins[i].time_enabled;
-        part->time_running = reading->time_running - counters->origins[i].time_running;
+        part->raw = reading->values[member++] - counters->baselines[i].raw;
+        part->time_enabled = reading->time_enabled - counters->baselines[i].time_enabled;
+        part->time_running = reading->time_running - counters->baselines[i].time_running;
         counters->traits[i] &= ~(uint32_t)PERFLET_COUNT_READ_DIRECTLY;
         counters->traits[i] |= is_direct ? PERFLET_COUNT_READ_DIRECTLY : 0;
     }
@@ -234,7 +234,7 @@ static void follow_kernel_resets(struct perflet_counters *counters)
 {
     for (size_t i = 0; i < counters->events * counters->places; i++)
         if (counters->set.specs.list.items[i / counters->places].was_reset)
-            counters->origins[i].raw = 0;
+            counters->baselines[i].raw = 0;
     pfl_vector_each (spec, &counters->set.specs.list)
         spec->was_reset = false;
     counters->set.was_reset = false;
@@ -247,12 +247,12 @@ static inline bool read_lone_group(struct perflet_counters *counters)
     if (read_without_call(counters->set.fds[0], reading, sizeof *reading + counters->events * 8) <=
         0)
         return false;
-    uint64_t time = reading->time_running - counters->origins->time_running;
-    if (!time || time != reading->time_enabled - counters->origins->time_enabled)
+    uint64_t time = reading->time_running - counters->baselines->time_running;
+    if (!time || time != reading->time_enabled - counters->baselines->time_enabled)
         return false;
     for (size_t i = 0; i < counters->events; i++)
         pfl_tally_take_whole(&counters->sums[i], &counters->parts[i],
-                             reading->values[i] - counters->origins[i].raw, time,
+                             reading->values[i] - counters->baselines[i].raw, time,
                              counters->traits[i]);
     return true;
 }
@@ -303,9 +303,9 @@ int perflet_counters_lap(struct perflet_counters *counters, struct perflet_error
 {
     int result = perflet_counters_read(counters, error);
     for (size_t i = 0; result == 0 && i < counters->events * counters->places; i++) {
-        counters->origins[i].raw += counters->parts[i].raw;
-        counters->origins[i].time_enabled += counters->parts[i].time_enabled;
-        counters->origins[i].time_running += counters->parts[i].time_running;
+        counters->baselines[i].raw += counters->parts[i].raw;
+        counters->baselines[i].time_enabled += counters->parts[i].time_enabled;
+        counters->baselines[i].time_running += counters->parts[i].time_running;
     }
     return result;
 }

@@ -1,28 +1,29 @@
 #include <perflet/control.h>
 
 #include "base/error.h"
+#include "event/parse.h"
 #include "event/set.h"
 
 #include <sys/ioctl.h>
 
-struct request {
+struct ioctl_call {
     unsigned long number;
     uintptr_t argument;
     const char *verb;
     const char *needs; /* what EINVAL usually means */
 };
 
-static int explain(const struct perflet_events *set, size_t event, struct request request,
+static int explain(const struct perflet_events *set, size_t event, struct ioctl_call call,
                    struct perflet_error *error)
 {
-    int result = pfl_fail_errno(error, "cannot %s '%s'", request.verb,
-                                set->specs.list.items[event].event.name);
+    int result =
+        pfl_fail_errno(error, "cannot %s '%s'", call.verb, set->specs.list.items[event].event.name);
     if (result == -EPERM || result == -EACCES)
         pfl_error_remedy(error, "it needs CAP_PERFMON");
     else if (result == -ENOTTY)
         pfl_error_remedy(error, "this kernel is too old for it");
-    else if (request.needs)
-        pfl_error_remedy(error, "it needs %s", request.needs);
+    else if (call.needs)
+        pfl_error_remedy(error, "it needs %s", call.needs);
     return result;
 }
 
@@ -33,7 +34,7 @@ static int check_index(const struct perflet_events *set, size_t index, struct pe
                : pfl_fail(error, ENOENT, "no event with index %zu is open", index);
 }
 
-static int apply(struct perflet_events *set, size_t index, struct request request,
+static int apply(struct perflet_events *set, size_t index, struct ioctl_call call,
                  struct perflet_error *error)
 {
     bool to_all = index == PERFLET_ALL_EVENTS;
@@ -43,8 +44,8 @@ static int apply(struct perflet_events *set, size_t index, struct request reques
          event++) {
         for (size_t place = 0; place < set->places.list.count; place++) {
             int fd = pfl_set_fd(set, event, place);
-            if (fd >= 0 && ioctl(fd, (unsigned)request.number, request.argument) < 0)
-                return explain(set, event, request, error);
+            if (fd >= 0 && ioctl(fd, (unsigned)call.number, call.argument) < 0)
+                return explain(set, event, call, error);
         }
     }
     return 0;
@@ -74,15 +75,15 @@ int perflet_events_reset(struct perflet_events *set, size_t index, struct perfle
     for (size_t event = 0; event < set->specs.list.count; event++)
         set->specs.list.items[event].was_reset |= index == event || index == PERFLET_ALL_EVENTS;
     set->was_reset = true;
-    return apply(set, index, (struct request){PERF_EVENT_IOC_RESET, 0, "reset", NULL}, error);
+    return apply(set, index, (struct ioctl_call){PERF_EVENT_IOC_RESET, 0, "reset", NULL}, error);
 }
 
 int perflet_events_refresh(struct perflet_events *set, size_t index, int samples,
                            struct perflet_error *error)
 {
     return apply(set, index,
-                 (struct request){PERF_EVENT_IOC_REFRESH, (uintptr_t)samples, "refresh",
-                                  "a sampling event whose target is a thread, CPUs or a cgroup"},
+                 (struct ioctl_call){PERF_EVENT_IOC_REFRESH, (uintptr_t)samples, "refresh",
+                                     "a sampling event whose target is a thread, CPUs or a cgroup"},
                  error);
 }
 
@@ -91,9 +92,9 @@ int perflet_events_set_period(struct perflet_events *set, size_t index, uint64_t
 {
     int result =
         apply(set, index,
-              (struct request){PERF_EVENT_IOC_PERIOD, (uintptr_t)&period, "change the period of",
-                               "a sampling event, a period above 0, and a frequency up to "
-                               "kernel.perf_event_max_sample_rate"},
+              (struct ioctl_call){PERF_EVENT_IOC_PERIOD, (uintptr_t)&period, "change the period of",
+                                  "a sampling event, a period above 0, and a frequency up to "
+                                  "kernel.perf_event_max_sample_rate"},
               error);
     for (size_t event = 0; result == 0 && event < set->specs.list.count; event++)
         if (index == event || index == PERFLET_ALL_EVENTS)
@@ -106,7 +107,7 @@ int perflet_events_set_filter(struct perflet_events *set, size_t index, const ch
 {
     return apply(
         set, index,
-        (struct request){
+        (struct ioctl_call){
             PERF_EVENT_IOC_SET_FILTER, (uintptr_t)filter, "filter",
             "a tracepoint without a filter so far, and an expression on the fields of its format"},
         error);
@@ -117,8 +118,8 @@ int perflet_events_set_bpf(struct perflet_events *set, size_t index, int program
 {
     return apply(
         set, index,
-        (struct request){PERF_EVENT_IOC_SET_BPF, (uintptr_t)program_fd, "attach BPF to",
-                         "a program of the type that goes with the event, and no other on it"},
+        (struct ioctl_call){PERF_EVENT_IOC_SET_BPF, (uintptr_t)program_fd, "attach BPF to",
+                            "a program of the type that goes with the event, and no other on it"},
         error);
 }
 
@@ -136,8 +137,8 @@ int perflet_events_query_bpf(struct perflet_events *set, size_t index, uint32_t 
     int result = check_index(set, index, error);
     if (result == 0)
         result = apply(set, index,
-                       (struct request){PERF_EVENT_IOC_QUERY_BPF, (uintptr_t)&query,
-                                        "list the BPF programs of", "a tracepoint"},
+                       (struct ioctl_call){PERF_EVENT_IOC_QUERY_BPF, (uintptr_t)&query,
+                                           "list the BPF programs of", "a tracepoint"},
                        error);
     for (size_t i = 0; result == 0 && i < query.count && i < capacity; i++)
         ids[i] = query.ids[i];
@@ -167,12 +168,12 @@ int perflet_events_modify(struct perflet_events *set, size_t index, const char *
         attr.known.disabled = 0;
         if (spec->event.leader != index)
             attr.known.enable_on_exec = attr.known.pinned = attr.known.exclusive = 0;
-        struct request request = {PERF_EVENT_IOC_MODIFY_ATTRIBUTES, (uintptr_t)&attr, "move",
+        struct ioctl_call call = {PERF_EVENT_IOC_MODIFY_ATTRIBUTES, (uintptr_t)&attr, "move",
                                   "a breakpoint, and an aligned address"};
-        result = apply(set, index, request, error);
+        result = apply(set, index, call, error);
         if (result == -EINVAL && attr.known.enable_on_exec) { /* the exec has cleared that */
             attr.known.enable_on_exec = 0;
-            result = apply(set, index, request, error);
+            result = apply(set, index, call, error);
         }
         if (result == 0)
             spec->attr = kept;

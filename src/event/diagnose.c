@@ -161,7 +161,7 @@ static bool explain_event(const struct pfl_refusal *refusal, struct perflet_erro
         return EXPLAIN(REMEDY("check the file, the function and the offset"),
                        "no probe can be placed there (%s)", strerror(refusal->code));
     if (refusal->spec->event.cpus && !is_hardware && refusal->tid >= 0 && refusal->code == EINVAL)
-        return EXPLAIN(REMEDY("measure CPUs (-a)"), "its PMU cannot follow a thread");
+        return EXPLAIN(REMEDY("measure whole CPUs instead"), "its PMU cannot follow a thread");
     if (refusal->code != ENOENT && attr->sample_period)
         return EXPLAIN(REMEDY("count it instead, or ask for fewer fields"),
                        "its PMU cannot sample it in this way (%s)", strerror(refusal->code));

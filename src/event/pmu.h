@@ -5,21 +5,8 @@
 #include "event/generic.h"
 #include "event/spec.h"
 
-/* These append events and return how many, which is 0 if nothing has the name. */
-
-/* A generic event; one for each core type on a hybrid CPU. */
-int pfl_pmu_add_generic(struct pfl_specs *specs, char *name, struct perflet_error *error);
-
-/* "pmu/terms/"; one for each numbered instance of the PMU, such as uncore_imc_0. */
-int pfl_pmu_add_named(struct pfl_specs *specs, const char *pmu, const char *terms,
-                      struct perflet_error *error);
-
-/* An event that PMUs list under this name. */
-int pfl_pmu_add_alias(struct pfl_specs *specs, const char *name, struct perflet_error *error);
-
-/* Applies "term,term=value". Without a PMU only the terms that every event has are known. */
-int pfl_pmu_apply_terms(struct pfl_specs *specs, const struct pfl_pmu *pmu, const char *terms,
-                        struct pfl_spec *spec, struct perflet_error *error);
+/* Fills in `specs->pmus` on the first call. Returns 0 or -ENOMEM. */
+int pfl_pmu_load(struct pfl_specs *specs);
 
 /* Stores the PMU of exactly that name, or NULL. Returns 0 or -ENOMEM. */
 int pfl_pmu_find(struct pfl_specs *specs, const char *name, const struct pfl_pmu **pmu);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "event/elf_symbol.h"
 #include "event/pmu.h"
+#include "event/terms.h"
 
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
@@ -115,7 +116,7 @@ int pfl_probe_add(struct pfl_specs *specs, char *text, char **modifiers,
     int result =
         pmu ? parse_probe(kind, spec, modifiers, error) : parse_breakpoint(spec, modifiers, error);
     if (result == 0 && kind->at_return)
-        result = pfl_pmu_apply_terms(specs, pmu, "retprobe", spec, error);
+        result = pfl_terms_apply(specs, pmu, "retprobe", spec, error);
     return result;
 }
 

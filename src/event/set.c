@@ -6,6 +6,7 @@
 #include "event/adapt.h"
 #include "event/births.h"
 #include "event/diagnose.h"
+#include "event/parse.h"
 #include "event/probe.h"
 
 #include <sys/ioctl.h>

@@ -1,4 +1,4 @@
-/* From the names of events to their attributes. */
+/* A list of events with their attributes, as the parser builds it. */
 #ifndef PFL_EVENT_SPEC_H
 #define PFL_EVENT_SPEC_H
 
@@ -46,8 +46,6 @@ struct pfl_specs {
     struct pfl_arena arena;
 };
 
-/* Appends the events of a list of names. */
-int pfl_specs_parse(struct pfl_specs *specs, const char *text, struct perflet_error *error);
 void pfl_specs_free(struct pfl_specs *specs);
 
 /*

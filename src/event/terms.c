@@ -1,8 +1,8 @@
-/* The terms between the slashes of an event. */
-#include "event/pmu.h"
+#include "event/terms.h"
 
 #include "base/error.h"
 #include "base/text.h"
+#include "event/pmu.h"
 
 #include <inttypes.h>
 #include <locale.h>
@@ -137,8 +137,8 @@ static bool apply_generic(const struct pfl_pmu *pmu, const char *name, struct pf
     return true;
 }
 
-int pfl_pmu_apply_terms(struct pfl_specs *specs, const struct pfl_pmu *pmu, const char *terms,
-                        struct pfl_spec *spec, struct perflet_error *error)
+int pfl_terms_apply(struct pfl_specs *specs, const struct pfl_pmu *pmu, const char *terms,
+                    struct pfl_spec *spec, struct perflet_error *error)
 {
     char *rest = pfl_arena_copy(&specs->arena, terms, strlen(terms));
     int result = rest ? 0 : pfl_fail_memory(error);

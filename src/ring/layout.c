@@ -19,7 +19,7 @@ static int explain_mapping(int result, const char *what, struct perflet_error *e
     return result;
 }
 
-static int map_lane(struct pfl_lane *lane, int fd, const struct pfl_plan *plan,
+static int map_lane(struct pfl_ring_lane *lane, int fd, const struct pfl_plan *plan,
                     struct perflet_error *error)
 {
     bool overwrite = plan->options.flags & PERFLET_SAMPLER_OVERWRITE;
@@ -50,7 +50,7 @@ static int map_rings(struct perflet_events *set, struct pfl_merge *merge,
 
     for (size_t event = 0; event < set->specs.list.count; event++) {
         for (size_t place = 0; place < set->places.list.count; place++) {
-            struct pfl_lane *lane = &merge->lanes[place % cpus];
+            struct pfl_ring_lane *lane = &merge->lanes[place % cpus];
             int fd = pfl_set_fd(set, event, place);
             int result = 0;
             if (fd >= 0 && !lane->ring.size)

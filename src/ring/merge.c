@@ -8,7 +8,7 @@ int pfl_merge_init(struct pfl_merge *merge, size_t lane_count)
 {
     *merge = (struct pfl_merge){
         .lanes = calloc(lane_count, sizeof *merge->lanes),
-        .heap = calloc(lane_count, sizeof(struct pfl_lane *)),
+        .heap = calloc(lane_count, sizeof(struct pfl_ring_lane *)),
     };
     if (!merge->lanes || !merge->heap)
         return -ENOMEM;
@@ -36,19 +36,20 @@ void pfl_merge_free(struct pfl_merge *merge)
 
 static void sift_down(struct pfl_merge *merge, size_t at)
 {
-    struct pfl_lane **heap = merge->heap;
+    struct pfl_ring_lane **heap = merge->heap;
     for (size_t child; (child = 2 * at + 1) < merge->heap_count; at = child) {
         if (child + 1 < merge->heap_count && heap[child + 1]->time < heap[child]->time)
             child++;
         if (heap[at]->time <= heap[child]->time)
             break;
-        struct pfl_lane *lane = heap[at];
+        struct pfl_ring_lane *lane = heap[at];
         heap[at] = heap[child];
         heap[child] = lane;
     }
 }
 
-static int load_front(struct pfl_merge *merge, struct pfl_lane *lane, const struct pfl_demux *demux)
+static int load_front(struct pfl_merge *merge, struct pfl_ring_lane *lane,
+                      const struct pfl_demux *demux)
 {
     lane->front = pfl_ring_peek(&lane->ring);
     if (!lane->front) {
@@ -62,7 +63,7 @@ static int load_front(struct pfl_merge *merge, struct pfl_lane *lane, const stru
 }
 
 /* At any time since the last round began. */
-static bool may_have_been_full(const struct pfl_lane *lane)
+static bool may_have_been_full(const struct pfl_ring_lane *lane)
 {
     const struct pfl_ring *ring = &lane->ring;
     unsigned long written = pfl_ring_read_head(ring->control) - (unsigned long)lane->round_start;
@@ -79,17 +80,17 @@ bool pfl_merge_may_have_overflowed(const struct pfl_merge *merge)
 
 static int begin_round(struct pfl_merge *merge, const struct pfl_demux *demux)
 {
-    struct pfl_lane *end = merge->lanes + merge->lane_count;
+    struct pfl_ring_lane *end = merge->lanes + merge->lane_count;
 
     merge->heap_count = merge->unfinished = 0;
-    for (struct pfl_lane *lane = merge->lanes; lane < end; lane++) {
+    for (struct pfl_ring_lane *lane = merge->lanes; lane < end; lane++) {
         pfl_ring_load_head(&lane->ring);
         merge->was_full |= may_have_been_full(lane);
         lane->round_start = lane->ring.tail;
         lane->round_end = lane->ring.head;
         merge->unfinished += lane->round_end != lane->ring.tail;
     }
-    for (struct pfl_lane *lane = merge->lanes; merge->unfinished && lane < end; lane++) {
+    for (struct pfl_ring_lane *lane = merge->lanes; merge->unfinished && lane < end; lane++) {
         pfl_ring_load_head(&lane->ring);
         if (lane->ring.head == lane->ring.tail)
             continue;
@@ -104,7 +105,7 @@ static int begin_round(struct pfl_merge *merge, const struct pfl_demux *demux)
 
 static int advance(struct pfl_merge *merge, const struct pfl_demux *demux)
 {
-    struct pfl_lane *lane = merge->heap[0];
+    struct pfl_ring_lane *lane = merge->heap[0];
 
     lane->ring.tail += lane->front->size;
     if (!merge->holds)

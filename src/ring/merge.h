@@ -11,7 +11,7 @@
 #include "codec/demux.h"
 #include "ring/ring.h"
 
-struct pfl_lane {
+struct pfl_ring_lane {
     struct pfl_ring ring;
     int fd;                                /* of the event that the ring was mapped from */
     uint64_t round_start;                  /* the tail */
@@ -21,9 +21,9 @@ struct pfl_lane {
 };
 
 struct pfl_merge {
-    struct pfl_lane *lanes;
+    struct pfl_ring_lane *lanes;
     size_t lane_count;
-    struct pfl_lane **heap; /* lanes with a front, earliest first */
+    struct pfl_ring_lane **heap; /* lanes with a front, earliest first */
     size_t heap_count;
     size_t unfinished; /* lanes that have not reached their round_end */
     bool in_round;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/options.h"
+#include "event/parse.h"
 
 #include <stdlib.h>
 #include <time.h>
