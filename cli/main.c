@@ -50,7 +50,7 @@ int main(int argc, char **argv)
     mallopt(M_MMAP_THRESHOLD, 8 << 20);
     mallopt(M_TRIM_THRESHOLD, 16 << 20);
 #endif
-    cli_survive_shrinking_files();
+    cli_install_sigbus_guard();
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;

@@ -78,7 +78,7 @@ FILE *cli_open_output(const char *path);
 bool cli_check_directories(const char *path);
 
 /* Installs the handler that keeps a mapped file which is cut short from ending the program. */
-void cli_survive_shrinking_files(void);
+void cli_install_sigbus_guard(void);
 
 /* Flushes stdout, or closes another stream. Returns the exit status, and says if writing failed. */
 int cli_finish(FILE *stream);

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void write_key(struct emitter *out, const char *key)
+static void write_key(struct field_writer *out, const char *key)
 {
     if (out->is_json) {
         pfl_json_item(&out->json, key);
@@ -20,7 +20,7 @@ static void write_key(struct emitter *out, const char *key)
     }
 }
 
-void emit_begin(struct emitter *out, const char *type)
+void field_begin(struct field_writer *out, const char *type)
 {
     out->json = (struct pfl_json){.stream = stdout, .is_spaced = true, .keeps_controls = true};
     if (out->is_json) {
@@ -32,43 +32,43 @@ void emit_begin(struct emitter *out, const char *type)
     }
 }
 
-void emit_end(struct emitter *out)
+void field_end(struct field_writer *out)
 {
     puts(out->is_json ? "}" : "");
 }
 
-void emit_open(struct emitter *out, const char *key, char bracket)
+void field_open(struct field_writer *out, const char *key, char bracket)
 {
     write_key(out, key);
     putchar(bracket);
     out->json.has_items = false;
 }
 
-void emit_close(struct emitter *out, char bracket)
+void field_close(struct field_writer *out, char bracket)
 {
     putchar(bracket);
     out->json.has_items = true;
 }
 
-void emit_number(struct emitter *out, const char *key, uint64_t value)
+void field_number(struct field_writer *out, const char *key, uint64_t value)
 {
     write_key(out, key);
     printf("%" PRIu64, value);
 }
 
-void emit_signed(struct emitter *out, const char *key, int64_t value)
+void field_signed(struct field_writer *out, const char *key, int64_t value)
 {
     write_key(out, key);
     printf("%" PRId64, value);
 }
 
-void emit_hex(struct emitter *out, const char *key, uint64_t value)
+void field_hex(struct field_writer *out, const char *key, uint64_t value)
 {
     write_key(out, key);
     printf(out->is_json ? "\"0x%" PRIx64 "\"" : "0x%" PRIx64, value);
 }
 
-void emit_text(struct emitter *out, const char *key, const char *text)
+void field_text(struct field_writer *out, const char *key, const char *text)
 {
     write_key(out, key);
     if (out->is_json) {
@@ -80,7 +80,7 @@ void emit_text(struct emitter *out, const char *key, const char *text)
     putchar('"');
 }
 
-void emit_bytes(struct emitter *out, const char *key, struct perflet_bytes bytes)
+void field_bytes(struct field_writer *out, const char *key, struct perflet_bytes bytes)
 {
     write_key(out, key);
     putchar('"');
@@ -91,13 +91,13 @@ void emit_bytes(struct emitter *out, const char *key, struct perflet_bytes bytes
     putchar('"');
 }
 
-void emit_event(struct emitter *out, const struct perflet_event *event)
+void field_event(struct field_writer *out, const struct perflet_event *event)
 {
-    emit_begin(out, "ATTR");
-    emit_text(out, "name", event->name);
+    field_begin(out, "ATTR");
+    field_text(out, "name", event->name);
     if (event->cpus)
-        emit_text(out, "cpus", event->cpus);
-    emit_open(out, "attr", '{');
+        field_text(out, "cpus", event->cpus);
+    field_open(out, "attr", '{');
     const char *field;
     for (size_t i = 0; (field = perflet_attr_field(i)); i++) {
         uint64_t value = 0;
@@ -105,8 +105,8 @@ void emit_event(struct emitter *out, const struct perflet_event *event)
         bool is_bits = strstr(field, "config") || strstr(field, "_type") ||
                        strstr(field, "_regs") || strstr(field, "_format");
         if (value || strcmp(field, "type") == 0 || strcmp(field, "config") == 0)
-            (is_bits ? emit_hex : emit_number)(out, field, value);
+            (is_bits ? field_hex : field_number)(out, field, value);
     }
-    emit_close(out, '}');
-    emit_end(out);
+    field_close(out, '}');
+    field_end(out);
 }

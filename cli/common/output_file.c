@@ -1,5 +1,4 @@
-/* Opens the files that commands write, without being led astray by what another user has planted.
- */
+/* Opens output files, refusing links and FIFOs that another user has put in the way. */
 #include "common/cli.h"
 
 #include <errno.h>
@@ -28,8 +27,8 @@ static bool is_planted(const char *link, const struct stat *status)
            (stat(link, &target) < 0 || !S_ISDIR(target.st_mode) || target.st_uid != status->st_uid);
 }
 
-/* Those of /proc, such as where /dev/stdout leads, are made by the kernel and hold no true path. */
-static bool is_kernels(const char *link)
+/* Links in /proc, such as /dev/stdout's target, are made by the kernel and hold no real path. */
+static bool is_proc_link(const char *link)
 {
     struct statfs system;
     int fd = open(link, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -50,7 +49,7 @@ static bool resolve(const char *given, char path[PATH_MAX], bool with_last)
         struct stat status;
         snprintf(link, sizeof link, "%.*s", (int)end, path);
         ssize_t size = path[end] || with_last ? readlink(link, target, sizeof target - 1) : -1;
-        if (size <= 0 || lstat(link, &status) < 0 || is_kernels(link)) {
+        if (size <= 0 || lstat(link, &status) < 0 || is_proc_link(link)) {
             at = end;
             continue;
         }
@@ -86,16 +85,16 @@ static bool is_a_recording(const char *path)
     return matches;
 }
 
-/* The file is emptied only once it is known to be the one that was judged. */
-static int open_judged(const char *path, const struct stat *judged)
+/* The file is emptied only once it is known to be the one that was checked. */
+static int open_checked(const char *path, const struct stat *checked)
 {
     struct stat status;
-    int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | (is_kernels(path) ? 0 : O_NOFOLLOW));
+    int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | (is_proc_link(path) ? 0 : O_NOFOLLOW));
     if (fd < 0)
         return -1;
     errno = ESTALE;
-    if (fstat(fd, &status) == 0 && status.st_dev == judged->st_dev &&
-        status.st_ino == judged->st_ino && (!S_ISREG(status.st_mode) || ftruncate(fd, 0) == 0))
+    if (fstat(fd, &status) == 0 && status.st_dev == checked->st_dev &&
+        status.st_ino == checked->st_ino && (!S_ISREG(status.st_mode) || ftruncate(fd, 0) == 0))
         return fd;
     close(fd);
     return -1;
@@ -109,7 +108,7 @@ FILE *cli_open_output(const char *given)
         return stdout;
     if (!resolve(given, path, true))
         return NULL;
-    bool is_inherited = is_kernels(path);
+    bool is_inherited = is_proc_link(path);
     bool exists = (is_inherited ? stat : lstat)(path, &status) == 0;
     if (exists && S_ISREG(status.st_mode) && is_a_recording(path)) {
         cli_say("%s is a recording, which this output must not overwrite", given);
@@ -124,7 +123,7 @@ FILE *cli_open_output(const char *given)
     bool is_shared = exists && !is_inherited && S_ISREG(status.st_mode) && status.st_nlink > 1;
     int fd = -1;
     if (exists && !is_shared)
-        fd = open_judged(path, &status);
+        fd = open_checked(path, &status);
     else if (!exists || unlink(path) == 0)
         fd = open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL,
                   exists ? status.st_mode & 0666 : 0666);

@@ -53,13 +53,13 @@ static void fill_with_zeros(int number, siginfo_t *info, void *context)
     char *path = end ? strchr(line, '/') : "a file";
 
     /* All the rest goes too, so that it stays zeros if the file grows again. */
-    bool is_mended = info->si_code == BUS_ADRERR && path && (!end || strstr(line, " r--p ")) &&
-                     mmap((void *)page, end ? end - page : page_size, PROT_READ,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
+    bool is_replaced = info->si_code == BUS_ADRERR && path && (!end || strstr(line, " r--p ")) &&
+                       mmap((void *)page, end ? end - page : page_size, PROT_READ,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
     struct iovec parts[] = {TEXT("perflet: "),
                             {path, path ? perflet_text_plain_length(path) : 0},
                             TEXT(" was cut short while it was being read\n")};
-    if (is_mended) {
+    if (is_replaced) {
         (void)!writev(STDERR_FILENO, parts, COUNT(parts));
     } else {
         signal(number, SIG_DFL);
@@ -70,7 +70,7 @@ static void fill_with_zeros(int number, siginfo_t *info, void *context)
 
 // NOLINTEND(bugprone-signal-handler,cert-sig30-c)
 
-void cli_survive_shrinking_files(void)
+void cli_install_sigbus_guard(void)
 {
     page_size = (uintptr_t)getpagesize();
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = fill_with_zeros, .sa_flags = SA_SIGINFO},

@@ -4,36 +4,36 @@
 
 #include <stdlib.h>
 
-void line_grow(struct line *line, size_t more)
+void buffer_grow(struct text_buffer *buffer, size_t more)
 {
-    line->capacity = 2 * (line->length + more) + 1;
-    line->text = cli_need(realloc(line->text, line->capacity));
+    buffer->capacity = 2 * (buffer->length + more) + 1;
+    buffer->text = cli_need(realloc(buffer->text, buffer->capacity));
 }
 
-void line_pad(struct line *line, size_t start, size_t width)
+void buffer_pad(struct text_buffer *buffer, size_t start, size_t width)
 {
-    while (line->length - start < width)
-        line_put(line, " ", 1);
+    while (buffer->length - start < width)
+        buffer_put(buffer, " ", 1);
 }
 
-void line_name(struct line *line, const char *name, size_t width)
+void buffer_name(struct text_buffer *buffer, const char *name, size_t width)
 {
     if (width)
-        line_pad(line, line->length, width - strnlen(name, width));
+        buffer_pad(buffer, buffer->length, width - strnlen(name, width));
     for (;;) {
         size_t plain = perflet_text_plain_length(name);
-        line_put(line, name, plain);
+        buffer_put(buffer, name, plain);
         if (!name[plain])
             return;
         char escape[8];
         snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)name[plain]);
-        line_text(line, escape);
+        buffer_text(buffer, escape);
         name += plain + 1;
     }
 }
 
-static inline void put_number(struct line *line, uint64_t value, unsigned base, bool is_negative,
-                              size_t width, char filling)
+static inline void put_number(struct text_buffer *buffer, uint64_t value, unsigned base,
+                              bool is_negative, size_t width, char filling)
 {
     char digits[32];
     char *end = digits + sizeof digits;
@@ -46,20 +46,20 @@ static inline void put_number(struct line *line, uint64_t value, unsigned base, 
         *--at = '-';
     if ((size_t)(end - at) < width && width <= sizeof digits)
         at = end - width;
-    line_put(line, at, (size_t)(end - at));
+    buffer_put(buffer, at, (size_t)(end - at));
 }
 
-void line_decimal(struct line *line, uint64_t value, size_t width, char filling)
+void buffer_decimal(struct text_buffer *buffer, uint64_t value, size_t width, char filling)
 {
-    put_number(line, value, 10, false, width, filling);
+    put_number(buffer, value, 10, false, width, filling);
 }
 
-void line_signed(struct line *line, int64_t value, size_t width)
+void buffer_signed(struct text_buffer *buffer, int64_t value, size_t width)
 {
-    put_number(line, value < 0 ? -(uint64_t)value : (uint64_t)value, 10, value < 0, width, ' ');
+    put_number(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value, 10, value < 0, width, ' ');
 }
 
-void line_hex(struct line *line, uint64_t value, size_t width)
+void buffer_hex(struct text_buffer *buffer, uint64_t value, size_t width)
 {
-    put_number(line, value, 16, false, width, ' ');
+    put_number(buffer, value, 16, false, width, ' ');
 }

@@ -6,35 +6,35 @@
 #include <stdint.h>
 #include <string.h>
 
-struct line {
+struct text_buffer {
     char *text; /* without a terminator */
     size_t length, capacity;
 };
 
-void line_grow(struct line *line, size_t more);
+void buffer_grow(struct text_buffer *buffer, size_t more);
 
-static inline void line_put(struct line *line, const char *text, size_t length)
+static inline void buffer_put(struct text_buffer *buffer, const char *text, size_t length)
 {
-    if (line->capacity - line->length <= length)
-        line_grow(line, length);
-    memcpy(line->text + line->length, text, length);
-    line->length += length;
+    if (buffer->capacity - buffer->length <= length)
+        buffer_grow(buffer, length);
+    memcpy(buffer->text + buffer->length, text, length);
+    buffer->length += length;
 }
 
-static inline void line_text(struct line *line, const char *text)
+static inline void buffer_text(struct text_buffer *buffer, const char *text)
 {
-    line_put(line, text, strlen(text));
+    buffer_put(buffer, text, strlen(text));
 }
 
 /* Widths are as in printf: the least number of bytes, with the filling before the value. */
 
 /* With \xNN for each byte that is not plain text. */
-void line_name(struct line *line, const char *name, size_t width);
-void line_decimal(struct line *line, uint64_t value, size_t width, char filling);
-void line_signed(struct line *line, int64_t value, size_t width);
-void line_hex(struct line *line, uint64_t value, size_t width);
+void buffer_name(struct text_buffer *buffer, const char *name, size_t width);
+void buffer_decimal(struct text_buffer *buffer, uint64_t value, size_t width, char filling);
+void buffer_signed(struct text_buffer *buffer, int64_t value, size_t width);
+void buffer_hex(struct text_buffer *buffer, uint64_t value, size_t width);
 
 /* Adds spaces until what follows `start` has this width. */
-void line_pad(struct line *line, size_t start, size_t width);
+void buffer_pad(struct text_buffer *buffer, size_t start, size_t width);
 
 #endif

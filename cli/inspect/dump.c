@@ -46,7 +46,7 @@ static int run(int argc, char **argv)
     describer.payloads.reader = reader;
     describer.machine = perflet_reader_machine(reader);
     for (size_t i = 0; only_attrs && perflet_reader_event(reader, i); i++)
-        emit_event(&describer.out, perflet_reader_event(reader, i));
+        field_event(&describer.out, perflet_reader_event(reader, i));
 
     const struct perflet_record *record;
     int result = 0;

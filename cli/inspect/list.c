@@ -124,7 +124,7 @@ static int show_details(const char *names)
     if (perflet_events_parse(names, &vendor_event_options, &events, &error) < 0)
         return cli_fail(&error);
     for (size_t i = 0; perflet_events_get(events, i); i++)
-        emit_event(&(struct emitter){0}, perflet_events_get(events, i));
+        field_event(&(struct field_writer){0}, perflet_events_get(events, i));
     perflet_events_close(events);
     return cli_finish(stdout);
 }

@@ -19,37 +19,39 @@ enum {
     FIRST_TOOL_TYPE = 64,
 };
 
-#define NUMBER(from, member) emit_number(out, #member, (from).member)
-#define ID(from, member) emit_signed(out, #member, (int32_t)(from).member)
-#define HEX(from, member) emit_hex(out, #member, (from).member)
+#define NUMBER(from, member) field_number(out, #member, (from).member)
+#define ID(from, member) field_signed(out, #member, (int32_t)(from).member)
+#define HEX(from, member) field_hex(out, #member, (from).member)
 
-static void describe_chain(struct emitter *out, const char *key, struct perflet_callchain chain)
+static void describe_chain(struct field_writer *out, const char *key,
+                           struct perflet_callchain chain)
 {
-    emit_open(out, key, '[');
+    field_open(out, key, '[');
     for (uint64_t i = 0; i < chain.nr; i++)
-        emit_hex(out, NULL, chain.ips[i]);
-    emit_close(out, ']');
+        field_hex(out, NULL, chain.ips[i]);
+    field_close(out, ']');
 }
 
-static void describe_read(struct emitter *out, const struct perflet_read *read, uint64_t format)
+static void describe_read(struct field_writer *out, const struct perflet_read *read,
+                          uint64_t format)
 {
-    emit_open(out, "read", '{');
+    field_open(out, "read", '{');
     if (format & PERF_FORMAT_TOTAL_TIME_ENABLED)
         NUMBER(*read, time_enabled);
     if (format & PERF_FORMAT_TOTAL_TIME_RUNNING)
         NUMBER(*read, time_running);
-    emit_open(out, "values", '[');
+    field_open(out, "values", '[');
     for (uint64_t i = 0; i < read->nr; i++) {
-        emit_open(out, NULL, '{');
-        emit_number(out, "value", read->value[i * read->stride]);
+        field_open(out, NULL, '{');
+        field_number(out, "value", read->value[i * read->stride]);
         if (read->id)
-            emit_number(out, "id", read->id[i * read->stride]);
+            field_number(out, "id", read->id[i * read->stride]);
         if (read->lost)
-            emit_number(out, "lost", read->lost[i * read->stride]);
-        emit_close(out, '}');
+            field_number(out, "lost", read->lost[i * read->stride]);
+        field_close(out, '}');
     }
-    emit_close(out, ']');
-    emit_close(out, '}');
+    field_close(out, ']');
+    field_close(out, '}');
 }
 
 static void describe_registers(struct describer *describer, const char *key,
@@ -57,57 +59,57 @@ static void describe_registers(struct describer *describer, const char *key,
 {
     char text[32];
     const uint64_t *value = registers->values;
-    emit_open(&describer->out, key, '{');
+    field_open(&describer->out, key, '{');
     for (uint64_t left = registers->mask; left; left &= left - 1) {
         const char *name =
             perflet_register_name(describer->machine, (unsigned)__builtin_ctzll(left));
         snprintf(text, sizeof text, "%d", __builtin_ctzll(left));
-        emit_hex(&describer->out, name ? name : text, *value++);
+        field_hex(&describer->out, name ? name : text, *value++);
     }
-    emit_close(&describer->out, '}');
+    field_close(&describer->out, '}');
     snprintf(text, sizeof text, "%s_abi", key);
-    emit_number(&describer->out, text, registers->abi);
+    field_number(&describer->out, text, registers->abi);
 }
 
-static void describe_branches(struct emitter *out, const struct perflet_branch_stack *stack,
+static void describe_branches(struct field_writer *out, const struct perflet_branch_stack *stack,
                               uint64_t type)
 {
-    emit_open(out, "branch_stack", '[');
+    field_open(out, "branch_stack", '[');
     for (size_t i = 0; i < stack->nr; i++) {
         struct perflet_branch branch = perflet_branch_unpack(stack, i);
-        emit_open(out, NULL, '{');
+        field_open(out, NULL, '{');
         HEX(branch, from), HEX(branch, to), NUMBER(branch, mispred), NUMBER(branch, predicted);
         NUMBER(branch, in_tx), NUMBER(branch, abort), NUMBER(branch, cycles), NUMBER(branch, type);
         NUMBER(branch, spec), NUMBER(branch, new_type), NUMBER(branch, priv);
         if (stack->counters)
             HEX(branch, counters);
-        emit_close(out, '}');
+        field_close(out, '}');
     }
-    emit_close(out, ']');
+    field_close(out, ']');
     if (type & BRANCH_HW_INDEX)
-        emit_signed(out, "hw_idx", (int64_t)stack->hw_idx);
+        field_signed(out, "hw_idx", (int64_t)stack->hw_idx);
 }
 
-static void describe_memory(struct emitter *out, const struct perflet_sample *sample,
+static void describe_memory(struct field_writer *out, const struct perflet_sample *sample,
                             uint64_t fields)
 {
     if (fields & PERF_SAMPLE_WEIGHT)
         NUMBER(*sample, weight);
     if (fields & SAMPLE_WEIGHT_STRUCT) {
         struct perflet_weights weights = perflet_weights_unpack(sample->weight);
-        emit_open(out, "weight_struct", '{');
+        field_open(out, "weight_struct", '{');
         NUMBER(weights, var1_dw), NUMBER(weights, var2_w), NUMBER(weights, var3_w);
-        emit_close(out, '}');
+        field_close(out, '}');
     }
     if (fields & PERF_SAMPLE_DATA_SRC) {
         struct perflet_data_source source = perflet_data_source_unpack(sample->data_src);
-        emit_open(out, "data_src", '{');
-        emit_hex(out, "val", sample->data_src);
+        field_open(out, "data_src", '{');
+        field_hex(out, "val", sample->data_src);
         NUMBER(source, op), NUMBER(source, lvl), NUMBER(source, snoop), NUMBER(source, lock);
         NUMBER(source, dtlb), NUMBER(source, lvl_num), NUMBER(source, remote),
             NUMBER(source, snoopx);
         NUMBER(source, blk), NUMBER(source, hops), NUMBER(source, region);
-        emit_close(out, '}');
+        field_close(out, '}');
     }
     if (fields & PERF_SAMPLE_TRANSACTION)
         HEX(*sample, transaction);
@@ -119,7 +121,7 @@ static void describe_memory(struct emitter *out, const struct perflet_sample *sa
         NUMBER(*sample, code_page_size);
 }
 
-static void describe_identity(struct emitter *out, const struct perflet_record *record,
+static void describe_identity(struct field_writer *out, const struct perflet_record *record,
                               uint64_t fields)
 {
     if (fields & PERF_SAMPLE_TID)
@@ -137,11 +139,11 @@ static void describe_identity(struct emitter *out, const struct perflet_record *
 static void describe_sample(struct describer *describer, const struct perflet_event *event,
                             const struct perflet_record *record)
 {
-    struct emitter *out = &describer->out;
+    struct field_writer *out = &describer->out;
     const struct perflet_sample *sample = &record->sample;
     uint64_t fields = event->attr->sample_type;
 
-    emit_text(out, "event", event->name);
+    field_text(out, "event", event->name);
     describe_identity(out, record, fields);
     if (fields & PERF_SAMPLE_IP)
         HEX(*sample, ip);
@@ -154,53 +156,54 @@ static void describe_sample(struct describer *describer, const struct perflet_ev
     if (fields & PERF_SAMPLE_CALLCHAIN)
         describe_chain(out, "callchain", sample->callchain);
     if (fields & PERF_SAMPLE_RAW) {
-        emit_bytes(out, "raw", sample->raw);
-        payloads_emit(&describer->payloads, out, event, sample->raw);
+        field_bytes(out, "raw", sample->raw);
+        payloads_write(&describer->payloads, out, event, sample->raw);
     }
     if (fields & PERF_SAMPLE_BRANCH_STACK)
         describe_branches(out, &sample->branch_stack, event->attr->branch_sample_type);
     if (fields & PERF_SAMPLE_REGS_USER)
         describe_registers(describer, "regs_user", &sample->regs_user);
     if (fields & PERF_SAMPLE_STACK_USER)
-        emit_bytes(out, "stack_user", sample->stack_user);
+        field_bytes(out, "stack_user", sample->stack_user);
     if (fields & PERF_SAMPLE_REGS_INTR)
         describe_registers(describer, "regs_intr", &sample->regs_intr);
     describe_memory(out, sample, fields);
     if (fields & SAMPLE_CGROUP)
         NUMBER(*sample, cgroup);
     if (fields & PERF_SAMPLE_AUX)
-        emit_bytes(out, "aux", sample->aux);
+        field_bytes(out, "aux", sample->aux);
     if (sample->rest.size)
-        emit_bytes(out, "rest", sample->rest);
+        field_bytes(out, "rest", sample->rest);
 }
 
-static void describe_mapping(struct emitter *out, const struct perflet_record *record)
+static void describe_mapping(struct field_writer *out, const struct perflet_record *record)
 {
     const struct perflet_mmap *mmap = &record->mmap;
     ID(*mmap, pid), ID(*mmap, tid), HEX(*mmap, addr), NUMBER(*mmap, len), HEX(*mmap, pgoff);
     if (mmap->build_id.data)
-        emit_bytes(out, "build_id", mmap->build_id);
+        field_bytes(out, "build_id", mmap->build_id);
     else if (record->type == PERF_RECORD_MMAP2)
         NUMBER(*mmap, maj), NUMBER(*mmap, min), NUMBER(*mmap, ino), NUMBER(*mmap, ino_generation);
     if (record->type == PERF_RECORD_MMAP2)
         NUMBER(*mmap, prot), NUMBER(*mmap, flags);
-    emit_text(out, "filename", mmap->filename);
+    field_text(out, "filename", mmap->filename);
 }
 
-static void describe_namespaces(struct emitter *out, const struct perflet_namespaces *namespaces)
+static void describe_namespaces(struct field_writer *out,
+                                const struct perflet_namespaces *namespaces)
 {
     ID(*namespaces, pid), ID(*namespaces, tid);
-    emit_open(out, "namespaces", '[');
+    field_open(out, "namespaces", '[');
     for (uint64_t i = 0; i < namespaces->nr_namespaces; i++) {
-        emit_open(out, NULL, '{');
+        field_open(out, NULL, '{');
         NUMBER(namespaces->links[i], dev), NUMBER(namespaces->links[i], ino);
-        emit_close(out, '}');
+        field_close(out, '}');
     }
-    emit_close(out, ']');
+    field_close(out, ']');
 }
 
 /* The records about threads. False for any other. */
-static bool describe_task(struct emitter *out, const struct perflet_event *event,
+static bool describe_task(struct field_writer *out, const struct perflet_event *event,
                           const struct perflet_record *record)
 {
     switch (record->type) {
@@ -209,7 +212,7 @@ static bool describe_task(struct emitter *out, const struct perflet_event *event
         describe_mapping(out, record);
         return true;
     case PERF_RECORD_COMM:
-        ID(record->comm, pid), ID(record->comm, tid), emit_text(out, "comm", record->comm.comm);
+        ID(record->comm, pid), ID(record->comm, tid), field_text(out, "comm", record->comm.comm);
         return true;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
@@ -225,12 +228,12 @@ static bool describe_task(struct emitter *out, const struct perflet_event *event
         ID(record->itrace_start, pid), ID(record->itrace_start, tid);
         return true;
     case PERF_RECORD_SWITCH_CPU_WIDE:
-        emit_signed(out, "next_prev_pid", (int32_t)record->next_prev.pid);
-        emit_signed(out, "next_prev_tid", (int32_t)record->next_prev.tid);
+        field_signed(out, "next_prev_pid", (int32_t)record->next_prev.pid);
+        field_signed(out, "next_prev_tid", (int32_t)record->next_prev.tid);
         __attribute__((fallthrough));
     case PERF_RECORD_SWITCH:
-        emit_number(out, "out", (record->misc & PERF_RECORD_MISC_SWITCH_OUT) != 0);
-        emit_number(out, "preempt", (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0);
+        field_number(out, "out", (record->misc & PERF_RECORD_MISC_SWITCH_OUT) != 0);
+        field_number(out, "preempt", (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0);
         return true;
     case PERF_RECORD_NAMESPACES:
         describe_namespaces(out, &record->namespaces);
@@ -243,7 +246,7 @@ static bool describe_task(struct emitter *out, const struct perflet_event *event
     }
 }
 
-static void describe_other(struct emitter *out, const struct perflet_record *record)
+static void describe_other(struct field_writer *out, const struct perflet_record *record)
 {
     switch (record->type) {
     case PERF_RECORD_LOST:
@@ -263,35 +266,35 @@ static void describe_other(struct emitter *out, const struct perflet_record *rec
     case PERF_RECORD_KSYMBOL:
         HEX(record->ksymbol, addr), NUMBER(record->ksymbol, len),
             NUMBER(record->ksymbol, ksym_type);
-        NUMBER(record->ksymbol, flags), emit_text(out, "name", record->ksymbol.name);
+        NUMBER(record->ksymbol, flags), field_text(out, "name", record->ksymbol.name);
         break;
     case PERF_RECORD_BPF_EVENT:
-        emit_number(out, "bpf_type", record->bpf_event.type);
+        field_number(out, "bpf_type", record->bpf_event.type);
         NUMBER(record->bpf_event, flags), NUMBER(record->bpf_event, id);
-        emit_bytes(out, "tag", (struct perflet_bytes){record->bpf_event.tag, 8});
+        field_bytes(out, "tag", (struct perflet_bytes){record->bpf_event.tag, 8});
         break;
     case RECORD_CGROUP:
-        NUMBER(record->cgroup, id), emit_text(out, "path", record->cgroup.path);
+        NUMBER(record->cgroup, id), field_text(out, "path", record->cgroup.path);
         break;
     case RECORD_TEXT_POKE:
-        HEX(record->text_poke, addr), emit_bytes(out, "old_bytes", record->text_poke.old_bytes);
-        emit_bytes(out, "new_bytes", record->text_poke.new_bytes);
+        HEX(record->text_poke, addr), field_bytes(out, "old_bytes", record->text_poke.old_bytes);
+        field_bytes(out, "new_bytes", record->text_poke.new_bytes);
         break;
     case RECORD_AUX_OUTPUT_HW_ID:
         NUMBER(*record, hw_id);
         break;
     default:
-        emit_number(out, "number", record->type);
-        emit_bytes(out, "bytes", record->bytes);
+        field_number(out, "number", record->type);
+        field_bytes(out, "bytes", record->bytes);
     }
 }
 
 void describe_record(struct describer *describer, const struct perflet_event *event,
                      const struct perflet_record *record)
 {
-    struct emitter *out = &describer->out;
+    struct field_writer *out = &describer->out;
     const char *type = perflet_record_type_name(record->type);
-    emit_begin(out, type ? type : "UNKNOWN");
+    field_begin(out, type ? type : "UNKNOWN");
     NUMBER(*record, misc), NUMBER(record->bytes, size);
 
     if (record->type == PERF_RECORD_SAMPLE)
@@ -300,9 +303,9 @@ void describe_record(struct describer *describer, const struct perflet_event *ev
         describe_other(out, record);
     if (record->type != PERF_RECORD_SAMPLE && record->type < FIRST_TOOL_TYPE &&
         event->attr->sample_id_all) {
-        emit_open(out, "sample_id", '{');
+        field_open(out, "sample_id", '{');
         describe_identity(out, record, event->attr->sample_type);
-        emit_close(out, '}');
+        field_close(out, '}');
     }
-    emit_end(out);
+    field_end(out);
 }

@@ -5,7 +5,7 @@
 #include "script/payload.h"
 
 struct describer {
-    struct emitter out;
+    struct field_writer out;
     struct payloads payloads;
     const char *machine;
 };

@@ -60,7 +60,7 @@ static const char help[] =
     "Example:\n"
     "  perflet record -F 4999 -- python3 script.py\n";
 
-struct settings {
+struct record_settings {
     struct perflet_recorder_options options;
     struct targets targets;
     bool quiet, opens;
@@ -108,7 +108,7 @@ static void parse_registers(const char *names, uint64_t *mask)
         cli_usage("%s%s%s", error.message, *error.remedy ? "; " : "", error.remedy);
 }
 
-static void parse_options(int argc, char **argv, struct settings *settings)
+static void parse_options(int argc, char **argv, struct record_settings *settings)
 {
     static const struct option known[] = {
         {"output", required_argument, NULL, 'o'},
@@ -169,7 +169,7 @@ static void parse_options(int argc, char **argv, struct settings *settings)
     }
 }
 
-static void check_options(int argc, const struct settings *settings)
+static void check_options(int argc, const struct record_settings *settings)
 {
     const struct perflet_recorder_options *options = &settings->options;
     if (settings->opens && strcmp(options->path, "/dev/null") == 0)
@@ -240,14 +240,14 @@ static void summarise(struct perflet_profile *profile, const char *path)
 }
 
 /* Says those from `*said` on. */
-static void say_notices(const struct perflet_recorder *recorder, const struct settings *settings,
-                        size_t *said)
+static void say_notices(const struct perflet_recorder *recorder,
+                        const struct record_settings *settings, size_t *said)
 {
     for (; !settings->quiet && perflet_recorder_notice(recorder, *said); ++*said)
         cli_say("%s", perflet_recorder_notice(recorder, *said));
 }
 
-static int record(struct child *child, const struct settings *settings)
+static int record(struct child *child, const struct record_settings *settings)
 {
     struct perflet_error error;
     struct perflet_recorder *recorder;
@@ -282,7 +282,7 @@ static int record(struct child *child, const struct settings *settings)
 
 static int run(int argc, char **argv)
 {
-    struct settings settings = {
+    struct record_settings settings = {
         .options = {.size = sizeof settings.options,
                     .path = DEFAULT_FILE,
                     .command_line = argv - 1},

@@ -18,48 +18,49 @@ static const struct perflet_place *locate(struct script *script, uint64_t addres
     return cli_need((void *)place);
 }
 
-static void print_function(struct line *out, const struct perflet_place *place,
+static void print_function(struct text_buffer *out, const struct perflet_place *place,
                            const struct perflet_frame *frame, uint32_t fields)
 {
     bool is_named = !(frame->flags & PERFLET_FRAME_UNNAMED);
-    line_name(out, is_named ? frame->function : "[unknown]", 0);
+    buffer_name(out, is_named ? frame->function : "[unknown]", 0);
     if (is_named && (fields & FIELD_SYMOFF)) {
-        line_text(out, "+0x");
-        line_hex(out, place->function_offset, 0);
+        buffer_text(out, "+0x");
+        buffer_hex(out, place->function_offset, 0);
     }
 }
 
-static void print_binary(struct line *out, const char *opening, const struct perflet_place *place)
+static void print_binary(struct text_buffer *out, const char *opening,
+                         const struct perflet_place *place)
 {
-    line_text(out, opening);
-    line_name(out, place->binary, 0);
-    line_text(out, ")");
+    buffer_text(out, opening);
+    buffer_name(out, place->binary, 0);
+    buffer_text(out, ")");
 }
 
-static void print_source_line(struct line *out, const struct perflet_place *place,
+static void print_source_line(struct text_buffer *out, const struct perflet_place *place,
                               const struct perflet_frame *frame)
 {
     const char *path = frame->file ? frame->file : place->binary;
     const char *slash = strrchr(path, '/');
-    line_text(out, "\n  ");
-    line_name(out, slash ? slash + 1 : path, 0);
-    line_text(out, frame->file ? ":" : "[");
+    buffer_text(out, "\n  ");
+    buffer_name(out, slash ? slash + 1 : path, 0);
+    buffer_text(out, frame->file ? ":" : "[");
     if (frame->file) {
-        line_decimal(out, frame->line, 0, ' ');
+        buffer_decimal(out, frame->line, 0, ' ');
     } else {
-        line_hex(out, place->offset, 0);
-        line_text(out, "]");
+        buffer_hex(out, place->offset, 0);
+        buffer_text(out, "]");
     }
 }
 
 /* The function is that of `frame`, and the line that of `source`. Without names both are NULL. */
-static void print_frame(struct line *out, const struct perflet_place *place,
+static void print_frame(struct text_buffer *out, const struct perflet_place *place,
                         const struct perflet_frame *frame, const struct perflet_frame *source,
                         uint32_t fields)
 {
     bool is_inlined = frame && frame->inlined_into;
     if (frame && (fields & FIELD_SYM)) {
-        line_text(out, " ");
+        buffer_text(out, " ");
         print_function(out, place, frame, fields);
     }
     if ((fields & FIELD_DSO) && !is_inlined)
@@ -67,7 +68,7 @@ static void print_frame(struct line *out, const struct perflet_place *place,
     if (source && (fields & FIELD_SRCLINE))
         print_source_line(out, place, source);
     if (is_inlined)
-        line_text(out, " (inlined)");
+        buffer_text(out, " (inlined)");
 }
 
 static const struct perflet_frame *outermost(const struct perflet_place *place)
@@ -80,7 +81,7 @@ static const struct perflet_frame *outermost(const struct perflet_place *place)
 
 void script_print_address(struct script *script, uint64_t address, uint32_t fields)
 {
-    line_hex(&script->out, address, 16);
+    buffer_hex(&script->out, address, 16);
     if (fields & (FIELD_SYM | FIELD_DSO | FIELD_SRCLINE)) {
         const struct perflet_place *place = locate(script, address);
         print_frame(&script->out, place, outermost(place), place->frame, fields);
@@ -88,16 +89,16 @@ void script_print_address(struct script *script, uint64_t address, uint32_t fiel
 }
 
 /* Returns how many frames it printed. */
-static size_t print_place(const struct script *script, struct line *out,
+static size_t print_place(const struct script *script, struct text_buffer *out,
                           const struct perflet_place *place, uint32_t fields, size_t most)
 {
     const struct perflet_frame *frame = script->hides_inlined ? outermost(place) : place->frame;
     size_t count = 0;
     do {
-        line_text(out, "\t");
-        line_hex(out, place->offset, 16);
+        buffer_text(out, "\t");
+        buffer_hex(out, place->offset, 16);
         print_frame(out, place, frame, script->hides_inlined ? place->frame : frame, fields);
-        line_text(out, "\n");
+        buffer_text(out, "\n");
     } while (++count < most && frame && (frame = frame->inlined_into));
     return count;
 }
@@ -125,7 +126,7 @@ void script_print_stack(struct script *script, const struct perflet_named_sample
 {
     const struct script_event *event = &script->events[sample->record->event];
     uint32_t fields = event->fields & PLACE_FIELDS;
-    line_text(&script->out, event->has_stack ? "\n" : " ");
+    buffer_text(&script->out, event->has_stack ? "\n" : " ");
     if (!event->has_stack)
         script_print_address(script, sample->record->sample.ip, fields);
 
@@ -133,7 +134,7 @@ void script_print_stack(struct script *script, const struct perflet_named_sample
     for (size_t i = 0; event->has_stack && i < sample->depth && left; i++) {
         const struct place_lines *lines = lines_of(script, sample->stack[i], fields);
         if (lines->fields == fields && lines->count <= left) {
-            line_put(&script->out, script->place_text.text + lines->start, lines->length);
+            buffer_put(&script->out, script->place_text.text + lines->start, lines->length);
             left -= lines->count;
         } else {
             left -= print_place(script, &script->out, sample->stack[i], fields, left);
@@ -149,12 +150,12 @@ static void print_branch_end(struct script *script, uint64_t address, uint32_t f
     if (!is_plain && (fields & FIELD_BRSTACKSYM)) {
         print_function(&script->out, place, outermost(place), FIELD_SYMOFF);
     } else {
-        line_text(&script->out, "0x");
-        line_hex(&script->out, is_plain ? address : place->offset, 0);
+        buffer_text(&script->out, "0x");
+        buffer_hex(&script->out, is_plain ? address : place->offset, 0);
     }
     if (fields & FIELD_DSO)
         print_binary(&script->out, "(", place);
-    line_text(&script->out, "/");
+    buffer_text(&script->out, "/");
 }
 
 void script_print_branches(struct script *script, const struct perflet_branch_stack *branches,
@@ -167,19 +168,19 @@ void script_print_branches(struct script *script, const struct perflet_branch_st
         "IRQ",    "SERROR",  "NO_TX",  "FAULT_ALGN", "FAULT_DATA", "FAULT_INST",
         "ARCH_1", "ARCH_2",  "ARCH_3", "ARCH_4",     "ARCH_5"};
 
-    struct line *out = &script->out;
+    struct text_buffer *out = &script->out;
     for (size_t i = 0; i < branches->nr; i++) {
         struct perflet_branch branch = perflet_branch_unpack(branches, i);
         const char *type = types[branch.type + (branch.type == 15 ? branch.new_type : 0)];
-        line_text(out, (fields & FIELD_BRSTACKSYM) && !(fields & FIELD_BRSTACK) ? "" : " ");
+        buffer_text(out, (fields & FIELD_BRSTACKSYM) && !(fields & FIELD_BRSTACK) ? "" : " ");
         print_branch_end(script, branch.from, fields);
         print_branch_end(script, branch.to, fields);
-        line_text(out, branch.predicted ? "P/" : branch.mispred ? "M/" : "-/");
-        line_text(out, branch.in_tx ? "X/" : "-/");
-        line_text(out, branch.abort ? "A/" : "-/");
-        line_decimal(out, branch.cycles, 0, ' ');
-        line_text(out, "/");
-        line_text(out, type ? type : "");
-        line_text(out, " ");
+        buffer_text(out, branch.predicted ? "P/" : branch.mispred ? "M/" : "-/");
+        buffer_text(out, branch.in_tx ? "X/" : "-/");
+        buffer_text(out, branch.abort ? "A/" : "-/");
+        buffer_decimal(out, branch.cycles, 0, ' ');
+        buffer_text(out, "/");
+        buffer_text(out, type ? type : "");
+        buffer_text(out, " ");
     }
 }

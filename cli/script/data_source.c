@@ -10,28 +10,29 @@ enum {
     MISS = 1 << 2,
 };
 
-static void add_choice(struct line *out, size_t start, const char *name)
+static void add_choice(struct text_buffer *out, size_t start, const char *name)
 {
-    line_text(out, out->length > start ? " or " : "");
-    line_text(out, name);
+    buffer_text(out, out->length > start ? " or " : "");
+    buffer_text(out, name);
 }
 
 /* `names` has one for each bit, ends with NULL, and has "" for bits that are told otherwise. */
-static void add_choices(struct line *out, size_t start, unsigned bits, const char *const *names)
+static void add_choices(struct text_buffer *out, size_t start, unsigned bits,
+                        const char *const *names)
 {
     for (; *names; names++, bits >>= 1)
         if ((bits & 1) && **names)
             add_choice(out, start, *names);
 }
 
-static void end_choices(struct line *out, size_t start, unsigned outcome)
+static void end_choices(struct text_buffer *out, size_t start, unsigned outcome)
 {
-    line_text(out, out->length == start ? "N/A" : "");
-    line_text(out, outcome & HIT ? " hit" : "");
-    line_text(out, outcome & MISS ? " miss" : "");
+    buffer_text(out, out->length == start ? "N/A" : "");
+    buffer_text(out, outcome & HIT ? " hit" : "");
+    buffer_text(out, outcome & MISS ? " miss" : "");
 }
 
-static void print_level(struct line *out, struct perflet_data_source source)
+static void print_level(struct text_buffer *out, struct perflet_data_source source)
 {
     static const char *const bits[] = {"N/A",
                                        "",
@@ -56,8 +57,8 @@ static void print_level(struct line *out, struct perflet_data_source source)
         "", "core, same node ", "node, same socket ", "socket, same board ", "board ", "", "", ""};
 
     size_t start = out->length;
-    line_text(out, source.remote ? "Remote " : "");
-    line_text(out, hops[source.hops]);
+    buffer_text(out, source.remote ? "Remote " : "");
+    buffer_text(out, hops[source.hops]);
     size_t choices = out->length;
     add_choices(out, choices, source.hops ? 0 : source.lvl, bits);
     if (source.lvl_num)
@@ -65,33 +66,33 @@ static void print_level(struct line *out, struct perflet_data_source source)
     end_choices(out, start, source.lvl);
 }
 
-void script_print_source(struct line *out, uint64_t data_src)
+void script_print_source(struct text_buffer *out, uint64_t data_src)
 {
     static const char *const operations[] = {"N/A", "LOAD", "STORE", "PFETCH", "EXEC", "No"};
     static const char *const snoops[] = {"N/A", "None", "Hit", "Miss", "HitM", "Fwd", "Peer", NULL};
     static const char *const tlbs[] = {"N/A", "", "", "L1", "L2", "Walker", "Fault", NULL};
 
     struct perflet_data_source source = perflet_data_source_unpack(data_src);
-    line_hex(out, data_src, 16);
-    line_text(out, " |OP ");
-    line_text(out, operations[__builtin_ctz(source.op | 1U << (COUNT(operations) - 1))]);
-    line_text(out, "|LVL ");
+    buffer_hex(out, data_src, 16);
+    buffer_text(out, " |OP ");
+    buffer_text(out, operations[__builtin_ctz(source.op | 1U << (COUNT(operations) - 1))]);
+    buffer_text(out, "|LVL ");
     print_level(out, source);
 
-    line_text(out, "|SNP ");
+    buffer_text(out, "|SNP ");
     size_t start = out->length;
     add_choices(out, start, source.snoop | (unsigned)source.snoopx << 5, snoops);
     end_choices(out, start, 0);
 
-    line_text(out, "|TLB ");
+    buffer_text(out, "|TLB ");
     start = out->length;
     add_choices(out, start, source.dtlb, tlbs);
     end_choices(out, start, source.dtlb);
 
-    line_text(out, "|LCK ");
-    line_text(out, source.lock & 1 ? "N/A" : source.lock & 2 ? "Yes" : "No");
+    buffer_text(out, "|LCK ");
+    buffer_text(out, source.lock & 1 ? "N/A" : source.lock & 2 ? "Yes" : "No");
     bool is_unknown = !source.blk || (source.blk & 1);
-    line_text(out, is_unknown ? "|BLK  N/A" : "|BLK ");
-    line_text(out, !is_unknown && (source.blk & 2) ? " Data" : "");
-    line_text(out, !is_unknown && (source.blk & 4) ? " Addr" : "");
+    buffer_text(out, is_unknown ? "|BLK  N/A" : "|BLK ");
+    buffer_text(out, !is_unknown && (source.blk & 2) ? " Data" : "");
+    buffer_text(out, !is_unknown && (source.blk & 4) ? " Addr" : "");
 }

@@ -44,36 +44,36 @@ static bool is_word(uint64_t size)
     return size == 1 || size == 2 || size == 4 || size == 8;
 }
 
-static void emit_integer(struct emitter *out, const char *key, const struct tep_format_field *field,
-                         const void *bytes, unsigned size)
+static void field_integer(struct field_writer *out, const char *key,
+                          const struct tep_format_field *field, const void *bytes, unsigned size)
 {
     uint64_t value = tep_read_number(field->event->tep, bytes, (int)size);
     unsigned unused = 64 - 8 * size;
     if (field->flags & TEP_FIELD_IS_POINTER)
-        emit_hex(out, key, value);
+        field_hex(out, key, value);
     else if (field->flags & TEP_FIELD_IS_SIGNED)
-        emit_signed(out, key, (int64_t)(value << unused) >> unused);
+        field_signed(out, key, (int64_t)(value << unused) >> unused);
     else
-        emit_number(out, key, value);
+        field_number(out, key, value);
 }
 
-static void emit_field(struct emitter *out, const struct tep_format_field *field,
-                       struct perflet_bytes bytes)
+static void field_field(struct field_writer *out, const struct tep_format_field *field,
+                        struct perflet_bytes bytes)
 {
     if ((field->flags & TEP_FIELD_IS_STRING) && strstr(field->type, "char") &&
         !strstr(field->type, "unsigned")) {
         char *text = cli_need(strndup(bytes.data, (size_t)bytes.size));
-        emit_text(out, field->name, text);
+        field_text(out, field->name, text);
         free(text);
     } else if (!(field->flags & TEP_FIELD_IS_ARRAY) && is_word(bytes.size)) {
-        emit_integer(out, field->name, field, bytes.data, (unsigned)bytes.size);
+        field_integer(out, field->name, field, bytes.data, (unsigned)bytes.size);
     } else if (field->elementsize > 1 && is_word(field->elementsize)) {
-        emit_open(out, field->name, '[');
+        field_open(out, field->name, '[');
         for (uint64_t at = 0; at + field->elementsize <= bytes.size; at += field->elementsize)
-            emit_integer(out, NULL, field, (const char *)bytes.data + at, field->elementsize);
-        emit_close(out, ']');
+            field_integer(out, NULL, field, (const char *)bytes.data + at, field->elementsize);
+        field_close(out, ']');
     } else {
-        emit_bytes(out, field->name, bytes);
+        field_bytes(out, field->name, bytes);
     }
 }
 
@@ -110,23 +110,23 @@ char *payloads_print(struct payloads *payloads, const struct perflet_event *even
     return printed;
 }
 
-void payloads_emit(struct payloads *payloads, struct emitter *out,
-                   const struct perflet_event *event, struct perflet_bytes raw)
+void payloads_write(struct payloads *payloads, struct field_writer *out,
+                    const struct perflet_event *event, struct perflet_bytes raw)
 {
     const struct tep_event *format = event->format ? find_format(payloads, event) : NULL;
     if (!format)
         return;
-    emit_open(out, "fields", '{');
+    field_open(out, "fields", '{');
     for (const struct tep_format_field *field = format->format.fields; field; field = field->next) {
         struct perflet_bytes bytes;
         if (locate(field, raw, &bytes))
-            emit_field(out, field, bytes);
+            field_field(out, field, bytes);
     }
-    emit_close(out, '}');
+    field_close(out, '}');
 
     char *text = payloads_print(payloads, event, raw);
     if (text)
-        emit_text(out, "text", text);
+        field_text(out, "text", text);
     free(text);
 }
 

@@ -12,9 +12,9 @@ struct payloads {
     struct tep_handle *parser;
 };
 
-/* Emits "fields", and "text" as the kernel would print it; nothing if the format is unknown. */
-void payloads_emit(struct payloads *payloads, struct emitter *out,
-                   const struct perflet_event *event, struct perflet_bytes raw);
+/* Writes "fields", and "text" as the kernel would print it; nothing if the format is unknown. */
+void payloads_write(struct payloads *payloads, struct field_writer *out,
+                    const struct perflet_event *event, struct perflet_bytes raw);
 
 /* That text alone, which the caller frees; or NULL. */
 char *payloads_print(struct payloads *payloads, const struct perflet_event *event,

@@ -5,25 +5,26 @@
 
 #include <stdlib.h>
 
-static void print_thread(struct line *out, const struct perflet_record *record, uint32_t fields)
+static void print_thread(struct text_buffer *out, const struct perflet_record *record,
+                         uint32_t fields)
 {
-    line_signed(out, (int32_t)(fields & FIELD_PID ? record->pid : record->tid), 5);
+    buffer_signed(out, (int32_t)(fields & FIELD_PID ? record->pid : record->tid), 5);
     if ((fields & FIELD_PID) && (fields & FIELD_TID)) {
-        line_text(out, "/");
+        buffer_text(out, "/");
         size_t start = out->length;
-        line_signed(out, (int32_t)record->tid, 0);
-        line_pad(out, start, 5);
+        buffer_signed(out, (int32_t)record->tid, 0);
+        buffer_pad(out, start, 5);
     }
-    line_text(out, " ");
+    buffer_text(out, " ");
 }
 
-static void print_time(struct line *out, uint64_t time, bool in_nanoseconds)
+static void print_time(struct text_buffer *out, uint64_t time, bool in_nanoseconds)
 {
     uint64_t fraction = time % 1000000000;
-    line_decimal(out, time / 1000000000, 5, ' ');
-    line_text(out, ".");
-    line_decimal(out, in_nanoseconds ? fraction : fraction / 1000, in_nanoseconds ? 9 : 6, '0');
-    line_text(out, ": ");
+    buffer_decimal(out, time / 1000000000, 5, ' ');
+    buffer_text(out, ".");
+    buffer_decimal(out, in_nanoseconds ? fraction : fraction / 1000, in_nanoseconds ? 9 : 6, '0');
+    buffer_text(out, ": ");
 }
 
 static void print_start(struct script *script, const struct script_event *event,
@@ -33,29 +34,29 @@ static void print_start(struct script *script, const struct script_event *event,
                                          "G     ", "g     ", "      ", "      "};
 
     const struct perflet_record *record = sample->record;
-    struct line *out = &script->out;
+    struct text_buffer *out = &script->out;
     uint32_t fields = event->fields;
     if (fields & FIELD_COMM) {
-        line_name(out, sample->comm, event->has_stack && (fields & FIELD_IP) ? 0 : 16);
-        line_text(out, " ");
+        buffer_name(out, sample->comm, event->has_stack && (fields & FIELD_IP) ? 0 : 16);
+        buffer_text(out, " ");
     }
     if (fields & (FIELD_PID | FIELD_TID))
         print_thread(out, record, fields);
     if (fields & FIELD_CPU) {
-        line_text(out, "[");
-        line_decimal(out, record->cpu, 3, '0');
-        line_text(out, "] ");
+        buffer_text(out, "[");
+        buffer_decimal(out, record->cpu, 3, '0');
+        buffer_text(out, "] ");
     }
     if (fields & FIELD_MISC)
-        line_text(out, modes[record->misc & PERF_RECORD_MISC_CPUMODE_MASK]);
+        buffer_text(out, modes[record->misc & PERF_RECORD_MISC_CPUMODE_MASK]);
     if (fields & FIELD_TIME)
         print_time(out, record->time, script->in_nanoseconds);
     if (fields & FIELD_PERIOD) {
-        line_decimal(out, sample->period, 10, ' ');
-        line_text(out, " ");
+        buffer_decimal(out, sample->period, 10, ' ');
+        buffer_text(out, " ");
     }
     if (fields & FIELD_EVENT)
-        line_put(out, event->label.text, event->label.length);
+        buffer_put(out, event->label.text, event->label.length);
 }
 
 static bool counts_page_faults(const struct perf_event_attr *attr)
@@ -68,7 +69,7 @@ static bool counts_page_faults(const struct perf_event_attr *attr)
 static void print_access(struct script *script, const struct script_event *event,
                          const struct perflet_sample *sample)
 {
-    struct line *out = &script->out;
+    struct text_buffer *out = &script->out;
     const struct perf_event_attr *attr = event->event->attr;
     if (event->fields & FIELD_ADDR)
         script_print_address(script, sample->addr,
@@ -77,50 +78,50 @@ static void print_access(struct script *script, const struct script_event *event
     if (event->fields & FIELD_DATA_SRC) {
         size_t start = out->length;
         script_print_source(out, sample->data_src);
-        line_pad(out, start, script->source_width);
+        buffer_pad(out, start, script->source_width);
         script->source_width = out->length - start;
     }
     struct perflet_weights weights = perflet_weights_unpack(sample->weight);
     if (event->fields & FIELD_WEIGHT)
-        line_decimal(out,
-                     attr->sample_type & SAMPLE_WEIGHT_STRUCT ? weights.var1_dw : sample->weight,
-                     16, ' ');
+        buffer_decimal(out,
+                       attr->sample_type & SAMPLE_WEIGHT_STRUCT ? weights.var1_dw : sample->weight,
+                       16, ' ');
     if (event->fields & FIELD_INS_LAT)
-        line_decimal(out, weights.var2_w, 16, ' ');
+        buffer_decimal(out, weights.var2_w, 16, ' ');
 }
 
 static void print_registers(struct script *script, const struct perflet_registers *registers)
 {
-    struct line *out = &script->out;
+    struct text_buffer *out = &script->out;
     const uint64_t *value = registers->values;
     if (!registers->abi)
         return;
-    line_text(out, " ABI:");
-    line_decimal(out, registers->abi, 0, ' ');
-    line_text(out, " ");
+    buffer_text(out, " ABI:");
+    buffer_decimal(out, registers->abi, 0, ' ');
+    buffer_text(out, " ");
     const char *machine = perflet_reader_machine(script->reader);
     bool is_x86 = strstr(machine, "86"); /* whose registers alone perf writes in capitals */
     for (uint64_t left = registers->mask; left; left &= left - 1) {
         const char *name = perflet_register_name(machine, (unsigned)__builtin_ctzll(left));
         size_t start = out->length;
-        line_name(out, name ? name : "unknown", 5);
+        buffer_name(out, name ? name : "unknown", 5);
         for (char *at = out->text + start; is_x86 && name && at < out->text + out->length; at++)
             *at = (char)(*at >= 'a' ? *at - 'a' + 'A' : *at);
-        line_text(out, ":0x");
-        line_hex(out, *value++, 0);
-        line_text(out, " ");
+        buffer_text(out, ":0x");
+        buffer_hex(out, *value++, 0);
+        buffer_text(out, " ");
     }
 }
 
-static void print_page_size(struct line *out, uint64_t size)
+static void print_page_size(struct text_buffer *out, uint64_t size)
 {
     const char *unit = "BKMG";
     for (; size >= 1024 && unit[1]; size /= 1024)
         unit++;
-    line_text(out, size ? " " : " N/A");
+    buffer_text(out, size ? " " : " N/A");
     if (size) {
-        line_decimal(out, size, 0, ' ');
-        line_put(out, unit, 1);
+        buffer_decimal(out, size, 0, ' ');
+        buffer_put(out, unit, 1);
     }
 }
 
@@ -133,12 +134,12 @@ static void print_end(struct script *script, uint32_t fields, const struct perfl
     if (fields & (FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_BRSTACKOFF))
         script_print_branches(script, &sample->branch_stack, fields);
     if (fields & FIELD_PHYS_ADDR)
-        line_hex(&script->out, sample->phys_addr, 16);
+        buffer_hex(&script->out, sample->phys_addr, 16);
     if (fields & FIELD_DATA_PAGE_SIZE)
         print_page_size(&script->out, sample->data_page_size);
     if (fields & FIELD_CODE_PAGE_SIZE)
         print_page_size(&script->out, sample->code_page_size);
-    line_text(&script->out, "\n");
+    buffer_text(&script->out, "\n");
 }
 
 void script_print(struct script *script, const struct perflet_named_sample *sample)
@@ -150,7 +151,7 @@ void script_print(struct script *script, const struct perflet_named_sample *samp
     print_start(script, event, sample);
     if (event->fields & FIELD_TRACE) {
         char *text = payloads_print(&script->payloads, event->event, record->sample.raw);
-        line_name(&script->out, text ? text : "", 0);
+        buffer_name(&script->out, text ? text : "", 0);
         free(text);
     }
     print_access(script, event, &record->sample);

@@ -106,8 +106,8 @@ static void describe_events(struct script *script, struct request *request)
         shown->has_stack =
             !request->hides_stacks && (shown->event->attr->sample_type & PERF_SAMPLE_CALLCHAIN);
         shown->fields = fields_of_event(&request->fields, shown->event->attr, shown->has_stack);
-        line_name(&shown->label, shown->event->name, width);
-        line_text(&shown->label, ": ");
+        buffer_name(&shown->label, shown->event->name, width);
+        buffer_text(&shown->label, ": ");
         if (shown->fields & (FIELD_SYM | FIELD_SRCLINE | FIELD_BRSTACKSYM))
             request->options.flags &= ~(uint32_t)PERFLET_SAMPLES_NO_NAMES;
         if (shown->has_stack && (shown->fields & FIELD_IP))
@@ -117,13 +117,13 @@ static void describe_events(struct script *script, struct request *request)
 
 static void print_header(struct script *script)
 {
-    line_text(&script->out, "# ========\n# arch : ");
-    line_name(&script->out, perflet_reader_machine(script->reader), 0);
+    buffer_text(&script->out, "# ========\n# arch : ");
+    buffer_name(&script->out, perflet_reader_machine(script->reader), 0);
     for (const struct script_event *shown = script->events; shown->event; shown++) {
-        line_text(&script->out, "\n# event : name = ");
-        line_name(&script->out, shown->event->name, 0);
+        buffer_text(&script->out, "\n# event : name = ");
+        buffer_name(&script->out, shown->event->name, 0);
     }
-    line_text(&script->out, "\n# ========\n#\n");
+    buffer_text(&script->out, "\n# ========\n#\n");
 }
 
 static int print_samples(struct script *script)

@@ -60,7 +60,7 @@ struct script_event {
     const struct perflet_event *event;
     uint32_t fields;
     bool has_stack;
-    struct line label;
+    struct text_buffer label;
 };
 
 /* Where the lines of a place are in `place_text`. They serve one choice of fields. */
@@ -76,9 +76,9 @@ struct script {
     bool in_nanoseconds, hides_inlined;
     size_t most_frames;
 
-    struct line out;
+    struct text_buffer out;
     struct payloads payloads;
-    struct line place_text;
+    struct text_buffer place_text;
     struct place_lines *places; /* by their index */
     size_t place_capacity;
     size_t source_width; /* of the widest data source so far */
@@ -92,6 +92,6 @@ void script_print_stack(struct script *script, const struct perflet_named_sample
 void script_print_address(struct script *script, uint64_t address, uint32_t fields);
 void script_print_branches(struct script *script, const struct perflet_branch_stack *branches,
                            uint32_t fields);
-void script_print_source(struct line *out, uint64_t data_src);
+void script_print_source(struct text_buffer *out, uint64_t data_src);
 
 #endif

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-struct line {
+struct count_line {
     const struct result *row;
     const struct style *style;
     double interval_end;
@@ -15,7 +15,7 @@ struct line {
     struct metric metric;
 };
 
-static void format_value(struct line *line, bool is_json)
+static void format_value(struct count_line *line, bool is_json)
 {
     const struct result *row = line->row;
     if (result_absence(row))
@@ -31,7 +31,7 @@ static void format_value(struct line *line, bool is_json)
                  row->value.mean * row->scale);
 }
 
-static void print_json(const struct line *line, FILE *out)
+static void print_json(const struct count_line *line, FILE *out)
 {
     const struct result *row = line->row;
     fputc('{', out);
@@ -57,7 +57,7 @@ static void print_json(const struct line *line, FILE *out)
             line->metric.unit ? line->metric.unit : "");
 }
 
-static void print_separated(const struct line *line, FILE *out)
+static void print_separated(const struct count_line *line, FILE *out)
 {
     const struct result *row = line->row;
     const char *separator = line->style->separator;
@@ -93,7 +93,7 @@ static void print_grouped(const char *number, FILE *out)
     fprintf(out, "%18.*s", (int)used, text);
 }
 
-static void print_plain(const struct line *line, FILE *out)
+static void print_plain(const struct count_line *line, FILE *out)
 {
     const struct result *row = line->row;
     if (line->interval_end > 0)
@@ -143,7 +143,7 @@ void results_print(const struct results *results, const struct style *style, dou
                 results->elapsed.count);
     }
     for (const struct result *row = results->rows; row < results->rows + results->count; row++) {
-        struct line line = {.row = row, .style = style, .interval_end = interval_end};
+        struct count_line line = {.row = row, .style = style, .interval_end = interval_end};
         line.metric = results_metric(results, row);
         line.percent_running =
             row->enabled.mean > 0 ? 100 * row->running.mean / row->enabled.mean : 100;

@@ -33,7 +33,7 @@ static const char help[] =
     "Example:\n"
     "  perflet stat -r 5 -e '{instructions,cycles},page-faults' -- ./program\n";
 
-struct settings {
+struct stat_settings {
     struct targets targets;
     struct style style;
     const char *events, *output;
@@ -44,7 +44,7 @@ struct settings {
     char title[256];
 };
 
-static void take_option(struct settings *settings, int option)
+static void take_option(struct stat_settings *settings, int option)
 {
     if (option == 'e')
         settings->events = cli_join(settings->events, optarg);
@@ -64,7 +64,7 @@ static void take_option(struct settings *settings, int option)
     settings->style.is_json |= option == 'j';
 }
 
-static void check_options(const struct settings *settings)
+static void check_options(const struct stat_settings *settings)
 {
     bool is_task = settings->targets.target.pid;
     if (!*settings->command && !settings->targets.is_given)
@@ -81,7 +81,7 @@ static void check_options(const struct settings *settings)
         cli_usage("give -x or --json, not both");
 }
 
-static void make_title(struct settings *settings)
+static void make_title(struct stat_settings *settings)
 {
     const struct perflet_target *target = &settings->targets.target;
     char *title = settings->title;
@@ -99,7 +99,7 @@ static void make_title(struct settings *settings)
     settings->style.title = title;
 }
 
-static void parse_options(int argc, char **argv, struct settings *settings)
+static void parse_options(int argc, char **argv, struct stat_settings *settings)
 {
     static const struct option known[] = {
         {"event", required_argument, NULL, 'e'},
@@ -138,7 +138,7 @@ static double seconds_of(struct timeval time)
 }
 
 /* Counts until the measurement is over. Intervals are printed here; totals stay in the results. */
-static int count(const struct settings *settings, struct child *child,
+static int count(const struct stat_settings *settings, struct child *child,
                  struct perflet_counters *counters, double started, struct results *results,
                  FILE *out)
 {
@@ -167,7 +167,7 @@ static int count(const struct settings *settings, struct child *child,
 }
 
 /* Returns the exit status, and sets `*go_on` if another run may follow. */
-static int run_once(const struct settings *settings, struct results *results, FILE *out,
+static int run_once(const struct stat_settings *settings, struct results *results, FILE *out,
                     bool *go_on)
 {
     struct perflet_error error;
@@ -216,7 +216,7 @@ static int run_once(const struct settings *settings, struct results *results, FI
 
 static int run(int argc, char **argv)
 {
-    struct settings settings = {.runs = 1};
+    struct stat_settings settings = {.runs = 1};
     parse_options(argc, argv, &settings);
     FILE *out = cli_open_output(settings.output);
     struct results results = {.by_part = settings.per_thread || settings.per_cpu};
