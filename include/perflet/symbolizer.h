@@ -12,6 +12,8 @@ enum perflet_frame_flag {
     PERFLET_FRAME_UNNAMED = 1 << 1,
     /* The code was made while the program ran. */
     PERFLET_FRAME_JIT = 1 << 2,
+    /* Several functions were folded into this one piece of code, and `function` is one of them. */
+    PERFLET_FRAME_FOLDED = 1 << 3,
 };
 
 /*
@@ -26,6 +28,15 @@ struct perflet_frame {
     uint32_t flags;       /* enum perflet_frame_flag */
     const struct perflet_frame *inlined_into; /* NULL for a function with a frame of its own */
     uint64_t function_offset; /* from the start of the outermost function, if that is named */
+    /*
+     * Since 0.2. These two tell functions of one name apart, and are equal for all inlined copies
+     * and compiler clones of one function. `signature` survives a rebuild. It is the parameter list
+     * with its qualifiers, such as "(int) const", and NULL for languages without overloading.
+     * `declaration` is the "file:line" of a function that is not visible outside its file, such as
+     * a static one or a lambda. It is NULL for the others, and without debug information.
+     */
+    const char *signature;
+    const char *declaration;
 };
 
 struct perflet_symbolizer;

@@ -1,6 +1,7 @@
 #include "binary/fde_index.h"
 
-#include <dwarf.h>
+#include "binary/cfi_codes.h"
+
 #include <errno.h>
 
 /* A cursor that knows its address, which encoded pointers are relative to. */
@@ -199,7 +200,7 @@ static int build_index(const struct pfl_image *image, struct pfl_frames_index *i
 int pfl_frames_open(struct pfl_frames *frames, const struct pfl_image *image)
 {
     *frames = (struct pfl_frames){.image = image};
-    GElf_Shdr section;
+    Elf64_Shdr section;
     if (!image->arch || (image->frame_index && use_linker_index(frames)) ||
         !pfl_image_section(image, ".eh_frame", &section))
         return 0;

@@ -70,6 +70,7 @@ static int read_headers(struct pfl_image *image)
     image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
     if (!image->bytes)
         return -ENOEXEC;
+    image->machine = header.e_machine;
     image->word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
     if (header.e_ident[EI_DATA] == ELFDATA2LSB)
         image->arch = pfl_arch_of_elf(header.e_machine, image->word_size);

@@ -20,6 +20,7 @@ struct pfl_image {
     const uint8_t *bytes;
     size_t size;
     const struct pfl_arch *arch; /* or NULL */
+    unsigned machine;            /* EM_X86_64 and so on */
     unsigned word_size;
     uint64_t entry;
     uint64_t frame_index;          /* the address of .eh_frame_hdr, or 0 */
