@@ -44,9 +44,9 @@ if(PERFLET_STATIC_DEPENDENCIES AND PERFLET_STATIC_LINK_WORKS AND PERFLET_ARCHIVE
 else()
   target_link_libraries(perflet-dependencies INTERFACE ${shared_libraries} Threads::Threads)
 endif()
-target_link_libraries(perflet-dependencies INTERFACE m ${CMAKE_DL_LIBS})
-set(PERFLET_SHARED_DEPENDENCIES ${shared_libraries} Threads::Threads m ${CMAKE_DL_LIBS})
-set(PERFLET_DEPENDENCY_NAMES dw elf z iberty lzma zstd pthread m ${CMAKE_DL_LIBS})
+target_link_libraries(perflet-dependencies INTERFACE ${PERFLET_TRACEEVENT} m ${CMAKE_DL_LIBS})
+set(PERFLET_SHARED_DEPENDENCIES ${shared_libraries} traceevent Threads::Threads m ${CMAKE_DL_LIBS})
+set(PERFLET_DEPENDENCY_NAMES dw elf z iberty lzma zstd traceevent pthread m ${CMAKE_DL_LIBS})
 
 # It inflates debug sections two or three times as fast as zlib, which stands in where it is missing.
 set(deflate_names deflate)

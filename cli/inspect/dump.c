@@ -43,7 +43,7 @@ static int run(int argc, char **argv)
     struct perflet_reader *reader;
     if (perflet_reader_open(cli_input(input, argc, argv), &reader, &error) < 0)
         return cli_fail(&error);
-    describer.payloads.reader = reader;
+    describer.tracepoints.reader = reader;
     describer.machine = perflet_reader_machine(reader);
     for (size_t i = 0; only_attrs && perflet_reader_event(reader, i); i++)
         field_event(&describer.out, perflet_reader_event(reader, i));
@@ -57,7 +57,7 @@ static int run(int argc, char **argv)
     for (size_t i = 0; perflet_reader_notice(reader, i); i++)
         cli_say("%s", perflet_reader_notice(reader, i));
 
-    payloads_free(&describer.payloads);
+    tracepoints_free(&describer.tracepoints);
     perflet_reader_close(reader);
     return result < 0 ? cli_fail(&error) : status;
 }

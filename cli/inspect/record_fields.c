@@ -136,6 +136,46 @@ static void describe_identity(struct field_writer *out, const struct perflet_rec
         NUMBER(*record, cpu);
 }
 
+static void describe_payload_field(struct field_writer *out,
+                                   const struct perflet_tracepoint_field *field)
+{
+    const char *key = field->is_array ? NULL : field->name;
+    if (field->type == PERFLET_TRACEPOINT_STRING)
+        field_text(out, key, field->string);
+    if (field->type == PERFLET_TRACEPOINT_BYTES)
+        field_bytes(out, key, field->bytes);
+    if (field->is_array)
+        field_open(out, field->name, '[');
+    for (size_t i = 0; i < field->count; i++) {
+        if (field->type == PERFLET_TRACEPOINT_POINTER)
+            field_hex(out, key, field->values[i]);
+        else if (field->type == PERFLET_TRACEPOINT_SIGNED)
+            field_signed(out, key, (int64_t)field->values[i]);
+        else
+            field_number(out, key, field->values[i]);
+    }
+    if (field->is_array)
+        field_close(out, ']');
+}
+
+static void describe_payload(struct field_writer *out, struct perflet_tracepoint *tracepoint,
+                             struct perflet_bytes raw)
+{
+    if (!tracepoint)
+        return;
+    const struct perflet_tracepoint_field *field;
+    int result;
+    field_open(out, "fields", '{');
+    for (size_t i = 0; (result = perflet_tracepoint_field(tracepoint, raw, i, &field, NULL)); i++)
+        if (result > 0)
+            describe_payload_field(out, field);
+    field_close(out, '}');
+
+    const char *text;
+    if (perflet_tracepoint_text(tracepoint, raw, &text, NULL) == 0)
+        field_text(out, "text", text);
+}
+
 static void describe_sample(struct describer *describer, const struct perflet_event *event,
                             const struct perflet_record *record)
 {
@@ -157,7 +197,7 @@ static void describe_sample(struct describer *describer, const struct perflet_ev
         describe_chain(out, "callchain", sample->callchain);
     if (fields & PERF_SAMPLE_RAW) {
         field_bytes(out, "raw", sample->raw);
-        payloads_write(&describer->payloads, out, event, sample->raw);
+        describe_payload(out, tracepoints_get(&describer->tracepoints, record->event), sample->raw);
     }
     if (fields & PERF_SAMPLE_BRANCH_STACK)
         describe_branches(out, &sample->branch_stack, event->attr->branch_sample_type);

@@ -2,11 +2,12 @@
 #ifndef CLI_INSPECT_RECORD_FIELDS_H
 #define CLI_INSPECT_RECORD_FIELDS_H
 
-#include "script/payload.h"
+#include "common/field_writer.h"
+#include "script/tracepoints.h"
 
 struct describer {
     struct field_writer out;
-    struct payloads payloads;
+    struct tracepoints tracepoints;
     const char *machine;
 };
 

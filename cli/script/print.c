@@ -3,8 +3,6 @@
 
 #include <perflet/fields.h>
 
-#include <stdlib.h>
-
 static void print_thread(struct text_buffer *out, const struct perflet_record *record,
                          uint32_t fields)
 {
@@ -142,6 +140,14 @@ static void print_end(struct script *script, uint32_t fields, const struct perfl
     buffer_text(&script->out, "\n");
 }
 
+static void print_payload(struct script *script, const struct perflet_record *record)
+{
+    struct perflet_tracepoint *tracepoint = tracepoints_get(&script->tracepoints, record->event);
+    const char *text;
+    if (tracepoint && perflet_tracepoint_text(tracepoint, record->sample.raw, &text, NULL) == 0)
+        buffer_name(&script->out, text, 0);
+}
+
 void script_print(struct script *script, const struct perflet_named_sample *sample)
 {
     const struct perflet_record *record = sample->record;
@@ -149,11 +155,8 @@ void script_print(struct script *script, const struct perflet_named_sample *samp
     if (!event->fields)
         return;
     print_start(script, event, sample);
-    if (event->fields & FIELD_TRACE) {
-        char *text = payloads_print(&script->payloads, event->event, record->sample.raw);
-        buffer_name(&script->out, text ? text : "", 0);
-        free(text);
-    }
+    if (event->fields & FIELD_TRACE)
+        print_payload(script, record);
     print_access(script, event, &record->sample);
     if (event->fields & FIELD_IP)
         script_print_stack(script, sample);

@@ -159,7 +159,7 @@ static int run(int argc, char **argv)
     read_options(argc, argv, &request, &script);
     if (perflet_reader_open(request.input, &reader, &error) < 0)
         return cli_fail(&error);
-    script.payloads.reader = script.reader = reader;
+    script.tracepoints.reader = script.reader = reader;
     describe_events(&script, &request);
     if (request.has_header)
         print_header(&script);
@@ -179,7 +179,7 @@ static int run(int argc, char **argv)
     free(script.out.text);
     free(script.place_text.text);
     free(script.places);
-    payloads_free(&script.payloads);
+    tracepoints_free(&script.tracepoints);
     perflet_samples_close(script.samples);
     perflet_reader_close(reader);
     return status;

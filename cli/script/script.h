@@ -3,7 +3,7 @@
 #define CLI_SCRIPT_SCRIPT_H
 
 #include "common/text_buffer.h"
-#include "script/payload.h"
+#include "script/tracepoints.h"
 
 #include <perflet/samples.h>
 
@@ -77,7 +77,7 @@ struct script {
     size_t most_frames;
 
     struct text_buffer out;
-    struct payloads payloads;
+    struct tracepoints tracepoints;
     struct text_buffer place_text;
     struct place_lines *places; /* by their index */
     size_t place_capacity;
