@@ -5,16 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-#ifdef PERFLET_SMALL
-static const struct cli_command *const commands[] = {&record_command, &stat_command, &list_command,
-                                                     &doctor_command, NULL};
-#else
-static const struct cli_command *const commands[] = {
-    &record_command,    &report_command, &annotate_command, &diff_command,
-    &top_command,       &stat_command,   &list_command,     &doctor_command,
-    &symbolize_command, &dump_command,   &script_command,   NULL};
-#endif
-
 static void print_help(FILE *stream)
 {
     fputs("Usage: perflet COMMAND [OPTIONS]\n"
@@ -22,8 +12,8 @@ static void print_help(FILE *stream)
           "Shows where a program spends its time, with whole, named stacks.\n"
           "\n",
           stream);
-    for (size_t i = 0; commands[i]; i++)
-        fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->purpose);
+    for (size_t i = 0; cli_commands[i]; i++)
+        fprintf(stream, "  %-10s %s\n", cli_commands[i]->name, cli_commands[i]->purpose);
     fputs("\n"
           "Example:\n"
           "  perflet record -- ./program --its-options\n"
@@ -36,9 +26,9 @@ static void print_help(FILE *stream)
 
 static const struct cli_command *find_command(const char *name)
 {
-    for (size_t i = 0; commands[i]; i++)
-        if (strcasecmp(commands[i]->name, name) == 0)
-            return commands[i];
+    for (size_t i = 0; cli_commands[i]; i++)
+        if (strcasecmp(cli_commands[i]->name, name) == 0)
+            return cli_commands[i];
     cli_usage("there is no command '%s'; see 'perflet --help'", name);
 }
 

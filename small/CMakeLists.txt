@@ -15,7 +15,7 @@ if(NOT PERFLET_ARCHIVE_zstd OR NOT PERFLET_ARCHIVE_z)
 endif()
 
 set(patterns binary/* perfdata/* process/* unwind/* profile/* recorder/* symbol/kallsyms symbol/symbols)
-set(commands main common/* run/* record/record stat/* inspect/list inspect/doctor)
+set(commands main common/* run/* small/* record/record* stat/* inspect/list inspect/doctor)
 list(TRANSFORM commands PREPEND ../cli/)
 list(TRANSFORM patterns PREPEND ../src/)
 list(APPEND patterns ${commands})

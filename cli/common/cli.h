@@ -28,6 +28,9 @@ extern const struct cli_command record_command, report_command, annotate_command
     top_command, stat_command, list_command, doctor_command, dump_command, script_command,
     symbolize_command;
 
+/* Those that this program has, and then NULL. */
+extern const struct cli_command *const cli_commands[];
+
 /* One line on stderr, after "perflet: ". Control characters in it are made harmless. */
 void cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

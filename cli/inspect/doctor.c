@@ -144,9 +144,8 @@ static void count_name(const char *name, const char *description, void *count)
 static bool check_vendor_names(struct perflet_error *error)
 {
     size_t count = 0;
-    if (!vendor_visit(count_name, &count))
-        return refuse(error, "libpfm4 is not installed, or perflet was built without it",
-                      "install libpfm4");
+    if (perflet_vendor_event_names(count_name, &count, error) < 0)
+        return false;
     return count || refuse(error, "libpfm4 does not know this processor",
                            "use a newer libpfm4, or raw events");
 }

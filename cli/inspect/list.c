@@ -148,7 +148,7 @@ static int run(int argc, char **argv)
     struct perflet_error error;
     if (perflet_event_names(NULL, show_known, &listing, &error) < 0)
         return cli_fail(&error);
-    vendor_visit(show_vendors, &listing);
+    perflet_vendor_event_names(show_vendors, &listing, NULL);
     int status = cli_finish(stdout);
     if (listing.hidden && !listing.shows_all)
         cli_say("%zu more do not open (see --all), for example: %s", listing.hidden,

@@ -1,13 +1,12 @@
 #include "common/cli.h"
 #include "common/progress.h"
-#include "record/browse.h"
+#include "record/views.h"
 #include "run/child.h"
 #include "run/targets.h"
 #include "run/vendor.h"
 
 #include <perflet/fields.h>
 #include <perflet/recorder.h>
-#include <perflet/report.h>
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -18,9 +17,7 @@
 #define DEFAULT_FILE "perf.data"
 
 enum {
-    SUMMARY_ROWS = 5,
     SUMMARY_EVENTS = 4,
-    SUMMARY_WIDTH = 120, /* where stderr is no terminal */
     LARGEST_STACK = 65528,
     MOST_UNWINDERS = 32,
     OPTION_CALL_GRAPH = 256,
@@ -182,34 +179,6 @@ static void check_options(int argc, const struct record_settings *settings)
         cli_usage("record needs a command to run, as in 'perflet record -- ./program'");
 }
 
-#ifdef PERFLET_SMALL
-
-static void show_event(struct perflet_profile *profile, const struct perflet_summary *summary)
-{
-    (void)profile;
-    cli_say("%llu samples of %s", (unsigned long long)summary->samples, summary->event->name);
-}
-
-#define browse_recording(path, quiet) (cli_say("--open needs the whole perflet"), 1)
-#define NEXT_STEP "next, copy it to a machine with the binaries and run: perflet report --symfs DIR"
-
-#else
-
-static void show_event(struct perflet_profile *profile, const struct perflet_summary *summary)
-{
-    struct perflet_report_options options = {
-        .size = sizeof options,
-        .event = summary->event->name,
-        .most_rows = SUMMARY_ROWS,
-        .width = cli_width(stderr) ? cli_width(stderr) : SUMMARY_WIDTH,
-    };
-    perflet_report_write(profile, &options, stderr, NULL);
-}
-
-#define NEXT_STEP "next, run: perflet report"
-
-#endif
-
 static void summarise(struct perflet_profile *profile, const char *path)
 {
     const struct perflet_summary *summary;
@@ -220,7 +189,7 @@ static void summarise(struct perflet_profile *profile, const char *path)
         if (i && (!summary->samples || shown == SUMMARY_EVENTS))
             continue;
         fputc('\n', stderr);
-        show_event(profile, summary);
+        record_show_event(profile, summary);
         shown++;
     }
     fputc('\n', stderr);
@@ -235,8 +204,8 @@ static void summarise(struct perflet_profile *profile, const char *path)
     bool is_default = strcmp(path, DEFAULT_FILE) == 0;
     const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\`|")] ? "'" : "";
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-        cli_say("wrote %s (%.1f MB); " NEXT_STEP "%s%s%s%s", path, (double)status.st_size / 1e6,
-                is_default ? "" : " -i ", quote, is_default ? "" : path, quote);
+        cli_say("wrote %s (%.1f MB); %s%s%s%s%s", path, (double)status.st_size / 1e6,
+                record_next_step, is_default ? "" : " -i ", quote, is_default ? "" : path, quote);
 }
 
 /* Says those from `*said` on. */
@@ -276,7 +245,7 @@ static int record(struct child *child, const struct record_settings *settings)
         summarise(profile, settings->options.path);
     perflet_profile_close(profile);
     if (!failed && settings->opens)
-        failed = browse_recording(settings->options.path, settings->quiet) != 0;
+        failed = record_show_page(settings->options.path, settings->quiet) != 0;
     return failed ? EXIT_FAILURE : status;
 }
 

@@ -1,4 +1,4 @@
-#include "record/browse.h"
+#include "record/views.h"
 
 #include "report/view_options.h"
 
@@ -13,7 +13,22 @@
 enum {
     PATIENCE_MS = 1000, /* a browser that runs this long is taken to have started */
     LOOK_MS = 10,
+    SUMMARY_ROWS = 5,
+    SUMMARY_WIDTH = 120, /* where stderr is no terminal */
 };
+
+const char record_next_step[] = "next, run: perflet report";
+
+void record_show_event(struct perflet_profile *profile, const struct perflet_summary *summary)
+{
+    struct perflet_report_options options = {
+        .size = sizeof options,
+        .event = summary->event->name,
+        .most_rows = SUMMARY_ROWS,
+        .width = cli_width(stderr) ? cli_width(stderr) : SUMMARY_WIDTH,
+    };
+    perflet_report_write(profile, &options, stderr, NULL);
+}
 
 /* BROWSER is a list of commands with colons between them, in which %s stands for the page. */
 static const char script[] =
@@ -47,7 +62,7 @@ static bool start_browser(char *page)
     return status == 0;
 }
 
-int browse_recording(const char *recording, bool is_quiet)
+int record_show_page(const char *recording, bool is_quiet)
 {
     const char *ending = strrchr(recording, '.');
     size_t stem =
