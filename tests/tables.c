@@ -36,7 +36,7 @@ static void expect_register(Dwarf_Frame *frame, const struct pfl_row *row, int n
     Dwarf_Op memory[3];
     Dwarf_Op *ops;
     size_t count;
-    struct pfl_location ours = row->registers[number];
+    struct pfl_register_rule ours = row->registers[number];
     assert_int_equal(dwarf_frame_register(frame, number, memory, &ops, &count), 0);
     if (count == 0) {
         assert_true(ours.where == PFL_SAME || ours.where == PFL_UNDEFINED);
@@ -52,8 +52,10 @@ static void expect_register(Dwarf_Frame *frame, const struct pfl_row *row, int n
 
 static void expect_rows_of_libdw(const struct pfl_binary *binary)
 {
-    Dwarf_CFI *cfi = dwarf_getcfi_elf(binary->image->elf);
-    GElf_Shdr text;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_memory((char *)binary->image->bytes, binary->image->size);
+    Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);
+    Elf64_Shdr text;
     size_t compared = 0;
     pfl_image_section(binary->image, ".text", &text);
 
@@ -87,6 +89,7 @@ static void expect_rows_of_libdw(const struct pfl_binary *binary)
     }
     assert_true(compared > 10000);
     dwarf_cfi_end(cfi);
+    elf_end(elf);
 }
 
 TEST(rows_are_those_of_libdw)
@@ -111,7 +114,7 @@ TEST(random_instructions_are_refused_or_harmless)
         uint64_t result;
         struct pfl_x86_instruction instruction;
         fde.common_program = pfl_cursor_over(NULL, 0);
-        pfl_memory_reset(&memory, (struct pfl_span){0, sizeof bytes, bytes}, 8, 0);
+        pfl_memory_reset(&memory, (struct pfl_stack_bytes){0, sizeof bytes, bytes}, 8, 0);
         accepted += pfl_cfi_row(&fde, 50, &row);
         accepted += pfl_expression_evaluate(code, &registers, &memory, &(uint64_t){8}, &result);
         if (pfl_x86_decode(code, round % 4 < 2, &instruction))
@@ -224,15 +227,15 @@ TEST(real_calls_pass_the_check_and_others_mostly_fail)
         const struct pfl_segment *segment = pfl_image_segment(libc->image, address);
         uint64_t to_offset = segment->offset - segment->address;
         uint64_t target = strchr(text, '*') ? address : strtoull(text + 5, NULL, 16);
-        struct pfl_site call = {libc, address + length - 1 + to_offset};
-        enum pfl_verdict verdict =
-            pfl_calls_check(&calls, call, (struct pfl_site){libc, target + to_offset});
+        struct pfl_code_site call = {libc, address + length - 1 + to_offset};
+        enum pfl_call_verdict verdict =
+            pfl_calls_check(&calls, call, (struct pfl_code_site){libc, target + to_offset});
         expect(verdict >= (target == address ? PFL_CALL_POSSIBLE : PFL_CALL_PROVEN), "%s", text);
         if (target == address || target == earlier_target)
             continue;
-        stray_passed +=
-            pfl_calls_check(&calls, call, (struct pfl_site){libc, earlier_target + to_offset}) !=
-            PFL_CALL_IMPOSSIBLE;
+        stray_passed += pfl_calls_check(&calls, call,
+                                        (struct pfl_code_site){libc, earlier_target + to_offset}) !=
+                        PFL_CALL_IMPOSSIBLE;
         earlier_target = target;
         direct++;
     }

@@ -161,11 +161,11 @@ static const struct pfl_landmark landmarks[] = {
     {0},
 };
 
-#define ARM(decoder)                                                                           \
-    {                                                                                          \
-        .word_size = 4, .alignment = 2, .sample_registers = 0xffff, .sp = PFL_ARM_SP, .fp = 7, \
-        .pc = PFL_ARM_PC, .link = PFL_ARM_LR, .landmarks = landmarks, .effect_at = (decoder),  \
-        .call_before = call_before, .variant_at = variant_at, .plt_slot = plt_slot,            \
+#define ARM(decoder)                                                                          \
+    {                                                                                         \
+        .word_size = 4, .alignment = 2, .sample_registers = 0xffff, PFL_ARM_REGISTER_NUMBERS, \
+        .landmarks = landmarks, .effect_at = (decoder), .call_before = call_before,           \
+        .variant_at = variant_at, .plt_slot = plt_slot,                                       \
     }
 
 const struct pfl_arch pfl_arch_arm = ARM(effect_at);

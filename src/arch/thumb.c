@@ -1,11 +1,13 @@
 #include "arch/thumb.h"
 
+static const struct pfl_arch register_numbers = {PFL_ARM_REGISTER_NUMBERS};
+
 struct pfl_effect pfl_arm_effect_of_list(unsigned list, bool pops)
 {
     int64_t size = 4 * (int64_t)__builtin_popcount(list);
     struct pfl_effect effect = {.sp_change = pops ? size : -size};
     for (int64_t offset = pops ? 0 : -size; list; list &= list - 1, offset += 4)
-        pfl_effect_access(&pfl_arch_arm, &effect, (unsigned)__builtin_ctz(list), pops, offset);
+        pfl_effect_access(&register_numbers, &effect, (unsigned)__builtin_ctz(list), pops, offset);
     return effect;
 }
 
@@ -13,13 +15,13 @@ struct pfl_effect pfl_arm_effect_of_transfer(unsigned number, bool loads, int64_
                                              int64_t sp_change)
 {
     struct pfl_effect effect = {.sp_change = sp_change};
-    pfl_effect_access(&pfl_arch_arm, &effect, number, loads, offset);
+    pfl_effect_access(&register_numbers, &effect, number, loads, offset);
     return effect;
 }
 
 static struct pfl_effect assigns(unsigned to, unsigned from, int64_t amount)
 {
-    return pfl_effect_assigning(&pfl_arch_arm, to, from, amount);
+    return pfl_effect_assigning(&register_numbers, to, from, amount);
 }
 
 /* The instructions that can name any register: add, cmp, mov, bx and blx. */

@@ -10,6 +10,8 @@ enum {
     PFL_ARM_PC = 15,
 };
 
+#define PFL_ARM_REGISTER_NUMBERS .sp = PFL_ARM_SP, .fp = 7, .pc = PFL_ARM_PC, .link = PFL_ARM_LR
+
 struct pfl_effect pfl_thumb_effect_at(struct pfl_code code);
 
 /* Of pushing or popping the registers whose bits are set. */

@@ -64,7 +64,7 @@ static bool read_header(struct pfl_go_table *table, struct pfl_cursor whole)
 static uint64_t find_header(struct pfl_go_table *table)
 {
     const struct pfl_image *image = table->image;
-    GElf_Shdr section;
+    Elf64_Shdr section;
     if (!pfl_image_section(image, ".gopclntab", &section) &&
         !pfl_image_section(image, ".data.rel.ro.gopclntab", &section) &&
         !(pfl_image_section(image, ".go.buildinfo", &section) &&
@@ -85,7 +85,7 @@ static struct pfl_cursor find_module(const struct pfl_go_table *table, uint64_t 
     uint64_t names = header + (uint64_t)(table->names.at - pfl_image_bytes(image, header).at);
 
     for (size_t i = 0; i < PFL_COUNT(homes); i++) {
-        GElf_Shdr section;
+        Elf64_Shdr section;
         if (!pfl_image_section(image, homes[i], &section))
             continue;
         struct pfl_cursor words = pfl_image_bytes(image, section.sh_addr);

@@ -11,20 +11,20 @@ enum {
 };
 
 /* A search from the target of a call, along the jumps that leave each function. */
-struct search {
+struct call_search {
     const struct pfl_binary *binary;
     uint64_t goal_start, goal_end; /* empty if the callee is in another binary */
     uint64_t functions[MOST_FUNCTIONS];
     size_t count;
-    enum pfl_verdict verdict;
+    enum pfl_call_verdict verdict;
 };
 
-static void conclude(struct search *search, enum pfl_verdict verdict)
+static void conclude(struct call_search *search, enum pfl_call_verdict verdict)
 {
     search->verdict = PFL_MAX(search->verdict, verdict);
 }
 
-static void follow(struct search *search, uint64_t target)
+static void follow(struct call_search *search, uint64_t target)
 {
     for (size_t i = 0; i < search->count; i++)
         if (search->functions[i] == target)
@@ -45,8 +45,8 @@ static bool is_frameless(const struct pfl_arch *arch, const struct pfl_fde *fde,
 }
 
 /* The cold part of a function has a table of its own, in which the same frame goes on. */
-static void follow_to_cold_part(struct search *search, const struct pfl_fde *fde, uint64_t from,
-                                uint64_t to)
+static void follow_to_cold_part(struct call_search *search, const struct pfl_fde *fde,
+                                uint64_t from, uint64_t to)
 {
     struct pfl_fde cold;
     struct pfl_row before;
@@ -59,7 +59,7 @@ static void follow_to_cold_part(struct search *search, const struct pfl_fde *fde
 }
 
 /* Every place is tried as an instruction. What that invents only makes the check more lenient. */
-static void scan_function(struct search *search, const struct pfl_fde *fde)
+static void scan_function(struct call_search *search, const struct pfl_fde *fde)
 {
     const struct pfl_image *image = search->binary->image;
     struct pfl_code code = pfl_image_code(image, fde->start);
@@ -92,14 +92,14 @@ static void scan_function(struct search *search, const struct pfl_fde *fde)
     }
 }
 
-static enum pfl_verdict search_from(struct search *search, uint64_t target)
+static enum pfl_call_verdict search_from(struct call_search *search, uint64_t target)
 {
     const struct pfl_binary *binary = search->binary;
     follow(search, target);
     for (size_t i = 0; i < search->count && search->verdict != PFL_CALL_PROVEN; i++) {
         uint64_t address = search->functions[i];
         struct pfl_fde fde;
-        GElf_Shdr plt;
+        Elf64_Shdr plt;
         if (address >= search->goal_start && address < search->goal_end)
             conclude(search, PFL_CALL_PROVEN);
         else if (pfl_image_in_plt(binary->image, address, &plt) ||
@@ -112,14 +112,14 @@ static enum pfl_verdict search_from(struct search *search, uint64_t target)
     return search->verdict;
 }
 
-static enum pfl_verdict judge(struct pfl_site call, struct pfl_site callee)
+static enum pfl_call_verdict judge(struct pfl_code_site call, struct pfl_code_site callee)
 {
     const struct pfl_image *image = pfl_binary_image(call.binary);
     uint64_t address;
     if (!image || !image->arch || !pfl_image_address(image, call.offset, &address))
         return PFL_CALL_POSSIBLE;
 
-    struct search search = {.binary = call.binary, .verdict = PFL_CALL_IMPOSSIBLE};
+    struct call_search search = {.binary = call.binary, .verdict = PFL_CALL_IMPOSSIBLE};
     struct pfl_transfer transfer = image->arch->call_before(pfl_image_code(image, address + 1));
     if (transfer.indirect)
         conclude(&search, PFL_CALL_POSSIBLE);
@@ -136,12 +136,12 @@ static enum pfl_verdict judge(struct pfl_site call, struct pfl_site callee)
     return search_from(&search, transfer.target);
 }
 
-enum pfl_verdict pfl_calls_check(struct pfl_calls *calls, struct pfl_site call,
-                                 struct pfl_site callee)
+enum pfl_call_verdict pfl_calls_check(struct pfl_calls *calls, struct pfl_code_site call,
+                                      struct pfl_code_site callee)
 {
     uint64_t pair[] = {call.binary->index, call.offset, callee.binary->index, callee.offset};
     uint64_t key = pfl_hash_bytes(pair, sizeof pair);
-    enum pfl_verdict verdict = (enum pfl_verdict)pfl_map_get(&calls->verdicts, key);
+    enum pfl_call_verdict verdict = (enum pfl_call_verdict)pfl_map_get(&calls->verdicts, key);
     if (!verdict) {
         verdict = judge(call, callee);
         pfl_map_set(&calls->verdicts, key, verdict);
@@ -149,7 +149,7 @@ enum pfl_verdict pfl_calls_check(struct pfl_calls *calls, struct pfl_site call,
     return verdict;
 }
 
-uint64_t pfl_site_function(struct pfl_site site)
+uint64_t pfl_code_site_function(struct pfl_code_site site)
 {
     uint64_t function[] = {site.binary->index, site.offset};
     struct pfl_fde fde;
@@ -159,7 +159,7 @@ uint64_t pfl_site_function(struct pfl_site site)
     return pfl_hash_bytes(function, sizeof function);
 }
 
-static bool has_direct_call_nearby(struct pfl_site site)
+static bool has_direct_call_nearby(struct pfl_code_site site)
 {
     const struct pfl_image *image = site.binary->image;
     uint64_t address;
@@ -181,7 +181,8 @@ static bool has_direct_call_nearby(struct pfl_site site)
 }
 
 /* The first reads may all miss a brief direct call, so one in the code is given time to show. */
-static bool awaits_direct_call(struct pfl_calls *calls, uint64_t function, struct pfl_site callee)
+static bool awaits_direct_call(struct pfl_calls *calls, uint64_t function,
+                               struct pfl_code_site callee)
 {
     uint64_t patience = pfl_map_get(&calls->patience, function);
     if (!patience)
@@ -190,11 +191,11 @@ static bool awaits_direct_call(struct pfl_calls *calls, uint64_t function, struc
     return patience > 1;
 }
 
-enum pfl_verdict pfl_calls_check_strictly(struct pfl_calls *calls, struct pfl_site call,
-                                          struct pfl_site callee)
+enum pfl_call_verdict pfl_calls_check_strictly(struct pfl_calls *calls, struct pfl_code_site call,
+                                               struct pfl_code_site callee)
 {
-    enum pfl_verdict verdict = pfl_calls_check(calls, call, callee);
-    uint64_t function = pfl_site_function(callee);
+    enum pfl_call_verdict verdict = pfl_calls_check(calls, call, callee);
+    uint64_t function = pfl_code_site_function(callee);
     if (verdict == PFL_CALL_PROVEN)
         pfl_map_set(&calls->called_directly, function, 1);
     else if (verdict == PFL_CALL_POSSIBLE && (pfl_map_get(&calls->called_directly, function) ||

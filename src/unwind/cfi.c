@@ -1,12 +1,12 @@
 #include "unwind/cfi.h"
 
-#include <dwarf.h>
+#include "binary/cfi_codes.h"
 
 enum {
     REMEMBERED_ROWS = 8, /* compilers use one */
 };
 
-struct machine {
+struct cfi_machine {
     const struct pfl_fde *fde;
     struct pfl_cursor code;
     uint64_t address; /* from which the row holds */
@@ -17,52 +17,53 @@ struct machine {
     size_t depth;
 };
 
-static int32_t narrow(struct machine *machine, int64_t value)
+static int32_t narrow(struct cfi_machine *machine, int64_t value)
 {
     if (value != (int32_t)value)
         pfl_cursor_fail(&machine->code);
     return (int32_t)value;
 }
 
-static int32_t read_plain(struct machine *machine)
+static int32_t read_plain(struct cfi_machine *machine)
 {
     return narrow(machine, (int64_t)pfl_cursor_uleb(&machine->code));
 }
 
-static int32_t read_factored(struct machine *machine, bool is_signed)
+static int32_t read_factored(struct cfi_machine *machine, bool is_signed)
 {
     uint64_t factor = pfl_cursor_leb128(&machine->code, is_signed);
     return narrow(machine, (int64_t)(factor * (uint64_t)machine->fde->data_alignment));
 }
 
-static struct pfl_location read_expression(struct machine *machine, enum pfl_where where)
+static struct pfl_register_rule read_expression(struct cfi_machine *machine, enum pfl_where where)
 {
     int32_t size = read_plain(machine);
-    return (struct pfl_location){where, size, pfl_cursor_take(&machine->code, (uint64_t)size)};
+    return (struct pfl_register_rule){where, size, pfl_cursor_take(&machine->code, (uint64_t)size)};
 }
 
-static struct pfl_location read_location(struct machine *machine, uint8_t op, uint64_t number)
+static struct pfl_register_rule read_location(struct cfi_machine *machine, uint8_t op,
+                                              uint64_t number)
 {
     switch (op) {
     case DW_CFA_offset:
     case DW_CFA_offset_extended:
     case DW_CFA_offset_extended_sf:
-        return (struct pfl_location){PFL_AT_OFFSET,
-                                     read_factored(machine, op == DW_CFA_offset_extended_sf), NULL};
+        return (struct pfl_register_rule){
+            PFL_AT_OFFSET, read_factored(machine, op == DW_CFA_offset_extended_sf), NULL};
     case DW_CFA_GNU_negative_offset_extended:
-        return (struct pfl_location){
+        return (struct pfl_register_rule){
             PFL_AT_OFFSET, narrow(machine, -(int64_t)read_factored(machine, false)), NULL};
     case DW_CFA_val_offset:
     case DW_CFA_val_offset_sf:
-        return (struct pfl_location){PFL_IS_OFFSET,
-                                     read_factored(machine, op == DW_CFA_val_offset_sf), NULL};
+        return (struct pfl_register_rule){PFL_IS_OFFSET,
+                                          read_factored(machine, op == DW_CFA_val_offset_sf), NULL};
     case DW_CFA_restore:
     case DW_CFA_restore_extended:
         return machine->initial.registers[number % PFL_REGISTERS];
     case DW_CFA_undefined:
-        return (struct pfl_location){PFL_UNDEFINED, 0, NULL};
+        return (struct pfl_register_rule){PFL_UNDEFINED, 0, NULL};
     case DW_CFA_register:
-        return (struct pfl_location){PFL_IN_REGISTER, read_plain(machine), NULL};
+        return (struct pfl_register_rule){PFL_IN_REGISTER, read_plain(machine), NULL};
     case DW_CFA_expression:
         return read_expression(machine, PFL_AT_EXPRESSION);
     case DW_CFA_val_expression:
@@ -70,18 +71,18 @@ static struct pfl_location read_location(struct machine *machine, uint8_t op, ui
     default:
         if (op != DW_CFA_same_value)
             pfl_cursor_fail(&machine->code);
-        return (struct pfl_location){PFL_SAME, 0, NULL};
+        return (struct pfl_register_rule){PFL_SAME, 0, NULL};
     }
 }
 
-static void set_register(struct machine *machine, uint8_t op, uint64_t number)
+static void set_register(struct cfi_machine *machine, uint8_t op, uint64_t number)
 {
-    struct pfl_location location = read_location(machine, op, number);
+    struct pfl_register_rule location = read_location(machine, op, number);
     if (number < PFL_REGISTERS)
         machine->row->registers[number] = location;
 }
 
-static void define_cfa(struct machine *machine, uint8_t op)
+static void define_cfa(struct cfi_machine *machine, uint8_t op)
 {
     if (op == DW_CFA_def_cfa || op == DW_CFA_def_cfa_sf || op == DW_CFA_def_cfa_register)
         machine->row->cfa_register = (unsigned)read_plain(machine);
@@ -89,10 +90,10 @@ static void define_cfa(struct machine *machine, uint8_t op)
         machine->cfa_offset = read_plain(machine);
     if (op == DW_CFA_def_cfa_sf || op == DW_CFA_def_cfa_offset_sf)
         machine->cfa_offset = read_factored(machine, true);
-    machine->row->cfa = (struct pfl_location){PFL_IS_OFFSET, machine->cfa_offset, NULL};
+    machine->row->cfa = (struct pfl_register_rule){PFL_IS_OFFSET, machine->cfa_offset, NULL};
 }
 
-static void swap_state(struct machine *machine, bool remember)
+static void swap_state(struct cfi_machine *machine, bool remember)
 {
     if (machine->depth == (remember ? REMEMBERED_ROWS : 0)) {
         pfl_cursor_fail(&machine->code);
@@ -106,7 +107,7 @@ static void swap_state(struct machine *machine, bool remember)
 }
 
 /* Returns by how many units the instruction moves on in the function's code. */
-static uint64_t execute(struct machine *machine)
+static uint64_t execute(struct cfi_machine *machine)
 {
     struct pfl_cursor *code = &machine->code;
     uint8_t op = pfl_cursor_u8(code);
@@ -151,7 +152,7 @@ static uint64_t execute(struct machine *machine)
     }
 }
 
-static bool run(struct machine *machine, struct pfl_cursor code, uint64_t address)
+static bool run(struct cfi_machine *machine, struct pfl_cursor code, uint64_t address)
 {
     machine->code = code;
     while (pfl_cursor_left(&machine->code) && machine->address <= address)
@@ -162,7 +163,7 @@ static bool run(struct machine *machine, struct pfl_cursor code, uint64_t addres
 bool pfl_cfi_row(const struct pfl_fde *fde, uint64_t address, struct pfl_row *row)
 {
     /* The remembered rows are large, and are written before they are read. */
-    struct machine machine;
+    struct cfi_machine machine;
     machine.fde = fde;
     machine.address = fde->start;
     machine.row = row;

@@ -14,7 +14,7 @@ enum pfl_where {
     PFL_IS_EXPRESSION, /* equal to what they compute */
 };
 
-struct pfl_location {
+struct pfl_register_rule {
     enum pfl_where where;
     int32_t value;
     const uint8_t *expression;
@@ -22,10 +22,10 @@ struct pfl_location {
 
 /* The rules at one address. The CFA is the stack pointer that the caller had. */
 struct pfl_row {
-    struct pfl_location cfa; /* PFL_IS_OFFSET from `cfa_register`, or PFL_IS_EXPRESSION */
+    struct pfl_register_rule cfa; /* PFL_IS_OFFSET from `cfa_register`, or PFL_IS_EXPRESSION */
     unsigned cfa_register;
     unsigned return_column;
-    struct pfl_location registers[PFL_REGISTERS];
+    struct pfl_register_rule registers[PFL_REGISTERS];
 };
 
 /* False if the instructions are malformed or unknown. */

@@ -7,7 +7,7 @@ enum {
 };
 
 /* A stack address, relative to a register as it was at the start. */
-struct place {
+struct stack_address {
     enum {
         NOWHERE,
         FROM_SP,
@@ -23,35 +23,35 @@ struct origin {
         IN_REGISTER,
         IN_SLOT
     } state;
-    struct place slot;
+    struct stack_address slot;
 };
 
-struct path {
+struct code_path {
     uint64_t address;
-    struct place sp, fp; /* what they hold */
+    struct stack_address sp, fp; /* what they hold */
     struct origin fp_origin, link_origin;
     /* The stack at a call that may never return, so that the next function may have begun. */
-    struct place doubtful_call;
+    struct stack_address doubtful_call;
     bool after_call;
     bool has_lost_link; /* to a call, and not yet loaded it again */
     bool has_loaded_link;
 };
 
-struct search {
+struct return_search {
     const struct pfl_binary *binary;
     const struct pfl_arch *arch;
     struct pfl_fde gap;
-    struct path paths[MOST_PATHS]; /* each begins at an address of its own */
+    struct code_path paths[MOST_PATHS]; /* each begins at an address of its own */
     size_t count;
     int budget;
 };
 
-static struct place plus(struct place place, int64_t amount)
+static struct stack_address plus(struct stack_address place, int64_t amount)
 {
-    return (struct place){place.base, place.offset + amount};
+    return (struct stack_address){place.base, place.offset + amount};
 }
 
-static void note_access(struct origin *origin, struct pfl_access access, struct place sp)
+static void note_access(struct origin *origin, struct pfl_access access, struct stack_address sp)
 {
     if (access.kind == PFL_SAVED && origin->state == UNTOLD)
         origin->state = IN_REGISTER;
@@ -60,7 +60,7 @@ static void note_access(struct origin *origin, struct pfl_access access, struct 
 }
 
 /* False if the path has run from a call that never returns into the next function. */
-static bool apply(struct path *path, const struct pfl_effect *effect, bool has_link)
+static bool apply(struct code_path *path, const struct pfl_effect *effect, bool has_link)
 {
     if (effect->sp_from_fp)
         path->sp = path->fp;
@@ -87,9 +87,9 @@ static bool apply(struct path *path, const struct pfl_effect *effect, bool has_l
 }
 
 /* The distance of a slot from the CFA, or 0. One below the stack pointer is still to be filled. */
-static int16_t distance_of(struct origin origin, struct place cfa)
+static int16_t distance_of(struct origin origin, struct stack_address cfa)
 {
-    struct place slot = origin.slot;
+    struct stack_address slot = origin.slot;
     bool is_filled = origin.state == IN_SLOT && slot.base == cfa.base &&
                      (slot.base == FROM_FP || slot.offset >= 0);
     return (int16_t)(is_filled && slot.offset < cfa.offset && cfa.offset - slot.offset < INT16_MAX
@@ -98,10 +98,10 @@ static int16_t distance_of(struct origin origin, struct place cfa)
 }
 
 /* The rule that follows from a path's being about to return. */
-static struct pfl_rule conclude(const struct search *search, const struct path *path)
+static struct pfl_rule conclude(const struct return_search *search, const struct code_path *path)
 {
     int64_t pushed = search->arch->link ? 0 : search->arch->word_size;
-    struct place cfa = plus(path->sp, pushed);
+    struct stack_address cfa = plus(path->sp, pushed);
     int16_t return_offset = (int16_t)(pushed ? -pushed : distance_of(path->link_origin, cfa));
 
     /* No rule reaches so far. This one ends the stack, where a frame pointer would skip callers. */
@@ -126,7 +126,7 @@ static struct pfl_rule conclude(const struct search *search, const struct path *
     };
 }
 
-static void add_path(struct search *search, struct path path, uint64_t address)
+static void add_path(struct return_search *search, struct code_path path, uint64_t address)
 {
     for (size_t i = 0; i < search->count; i++)
         if (search->paths[i].address == address)
@@ -137,11 +137,11 @@ static void add_path(struct search *search, struct path path, uint64_t address)
 }
 
 /* A jump to the start of a function that has a table, or into the PLT, is as good as a return. */
-static bool is_as_good_as_return(const struct search *search, const struct path *path,
+static bool is_as_good_as_return(const struct return_search *search, const struct code_path *path,
                                  const struct pfl_effect *jump)
 {
     struct pfl_fde fde;
-    GElf_Shdr plt;
+    Elf64_Shdr plt;
     if (jump->flow == PFL_JUMPS_AWAY)
         return path->link_origin.state == IN_SLOT && !path->has_lost_link;
     return jump->flow == PFL_RETURNS ||
@@ -152,7 +152,7 @@ static bool is_as_good_as_return(const struct search *search, const struct path 
 }
 
 /* Applies the next instruction, with the one in its delay slot, and gives its effect. */
-static struct pfl_effect advance(const struct search *search, struct path *path)
+static struct pfl_effect advance(const struct return_search *search, struct code_path *path)
 {
     const struct pfl_arch *arch = search->arch;
     struct pfl_code code = pfl_image_code(search->binary->image, path->address);
@@ -176,13 +176,13 @@ static struct pfl_effect advance(const struct search *search, struct path *path)
 }
 
 /* Popping the frame pointer from where it points shows the kind of frame, whatever comes after. */
-static bool has_left_frame(const struct search *search, const struct path *path)
+static bool has_left_frame(const struct return_search *search, const struct code_path *path)
 {
     struct origin fp = path->fp_origin;
     return !search->arch->link && fp.state == IN_SLOT && fp.slot.base == FROM_FP && !fp.slot.offset;
 }
 
-static struct pfl_rule follow(struct search *search, struct path path)
+static struct pfl_rule follow(struct return_search *search, struct code_path path)
 {
     while (path.address >= search->gap.start && path.address < search->gap.end &&
            search->budget-- > 0) {
@@ -211,17 +211,17 @@ static struct pfl_rule follow(struct search *search, struct path path)
 struct pfl_rule pfl_epilogue_rule(const struct pfl_binary *binary, uint64_t address,
                                   bool after_call)
 {
-    struct search search = {
+    struct return_search search = {
         .binary = binary,
         .arch = pfl_arch_at(binary->image->arch, pfl_image_code(binary->image, address)),
         .budget = MOST_INSTRUCTIONS,
     };
     pfl_frames_find(&binary->frames, address - after_call, &search.gap);
     add_path(&search,
-             (struct path){.sp = {FROM_SP, 0},
-                           .fp = {FROM_FP, 0},
-                           .after_call = after_call,
-                           .has_lost_link = after_call},
+             (struct code_path){.sp = {FROM_SP, 0},
+                                .fp = {FROM_FP, 0},
+                                .after_call = after_call,
+                                .has_lost_link = after_call},
              address);
 
     struct pfl_rule rule = {.kind = PFL_RULE_NONE};

@@ -6,7 +6,8 @@
 #ifndef PFL_UNWIND_EPILOGUE_H
 #define PFL_UNWIND_EPILOGUE_H
 
-#include "unwind/rules.h"
+#include "binary/binary.h"
+#include "unwind/rule.h"
 
 /* `address` starts an instruction; `after_call` says that a call returns there. */
 struct pfl_rule pfl_epilogue_rule(const struct pfl_binary *binary, uint64_t address,

@@ -69,7 +69,7 @@ static bool pop(struct pfl_row *row, unsigned list)
 {
     for (; list; list &= list - 1, row->cfa.value += 4)
         row->registers[__builtin_ctz(list)] =
-            (struct pfl_location){PFL_AT_OFFSET, row->cfa.value, NULL};
+            (struct pfl_register_rule){PFL_AT_OFFSET, row->cfa.value, NULL};
     return row->registers[PFL_ARM_SP].where == PFL_SAME;
 }
 

@@ -1,13 +1,13 @@
 #include "unwind/expression.h"
 
-#include <dwarf.h>
+#include "binary/cfi_codes.h"
 
 enum {
     STACK_DEPTH = 32,
     MOST_STEPS = 1000, /* branches can loop */
 };
 
-struct machine {
+struct expression_machine {
     struct pfl_cursor whole, code;
     const struct pfl_registers *registers;
     struct pfl_memory *memory;
@@ -15,13 +15,13 @@ struct machine {
     size_t depth;
 };
 
-static uint64_t fail(struct machine *machine)
+static uint64_t fail(struct expression_machine *machine)
 {
     pfl_cursor_fail(&machine->code);
     return 0;
 }
 
-static void push(struct machine *machine, uint64_t value)
+static void push(struct expression_machine *machine, uint64_t value)
 {
     if (machine->depth == STACK_DEPTH)
         fail(machine);
@@ -29,18 +29,18 @@ static void push(struct machine *machine, uint64_t value)
         machine->stack[machine->depth++] = value;
 }
 
-static uint64_t pick(struct machine *machine, size_t below_top)
+static uint64_t pick(struct expression_machine *machine, size_t below_top)
 {
     return below_top < machine->depth ? machine->stack[machine->depth - 1 - below_top]
                                       : fail(machine);
 }
 
-static uint64_t pop(struct machine *machine)
+static uint64_t pop(struct expression_machine *machine)
 {
     return machine->depth ? machine->stack[--machine->depth] : fail(machine);
 }
 
-static uint64_t binary(struct machine *machine, uint8_t op)
+static uint64_t binary(struct expression_machine *machine, uint8_t op)
 {
     uint64_t b = pop(machine);
     uint64_t a = pop(machine);
@@ -67,14 +67,14 @@ static uint64_t binary(struct machine *machine, uint8_t op)
     /* clang-format on */
 }
 
-static uint64_t register_plus_offset(struct machine *machine, uint64_t number)
+static uint64_t register_plus_offset(struct expression_machine *machine, uint64_t number)
 {
     uint64_t value;
     uint64_t offset = (uint64_t)pfl_cursor_sleb(&machine->code);
     return pfl_registers_get(machine->registers, number, &value) ? value + offset : fail(machine);
 }
 
-static uint64_t load(struct machine *machine)
+static uint64_t load(struct expression_machine *machine)
 {
     uint64_t value;
     uint64_t address = pop(machine);
@@ -83,7 +83,7 @@ static uint64_t load(struct machine *machine)
 }
 
 /* The value that an operation pushes. */
-static uint64_t compute(struct machine *machine, uint8_t op)
+static uint64_t compute(struct expression_machine *machine, uint8_t op)
 {
     struct pfl_cursor *code = &machine->code;
     if (op >= DW_OP_lit0 && op <= DW_OP_lit31)
@@ -116,7 +116,7 @@ static uint64_t compute(struct machine *machine, uint8_t op)
     /* clang-format on */
 }
 
-static void branch(struct machine *machine, bool taken)
+static void branch(struct expression_machine *machine, bool taken)
 {
     int16_t distance = (int16_t)pfl_cursor_u16(&machine->code);
     if (taken && !machine->code.failed)
@@ -124,7 +124,7 @@ static void branch(struct machine *machine, bool taken)
             machine->whole, (uint64_t)(machine->code.at - machine->whole.at + distance));
 }
 
-static void execute(struct machine *machine, uint8_t op)
+static void execute(struct expression_machine *machine, uint8_t op)
 {
     if (op == DW_OP_skip || op == DW_OP_bra) {
         branch(machine, op == DW_OP_skip || pop(machine));
@@ -143,7 +143,7 @@ static void execute(struct machine *machine, uint8_t op)
 bool pfl_expression_evaluate(struct pfl_cursor code, const struct pfl_registers *registers,
                              struct pfl_memory *memory, const uint64_t *initial, uint64_t *result)
 {
-    struct machine machine = {
+    struct expression_machine machine = {
         .whole = code, .code = code, .registers = registers, .memory = memory};
     if (initial)
         push(&machine, *initial);

@@ -1,7 +1,7 @@
 #include "unwind/kernel_chain.h"
 
 /* How far a chain holds. */
-struct verdict {
+struct chain_extent {
     size_t count;
     size_t exact_count;
     enum perflet_truncation end;
@@ -39,11 +39,12 @@ static enum pfl_link classify(struct pfl_links *links, const struct pfl_space *s
     return link;
 }
 
-static struct verdict judge(struct pfl_unwinder *unwinder, struct perflet_callchain given,
-                            size_t first, const struct pfl_space *space)
+static struct chain_extent judge(struct pfl_unwinder *unwinder, struct perflet_callchain given,
+                                 size_t first, const struct pfl_space *space)
 {
     struct pfl_links *links = &unwinder->links;
-    struct verdict verdict = {PFL_MAX(first, 1), SIZE_MAX, PERFLET_TRUNCATION_NO_FRAME_POINTER};
+    struct chain_extent verdict = {PFL_MAX(first, 1), SIZE_MAX,
+                                   PERFLET_TRUNCATION_NO_FRAME_POINTER};
     for (size_t i = first; i < given.nr; i++) {
         uint64_t address = given.ips[i] - (i > 0);
         uint64_t tag = 2 * space->version + (i > 0);
@@ -69,7 +70,7 @@ static struct verdict judge(struct pfl_unwinder *unwinder, struct perflet_callch
 }
 
 static void append(struct pfl_chain *chain, const uint64_t *entries, size_t first,
-                   struct verdict verdict)
+                   struct chain_extent verdict)
 {
     size_t count = verdict.count - first;
     if (count > PFL_CHAIN_LONGEST - chain->count) {
@@ -107,7 +108,7 @@ bool pfl_kernel_chain_continue(struct pfl_unwinder *unwinder, size_t count,
     }
     if (matches != 1)
         return false;
-    struct verdict verdict = judge(unwinder, given, joint, space);
+    struct chain_extent verdict = judge(unwinder, given, joint, space);
     if (verdict.end != PERFLET_TRUNCATION_NONE ||
         (must_be_exact && verdict.exact_count < verdict.count))
         return false;

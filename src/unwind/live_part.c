@@ -5,7 +5,7 @@
 static uint64_t place_of_edge(const struct pfl_walker *walk, uint32_t tid)
 {
     /* What was believed before a direct call was seen is not held against what comes after. */
-    uint64_t function = pfl_site_function(walk->edge);
+    uint64_t function = pfl_code_site_function(walk->edge);
     uint64_t place[] = {tid, walk->space->version, function, walk->frame.memory->first_outside,
                         pfl_map_get(&walk->unwinder->calls.called_directly, function)};
     return pfl_hash_bytes(place, sizeof place);

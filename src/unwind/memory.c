@@ -15,7 +15,7 @@ enum {
     LARGEST_WINDOW = 64 << 10,
 };
 
-void pfl_memory_reset(struct pfl_memory *memory, struct pfl_span window, unsigned word_size,
+void pfl_memory_reset(struct pfl_memory *memory, struct pfl_stack_bytes window, unsigned word_size,
                       pid_t tid)
 {
     /* A walk would wait for each line in turn. The last stack shows which most of them will be. */
@@ -26,7 +26,7 @@ void pfl_memory_reset(struct pfl_memory *memory, struct pfl_span window, unsigne
             __builtin_prefetch(window.bytes + (memory->slots[i] - window.start));
 
     memory->window = window;
-    memory->live = (struct pfl_span){0};
+    memory->live = (struct pfl_stack_bytes){0};
     memory->word_size = word_size;
     memory->tid = tid;
     memory->anchor_count = 0;
@@ -44,7 +44,7 @@ static ssize_t read_with_anchors(struct pfl_memory *memory, uint64_t start, size
 {
     size_t count = PFL_MIN(memory->anchor_count, PFL_ANCHORS);
     uint8_t words[PFL_ANCHORS * 8];
-    struct pfl_span read = {0, count * memory->word_size, words};
+    struct pfl_stack_bytes read = {0, count * memory->word_size, words};
     struct iovec local[] = {{words, (size_t)read.size}, {memory->chunk, size}};
     struct iovec remote[PFL_ANCHORS + 1];
     for (size_t i = 0; i < count; i++)
@@ -55,8 +55,9 @@ static ssize_t read_with_anchors(struct pfl_memory *memory, uint64_t start, size
     *anchors_hold = count && got >= (ssize_t)read.size;
     for (size_t i = 0; *anchors_hold && i < count; i++) {
         uint64_t value;
-        *anchors_hold = pfl_span_read(&read, i * memory->word_size, memory->word_size, &value) &&
-                        value == memory->anchors[i].value;
+        *anchors_hold =
+            pfl_stack_bytes_read(&read, i * memory->word_size, memory->word_size, &value) &&
+            value == memory->anchors[i].value;
     }
     return got < 0 ? -1 : PFL_MAX(got - (ssize_t)read.size, 0);
 }
@@ -105,7 +106,7 @@ static bool fail(struct pfl_memory *memory, enum perflet_truncation failure)
 
 bool pfl_memory_read_live(struct pfl_memory *memory, uint64_t address, uint64_t *value)
 {
-    if (pfl_span_read(&memory->live, address, memory->word_size, value))
+    if (pfl_stack_bytes_read(&memory->live, address, memory->word_size, value))
         return true;
     if (!memory->first_outside)
         memory->first_outside = address;
@@ -119,8 +120,8 @@ bool pfl_memory_read_live(struct pfl_memory *memory, uint64_t address, uint64_t 
     ssize_t size = read_with_anchors(memory, start, sizeof memory->chunk, &held_before);
     if (size < 0 && (errno == EPERM || errno == ENOSYS))
         return fail(memory, PERFLET_TRUNCATION_STACK_DENIED);
-    memory->live = (struct pfl_span){start, size < 0 ? 0 : (uint64_t)size, memory->chunk};
-    if (!pfl_span_read(&memory->live, address, memory->word_size, value))
+    memory->live = (struct pfl_stack_bytes){start, size < 0 ? 0 : (uint64_t)size, memory->chunk};
+    if (!pfl_stack_bytes_read(&memory->live, address, memory->word_size, value))
         return fail(memory, PERFLET_TRUNCATION_STACK_GONE);
 
     /* Anchors that hold on both sides of that read very likely held during it. */

@@ -18,7 +18,7 @@ enum {
     PFL_LIVE_CHUNK = 32 << 10,
 };
 
-struct pfl_span {
+struct pfl_stack_bytes {
     uint64_t start;
     uint64_t size;
     const uint8_t *bytes;
@@ -29,7 +29,7 @@ struct pfl_anchor {
 };
 
 struct pfl_memory {
-    struct pfl_span window, live;
+    struct pfl_stack_bytes window, live;
     unsigned word_size;
     pid_t tid; /* 0 if there is no live thread to read */
     struct pfl_anchor anchors[PFL_ANCHORS];
@@ -41,7 +41,7 @@ struct pfl_memory {
     uint8_t chunk[PFL_LIVE_CHUNK];
 };
 
-void pfl_memory_reset(struct pfl_memory *memory, struct pfl_span window, unsigned word_size,
+void pfl_memory_reset(struct pfl_memory *memory, struct pfl_stack_bytes window, unsigned word_size,
                       pid_t tid);
 
 static inline void pfl_memory_anchor(struct pfl_memory *memory, uint64_t slot, uint64_t value)
@@ -50,8 +50,8 @@ static inline void pfl_memory_anchor(struct pfl_memory *memory, uint64_t slot, u
     memory->anchors[memory->anchor_count++ % PFL_ANCHORS] = (struct pfl_anchor){slot, value};
 }
 
-static inline bool pfl_span_read(const struct pfl_span *span, uint64_t address, unsigned word_size,
-                                 uint64_t *value)
+static inline bool pfl_stack_bytes_read(const struct pfl_stack_bytes *span, uint64_t address,
+                                        unsigned word_size, uint64_t *value)
 {
     uint64_t offset = address - span->start;
     if (offset >= span->size || span->size - offset < word_size)
@@ -77,14 +77,14 @@ bool pfl_memory_read_live(struct pfl_memory *memory, uint64_t address, uint64_t 
 static inline bool pfl_memory_peek(const struct pfl_memory *memory, uint64_t address,
                                    uint64_t *value)
 {
-    return pfl_span_read(&memory->window, address, memory->word_size, value) ||
-           pfl_span_read(&memory->live, address, memory->word_size, value);
+    return pfl_stack_bytes_read(&memory->window, address, memory->word_size, value) ||
+           pfl_stack_bytes_read(&memory->live, address, memory->word_size, value);
 }
 
 /* Reads a word. On failure, `failure` says why. */
 static inline bool pfl_memory_read(struct pfl_memory *memory, uint64_t address, uint64_t *value)
 {
-    return pfl_span_read(&memory->window, address, memory->word_size, value) ||
+    return pfl_stack_bytes_read(&memory->window, address, memory->word_size, value) ||
            pfl_memory_read_live(memory, address, value);
 }
 

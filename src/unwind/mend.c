@@ -27,7 +27,7 @@ static void recover_frame_pointer(struct pfl_walker *walk)
         const struct pfl_mapping *mapping = pfl_space_find(walk->space, caller - 1);
         if (mapping &&
             pfl_calls_check(&walk->unwinder->calls,
-                            (struct pfl_site){mapping->binary, caller - 1 - mapping->bias},
+                            (struct pfl_code_site){mapping->binary, caller - 1 - mapping->bias},
                             frame->site) >= (cfa == first ? PFL_CALL_POSSIBLE : PFL_CALL_PROVEN)) {
             pfl_registers_set(&frame->registers, frame->arch->fp, cfa - walk->rule.cfa_offset);
             pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_MACHINE_CODE);

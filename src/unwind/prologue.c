@@ -6,7 +6,7 @@ enum {
 };
 
 /* What a run of instructions did to the stack. Places are relative to its first stack pointer. */
-struct frame {
+struct frame_layout {
     int64_t sp;
     int64_t link_slot, fp_slot; /* 0 if it was not saved */
     int64_t fp;
@@ -14,12 +14,12 @@ struct frame {
 };
 
 /* Functions are told apart only by reading on from somewhere before. */
-struct reading {
-    struct frame since_jump, since_call;
-    struct frame body; /* of the last function, as it was at a call */
+struct prologue_scan {
+    struct frame_layout since_jump, since_call;
+    struct frame_layout body; /* of the last function, as it was at a call */
 };
 
-static void apply(struct frame *frame, const struct pfl_effect *effect)
+static void apply(struct frame_layout *frame, const struct pfl_effect *effect)
 {
     if (effect->link.kind == PFL_SAVED && !frame->link_slot)
         frame->link_slot = frame->sp + effect->link.offset;
@@ -33,7 +33,7 @@ static void apply(struct frame *frame, const struct pfl_effect *effect)
     }
 }
 
-static void read_on(struct reading *reading, const struct pfl_effect *effect)
+static void read_on(struct prologue_scan *reading, const struct pfl_effect *effect)
 {
     apply(&reading->since_jump, effect);
     apply(&reading->since_call, effect);
@@ -41,21 +41,21 @@ static void read_on(struct reading *reading, const struct pfl_effect *effect)
         reading->since_jump = reading->since_call; /* the call before never returns */
 }
 
-static void note_flow(struct reading *reading, enum pfl_flow flow, bool has_link)
+static void note_flow(struct prologue_scan *reading, enum pfl_flow flow, bool has_link)
 {
-    const struct frame *frame = &reading->since_jump;
+    const struct frame_layout *frame = &reading->since_jump;
     bool has_begun = frame->sp < 0 && (!has_link || frame->link_slot < 0);
     bool leaves =
         flow == PFL_RETURNS || flow == PFL_JUMPS || flow == PFL_JUMPS_AWAY || flow == PFL_STOPS;
     if (has_begun && (flow == PFL_CALLS || flow == PFL_JUMPS))
         reading->body = *frame;
     if (leaves)
-        reading->since_jump = (struct frame){0};
+        reading->since_jump = (struct frame_layout){0};
     if (leaves || flow == PFL_CALLS)
-        reading->since_call = (struct frame){0};
+        reading->since_call = (struct frame_layout){0};
 }
 
-static struct pfl_rule conclude(const struct pfl_arch *arch, struct frame frame)
+static struct pfl_rule conclude(const struct pfl_arch *arch, struct frame_layout frame)
 {
     int64_t pushed = arch->link ? 0 : arch->word_size;
     int64_t size = pushed - (frame.has_lost_sp ? frame.fp : frame.sp);
@@ -83,7 +83,7 @@ struct pfl_rule pfl_prologue_rule(const struct pfl_image *image, uint64_t lowest
     if (arch->link && distance % 4 == 2)
         code = pfl_code_moved(code, -2);
 
-    struct reading reading = {0};
+    struct prologue_scan reading = {0};
     for (enum pfl_flow pending = PFL_GOES_ON; code.address < address;) {
         struct pfl_effect effect = arch->effect_at(code);
         read_on(&reading, &effect);
@@ -100,12 +100,12 @@ struct pfl_rule pfl_prologue_rule_within(const struct pfl_image *image, uint64_t
                                          uint64_t address)
 {
     const struct pfl_arch *arch = image->arch;
-    struct frame frame = {0};
+    struct frame_layout frame = {0};
     for (struct pfl_code code = pfl_image_code(image, start); code.address < address;) {
         struct pfl_effect effect = arch->effect_at(code);
         apply(&frame, &effect);
         if (effect.flow > PFL_PADS)
-            frame = (struct frame){0};
+            frame = (struct frame_layout){0};
         code = pfl_code_moved(code, effect.length);
     }
     struct pfl_rule rule = frame.sp ? conclude(arch, frame) : pfl_rule_frameless(arch, 0);

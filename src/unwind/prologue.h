@@ -5,7 +5,8 @@
 #ifndef PFL_UNWIND_PROLOGUE_H
 #define PFL_UNWIND_PROLOGUE_H
 
-#include "unwind/rules.h"
+#include "binary/image.h"
+#include "unwind/rule.h"
 
 /* `address` is a return address, or inside the body. The function starts no lower than `lowest`. */
 struct pfl_rule pfl_prologue_rule(const struct pfl_image *image, uint64_t lowest, uint64_t address);

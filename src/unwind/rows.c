@@ -6,9 +6,9 @@ enum {
     LONGEST_TRAMPOLINE = 9,
 };
 
-static struct pfl_location saved_at(int64_t offset)
+static struct pfl_register_rule saved_at(int64_t offset)
 {
-    return (struct pfl_location){PFL_AT_OFFSET, (int32_t)offset, NULL};
+    return (struct pfl_register_rule){PFL_AT_OFFSET, (int32_t)offset, NULL};
 }
 
 static struct pfl_row row_above_sp(const struct pfl_arch *arch, int64_t size)
@@ -78,7 +78,7 @@ static enum pfl_row_source find_go_row(const struct pfl_binary *binary,
  */
 static void mend_lazy_binding(struct pfl_row *row)
 {
-    struct pfl_location link = row->registers[pfl_arch_arm64.link];
+    struct pfl_register_rule link = row->registers[pfl_arch_arm64.link];
     if (row->cfa.where != PFL_IS_OFFSET || link.where != PFL_AT_OFFSET || link.value != 8)
         return;
     row->cfa.value += 16;

@@ -13,7 +13,7 @@ enum {
 
 _Static_assert(sizeof(struct pfl_rule) == 8, "a rule is stored as the value of a map");
 
-static bool is_saved_nearby(struct pfl_location location)
+static bool is_saved_nearby(struct pfl_register_rule location)
 {
     return location.where == PFL_AT_OFFSET && location.value &&
            location.value == (int16_t)location.value;
@@ -21,8 +21,8 @@ static bool is_saved_nearby(struct pfl_location location)
 
 static struct pfl_rule reduce(const struct pfl_arch *arch, const struct pfl_row *row)
 {
-    struct pfl_location caller = row->registers[row->return_column];
-    struct pfl_location fp = row->registers[arch->fp];
+    struct pfl_register_rule caller = row->registers[row->return_column];
+    struct pfl_register_rule fp = row->registers[arch->fp];
     if (caller.where == PFL_UNDEFINED)
         return (struct pfl_rule){.kind = PFL_RULE_ROOT};
 
@@ -90,7 +90,7 @@ static bool is_entry_code(const struct pfl_image *image, const struct pfl_fde *g
     }
 }
 
-static struct pfl_rule rule_in_plt(const struct pfl_image *image, const GElf_Shdr *plt,
+static struct pfl_rule rule_in_plt(const struct pfl_image *image, const Elf64_Shdr *plt,
                                    uint64_t address)
 {
     const struct pfl_arch *arch = image->arch;
@@ -106,7 +106,7 @@ static struct pfl_rule rule_without_table(struct pfl_binary *binary, uint64_t ad
 {
     const struct pfl_image *image = binary->image;
     struct pfl_fde gap;
-    GElf_Shdr plt;
+    Elf64_Shdr plt;
     pfl_frames_find(&binary->frames, address, &gap);
 
     /* Some kinds of code often lack a table, and need none. */
@@ -166,7 +166,7 @@ static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset, boo
     if (!image->arch || !pfl_image_address(image, offset, &address))
         return (struct pfl_rule){.kind = PFL_RULE_NONE};
 
-    GElf_Shdr plt;
+    Elf64_Shdr plt;
     switch (pfl_rows_find(binary, address, in_call, &row)) {
     case PFL_ROW_MISSING:
         return rule_without_table(binary, address, in_call, may_guess);

@@ -8,7 +8,7 @@ enum {
     CLONE_RESULT = 0, /* the DWARF number of its register on x86 */
 };
 
-static bool evaluate(const struct pfl_frame *frame, struct pfl_location location,
+static bool evaluate(const struct pfl_frame *frame, struct pfl_register_rule location,
                      const uint64_t *initial, uint64_t *result)
 {
     return pfl_expression_evaluate(pfl_cursor_over(location.expression, (size_t)location.value),
@@ -19,7 +19,7 @@ static bool evaluate(const struct pfl_frame *frame, struct pfl_location location
 static bool restore(const struct pfl_frame *frame, const struct pfl_row *row, unsigned number,
                     uint64_t cfa, uint64_t *slot, uint64_t *value)
 {
-    struct pfl_location location = row->registers[number];
+    struct pfl_register_rule location = row->registers[number];
     uint64_t computed = cfa + (uint64_t)location.value;
     *slot = 0;
 

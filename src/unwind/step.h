@@ -10,10 +10,10 @@ struct pfl_frame {
     const struct pfl_arch *arch;
     struct pfl_memory *memory;
     struct pfl_registers registers;
-    struct pfl_site site; /* the instruction that the frame is in */
-    bool interrupted;     /* it is at its pc, and not in a call that returns there */
-    uint64_t return_slot; /* where the last step found the pc, or 0 */
-    bool has_vague_sp;    /* a frame pointer gave only a bound for it */
+    struct pfl_code_site site; /* the instruction that the frame is in */
+    bool interrupted;          /* it is at its pc, and not in a call that returns there */
+    uint64_t return_slot;      /* where the last step found the pc, or 0 */
+    bool has_vague_sp;         /* a frame pointer gave only a bound for it */
 };
 
 enum pfl_step {

@@ -71,8 +71,8 @@ static inline bool locate(struct pfl_walker *walk, uint64_t pc)
         walk->mapping = pfl_space_find(walk->space, address);
     if (!walk->mapping)
         return false;
-    struct pfl_site *site = &walk->frame.site;
-    *site = (struct pfl_site){walk->mapping->binary, address - walk->mapping->bias};
+    struct pfl_code_site *site = &walk->frame.site;
+    *site = (struct pfl_code_site){walk->mapping->binary, address - walk->mapping->bias};
     walk->rule = pfl_rules_get(&walk->unwinder->rules, site->binary, site->offset, in_call);
     if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_NONE && site->binary->kind == PFL_BINARY_MEMORY)) {
         walk->has_met_jit = true;
@@ -150,7 +150,7 @@ static inline bool is_uncalled(struct pfl_rule rule)
 }
 
 /* Whether the machine code agrees that the current, inferred frame called `callee`. */
-static bool is_credible(struct pfl_walker *walk, struct pfl_site callee)
+static bool is_credible(struct pfl_walker *walk, struct pfl_code_site callee)
 {
     struct pfl_memory *memory = walk->frame.memory;
     /* Go makes up the calls of its roots and of its preemption. */
@@ -160,7 +160,7 @@ static bool is_credible(struct pfl_walker *walk, struct pfl_site callee)
     /* Under a large frame the anchors lie so deep that they outlast its return, and show little. */
     bool is_unanchored = walk->chain->count == walk->live_from &&
                          pfl_memory_is_in_large_frame(memory, walk->frame.return_slot);
-    enum pfl_verdict verdict = (is_unanchored ? pfl_calls_check_strictly : pfl_calls_check)(
+    enum pfl_call_verdict verdict = (is_unanchored ? pfl_calls_check_strictly : pfl_calls_check)(
         &walk->unwinder->calls, walk->frame.site, callee);
     bool credible = verdict >= (memory->needs_proof ? PFL_CALL_PROVEN : PFL_CALL_POSSIBLE);
     memory->needs_proof = false;
@@ -189,7 +189,7 @@ static inline bool add_caller(struct pfl_walker *walk, enum perflet_truncation *
     struct pfl_chain *chain = walk->chain;
     const uint64_t *sp = &frame->registers.values[frame->arch->sp];
     uint64_t *pc = &frame->registers.values[frame->arch->pc];
-    struct pfl_site callee = frame->site;
+    struct pfl_code_site callee = frame->site;
     uint64_t callee_sp = *sp;
     bool was_interrupted = frame->interrupted;
     bool is_signal = walk->rule.kind == PFL_RULE_SIGNAL;
@@ -233,7 +233,7 @@ static void add_usual_callers(struct pfl_walker *walk)
         !pfl_registers_get(&frame->registers, arch->fp, &fp))
         return;
 
-    const struct pfl_span window = frame->memory->window;
+    const struct pfl_stack_bytes window = frame->memory->window;
     const unsigned word_size = arch->word_size;
     const uint64_t version = walk->space->version;
     uint64_t sp = values[arch->sp];
@@ -242,12 +242,12 @@ static void add_usual_callers(struct pfl_walker *walk)
         uint64_t cfa = (rule.kind == PFL_RULE_FROM_SP ? sp : fp) + rule.cfa_offset;
         uint64_t slot = cfa + (uint64_t)rule.return_offset;
         uint64_t pc;
-        if (cfa <= sp || !pfl_span_read(&window, slot, word_size, &pc))
+        if (cfa <= sp || !pfl_stack_bytes_read(&window, slot, word_size, &pc))
             break;
         const struct pfl_recent_rule *recent = recent_rule(walk, pc);
         if (recent->pc != pc || recent->version != version ||
             (rule.fp_offset &&
-             !pfl_span_read(&window, cfa + (uint64_t)rule.fp_offset, word_size, &fp)))
+             !pfl_stack_bytes_read(&window, cfa + (uint64_t)rule.fp_offset, word_size, &fp)))
             break;
         walk->chain->entries[count] = pc;
         pfl_memory_anchor(frame->memory, slot, pc);
@@ -295,8 +295,8 @@ static enum perflet_truncation walk_from_sample(struct pfl_walker *walk,
     const struct perflet_sample *sample = &record->sample;
     if (!load_registers(frame, &sample->regs_user))
         return PERFLET_TRUNCATION_NOT_RECORDED;
-    struct pfl_span window = {frame->registers.values[arch->sp], sample->stack_user.size,
-                              sample->stack_user.data};
+    struct pfl_stack_bytes window = {frame->registers.values[arch->sp], sample->stack_user.size,
+                                     sample->stack_user.data};
     pfl_memory_reset(frame->memory, window, arch->word_size,
                      walk->unwinder->is_live ? (pid_t)record->tid : 0);
 

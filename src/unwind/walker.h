@@ -12,12 +12,12 @@ struct pfl_walker {
     const struct pfl_space *space;
     const struct pfl_mapping *mapping; /* of the current frame, and likely of its caller */
     struct pfl_frame frame;
-    struct pfl_rule rule;  /* of the current frame */
-    size_t live_from;      /* the first entry that rests on the live thread, or 0 */
-    struct pfl_site edge;  /* the frame before that one */
-    uint64_t callees;      /* a hash of the calls below that frame */
-    bool has_same_callees; /* the live thread was still in them */
-    bool keep_registers;   /* take no compact steps, which forget most of them */
+    struct pfl_rule rule;      /* of the current frame */
+    size_t live_from;          /* the first entry that rests on the live thread, or 0 */
+    struct pfl_code_site edge; /* the frame before that one */
+    uint64_t callees;          /* a hash of the calls below that frame */
+    bool has_same_callees;     /* the live thread was still in them */
+    bool keep_registers;       /* take no compact steps, which forget most of them */
     bool needs_registers;
     bool has_met_jit;
 };
