@@ -10,12 +10,6 @@ foreach(source ${sources})
   target_link_options(fuzz-${name} PRIVATE
     -fsanitize=fuzzer -Wl,--wrap=mmap64,--wrap=munmap
     -Wl,--wrap=pfl_kallsyms_load,--wrap=pfl_debug_file_find_binary)
-  if(name STREQUAL elf)
-    target_sources(fuzz-elf PRIVATE ../small/elf.c ../src/binary/image.c)
-    target_include_directories(fuzz-elf BEFORE PRIVATE ../small/include)
-    target_link_libraries(fuzz-elf PRIVATE perflet)
-  else()
-    target_link_libraries(fuzz-${name} PRIVATE perflet-profile perflet-dependencies)
-  endif()
+  target_link_libraries(fuzz-${name} PRIVATE perflet-profile perflet-dependencies)
   add_dependencies(fuzzers fuzz-${name})
 endforeach()

@@ -1,5 +1,4 @@
-/* An ELF file, through the two readers that stand in for libelf: the small recorder's and uprobes'.
- */
+/* An ELF file, through our two readers of its headers: that of images and that of uprobes. */
 #include "fuzz.h"
 
 #include "binary/image.h"
@@ -17,8 +16,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     touch(image->build_id.data, image->build_id.size);
     pfl_vector_each (segment, &image->segments)
         touch(image->bytes + segment->offset, PFL_MIN(segment->size, 1));
-    GElf_Shdr header;
-    pfl_image_section(image, ".eh_frame", &header);
+    for (size_t i = 0; i < image->sections.count; i++) {
+        struct pfl_cursor section = pfl_image_section_bytes(image, i);
+        touch(section.at, PFL_MIN(pfl_cursor_left(&section), 1));
+        touch_text(image->sections.items[i].name);
+    }
     pfl_image_close(image);
     return 0;
 }

@@ -1,8 +1,8 @@
-# perflet-small: the commands that measure, as one static file that is built without elfutils. The
-# sources here stand in for the parts that need it.
+# perflet-small: the commands that measure, as one static file. It leaves out src/symbol, the only
+# folder that needs elfutils.
 file(GLOB own CONFIGURE_DEPENDS *.c)
 add_library(small-parts OBJECT EXCLUDE_FROM_ALL ${own})
-target_include_directories(small-parts BEFORE PUBLIC include ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(small-parts PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(small-parts PUBLIC perflet)
 if(NOT PERFLET_SMALL)
   return() # the linter still needs to know how those are compiled
@@ -21,7 +21,7 @@ list(TRANSFORM patterns PREPEND ../src/)
 list(APPEND patterns ${commands})
 list(TRANSFORM patterns APPEND .c)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "/(binary/(sections|debuginfod)|profile/(samples|locator)).c$")
+list(FILTER sources EXCLUDE REGEX "/profile/(samples|locator).c$")
 
 add_executable(perflet-small ${sources})
 target_compile_definitions(perflet-small PRIVATE PERFLET_SMALL PFL_VERSION="${PROJECT_VERSION}")

@@ -66,7 +66,7 @@ static void expect_lines_of_addr2line(const char *path, double least_share)
         ADDRESSES = 1500
     };
     struct named named;
-    GElf_Shdr text;
+    Elf64_Shdr text;
     open_named(&named, path);
     expect(pfl_image_section(named.names->binary->image, ".text", &text), "no code in %s", path);
     FILE *list = fopen("addresses", "we");

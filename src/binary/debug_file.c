@@ -15,7 +15,7 @@ enum {
     LONGEST_ID = 64,
 };
 
-struct search {
+struct file_search {
     struct perflet_bytes id;
     char id_path[2 * LONGEST_ID + 2]; /* "xx/yyyy", or empty */
     const char *root;
@@ -28,10 +28,10 @@ struct search {
     struct pfl_image *found;
 };
 
-static struct search begin_search(struct perflet_bytes id, const char *path,
-                                  const struct pfl_search_paths *paths)
+static struct file_search begin_search(struct perflet_bytes id, const char *path,
+                                       const struct pfl_search_paths *paths)
 {
-    struct search search = {
+    struct file_search search = {
         .id = id,
         .root = paths && paths->root ? paths->root : "",
         .path = path,
@@ -54,7 +54,7 @@ static const char *read_supplement(const struct pfl_image *image, struct perflet
     return name;
 }
 
-static bool belongs(const struct search *search, const struct pfl_image *candidate)
+static bool belongs(const struct file_search *search, const struct pfl_image *candidate)
 {
     struct perflet_bytes id = candidate->build_id;
     if (!id.size && !search->link)
@@ -66,7 +66,7 @@ static bool belongs(const struct search *search, const struct pfl_image *candida
     return search->link && crc32_z(0, candidate->bytes, candidate->size) == search->link_checksum;
 }
 
-PFL_PRINTF(2) static void try_path(struct search *search, const char *format, ...)
+PFL_PRINTF(2) static void try_path(struct file_search *search, const char *format, ...)
 {
     char path[PATH_MAX];
     va_list arguments;
@@ -93,7 +93,7 @@ PFL_PRINTF(2) static void try_path(struct search *search, const char *format, ..
     pfl_image_close(candidate);
 }
 
-static void try_directory(struct search *search, const char *root, const char *directory,
+static void try_directory(struct file_search *search, const char *root, const char *directory,
                           int length, const char *suffix)
 {
     if (*search->id_path)
@@ -105,7 +105,7 @@ static void try_directory(struct search *search, const char *root, const char *d
     }
 }
 
-static void try_directories(struct search *search, const struct pfl_search_paths *paths,
+static void try_directories(struct file_search *search, const struct pfl_search_paths *paths,
                             const char *suffix)
 {
     const char *at = paths && paths->debug_directories ? paths->debug_directories : "";
@@ -136,14 +136,14 @@ bool pfl_debug_file_in_perf_cache(struct perflet_bytes build_id, const char *nam
                     *name ? "/" : "", name) < PATH_MAX;
 }
 
-static void try_perf_cache(struct search *search, const char *name)
+static void try_perf_cache(struct file_search *search, const char *name)
 {
     char path[PATH_MAX];
     if (pfl_debug_file_in_perf_cache(search->id, name, path))
         try_path(search, "%s", path);
 }
 
-static void try_servers(struct search *search, bool wants_executable)
+static void try_servers(struct file_search *search, bool wants_executable)
 {
     char *path =
         search->found ? NULL : pfl_debuginfod_fetch(search->id, wants_executable, search->notices);
@@ -156,14 +156,14 @@ struct pfl_image *pfl_debug_file_find(const struct pfl_image *image, const char 
                                       const struct pfl_search_paths *paths,
                                       struct pfl_notices *notices)
 {
-    struct search search = begin_search(image->build_id, path, paths);
+    struct file_search search = begin_search(image->build_id, path, paths);
     search.asking = image;
     search.notices = notices;
 
     struct pfl_cursor link = pfl_section_named(image, ".gnu_debuglink");
     const char *name = pfl_cursor_string(&link);
     pfl_cursor_take(&link, 3 - strlen(name) % 4);
-    search.link_checksum = pfl_cursor_u32(&link);
+    search.link_checksum = pfl_cursor_ordered_u32(&link, image->form.is_swapped);
     search.link = link.failed ? NULL : name;
 
     try_directories(&search, paths, ".debug");
@@ -188,7 +188,7 @@ struct pfl_image *pfl_debug_file_find_shared(const struct pfl_image *image,
     /* A relative name starts from where the file really is, not from a link by build id. */
     char real[PATH_MAX];
     const char *path = image->path && realpath(image->path, real) ? real : "";
-    struct search search = begin_search(id, path, paths);
+    struct file_search search = begin_search(id, path, paths);
     search.notices = notices;
     if (*name == '/')
         try_path(&search, "%s%s", search.root, name);
@@ -204,7 +204,7 @@ struct pfl_image *pfl_debug_file_find_shared(const struct pfl_image *image,
 struct pfl_image *pfl_debug_file_find_binary(struct perflet_bytes build_id, const char *path,
                                              const struct pfl_search_paths *paths)
 {
-    struct search search = begin_search(build_id, path, paths);
+    struct file_search search = begin_search(build_id, path, paths);
     if (!build_id.size)
         return NULL;
     if (*search.root) {

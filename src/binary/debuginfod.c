@@ -6,6 +6,16 @@
 
 #define LIBRARY "libdebuginfod.so.1"
 
+/* It stays loaded, since the libraries under it cannot be unloaded safely. */
+static void *load_library(void)
+{
+#ifdef PERFLET_SMALL /* a static program loads no libraries */
+    return NULL;
+#else
+    return dlopen(LIBRARY, RTLD_LAZY | RTLD_NODELETE);
+#endif
+}
+
 char *pfl_debuginfod_fetch(struct perflet_bytes build_id, bool wants_executable,
                            struct pfl_notices *notices)
 {
@@ -13,8 +23,7 @@ char *pfl_debuginfod_fetch(struct perflet_bytes build_id, bool wants_executable,
     if (!build_id.size || !servers || !servers[strspn(servers, " \t\r\n")])
         return NULL;
 
-    /* It stays loaded, since the libraries under it cannot be unloaded safely. */
-    void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_NODELETE);
+    void *library = load_library();
     if (!library) {
         if (notices)
             pfl_notices_add(notices, "DEBUGINFOD_URLS is not used: " LIBRARY " is not installed");

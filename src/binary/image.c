@@ -11,13 +11,14 @@ enum {
     LONGEST_PADDING = 64 << 10,
 };
 
-struct perflet_bytes pfl_notes_build_id(struct pfl_cursor notes, uint64_t alignment)
+static struct perflet_bytes find_build_id(struct pfl_cursor notes, uint64_t alignment,
+                                          bool is_swapped)
 {
     const uint8_t *begin = notes.at;
     while (pfl_cursor_left(&notes)) {
-        uint32_t name_size = pfl_cursor_u32(&notes);
-        uint32_t size = pfl_cursor_u32(&notes);
-        uint32_t type = pfl_cursor_u32(&notes);
+        uint32_t name_size = pfl_cursor_ordered_u32(&notes, is_swapped);
+        uint32_t size = pfl_cursor_ordered_u32(&notes, is_swapped);
+        uint32_t type = pfl_cursor_ordered_u32(&notes, is_swapped);
         const char *name = pfl_cursor_take(&notes, name_size);
         pfl_cursor_take(&notes, (uint64_t)(begin - notes.at) & (alignment - 1));
         const void *data = pfl_cursor_take(&notes, size);
@@ -28,18 +29,28 @@ struct perflet_bytes pfl_notes_build_id(struct pfl_cursor notes, uint64_t alignm
     return (struct perflet_bytes){0};
 }
 
+struct perflet_bytes pfl_notes_build_id(struct pfl_cursor notes, uint64_t alignment)
+{
+    return find_build_id(notes, alignment, false);
+}
+
+static struct pfl_cursor bytes_at(const struct pfl_image *image, uint64_t offset, uint64_t size)
+{
+    struct pfl_cursor rest = pfl_cursor_from(pfl_cursor_over(image->bytes, image->size), offset);
+    return pfl_cursor_split(&rest, size);
+}
+
 static void look_for_build_id(struct pfl_image *image, uint64_t offset, uint64_t size,
                               uint64_t alignment)
 {
-    struct pfl_cursor file = pfl_cursor_from(pfl_cursor_over(image->bytes, image->size), offset);
     if (!image->build_id.size)
-        image->build_id = pfl_notes_build_id(pfl_cursor_split(&file, size), alignment == 8 ? 8 : 4);
+        image->build_id = find_build_id(bytes_at(image, offset, size), alignment == 8 ? 8 : 4,
+                                        image->form.is_swapped);
 }
 
-static int read_segments(struct pfl_image *image)
+static int read_segments(struct pfl_image *image, struct pfl_cursor table)
 {
-    GElf_Phdr header;
-    for (int i = 0; gelf_getphdr(image->elf, i, &header); i++) {
+    for (Elf64_Phdr header; pfl_elf_segment(&table, image->form, &header);) {
         if (header.p_type == PT_NOTE)
             look_for_build_id(image, header.p_offset, header.p_filesz, header.p_align);
         if (header.p_type == PT_GNU_EH_FRAME)
@@ -62,35 +73,75 @@ static int read_segments(struct pfl_image *image)
     return 0;
 }
 
-static int read_headers(struct pfl_image *image)
+/* Where the header's fields are too small, the count and the index of the names are in entry 0. */
+static int read_sections(struct pfl_image *image, const Elf64_Ehdr *header)
 {
-    GElf_Ehdr header;
-    if (elf_kind(image->elf) != ELF_K_ELF || !gelf_getehdr(image->elf, &header))
-        return -ENOEXEC;
-    image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
-    if (!image->bytes)
+    struct pfl_cursor table =
+        pfl_cursor_from(pfl_cursor_over(image->bytes, image->size), header->e_shoff);
+    struct pfl_section entry = {0};
+    uint64_t count = header->e_shoff != 0;
+    size_t names = header->e_shstrndx;
+    while (image->sections.count < count && pfl_elf_section(&table, image->form, &entry.header)) {
+        if (!image->sections.count) {
+            count = header->e_shnum ?: entry.header.sh_size;
+            names = names == SHN_XINDEX ? entry.header.sh_link : names;
+        }
+        if (!pfl_vector_push(&image->sections, entry))
+            return -ENOMEM;
+    }
+
+    struct pfl_cursor strings = pfl_image_section_bytes(image, names);
+    pfl_vector_each (section, &image->sections) {
+        struct pfl_cursor name = pfl_cursor_from(strings, section->header.sh_name);
+        section->name = pfl_cursor_string(&name);
+        bool is_plt =
+            pfl_text_starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0;
+        if (is_plt && (section->header.sh_flags & SHF_EXECINSTR) &&
+            !pfl_vector_push(&image->stubs, section->header))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+/* Where an ELF file inside another ends: after its last table, section or segment. */
+static size_t extent_of(const struct pfl_image *image, const Elf64_Ehdr *header)
+{
+    uint64_t end = PFL_MAX(sizeof *header,
+                           header->e_shoff + (uint64_t)image->sections.count * header->e_shentsize);
+    pfl_vector_each (segment, &image->segments)
+        end = PFL_MAX(end, segment->offset + segment->size);
+    pfl_vector_each (section, &image->sections)
+        if (section->header.sh_type != SHT_NOBITS)
+            end = PFL_MAX(end, section->header.sh_offset + section->header.sh_size);
+    return (size_t)PFL_MIN(end, image->size);
+}
+
+static int read_headers(struct pfl_image *image, bool is_embedded)
+{
+    struct pfl_cursor file = pfl_cursor_over(image->bytes, image->size);
+    Elf64_Ehdr header;
+    if (!pfl_elf_header(file, &image->form, &header))
         return -ENOEXEC;
     image->machine = header.e_machine;
-    image->word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    image->word_size = image->form.is_wide ? 8 : 4;
     if (header.e_ident[EI_DATA] == ELFDATA2LSB)
         image->arch = pfl_arch_of_elf(header.e_machine, image->word_size);
     image->entry = pfl_image_function_start(image, header.e_entry);
+    int result = read_sections(image, &header);
 
-    /* The program headers of a debug file describe the binary that it was cut from. */
-    GElf_Shdr section;
-    const char *name;
-    for (Elf_Scn *at = NULL; (at = pfl_image_next_section(image, at, &section, &name));) {
-        if (section.sh_type != SHT_NOBITS && strcmp(name, ".note.gnu.build-id") == 0)
-            look_for_build_id(image, section.sh_offset, section.sh_size, section.sh_addralign);
-        bool is_plt = pfl_text_starts_with(name, ".plt") || strcmp(name, ".iplt") == 0;
-        if (is_plt && (section.sh_flags & SHF_EXECINSTR) &&
-            !pfl_vector_push(&image->stubs, section))
-            return -ENOMEM;
-    }
-    return read_segments(image);
+    /* The section comes first, since a debug file's program headers describe the stripped binary.
+     */
+    Elf64_Shdr note;
+    if (result == 0 && pfl_image_section(image, ".note.gnu.build-id", &note))
+        look_for_build_id(image, note.sh_offset, note.sh_size, note.sh_addralign);
+    if (result == 0)
+        result = read_segments(image, pfl_elf_segments(file, image->form, &header));
+    if (is_embedded)
+        image->size = extent_of(image, &header);
+    return result;
 }
 
-/* What is cut off a mapping reads as zeros, so the last witness must be something else. */
+/* After a file is truncated its mapping reads as zeros, so the witness must not be zeros. */
 static void take_witnesses(struct pfl_image *image)
 {
     size_t length = sizeof image->witnesses->bytes;
@@ -107,6 +158,10 @@ static void take_witnesses(struct pfl_image *image)
 
 static int finish_opening(struct pfl_image *image, int result, struct pfl_image **opened)
 {
+    if (image) {
+        image->references = 1;
+        pthread_mutex_init(&image->cache_lock, NULL);
+    }
     if (result < 0)
         pfl_image_close(image);
     else
@@ -115,21 +170,43 @@ static int finish_opening(struct pfl_image *image, int result, struct pfl_image 
     return result;
 }
 
-int pfl_image_open(const char *path, struct pfl_image **opened)
+static int map_file(struct pfl_image *image, int fd, uint64_t offset)
+{
+    /* This also refuses the files of /proc, which have no size. Reading some of them has effects.
+     */
+    uint64_t size = (uint64_t)image->status.st_size;
+    if (offset >= size)
+        return -ENOEXEC;
+    uint64_t start = offset & ~((uint64_t)getpagesize() - 1);
+    if (size - start > PTRDIFF_MAX)
+        return -EFBIG;
+    void *mapping = mmap(NULL, (size_t)(size - start), PROT_READ, MAP_PRIVATE, fd, (off_t)start);
+    if (mapping == MAP_FAILED)
+        return errno == ENOMEM ? -ENOMEM : -ENOEXEC;
+    image->mapping = mapping;
+    image->mapping_size = (size_t)(size - start);
+    image->bytes = (const uint8_t *)mapping + (offset - start);
+    image->size = (size_t)(size - offset);
+    return 0;
+}
+
+int pfl_image_open_at(const char *path, uint64_t offset, struct pfl_image **opened)
 {
     struct pfl_image *image = calloc(1, sizeof *image);
     int fd = image ? pfl_file_open_regular(path, &image->status) : -ENOMEM;
     if (fd < 0)
         return finish_opening(image, fd, opened);
-
-    elf_version(EV_CURRENT);
-    /* The files of /proc have no size, and reading some has effects. */
-    image->elf = image->status.st_size ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
-    /* Without its descriptor libelf cannot read instead, so an image is a mapping or a failure. */
-    elf_cntl(image->elf, ELF_C_FDDONE);
+    int result = map_file(image, fd, offset);
     close(fd);
     image->path = strdup(path);
-    return finish_opening(image, read_headers(image), opened);
+    if (result == 0)
+        result = image->path ? read_headers(image, offset != 0) : -ENOMEM;
+    return finish_opening(image, result, opened);
+}
+
+int pfl_image_open(const char *path, struct pfl_image **image)
+{
+    return pfl_image_open_at(path, 0, image);
 }
 
 int pfl_image_open_memory(const void *bytes, size_t size, struct pfl_image **opened)
@@ -139,22 +216,25 @@ int pfl_image_open_memory(const void *bytes, size_t size, struct pfl_image **ope
         image->copy = malloc(size);
     if (!image || !image->copy)
         return finish_opening(image, -ENOMEM, opened);
+    image->bytes = memcpy(image->copy, bytes, size);
+    image->size = size;
+    return finish_opening(image, read_headers(image, false), opened);
+}
 
-    elf_version(EV_CURRENT);
-    image->elf = elf_memory(memcpy(image->copy, bytes, size), size);
-    return finish_opening(image, read_headers(image), opened);
+struct pfl_image *pfl_image_share(const struct pfl_image *image)
+{
+    struct pfl_image *shared = (struct pfl_image *)image;
+    if (shared)
+        __atomic_add_fetch(&shared->references, 1, __ATOMIC_RELAXED);
+    return shared;
 }
 
 struct pfl_image *pfl_image_open_twin(const struct pfl_image *image)
 {
-    struct pfl_image *twin;
-    if (!image->path || pfl_image_open(image->path, &twin) < 0)
-        return NULL;
-    if (twin->status.st_dev == image->status.st_dev &&
-        twin->status.st_ino == image->status.st_ino && !pfl_image_was_written(image, &twin->status))
-        return twin;
-    pfl_image_close(twin);
-    return NULL;
+    struct stat now;
+    bool was_written = image->path && !image->is_detached && stat(image->path, &now) == 0 &&
+                       pfl_image_was_written(image, &now);
+    return was_written ? NULL : pfl_image_share(image);
 }
 
 bool pfl_image_was_written(const struct pfl_image *image, const struct stat *now)
@@ -167,14 +247,16 @@ bool pfl_image_was_written(const struct pfl_image *image, const struct stat *now
 
 void pfl_image_close(struct pfl_image *image)
 {
-    if (!image)
+    /* Each thread's reads must come before the last one frees the image. */
+    if (!image || __atomic_sub_fetch(&image->references, 1, __ATOMIC_ACQ_REL))
         return;
-    elf_end(image->elf);
+    if (image->mapping)
+        munmap(image->mapping, image->mapping_size);
     free(image->copy);
     free(image->path);
-    pfl_vector_each (bytes, &image->inflated)
-        free(*bytes);
-    pfl_vector_free(&image->inflated);
+    pfl_vector_each (section, &image->sections)
+        free(section->cache.inflated);
+    pfl_vector_free(&image->sections);
     pfl_vector_free(&image->segments);
     pfl_vector_free(&image->stubs);
     free(image);
@@ -182,21 +264,26 @@ void pfl_image_close(struct pfl_image *image)
 
 void pfl_image_release_pages(const struct pfl_image *image)
 {
-    if (!image->copy && !image->is_detached)
-        madvise((void *)image->bytes, image->size, MADV_DONTNEED);
+    if (image->mapping)
+        madvise(image->mapping, image->mapping_size, MADV_DONTNEED);
 }
 
 void pfl_image_detach(struct pfl_image *image)
 {
-    void *copy = mmap(NULL, image->size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (!image->mapping)
+        return;
+    /* Private memory would be zeroed by pfl_image_release_pages(), which another thread may call.
+     */
+    size_t size = (size_t)(image->bytes + image->size - (const uint8_t *)image->mapping);
+    void *copy =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (copy == MAP_FAILED)
         return;
-    memcpy(copy, image->bytes, image->size);
-    image->is_detached = mremap(copy, image->size, image->size, MREMAP_MAYMOVE | MREMAP_FIXED,
-                                image->bytes) != MAP_FAILED;
+    memcpy(copy, image->mapping, size);
+    image->is_detached =
+        mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, image->mapping) != MAP_FAILED;
     if (!image->is_detached)
-        munmap(copy, image->size);
+        munmap(copy, size);
 }
 
 bool pfl_image_address(const struct pfl_image *image, uint64_t offset, uint64_t *address)
@@ -238,29 +325,32 @@ struct pfl_code pfl_image_code(const struct pfl_image *image, uint64_t address)
     return (struct pfl_code){image->bytes, image->bytes, image->bytes, address};
 }
 
-Elf_Scn *pfl_image_next_section(const struct pfl_image *image, Elf_Scn *previous, GElf_Shdr *header,
-                                const char **name)
+const struct pfl_section *pfl_image_find_section(const struct pfl_image *image, const char *name)
 {
-    size_t names;
-    Elf_Scn *section = elf_nextscn(image->elf, previous);
-    if (!section || !gelf_getshdr(section, header) || elf_getshdrstrndx(image->elf, &names) < 0)
-        return NULL;
-    *name = elf_strptr(image->elf, names, header->sh_name);
-    if (!*name)
-        *name = "";
-    return section;
-}
-
-Elf_Scn *pfl_image_section(const struct pfl_image *image, const char *wanted, GElf_Shdr *header)
-{
-    const char *name;
-    for (Elf_Scn *at = NULL; (at = pfl_image_next_section(image, at, header, &name));)
-        if (header->sh_type != SHT_NOBITS && strcmp(name, wanted) == 0)
-            return at;
+    pfl_vector_each (section, &image->sections)
+        if (section->header.sh_type != SHT_NOBITS && strcmp(section->name, name) == 0)
+            return section;
     return NULL;
 }
 
-bool pfl_image_in_plt(const struct pfl_image *image, uint64_t address, GElf_Shdr *header)
+bool pfl_image_section(const struct pfl_image *image, const char *name, Elf64_Shdr *header)
+{
+    const struct pfl_section *section = pfl_image_find_section(image, name);
+    if (section)
+        *header = section->header;
+    return section;
+}
+
+struct pfl_cursor pfl_image_section_bytes(const struct pfl_image *image, size_t index)
+{
+    const struct pfl_section *section =
+        index < image->sections.count ? &image->sections.items[index] : NULL;
+    if (!section || section->header.sh_type == SHT_NOBITS)
+        return bytes_at(image, 0, UINT64_MAX);
+    return bytes_at(image, section->header.sh_offset, section->header.sh_size);
+}
+
+bool pfl_image_in_plt(const struct pfl_image *image, uint64_t address, Elf64_Shdr *header)
 {
     pfl_vector_each (section, &image->stubs) {
         if (address - section->sh_addr < section->sh_size) {

@@ -1,12 +1,16 @@
-/* An ELF file, mapped. It holds no descriptor, and stays readable if the file is deleted. */
+/*
+ * An ELF file, mapped or copied. It holds no descriptor, and stays readable if the file is deleted.
+ * Its contents do not change once it is open, so any number of threads may read it.
+ */
 #ifndef PFL_BINARY_IMAGE_H
 #define PFL_BINARY_IMAGE_H
 
 #include "arch/arch.h"
 #include "base/vector.h"
+#include "binary/elf_reader.h"
 
-#include <gelf.h>
 #include <perflet/record.h>
+#include <pthread.h>
 #include <sys/stat.h>
 
 struct pfl_segment {
@@ -14,11 +18,23 @@ struct pfl_segment {
     bool executable;
 };
 
+struct pfl_section_contents {
+    struct pfl_cursor bytes;
+    void *inflated; /* the memory that holds them, if the section is compressed */
+    unsigned compression;
+};
+
+struct pfl_section {
+    Elf64_Shdr header;
+    const char *name;
+    struct pfl_section_contents cache; /* of pfl_section_named() */
+};
+
 /* Addresses here are the file's own, before any relocation. */
 struct pfl_image {
-    Elf *elf;
     const uint8_t *bytes;
     size_t size;
+    struct pfl_elf_form form;
     const struct pfl_arch *arch; /* or NULL */
     unsigned machine;            /* EM_X86_64 and so on */
     unsigned word_size;
@@ -28,25 +44,41 @@ struct pfl_image {
     struct pfl_segment dynamic;
     struct perflet_bytes build_id;
     PFL_VECTOR(struct pfl_segment) segments;
-    PFL_VECTOR(GElf_Shdr) stubs; /* the sections of the PLT */
+    PFL_VECTOR(struct pfl_section) sections; /* by their index in the file */
+    PFL_VECTOR(Elf64_Shdr) stubs;            /* the sections of the PLT */
+
+    pthread_mutex_t cache_lock; /* guards the sections' caches */
+    unsigned references;
+    void *mapping; /* starts at the page that holds `bytes`; NULL for a copy */
+    size_t mapping_size;
     bool is_detached;
-    struct stat status; /* when it was opened */
-    char *path;         /* from which, or NULL */
+    struct stat status; /* of the file, when it was opened */
+    char *path;         /* of the file, or NULL */
     void *copy;         /* the bytes, if they came from memory */
     uint64_t load_bias; /* what the loader has added to addresses in that copy */
-    PFL_VECTOR(void *) inflated;
     struct pfl_witness {
         size_t offset;
         uint8_t bytes[16];
-    } witnesses[2]; /* of how it ended, and of its build id */
+    } witnesses[2]; /* copies of the file's last bytes and of its build id, to detect a change */
 };
 
 /* These return 0 or a negative errno; -ENOEXEC for anything but ELF. */
 int pfl_image_open(const char *path, struct pfl_image **image);
 int pfl_image_open_memory(const void *bytes, size_t size, struct pfl_image **image);
+
+/*
+ * Likewise an ELF file that starts at `offset` in another, such as a library in a zip archive. The
+ * image's own offsets count from there, and its size is as far as its headers reach.
+ */
+int pfl_image_open_at(const char *path, uint64_t offset, struct pfl_image **image);
+
+/* Drops a reference. It takes NULL. */
 void pfl_image_close(struct pfl_image *image);
 
-/* The same file again, for another thread; NULL if its path no longer leads to it. */
+/* Another reference, which any thread may use and close. It takes NULL. */
+struct pfl_image *pfl_image_share(const struct pfl_image *image);
+
+/* The same, but NULL if the mapped file has been written to since it was opened. */
 struct pfl_image *pfl_image_open_twin(const struct pfl_image *image);
 
 /* Whether `now` is the status of the same file, with other contents. */
@@ -63,10 +95,10 @@ static inline bool pfl_image_is_intact(const struct pfl_image *image)
     return true;
 }
 
-/* Puts a copy in the place of a file's mapping, so that writing to the file changes nothing. */
+/* Replaces the file's mapping by a copy, so that writing to the file changes nothing. */
 void pfl_image_detach(struct pfl_image *image);
 
-/* Lets go of the pages read so far. They come back from the file when they are next touched. */
+/* Drops the pages read so far from memory. They are read again when they are next touched. */
 void pfl_image_release_pages(const struct pfl_image *image);
 
 /* A pointer to a Thumb function has its lowest bit set. */
@@ -85,17 +117,19 @@ struct pfl_cursor pfl_image_bytes(const struct pfl_image *image, uint64_t addres
 /* Empty unless `address` is in an executable segment or at its end. */
 struct pfl_code pfl_image_code(const struct pfl_image *image, uint64_t address);
 
-/* The section after `previous` (NULL: the first) with its header and name, or NULL at the end. */
-Elf_Scn *pfl_image_next_section(const struct pfl_image *image, Elf_Scn *previous, GElf_Shdr *header,
-                                const char **name);
+/* The section of that name, if it has bytes in the file; else NULL. */
+const struct pfl_section *pfl_image_find_section(const struct pfl_image *image, const char *name);
 
-/* The section of that name, if it has bytes in the file. */
-Elf_Scn *pfl_image_section(const struct pfl_image *image, const char *name, GElf_Shdr *header);
+/* Likewise, but stores its header. */
+bool pfl_image_section(const struct pfl_image *image, const char *name, Elf64_Shdr *header);
+
+/* A section's bytes as they are stored. Empty and failed if the file lacks them. */
+struct pfl_cursor pfl_image_section_bytes(const struct pfl_image *image, size_t index);
 
 /* Whether `address` is in a section of PLT stubs, whose header is then stored. */
-bool pfl_image_in_plt(const struct pfl_image *image, uint64_t address, GElf_Shdr *header);
+bool pfl_image_in_plt(const struct pfl_image *image, uint64_t address, Elf64_Shdr *header);
 
-/* Finds the GNU build id among ELF notes; the size is 0 if there is none. */
+/* Finds the GNU build id among ELF notes of native byte order; its size is 0 if there is none. */
 struct perflet_bytes pfl_notes_build_id(struct pfl_cursor notes, uint64_t alignment);
 
 #endif

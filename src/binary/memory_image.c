@@ -18,14 +18,18 @@ static bool copy_from(pid_t pid, uint64_t address, void *bytes, size_t size)
     return process_vm_readv(pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
+struct program_headers {
+    struct pfl_cursor table;
+    struct pfl_elf_form form;
+};
+
 /* The size of the file up to its last segment, or 0 unless it would be mapped like this. */
-static uint64_t measure(Elf *headers, const struct perflet_mmap *mapping, uint64_t base,
-                        uint64_t *bias)
+static uint64_t measure(struct program_headers headers, const struct perflet_mmap *mapping,
+                        uint64_t base, uint64_t *bias)
 {
     uint64_t size = 0;
     bool fits = false;
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(headers, i, &segment); i++) {
+    for (Elf64_Phdr segment; pfl_elf_segment(&headers.table, headers.form, &segment);) {
         if (segment.p_type != PT_LOAD)
             continue;
         if (segment.p_offset > LARGEST_IMAGE || segment.p_filesz > LARGEST_IMAGE - segment.p_offset)
@@ -49,8 +53,8 @@ static void forget_sections(uint8_t *file)
         narrow->e_shoff = narrow->e_shnum = narrow->e_shstrndx = 0;
 }
 
-static int copy_segments(Elf *headers, const struct perflet_mmap *mapping, uint64_t base,
-                         struct pfl_image **image)
+static int copy_segments(struct program_headers headers, const struct perflet_mmap *mapping,
+                         uint64_t base, struct pfl_image **image)
 {
     uint64_t bias = 0;
     size_t size = (size_t)measure(headers, mapping, base, &bias);
@@ -59,8 +63,8 @@ static int copy_segments(Elf *headers, const struct perflet_mmap *mapping, uint6
         return size ? -ENOMEM : -ENOEXEC;
 
     int result = 0;
-    GElf_Phdr segment;
-    for (int i = 0; result == 0 && gelf_getphdr(headers, i, &segment); i++)
+    for (Elf64_Phdr segment;
+         result == 0 && pfl_elf_segment(&headers.table, headers.form, &segment);)
         if (segment.p_type == PT_LOAD &&
             !copy_from((pid_t)mapping->tid, bias + segment.p_vaddr, file + segment.p_offset,
                        (size_t)segment.p_filesz))
@@ -96,17 +100,17 @@ int pfl_loaded_open(const struct perflet_mmap *mapping, struct pfl_image **image
         return copy_whole(mapping, image);
 
     int result = -ENOEXEC;
-    elf_version(EV_CURRENT);
     for (uint64_t gap = 0; result == -ENOEXEC && gap <= MOST_GAP_PAGES; gap++) {
-        uint64_t bytes[HEADERS_SIZE / 8];
+        uint8_t bytes[HEADERS_SIZE];
         uint64_t base = mapping->addr - mapping->pgoff - gap * (uint64_t)getpagesize();
+        struct pfl_cursor file = pfl_cursor_over(bytes, sizeof bytes);
+        struct program_headers headers;
+        Elf64_Ehdr header;
         if (!copy_from((pid_t)mapping->tid, base, bytes, sizeof bytes) ||
-            memcmp(bytes, ELFMAG, SELFMAG) != 0)
+            !pfl_elf_header(file, &headers.form, &header))
             continue;
-        forget_sections((uint8_t *)bytes);
-        Elf *headers = elf_memory((char *)bytes, sizeof bytes);
+        headers.table = pfl_elf_segments(file, headers.form, &header);
         result = copy_segments(headers, mapping, base, image);
-        elf_end(headers);
     }
     return result;
 }

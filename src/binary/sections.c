@@ -1,10 +1,9 @@
 #include "binary/sections.h"
 
 #include "base/abi.h"
-#include "base/buffer.h"
+#include "base/text.h"
 
 #include <errno.h>
-#include <lzma.h>
 #include <stdio.h>
 #include <zstd.h>
 
@@ -16,12 +15,11 @@
 
 enum {
     COMPRESSED_BY_ZSTD = 2,
-    /* A section may inflate to the first, or to the second times its size. DWARF reaches 20. */
     ALWAYS_ALLOWED = 64 << 20,
-    LARGEST_RATIO = 128,
+    LARGEST_RATIO = 128, /* real DWARF reaches 20 */
 };
 
-static uint64_t limit_for(size_t packed_size)
+uint64_t pfl_section_size_limit(size_t packed_size)
 {
     return PFL_MIN(PFL_MAX((uint64_t)packed_size * LARGEST_RATIO, ALWAYS_ALLOWED), SIZE_MAX / 2);
 }
@@ -44,107 +42,81 @@ static bool inflate_into(void *bytes, size_t size, unsigned method, struct pfl_c
 #endif
 }
 
-static int inflate_section(struct pfl_image *image, Elf_Scn *section, Elf_Data *data)
+/* Leaves the compressed data in `in`. The method is 0 for a section that is not compressed. */
+static unsigned read_compression(const struct pfl_image *image, const struct pfl_section *section,
+                                 struct pfl_cursor *in, uint64_t *size)
 {
-    GElf_Chdr method;
-    GElf_Shdr header;
-    if (!gelf_getchdr(section, &method) || !gelf_getshdr(section, &header))
-        return -EBADMSG;
-    if (method.ch_type != ELFCOMPRESS_ZLIB && method.ch_type != COMPRESSED_BY_ZSTD)
-        return -EOPNOTSUPP;
-    if (method.ch_size > limit_for(data->d_size))
-        return -EFBIG;
-
-    void *bytes = malloc((size_t)method.ch_size + 1);
-    if (!bytes || !pfl_vector_reserve(&image->inflated, image->inflated.count + 1)) {
-        free(bytes);
-        return -ENOMEM;
+    *in = pfl_image_section_bytes(image, (size_t)(section - image->sections.items));
+    *size = pfl_cursor_left(in);
+    if (section->header.sh_flags & SHF_COMPRESSED) {
+        uint32_t method = pfl_cursor_ordered_u32(in, image->form.is_swapped);
+        pfl_cursor_take(in, image->form.is_wide ? 4 : 0);
+        *size = pfl_elf_word(in, image->form);
+        pfl_elf_word(in, image->form); /* alignment */
+        return method;
     }
-    struct pfl_cursor packed =
-        pfl_cursor_from(pfl_cursor_over(data->d_buf, data->d_size),
-                        image->word_size == 8 ? sizeof(Elf64_Chdr) : sizeof(Elf32_Chdr));
-    if (!inflate_into(bytes, (size_t)method.ch_size, method.ch_type, packed)) {
-        free(bytes);
-        return -EBADMSG;
-    }
-    image->inflated.items[image->inflated.count++] = bytes;
-    *data = (Elf_Data){bytes, ELF_T_BYTE, EV_CURRENT, (size_t)method.ch_size, 0, 1};
-    header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-    gelf_update_shdr(section, &header);
-    return 0;
+    if (!pfl_text_starts_with(section->name, ".zdebug_") || *size < 4 ||
+        memcmp(in->at, "ZLIB", 4) != 0)
+        return 0;
+    pfl_cursor_take(in, 4);
+    *size = pfl_cursor_ordered_u64(in, !PFL_BIG_ENDIAN);
+    return ELFCOMPRESS_ZLIB;
 }
 
-int pfl_section_bytes(const struct pfl_image *image, Elf_Scn *section, struct pfl_cursor *bytes)
+int pfl_section_read(const struct pfl_image *image, const struct pfl_section *section,
+                     struct pfl_section_contents *contents)
 {
-    GElf_Shdr header;
-    Elf_Data *data = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
-    int result = data ? 0 : -EBADMSG;
-    if (data && (header.sh_flags & SHF_COMPRESSED))
-        result = inflate_section((struct pfl_image *)image, section, data);
-    *bytes = result == 0 ? pfl_cursor_over(data->d_buf, data->d_size) : pfl_cursor_over(NULL, 0);
-    return result;
+    struct pfl_cursor stored;
+    uint64_t size;
+    unsigned method = read_compression(image, section, &stored, &size);
+    *contents = (struct pfl_section_contents){pfl_cursor_over(NULL, 0), NULL, method};
+    if (stored.failed)
+        return -EBADMSG;
+    if (!method) {
+        contents->bytes = stored;
+        return 0;
+    }
+    if (method != ELFCOMPRESS_ZLIB && method != COMPRESSED_BY_ZSTD)
+        return -EOPNOTSUPP;
+    if (size > pfl_section_size_limit(pfl_cursor_left(&stored)))
+        return -EFBIG;
+
+    void *bytes = malloc((size_t)size + 1);
+    if (!bytes)
+        return -ENOMEM;
+    if (!inflate_into(bytes, (size_t)size, method, stored)) {
+        free(bytes);
+        return -EBADMSG;
+    }
+    contents->bytes = pfl_cursor_over(bytes, (size_t)size);
+    contents->inflated = bytes;
+    return 0;
 }
 
 struct pfl_cursor pfl_section_named(const struct pfl_image *image, const char *name)
 {
-    GElf_Shdr header;
-    struct pfl_cursor bytes;
-    pfl_section_bytes(image, pfl_image_section(image, name, &header), &bytes);
+    struct pfl_section *section = (struct pfl_section *)pfl_image_find_section(image, name);
+    if (!section)
+        return pfl_cursor_over(NULL, 0);
+
+    pthread_mutex_t *lock = (pthread_mutex_t *)&image->cache_lock;
+    pthread_mutex_lock(lock);
+    if (!section->cache.inflated)
+        pfl_section_read(image, section, &section->cache);
+    struct pfl_cursor bytes = section->cache.bytes;
+    pthread_mutex_unlock(lock);
     return bytes;
 }
 
-int pfl_section_check_old_form(Elf_Scn *section)
+const char *pfl_section_explain(const struct pfl_section_contents *contents, int result,
+                                char text[static 96])
 {
-    Elf_Data *data = elf_getdata(section, NULL);
-    struct pfl_cursor in = pfl_cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
-    const void *magic = pfl_cursor_take(&in, 4);
-    uint64_t size = pfl_cursor_ordered_u64(&in, !PFL_BIG_ENDIAN);
-    return magic && !memcmp(magic, "ZLIB", 4) && size > limit_for(pfl_cursor_left(&in)) ? -EFBIG
-                                                                                        : 0;
-}
-
-const char *pfl_section_explain(Elf_Scn *section, int result, char text[static 96])
-{
-    GElf_Chdr method = {0};
-    gelf_getchdr(section, &method);
     if (result == -EOPNOTSUPP)
         snprintf(text, 96, "has compression type %u, and perflet reads only zlib (1) and zstd (2)",
-                 method.ch_type);
+                 contents ? contents->compression : 0);
     else if (result == -EFBIG)
         snprintf(text, 96, "would inflate to over %d times its size", LARGEST_RATIO);
     else
         snprintf(text, 96, "%s", result == -ENOMEM ? "does not fit in memory" : "is damaged");
     return text;
-}
-
-static int inflate_xz(struct pfl_cursor packed, struct pfl_buffer *out)
-{
-    uint8_t chunk[16 << 10];
-    lzma_stream stream = LZMA_STREAM_INIT;
-    lzma_ret state = lzma_stream_decoder(&stream, 2 * (uint64_t)ALWAYS_ALLOWED, 0);
-    stream.next_in = packed.at;
-    stream.avail_in = pfl_cursor_left(&packed);
-    while (state == LZMA_OK && !out->failed && out->size <= limit_for(pfl_cursor_left(&packed))) {
-        stream.next_out = chunk;
-        stream.avail_out = sizeof chunk;
-        state = lzma_code(&stream, LZMA_FINISH);
-        pfl_buffer_put(out, chunk, sizeof chunk - stream.avail_out);
-    }
-    lzma_end(&stream);
-    return out->failed                ? -ENOMEM
-           : state == LZMA_STREAM_END ? 0
-           : state == LZMA_OK         ? -EFBIG
-                                      : -EBADMSG;
-}
-
-int pfl_section_open_mini_debug(const struct pfl_image *image, struct pfl_image **inner)
-{
-    struct pfl_cursor packed = pfl_section_named(image, ".gnu_debugdata");
-    struct pfl_buffer bytes = {0};
-    int result = pfl_cursor_left(&packed) ? inflate_xz(packed, &bytes) : -ENOENT;
-    *inner = NULL;
-    if (result == 0)
-        result = pfl_image_open_memory(bytes.bytes, bytes.size, inner);
-    pfl_buffer_free(&bytes);
-    return result;
 }

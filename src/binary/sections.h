@@ -5,22 +5,21 @@
 #include "binary/image.h"
 
 /*
- * Gives the bytes of a section, which last as long as the image; libelf gives the same from then
- * on. Fails with -EOPNOTSUPP for an unknown compression, -EFBIG past the limit on its size,
- * -EBADMSG or -ENOMEM.
+ * The caller frees `contents->inflated`. Fails, with empty contents, with -EOPNOTSUPP for an
+ * unknown compression, -EFBIG past the limit on the size, -EBADMSG or -ENOMEM.
  */
-int pfl_section_bytes(const struct pfl_image *image, Elf_Scn *section, struct pfl_cursor *bytes);
+int pfl_section_read(const struct pfl_image *image, const struct pfl_section *section,
+                     struct pfl_section_contents *contents);
 
-/* Likewise by name. The cursor is empty if there is no such section or it cannot be had. */
+/* Likewise by name, but the image keeps the bytes. Empty if the section is missing or unreadable.
+ */
 struct pfl_cursor pfl_section_named(const struct pfl_image *image, const char *name);
 
-/* -EFBIG if a .zdebug section, which libdw inflates by itself, is past that limit; else 0. */
-int pfl_section_check_old_form(Elf_Scn *section);
+/* The most that compressed data of this size may inflate to. */
+uint64_t pfl_section_size_limit(size_t packed_size);
 
-/* Says, in `text`, what a failure of pfl_section_bytes() means. */
-const char *pfl_section_explain(Elf_Scn *section, int result, char text[static 96]);
-
-/* The ELF file that MiniDebugInfo packs into .gnu_debugdata. -ENOENT if there is none. */
-int pfl_section_open_mini_debug(const struct pfl_image *image, struct pfl_image **inner);
+/* Says, in `text`, what a failure of pfl_section_read() means. `contents` may be NULL. */
+const char *pfl_section_explain(const struct pfl_section_contents *contents, int result,
+                                char text[static 96]);
 
 #endif

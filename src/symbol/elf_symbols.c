@@ -3,42 +3,51 @@
 
 #include <errno.h>
 
-static bool describe(const struct pfl_image *image, const GElf_Sym *entry,
+static bool describe(const struct pfl_image *image, const Elf64_Sym *entry,
                      struct pfl_symbol *symbol)
 {
-    int type = GELF_ST_TYPE(entry->st_info);
+    int type = ELF64_ST_TYPE(entry->st_info);
     if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
         entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS)
         return false;
     symbol->start = pfl_image_function_start(image, entry->st_value);
     symbol->end = symbol->start + entry->st_size;
-    symbol->is_local = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
+    symbol->is_local = ELF64_ST_BIND(entry->st_info) == STB_LOCAL;
     symbol->is_sized = entry->st_size != 0;
     if (symbol->is_sized)
         return true;
 
-    GElf_Shdr section;
-    if (!gelf_getshdr(elf_getscn(image->elf, entry->st_shndx), &section))
+    if (entry->st_shndx >= image->sections.count)
         return false;
-    symbol->end = section.sh_addr + section.sh_size;
-    return section.sh_flags & SHF_EXECINSTR;
+    const Elf64_Shdr *section = &image->sections.items[entry->st_shndx].header;
+    symbol->end = section->sh_addr + section->sh_size;
+    return section->sh_flags & SHF_EXECINSTR;
 }
 
-static int add_table(struct pfl_symbols *symbols, const struct pfl_image *image, Elf_Scn *section,
-                     const GElf_Shdr *header)
+/* Ends the table at its last terminator, so that any offset inside it starts a whole string. */
+static struct pfl_cursor string_table(const struct pfl_image *image, size_t index)
 {
-    Elf_Data *data = elf_getdata(section, NULL);
-    GElf_Sym entry;
-    for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
-        struct pfl_symbol symbol;
-        if (!describe(image, &entry, &symbol))
+    struct pfl_cursor table = pfl_image_section_bytes(image, index);
+    const uint8_t *last = memrchr(table.at, 0, pfl_cursor_left(&table));
+    table.end = last ? last + 1 : table.at;
+    return table;
+}
+
+static int add_table(struct pfl_symbols *symbols, const struct pfl_image *image, size_t index)
+{
+    const Elf64_Shdr *header = &image->sections.items[index].header;
+    struct pfl_cursor table = pfl_image_section_bytes(image, index);
+    struct pfl_cursor names = string_table(image, header->sh_link);
+    for (Elf64_Sym entry; pfl_elf_symbol(&table, image->form, &entry);) {
+        struct pfl_symbol symbol = {0};
+        if (!describe(image, &entry, &symbol) || entry.st_name >= pfl_cursor_left(&names))
             continue;
         /* In .dynsym the next symbol bounds nothing, since the local ones between are missing. */
         if (!symbol.is_sized && header->sh_type == SHT_DYNSYM)
             symbol.end = symbol.start + 1;
-        symbol.name = elf_strptr(image->elf, header->sh_link, entry.st_name);
+        symbol.name = (const char *)names.at + entry.st_name;
         /* Those with a dollar sign mark kinds of code, and those with a dot are local labels. */
-        bool is_name = symbol.name && (symbol.is_sized || !strchr("$.", *symbol.name));
+        bool is_name = symbol.is_sized || !strchr("$.", *symbol.name);
         if (is_name && !pfl_vector_push(&symbols->list, symbol))
             return -ENOMEM;
     }
@@ -51,8 +60,8 @@ static uint64_t dynamic_address(const struct pfl_image *image, uint64_t wanted)
     struct pfl_cursor in =
         pfl_cursor_over(image->bytes + image->dynamic.offset, (size_t)image->dynamic.size);
     while (pfl_cursor_left(&in)) {
-        uint64_t tag = image->word_size == 8 ? pfl_cursor_u64(&in) : pfl_cursor_u32(&in);
-        uint64_t value = image->word_size == 8 ? pfl_cursor_u64(&in) : pfl_cursor_u32(&in);
+        uint64_t tag = pfl_elf_word(&in, image->form);
+        uint64_t value = pfl_elf_word(&in, image->form);
         if (tag == wanted)
             return pfl_image_segment(image, value) ? value : value - image->load_bias;
     }
@@ -70,16 +79,8 @@ static int add_exported(struct pfl_symbols *symbols, const struct pfl_image *ima
     struct pfl_cursor names = pfl_image_bytes(image, dynamic_address(image, DT_STRTAB));
     struct pfl_cursor in = pfl_image_bytes(image, start);
 
-    for (in = pfl_cursor_split(&in, start && image->arch ? size : 0); pfl_cursor_left(&in);) {
-        Elf32_Sym narrow;
-        GElf_Sym entry;
-        if (image->word_size == 8) {
-            pfl_cursor_copy(&in, &entry, sizeof entry);
-        } else {
-            pfl_cursor_copy(&in, &narrow, sizeof narrow);
-            entry = (GElf_Sym){narrow.st_name,  narrow.st_info,  0,
-                               narrow.st_shndx, narrow.st_value, narrow.st_size};
-        }
+    in = pfl_cursor_split(&in, start ? size : 0);
+    for (Elf64_Sym entry; pfl_elf_symbol(&in, image->form, &entry);) {
         struct pfl_cursor name = pfl_cursor_from(names, entry.st_name);
         struct pfl_symbol symbol = {.name = pfl_cursor_string(&name)};
         if (*symbol.name && describe(image, &entry, &symbol) &&
@@ -91,11 +92,13 @@ static int add_exported(struct pfl_symbols *symbols, const struct pfl_image *ima
 
 int pfl_symbols_add_image(struct pfl_symbols *symbols, const struct pfl_image *image)
 {
-    GElf_Shdr header;
-    const char *name;
+    if (image->sections.count <= 1)
+        return add_exported(symbols, image);
     int result = 0;
-    for (Elf_Scn *at = NULL; !result && (at = pfl_image_next_section(image, at, &header, &name));)
-        if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
-            result = add_table(symbols, image, at, &header);
-    return elf_nextscn(image->elf, NULL) ? result : add_exported(symbols, image);
+    for (size_t i = 0; result == 0 && i < image->sections.count; i++) {
+        uint32_t type = image->sections.items[i].header.sh_type;
+        if (type == SHT_SYMTAB || type == SHT_DYNSYM)
+            result = add_table(symbols, image, i);
+    }
+    return result;
 }

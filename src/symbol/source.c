@@ -2,8 +2,8 @@
 
 #include "base/abi.h"
 #include "base/text.h"
-#include "binary/sections.h"
 #include "symbol/die_name.h"
+#include "symbol/dwarf_file.h"
 #include "symbol/scopes.h"
 
 #include <dwarf.h>
@@ -12,9 +12,9 @@
 #include <stdio.h>
 
 struct pfl_source {
-    Dwarf *dwarf;
+    struct pfl_dwarf_file own, shared;
     struct pfl_image *shared_image; /* dwz's, or NULL */
-    Dwarf *shared_dwarf;
+    Dwarf *dwarf;
     struct pfl_notices *notices;
     struct pfl_scope root;
     struct pfl_pool *pool;
@@ -23,68 +23,10 @@ struct pfl_source {
     struct pfl_line_sections line_sections;
 };
 
-/*
- * libdw would inflate each section that it knows, cannot inflate zstd, and would take a shared file
- * from any build. So it is shown only what names need, ready to read.
- */
-static Dwarf *open_dwarf(const struct pfl_image *image, bool with_lines,
-                         struct pfl_notices *notices)
-{
-    static const char *const needed[] = {"info",        "abbrev", "line_str", "str",
-                                         "str_offsets", "addr",   "ranges",   "rnglists"};
-    GElf_Shdr header;
-    const char *name;
-    for (Elf_Scn *at = NULL; (at = pfl_image_next_section(image, at, &header, &name));) {
-        bool is_dwarf = pfl_text_starts_with(name, ".debug_") && header.sh_type != SHT_NOBITS;
-        bool is_needed = is_dwarf && with_lines && strcmp(name, ".debug_line") == 0;
-        for (size_t i = 0; is_dwarf && i < PFL_COUNT(needed); i++)
-            is_needed |= strcmp(name + strlen(".debug_"), needed[i]) == 0;
-
-        struct pfl_cursor bytes;
-        char reason[96];
-        int result = is_needed ? pfl_section_bytes(image, at, &bytes) : 0;
-        if (pfl_text_starts_with(name, ".zdebug_"))
-            result = pfl_section_check_old_form(at);
-        if (result < 0) {
-            pfl_notices_add(notices, "no lines or inlined calls from %s: its %s %s",
-                            image->path ? image->path : "a binary", name,
-                            pfl_section_explain(at, result, reason));
-            return NULL;
-        }
-        if ((is_dwarf && !is_needed && (header.sh_flags & SHF_COMPRESSED)) ||
-            strcmp(name, ".gnu_debugaltlink") == 0) {
-            header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(at, &header);
-        }
-    }
-    Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-    pfl_image_release_pages(image); /* what was compressed has been copied */
-    return dwarf;
-}
-
-/* The old way to compress gave a section another name. libdw has inflated those. */
-static struct pfl_cursor section_of(const struct pfl_image *image, const char *name,
-                                    const char *old_name)
-{
-    struct pfl_cursor bytes = pfl_section_named(image, name);
-    return pfl_cursor_left(&bytes) ? bytes : pfl_section_named(image, old_name);
-}
-
-static struct pfl_line_sections line_sections_of(const struct pfl_image *image)
-{
-    return (struct pfl_line_sections){
-        section_of(image, ".debug_line", ".zdebug_line"),
-        section_of(image, ".debug_line_str", ".zdebug_line_str"),
-        section_of(image, ".debug_str", ".zdebug_str"),
-        (image->bytes[EI_DATA] == ELFDATA2MSB) != PFL_BIG_ENDIAN,
-    };
-}
-
 bool pfl_source_is_in(const struct pfl_image *image)
 {
-    GElf_Shdr header;
-    return pfl_image_section(image, ".debug_info", &header) ||
-           pfl_image_section(image, ".zdebug_info", &header);
+    return pfl_image_find_section(image, ".debug_info") ||
+           pfl_image_find_section(image, ".zdebug_info");
 }
 
 int pfl_source_open(const struct pfl_image *image, const struct pfl_search_paths *paths,
@@ -101,14 +43,17 @@ int pfl_source_open(const struct pfl_image *image, const struct pfl_search_paths
     source->pool = pool;
     source->notices = notices;
     source->shared_image = pfl_debug_file_find_shared(image, paths, notices);
-    source->shared_dwarf =
-        source->shared_image ? open_dwarf(source->shared_image, false, notices) : NULL;
-    source->dwarf = open_dwarf(image, with_lines, notices);
+    Dwarf *shared = source->shared_image &&
+                            pfl_dwarf_file_read(&source->shared, source->shared_image, "", notices)
+                        ? pfl_dwarf_file_open(&source->shared)
+                        : NULL;
+    if (pfl_dwarf_file_read(&source->own, image, "", notices))
+        source->dwarf = pfl_dwarf_file_open(&source->own);
     source->has_lines = source->dwarf && with_lines;
     if (source->has_lines)
-        source->line_sections = line_sections_of(image);
-    if (source->dwarf && source->shared_dwarf)
-        dwarf_setalt(source->dwarf, source->shared_dwarf);
+        source->line_sections = pfl_dwarf_file_lines(&source->own, notices);
+    if (source->dwarf && shared)
+        dwarf_setalt(source->dwarf, shared);
 
     int result = source->dwarf ? pfl_scopes_index_units(&source->root, source->dwarf) : 0;
     if (source->dwarf && result == 0)
@@ -124,8 +69,8 @@ void pfl_source_close(struct pfl_source *source)
         return;
     pfl_scopes_free(&source->root);
     pfl_map_free(&source->names);
-    dwarf_end(source->dwarf);
-    dwarf_end(source->shared_dwarf);
+    pfl_dwarf_file_close(&source->own);
+    pfl_dwarf_file_close(&source->shared);
     pfl_image_close(source->shared_image);
     free(source);
 }
@@ -176,7 +121,8 @@ static int read_lines(struct pfl_source *source, struct pfl_scope *unit)
 {
     unit->lines = calloc(1, sizeof *unit->lines);
     return unit->lines ? pfl_lines_read(unit->lines, &source->line_sections,
-                                        number_of(&unit->die, DW_AT_stmt_list, UINT64_MAX))
+                                        pfl_dwarf_file_offset(&source->own, &unit->die,
+                                                              DW_AT_stmt_list, UINT64_MAX))
                        : -ENOMEM;
 }
 

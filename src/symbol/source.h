@@ -4,6 +4,7 @@
 
 #include "base/pool.h"
 #include "binary/debug_file.h"
+#include "symbol/mini_debug.h"
 
 #include <perflet/symbolizer.h>
 

@@ -32,10 +32,8 @@ static const struct {
 
 static int load(struct pfl_disassembler *disassembler, struct perflet_error *error)
 {
-    GElf_Ehdr header = {0};
     size_t kind = 0;
-    gelf_getehdr(disassembler->image->elf, &header);
-    while (kind < PFL_COUNT(machines) && machines[kind].machine != header.e_machine)
+    while (kind < PFL_COUNT(machines) && machines[kind].machine != disassembler->image->machine)
         kind++;
 
     disassembler->library = dlopen(LIBRARY_OF(CS_API_MAJOR), RTLD_LAZY);

@@ -1,1 +1,0 @@
-#include "binary/cfi_codes.h"
