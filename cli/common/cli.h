@@ -59,6 +59,9 @@ uint64_t cli_number(const char *option, const char *text, uint64_t step, uint64_
 /* A number from 0 to `most`, perhaps with `unit` after it. */
 double cli_decimal(const char *option, const char *text, const char *unit, double most);
 
+/* A time in milliseconds, which may be 0, or with "s" after it in seconds. Returns seconds. */
+double cli_milliseconds(const char *option, const char *text);
+
 /* The recording to read: `given` by -i, or the one word that is left, or perf.data. */
 const char *cli_input(const char *given, int argc, char **argv);
 
@@ -76,6 +79,7 @@ void cli_write_json(FILE *stream, const char *name);
 
 /* stdout for NULL or "-". Says why, and returns NULL, if the file cannot or must not be written. */
 FILE *cli_open_output(const char *path);
+FILE *cli_append_output(const char *path);
 
 /* False, after saying why, if the way to a file leads through a link that another user planted. */
 bool cli_check_directories(const char *path);

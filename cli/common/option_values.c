@@ -67,6 +67,17 @@ double cli_decimal(const char *option, const char *text, const char *unit, doubl
     cli_usage("%s takes a number from 0 to %g, not '%s'", option, most, text);
 }
 
+double cli_milliseconds(const char *option, const char *text)
+{
+    char *end;
+    double number = strtod(text, &end);
+    double seconds = is_word(end, "s") ? number : number / 1000;
+    if (end != text && (is_word(end, "") || is_word(end, "ms") || is_word(end, "s")) &&
+        seconds >= 0 && seconds <= INT32_MAX)
+        return seconds;
+    cli_usage("%s takes a number of milliseconds, not '%s'", option, text);
+}
+
 char *cli_join(const char *list, const char *item)
 {
     char *joined;

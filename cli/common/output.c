@@ -1,5 +1,7 @@
 #include "common/cli.h"
 
+#include "../../src/format/json_writer.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -8,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static void write_escaped(FILE *stream, const char *name, const char *also, bool is_json)
+void cli_write_name(FILE *stream, const char *name, const char *also)
 {
     while (*name) {
         size_t plain = perflet_text_plain_length(name);
@@ -16,21 +18,13 @@ static void write_escaped(FILE *stream, const char *name, const char *also, bool
         name += fwrite(name, 1, plain < before_special ? plain : before_special, stream);
         if (ferror(stream) || !*name)
             break;
-        unsigned char byte = (unsigned char)*name++;
-        fprintf(stream, !is_json ? "\\x%02x" : byte < 0x80 ? "\\u%04x" : "\\\\x%02x", byte);
+        fprintf(stream, "\\x%02x", (unsigned char)*name++);
     }
-}
-
-void cli_write_name(FILE *stream, const char *name, const char *also)
-{
-    write_escaped(stream, name, also, false);
 }
 
 void cli_write_json(FILE *stream, const char *name)
 {
-    fputc('"', stream);
-    write_escaped(stream, name, "\"\\", true);
-    fputc('"', stream);
+    pfl_json_quote(&(struct pfl_json){.stream = stream, .keeps_controls = true}, name);
 }
 
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments)

@@ -86,21 +86,23 @@ static bool is_a_recording(const char *path)
 }
 
 /* The file is emptied only once it is known to be the one that was checked. */
-static int open_checked(const char *path, const struct stat *checked)
+static int open_checked(const char *path, const struct stat *checked, bool appends)
 {
     struct stat status;
-    int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | (is_proc_link(path) ? 0 : O_NOFOLLOW));
+    int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | (appends ? O_APPEND : 0) |
+                            (is_proc_link(path) ? 0 : O_NOFOLLOW));
     if (fd < 0)
         return -1;
     errno = ESTALE;
     if (fstat(fd, &status) == 0 && status.st_dev == checked->st_dev &&
-        status.st_ino == checked->st_ino && (!S_ISREG(status.st_mode) || ftruncate(fd, 0) == 0))
+        status.st_ino == checked->st_ino &&
+        (appends || !S_ISREG(status.st_mode) || ftruncate(fd, 0) == 0))
         return fd;
     close(fd);
     return -1;
 }
 
-FILE *cli_open_output(const char *given)
+static FILE *open_output(const char *given, bool appends)
 {
     char path[PATH_MAX];
     struct stat status;
@@ -121,14 +123,28 @@ FILE *cli_open_output(const char *given)
 
     /* A hard link does not tell who made it, so the file behind its other names is left alone. */
     bool is_shared = exists && !is_inherited && S_ISREG(status.st_mode) && status.st_nlink > 1;
+    if (is_shared && appends) {
+        cli_say("cannot append to %s: the file has other names too", given);
+        return NULL;
+    }
     int fd = -1;
     if (exists && !is_shared)
-        fd = open_checked(path, &status);
+        fd = open_checked(path, &status, appends);
     else if (!exists || unlink(path) == 0)
-        fd = open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL,
+        fd = open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL | (appends ? O_APPEND : 0),
                   exists ? status.st_mode & 0666 : 0666);
     FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
     if (!stream)
         cli_say("cannot write %s: %s", given, strerror(errno));
     return stream;
+}
+
+FILE *cli_open_output(const char *path)
+{
+    return open_output(path, false);
+}
+
+FILE *cli_append_output(const char *path)
+{
+    return open_output(path, true);
 }

@@ -31,6 +31,7 @@ const struct perf_options perf_options[] = {
      "--num-thread-synthesize= --proc-map-timeout= --synth= --tail-synthesize --no-bpf-event",
      "they tune perf's own threads and buffers"},
     {"record", ACCEPTED, "--timestamp-boundary", "reports always tell the span of the samples"},
+    {"stat", ACCEPTED, "-B --big-num", "numbers have commas by default"},
     {"stat", ACCEPTED, "-c --scale", "counts that shared the hardware are always scaled"},
     {"stat", ACCEPTED, "--no-merge --metric-no-group --metric-no-merge",
      "each event has a line of its own"},
@@ -52,6 +53,7 @@ const struct perf_options perf_options[] = {
     {"record", REFUSED, "-S --snapshot --aux-sample", "hardware traces are not recorded"},
     {"record", REFUSED, "--debuginfod", "set DEBUGINFOD_URLS"},
     {"record", REFUSED, "-n --no-samples", "count events with 'perflet stat'"},
+    {"record", REFUSED, "--exclude-perf", "use --filter 'comm != \"perflet\"'"},
     {"record", REFUSED, "--per-thread", "use --no-inherit, or -t"},
     {"record", REFUSED, "--timestamp-filename", "use -o \"perf.data.$(date +%Y%m%d%H%M%S)\""},
     {"record", REFUSED, "--dry-run", "try an event with 'perflet list --details EVENT'"},
@@ -131,6 +133,7 @@ const struct perf_options perf_options[] = {
     {"stat", REFUSED, "--cputype --hybrid-merge", "name the core type, as in -e cpu_core/cycles/"},
     {"stat", REFUSED, "--no-scale", "a scaled count says for how much of the time it ran"},
     {"stat", REFUSED, "--interval-clear", "run it under watch, with --duration"},
+    {"stat", REFUSED, "--summary --no-csv-summary", "for totals, leave out -I"},
     {"stat", REFUSED, "--quiet", "use -o /dev/null"},
     {0},
 };

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 void average_add(struct average *average, double value)
 {
@@ -20,6 +21,18 @@ double average_spread(const struct average *average)
     return 100 * sqrt(average->squares / (average->count - 1) / average->count) / average->mean;
 }
 
+enum time_event results_time_named(const char *name)
+{
+    static const char *const names[] = {[DURATION_TIME] = "duration_time",
+                                        [USER_TIME] = "user_time",
+                                        [SYSTEM_TIME] = "system_time"};
+    size_t length = strcspn(name, ":");
+    for (size_t i = DURATION_TIME; i < COUNT(names); i++)
+        if (length == strlen(names[i]) && strncasecmp(name, names[i], length) == 0)
+            return (enum time_event)i;
+    return NO_TIME;
+}
+
 /* As in perf, an event that had to leave the kernel out shows that in its name. */
 static char *name_of(const struct perflet_count *count)
 {
@@ -28,7 +41,7 @@ static char *name_of(const struct perflet_count *count)
     while (tail > name && strchr("uUkKhiIgGHpPsSdDwWeE", tail[-1]))
         tail--;
     bool has_modifiers = tail > name && strchr(":/", tail[-1]);
-    bool needs_mark = (count->flags & PERFLET_COUNT_USER_ONLY) &&
+    bool needs_mark = (count->flags & PERFLET_COUNT_USER_ONLY) && !results_time_named(name) &&
                       !(count->flags & PERFLET_COUNT_UNSUPPORTED) &&
                       !(has_modifiers && strpbrk(tail, "uUh"));
     char *marked;
@@ -72,10 +85,14 @@ void results_prepare(struct results *results, const struct perflet_counters *cou
         const struct perflet_count *count = count_at(results, counters, i);
         struct result *row = &results->rows[i];
         bool is_clock = strcmp(count->event->unit, "ns") == 0;
+        enum time_event time = results_time_named(count->event->name);
         *row = (struct result){
             .name = name_of(count),
-            .unit = cli_need(strdup(is_clock ? "msec" : count->event->unit)),
+            .unit = cli_need(strdup(time       ? "ns"
+                                    : is_clock ? "msec"
+                                               : count->event->unit)),
             .attr = *count->event->attr,
+            .time = time,
             .scale = count->event->scale * (is_clock ? 1e-6 : 1),
             .tid = count->tid,
             .cpu = count->cpu,
@@ -83,6 +100,26 @@ void results_prepare(struct results *results, const struct perflet_counters *cou
         if (row->tid > 0)
             name_thread(row);
     }
+}
+
+static void add_time(struct results *results, enum time_event time, double seconds)
+{
+    for (size_t i = 0; i < results->count; i++) {
+        struct result *row = &results->rows[i];
+        if (row->time != time)
+            continue;
+        row->exact = (uint64_t)(seconds * 1e9 + 0.5);
+        average_add(&row->value, (double)row->exact);
+        row->enabled = row->running = row->value;
+    }
+}
+
+void results_add_cpu_times(struct results *results, double user, double system)
+{
+    average_add(&results->user, user);
+    average_add(&results->system, system);
+    add_time(results, USER_TIME, user);
+    add_time(results, SYSTEM_TIME, system);
 }
 
 void results_add(struct results *results, const struct perflet_counters *counters, double elapsed)
@@ -97,6 +134,8 @@ void results_add(struct results *results, const struct perflet_counters *counter
         struct result *row = &results->rows[i];
         if (!count)
             break;
+        if (row->time)
+            continue;
         uint32_t always = (results->elapsed.count > 0 ? row->flags : IF_ALWAYS) & count->flags;
         row->flags = ((row->flags | count->flags) & ~(uint32_t)IF_ALWAYS) | always;
         row->exact = count->value;
@@ -105,7 +144,11 @@ void results_add(struct results *results, const struct perflet_counters *counter
         if (!(count->flags & PERFLET_COUNT_NEVER_SCHEDULED)) /* that run tells nothing */
             average_add(&row->value, (double)count->value);
     }
+    size_t run = (size_t)results->elapsed.count;
+    results->run_times = cli_need(reallocarray(results->run_times, run + 1, sizeof elapsed));
+    results->run_times[run] = elapsed;
     average_add(&results->elapsed, elapsed);
+    add_time(results, DURATION_TIME, elapsed);
 }
 
 void results_clear(struct results *results)
@@ -124,12 +167,15 @@ void results_free(struct results *results)
         free(results->rows[i].unit);
     }
     free(results->rows);
+    free(results->run_times);
 }
 
 const char *result_absence(const struct result *row)
 {
     if (row->flags & PERFLET_COUNT_UNSUPPORTED)
         return "<not supported>";
+    if (row->time && row->value.count == 0)
+        return "<not counted>";
     return row->flags & (PERFLET_COUNT_NEVER_SCHEDULED | PERFLET_COUNT_EXCLUDED) ? "<not counted>"
                                                                                  : NULL;
 }

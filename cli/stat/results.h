@@ -15,10 +15,21 @@ void average_add(struct average *average, double value);
 /* The standard error of the mean, as a percentage of it. */
 double average_spread(const struct average *average);
 
+/* What stat measures itself, and offers as events as perf does. */
+enum time_event {
+    NO_TIME,
+    DURATION_TIME,
+    USER_TIME,
+    SYSTEM_TIME,
+};
+
+enum time_event results_time_named(const char *name);
+
 /* One event, on one thread or CPU or on all. */
 struct result {
     char *name, *unit;
     struct perf_event_attr attr;
+    enum time_event time;
     double scale;
     pid_t tid;
     int cpu;
@@ -34,6 +45,7 @@ struct results {
     struct result *rows;
     size_t count, parts;
     struct average elapsed, user, system; /* seconds; the last two are of a command */
+    double *run_times;                    /* as many as `elapsed` has */
 };
 
 /* Makes the rows, at the first call. */
@@ -41,6 +53,9 @@ void results_prepare(struct results *results, const struct perflet_counters *cou
 
 /* Adds the counts of a run, as last read. */
 void results_add(struct results *results, const struct perflet_counters *counters, double elapsed);
+
+/* Adds the seconds that the command of that run spent in user space and in the kernel. */
+void results_add_cpu_times(struct results *results, double user, double system);
 
 /* Forgets the runs so far. */
 void results_clear(struct results *results);
@@ -60,7 +75,8 @@ struct metric results_metric(const struct results *results, const struct result 
 struct style {
     const char *separator; /* for fields like perf stat -x; or NULL */
     bool is_json;
-    bool with_spread;
+    bool with_spread, lists_runs;
+    bool is_ungrouped; /* numbers have no commas */
     const char *title;
 };
 

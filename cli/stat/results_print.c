@@ -80,10 +80,10 @@ static void print_separated(const struct count_line *line, FILE *out)
     fprintf(out, "%s%s\n", separator, line->metric.unit ? line->metric.unit : "");
 }
 
-static void print_grouped(const char *number, FILE *out)
+static void print_grouped(const char *number, bool with_commas, FILE *out)
 {
     char text[96];
-    size_t digits = strspn(number, "0123456789");
+    size_t digits = with_commas ? strspn(number, "0123456789") : 0;
     size_t used = 0;
     for (size_t i = 0; number[i]; i++) {
         if (i && i < digits && (digits - i) % 3 == 0)
@@ -104,7 +104,7 @@ static void print_plain(const struct count_line *line, FILE *out)
         fprintf(out, "%*s", 24 - (int)strnlen(row->thread, 24), "");
         cli_write_name(out, row->thread, "");
     }
-    print_grouped(line->value, out);
+    print_grouped(line->value, !line->style->is_ungrouped, out);
     fprintf(out, " %-4s ", row->unit);
     cli_write_name(out, row->name, "");
 
@@ -123,7 +123,12 @@ static void print_plain(const struct count_line *line, FILE *out)
 
 static void print_times(const struct results *results, const struct style *style, FILE *out)
 {
-    fprintf(out, "\n%18.6f seconds time elapsed", results->elapsed.mean);
+    if (results->count)
+        fputc('\n', out);
+    for (size_t i = 0; style->lists_runs && i < (size_t)results->elapsed.count; i++)
+        fprintf(out, "%18.6f seconds in run %zu (%+.6f)\n", results->run_times[i], i + 1,
+                results->run_times[i] - results->elapsed.mean);
+    fprintf(out, "%18.6f seconds time elapsed", results->elapsed.mean);
     if (style->with_spread)
         fprintf(out, "  ( +- %.2f%% )", average_spread(&results->elapsed));
     fputc('\n', out);
@@ -142,7 +147,8 @@ void results_print(const struct results *results, const struct style *style, dou
         fprintf(out, style->with_spread ? " (mean of %.0f runs):\n\n" : ":\n\n",
                 results->elapsed.count);
     }
-    for (const struct result *row = results->rows; row < results->rows + results->count; row++) {
+    for (size_t i = 0; i < results->count; i++) {
+        const struct result *row = &results->rows[i];
         struct count_line line = {.row = row, .style = style, .interval_end = interval_end};
         line.metric = results_metric(results, row);
         line.percent_running =
