@@ -13,7 +13,7 @@ static void print_help(FILE *stream)
           "\n",
           stream);
     for (size_t i = 0; cli_commands[i]; i++)
-        fprintf(stream, "  %-10s %s\n", cli_commands[i]->name, cli_commands[i]->purpose);
+        fprintf(stream, "  %-13s %s\n", cli_commands[i]->name, cli_commands[i]->purpose);
     fputs("\n"
           "Example:\n"
           "  perflet record -- ./program --its-options\n"

@@ -4,7 +4,7 @@ local program=$words[1] previous=$words[CURRENT-1] dashes=$words[(i)--]
 local -a choices
 
 if ((CURRENT == 2)); then
-    choices=(${(f)"$($program --help | sed -nE '/^Example/q; s/^  ([a-z]+) +/\1:/p')"})
+    choices=(${(f)"$($program --help | sed -nE '/^Example/q; s/^  ([a-z-]+) +/\1:/p')"})
     _describe command choices
 elif ((dashes < CURRENT)); then
     shift $dashes words

@@ -26,7 +26,7 @@ struct cli_command {
 
 extern const struct cli_command record_command, report_command, annotate_command, diff_command,
     top_command, stat_command, list_command, doctor_command, dump_command, script_command,
-    symbolize_command;
+    symbolize_command, evlist_command, buildid_list_command;
 
 /* Those that this program has, and then NULL. */
 extern const struct cli_command *const cli_commands[];

@@ -91,6 +91,12 @@ void field_bytes(struct field_writer *out, const char *key, struct perflet_bytes
     putchar('"');
 }
 
+bool field_is_bit_mask(const char *attribute)
+{
+    return strstr(attribute, "config") || strstr(attribute, "_type") ||
+           strstr(attribute, "_regs") || strstr(attribute, "_format");
+}
+
 void field_event(struct field_writer *out, const struct perflet_event *event)
 {
     field_begin(out, "ATTR");
@@ -102,10 +108,8 @@ void field_event(struct field_writer *out, const struct perflet_event *event)
     for (size_t i = 0; (field = perflet_attr_field(i)); i++) {
         uint64_t value = 0;
         perflet_attr_get(event->attr, field, &value);
-        bool is_bits = strstr(field, "config") || strstr(field, "_type") ||
-                       strstr(field, "_regs") || strstr(field, "_format");
         if (value || strcmp(field, "type") == 0 || strcmp(field, "config") == 0)
-            (is_bits ? field_hex : field_number)(out, field, value);
+            (field_is_bit_mask(field) ? field_hex : field_number)(out, field, value);
     }
     field_close(out, '}');
     field_end(out);

@@ -25,6 +25,9 @@ void field_hex(struct field_writer *out, const char *key, uint64_t value);
 void field_text(struct field_writer *out, const char *key, const char *text);
 void field_bytes(struct field_writer *out, const char *key, struct perflet_bytes bytes);
 
+/* Whether this field of perf_event_attr is best read in hexadecimal. */
+bool field_is_bit_mask(const char *attribute);
+
 /* A whole record of type ATTR: an event's name and each attribute that is not 0. */
 void field_event(struct field_writer *out, const struct perflet_event *event);
 

@@ -6,8 +6,10 @@
 #define READERS "report annotate script"
 
 const struct perf_options perf_options[] = {
-    {"record stat script " VIEWS, ACCEPTED, "-v --verbose", "whatever goes wrong is always said"},
-    {READERS, ACCEPTED, "-f --force", "any recording that you may read is read"},
+    {"record stat script buildid-list " VIEWS, ACCEPTED, "-v --verbose",
+     "whatever goes wrong is always said"},
+    {READERS " evlist buildid-list", ACCEPTED, "-f --force",
+     "any recording that you may read is read"},
     {"top", ACCEPTED, "--force", "there is no check to skip"},
     {"script " VIEWS, ACCEPTED, "--demangle --demangle-kernel", "names are always demangled"},
     {"record script " VIEWS, ACCEPTED, "--ignore-vmlinux", "the kernel's names are from kallsyms"},
@@ -54,6 +56,8 @@ const struct perf_options perf_options[] = {
     {"record", REFUSED, "--debuginfod", "set DEBUGINFOD_URLS"},
     {"record", REFUSED, "-n --no-samples", "count events with 'perflet stat'"},
     {"record", REFUSED, "--exclude-perf", "use --filter 'comm != \"perflet\"'"},
+    {"record", REFUSED, "--kernel-callchains", "stacks have both parts, or only --user-callchains"},
+    {"record", REFUSED, "--strict-freq", "a frequency that had to be lowered is always said"},
     {"record", REFUSED, "--per-thread", "use --no-inherit, or -t"},
     {"record", REFUSED, "--timestamp-filename", "use -o \"perf.data.$(date +%Y%m%d%H%M%S)\""},
     {"record", REFUSED, "--dry-run", "try an event with 'perflet list --details EVENT'"},
@@ -135,5 +139,9 @@ const struct perf_options perf_options[] = {
     {"stat", REFUSED, "--interval-clear", "run it under watch, with --duration"},
     {"stat", REFUSED, "--summary --no-csv-summary", "for totals, leave out -I"},
     {"stat", REFUSED, "--quiet", "use -o /dev/null"},
+
+    {"evlist", REFUSED, "--trace-fields", "'perflet dump' shows a payload's fields"},
+    {"buildid-list", REFUSED, "-H --with-hits", "use 'perflet report --sort dso'"},
+    {"buildid-list", REFUSED, "-k --kernel -m --kernel-maps", "a recording lists its kernel"},
     {0},
 };

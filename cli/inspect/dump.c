@@ -1,9 +1,5 @@
-#include "common/cli.h"
+#include "inspect/reading.h"
 #include "inspect/record_fields.h"
-
-#include <perflet/reader.h>
-
-#include <stdlib.h>
 
 enum {
     OPTION_ATTRS = 256,
@@ -53,13 +49,8 @@ static int run(int argc, char **argv)
     while (!only_attrs && !ferror(stdout) &&
            (result = perflet_reader_next(reader, &record, &error)) > 0)
         describe_record(&describer, perflet_reader_event(reader, record->event), record);
-    int status = cli_finish(stdout);
-    for (size_t i = 0; perflet_reader_notice(reader, i); i++)
-        cli_say("%s", perflet_reader_notice(reader, i));
-
     tracepoints_free(&describer.tracepoints);
-    perflet_reader_close(reader);
-    return result < 0 ? cli_fail(&error) : status;
+    return reading_finish(reader, result, &error);
 }
 
 const struct cli_command dump_command = {"dump", "print every record of a recording", help, run};

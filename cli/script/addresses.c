@@ -37,11 +37,11 @@ static void print_binary(struct text_buffer *out, const char *opening,
     buffer_text(out, ")");
 }
 
-static void print_source_line(struct text_buffer *out, const struct perflet_place *place,
-                              const struct perflet_frame *frame)
+static void print_source_line(const struct script *script, struct text_buffer *out,
+                              const struct perflet_place *place, const struct perflet_frame *frame)
 {
     const char *path = frame->file ? frame->file : place->binary;
-    const char *slash = strrchr(path, '/');
+    const char *slash = script->has_whole_paths ? NULL : strrchr(path, '/');
     buffer_text(out, "\n  ");
     buffer_name(out, slash ? slash + 1 : path, 0);
     buffer_text(out, frame->file ? ":" : "[");
@@ -54,9 +54,9 @@ static void print_source_line(struct text_buffer *out, const struct perflet_plac
 }
 
 /* The function is that of `frame`, and the line that of `source`. Without names both are NULL. */
-static void print_frame(struct text_buffer *out, const struct perflet_place *place,
-                        const struct perflet_frame *frame, const struct perflet_frame *source,
-                        uint32_t fields)
+static void print_frame(const struct script *script, struct text_buffer *out,
+                        const struct perflet_place *place, const struct perflet_frame *frame,
+                        const struct perflet_frame *source, uint32_t fields)
 {
     bool is_inlined = frame && frame->inlined_into;
     if (frame && (fields & FIELD_SYM)) {
@@ -66,7 +66,7 @@ static void print_frame(struct text_buffer *out, const struct perflet_place *pla
     if ((fields & FIELD_DSO) && !is_inlined)
         print_binary(out, " (", place);
     if (source && (fields & FIELD_SRCLINE))
-        print_source_line(out, place, source);
+        print_source_line(script, out, place, source);
     if (is_inlined)
         buffer_text(out, " (inlined)");
 }
@@ -84,7 +84,7 @@ void script_print_address(struct script *script, uint64_t address, uint32_t fiel
     buffer_hex(&script->out, address, 16);
     if (fields & (FIELD_SYM | FIELD_DSO | FIELD_SRCLINE)) {
         const struct perflet_place *place = locate(script, address);
-        print_frame(&script->out, place, outermost(place), place->frame, fields);
+        print_frame(script, &script->out, place, outermost(place), place->frame, fields);
     }
 }
 
@@ -97,7 +97,8 @@ static size_t print_place(const struct script *script, struct text_buffer *out,
     do {
         buffer_text(out, "\t");
         buffer_hex(out, place->offset, 16);
-        print_frame(out, place, frame, script->hides_inlined ? place->frame : frame, fields);
+        print_frame(script, out, place, frame, script->hides_inlined ? place->frame : frame,
+                    fields);
         buffer_text(out, "\n");
     } while (++count < most && frame && (frame = frame->inlined_into));
     return count;

@@ -16,8 +16,13 @@ static void print_thread(struct text_buffer *out, const struct perflet_record *r
     buffer_text(out, " ");
 }
 
-static void print_time(struct text_buffer *out, uint64_t time, bool in_nanoseconds)
+static void print_time(struct script *script, uint64_t absolute)
 {
+    struct text_buffer *out = &script->out;
+    bool in_nanoseconds = script->in_nanoseconds;
+    uint64_t time = absolute > script->origin_time ? absolute - script->origin_time : 0;
+    if (script->origin_time == UINT64_MAX || script->origin == SINCE_PREVIOUS_SAMPLE)
+        script->origin_time = absolute ? absolute : script->origin_time;
     uint64_t fraction = time % 1000000000;
     buffer_decimal(out, time / 1000000000, 5, ' ');
     buffer_text(out, ".");
@@ -48,7 +53,7 @@ static void print_start(struct script *script, const struct script_event *event,
     if (fields & FIELD_MISC)
         buffer_text(out, modes[record->misc & PERF_RECORD_MISC_CPUMODE_MASK]);
     if (fields & FIELD_TIME)
-        print_time(out, record->time, script->in_nanoseconds);
+        print_time(script, record->time);
     if (fields & FIELD_PERIOD) {
         buffer_decimal(out, sample->period, 10, ' ');
         buffer_text(out, " ");

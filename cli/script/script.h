@@ -3,6 +3,7 @@
 #define CLI_SCRIPT_SCRIPT_H
 
 #include "common/text_buffer.h"
+#include "script/selection.h"
 #include "script/tracepoints.h"
 
 #include <perflet/samples.h>
@@ -69,11 +70,20 @@ struct place_lines {
     size_t start, length, count;
 };
 
+enum time_origin {
+    SINCE_BOOT,
+    SINCE_FIRST_SAMPLE,
+    SINCE_PREVIOUS_SAMPLE,
+};
+
 struct script {
     const struct perflet_reader *reader;
     struct perflet_samples *samples;
     struct script_event *events;
-    bool in_nanoseconds, hides_inlined;
+    struct selection selection;
+    bool in_nanoseconds, hides_inlined, has_whole_paths;
+    enum time_origin origin;
+    uint64_t origin_time; /* UINT64_MAX before the first sample, unless times are absolute */
     size_t most_frames;
 
     struct text_buffer out;

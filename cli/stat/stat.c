@@ -204,7 +204,7 @@ static int run(int argc, char **argv)
 {
     struct counting counting = {0};
     struct stat_settings *settings = &counting.settings;
-    stat_read_options(argc, argv, settings);
+    stat_read_options(&stat_command, argc, argv, settings);
     counting.results.by_part = settings->per_thread || settings->per_cpu;
     counting.out = open_output(settings);
 

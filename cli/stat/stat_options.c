@@ -1,7 +1,5 @@
 #include "stat/stat_options.h"
 
-#include "common/cli.h"
-
 #include <string.h>
 
 #define USUAL_EVENTS \
@@ -173,12 +171,13 @@ static void add_default_events(struct stat_settings *settings)
         event_choice_take(&settings->events, 'e', details[i]);
 }
 
-void stat_read_options(int argc, char **argv, struct stat_settings *settings)
+void stat_read_options(const struct cli_command *command, int argc, char **argv,
+                       struct stat_settings *settings)
 {
     *settings = (struct stat_settings){.runs = 1};
     for (int option;
-         (option = cli_next_option(&stat_command, argc, argv,
-                                   "+:he:dnD:r:SI:Ax:jo:" TARGETS_LETTERS, known)) >= 0;)
+         (option = cli_next_option(command, argc, argv, "+:he:dnD:r:SI:Ax:jo:" TARGETS_LETTERS,
+                                   known)) >= 0;)
         take_option(settings, option);
     settings->command = argv + optind;
     check_options(settings);

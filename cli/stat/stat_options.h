@@ -2,6 +2,7 @@
 #ifndef CLI_STAT_STAT_OPTIONS_H
 #define CLI_STAT_STAT_OPTIONS_H
 
+#include "common/cli.h"
 #include "common/event_choice.h"
 #include "run/targets.h"
 #include "stat/results.h"
@@ -26,6 +27,7 @@ struct stat_settings {
 extern const char stat_help[];
 
 /* Exits on a mistake. The caller frees `events`. */
-void stat_read_options(int argc, char **argv, struct stat_settings *settings);
+void stat_read_options(const struct cli_command *command, int argc, char **argv,
+                       struct stat_settings *settings);
 
 #endif

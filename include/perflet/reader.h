@@ -33,4 +33,21 @@ PERFLET_API const struct perflet_event *perflet_reader_event(const struct perfle
                                                              size_t index);
 PERFLET_API const char *perflet_reader_notice(const struct perflet_reader *reader, size_t index);
 
+/* Something that a recording says about where and how it was made. The value may hold any bytes. */
+struct perflet_fact {
+    const char *name; /* as in perf's --header: "hostname", "os release", "cmdline" and so on */
+    const char *value;
+};
+
+/* The fact at `index`, or NULL past the last. It lives as long as the reader. */
+PERFLET_API const struct perflet_fact *perflet_reader_fact(const struct perflet_reader *reader,
+                                                           size_t index);
+
+/*
+ * Returns the path at `index` of the recording's table of build ids and stores its id, or returns
+ * NULL past the last. Both last until the next record is read; a pipe's table grows meanwhile.
+ */
+PERFLET_API const char *perflet_reader_build_id(const struct perflet_reader *reader, size_t index,
+                                                struct perflet_bytes *id);
+
 #endif

@@ -54,7 +54,7 @@ static int add_entry(struct pfl_build_ids *ids, struct pfl_cursor entry, uint16_
         ids->by_path.items[ids->by_path.count++] = id;
     else if (memcmp(&ids->by_path.items[number], &id, sizeof id) != 0)
         ids->by_path.items[number].size = 0;
-    return 0;
+    return pfl_vector_push(&ids->entries, (struct pfl_build_id_entry){number, id}) ? 0 : -ENOMEM;
 }
 
 int pfl_build_ids_add(struct pfl_build_ids *ids, struct pfl_cursor entries, bool is_swapped)
@@ -74,6 +74,7 @@ int pfl_build_ids_add(struct pfl_build_ids *ids, struct pfl_cursor entries, bool
 
 void pfl_build_ids_free(struct pfl_build_ids *ids)
 {
+    pfl_vector_free(&ids->entries);
     pfl_pool_free(&ids->paths);
     pfl_vector_free(&ids->by_path);
 }
@@ -85,4 +86,14 @@ struct perflet_bytes pfl_build_ids_find(const struct pfl_build_ids *ids, const c
         return (struct perflet_bytes){0};
     const struct pfl_build_id *id = &ids->by_path.items[number];
     return (struct perflet_bytes){id->bytes, id->size};
+}
+
+const char *pfl_build_ids_get(const struct pfl_build_ids *ids, size_t index,
+                              struct perflet_bytes *id)
+{
+    if (index >= ids->entries.count)
+        return NULL;
+    const struct pfl_build_id_entry *entry = &ids->entries.items[index];
+    *id = (struct perflet_bytes){entry->id.bytes, entry->id.size};
+    return ids->paths.entries.items[entry->path].bytes;
 }

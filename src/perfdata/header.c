@@ -129,7 +129,7 @@ static void take_feature_bits(const struct perflet_reader *reader, struct pfl_cu
     struct pfl_cursor again = cursor;
     uint64_t first = take_word(reader, &again);
     bool is_narrow =
-        perflet_reader_is_big_endian(reader) && !(first >> PFL_FEATURE_HOSTNAME & 1) && first >> 32;
+        reader->is_swapped != PFL_BIG_ENDIAN && !(first >> PFL_FEATURE_HOSTNAME & 1) && first >> 32;
     for (size_t i = 0; i < FEATURE_BITS / 64; i++) {
         bits[i] = take_word(reader, &cursor);
         if (is_narrow)

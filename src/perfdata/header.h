@@ -15,4 +15,7 @@ int pfl_header_add_record(struct perflet_reader *reader, const struct pfl_raw_re
 /* Once the events and features are known: gives the events names, groups, CPUs and formats. */
 int pfl_features_apply(struct perflet_reader *reader, struct perflet_error *error);
 
+/* Returns 0 or -ENOMEM. */
+int pfl_facts_read(struct perflet_reader *reader);
+
 #endif

@@ -10,6 +10,7 @@ void perflet_reader_close(struct perflet_reader *reader)
         return;
     pfl_queue_free(&reader->queue);
     pfl_vector_free(&reader->events);
+    pfl_vector_free(&reader->facts);
     pfl_build_ids_free(&reader->build_ids);
     pfl_notices_free(&reader->notices);
     pfl_arena_free(&reader->arena);
@@ -62,6 +63,8 @@ int pfl_reader_begin(struct perflet_reader *reader, struct perflet_error *error)
     if (!reader->events.count)
         return pfl_fail(error, EBADMSG, "%s is cut short or damaged: it describes no event",
                         reader->name);
+    if (pfl_facts_read(reader) < 0)
+        return pfl_fail_memory(error);
     return pfl_features_apply(reader, error);
 }
 
@@ -145,6 +148,12 @@ int perflet_reader_next(struct perflet_reader *reader, const struct perflet_reco
 const struct perflet_event *perflet_reader_event(const struct perflet_reader *reader, size_t index)
 {
     return index < reader->events.count ? &reader->events.items[index] : NULL;
+}
+
+const char *perflet_reader_build_id(const struct perflet_reader *reader, size_t index,
+                                    struct perflet_bytes *id)
+{
+    return pfl_build_ids_get(&reader->build_ids, index, id);
 }
 
 const char *perflet_reader_machine(const struct perflet_reader *reader)

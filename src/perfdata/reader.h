@@ -18,6 +18,7 @@ struct perflet_reader {
     bool events_are_final, has_ignored_event;
     const char *machine; /* the `uname -m` of where it was recorded */
     struct pfl_cursor features[PFL_FEATURE_FIRST_UNKNOWN]; /* empty where it lacks one */
+    PFL_VECTOR(struct perflet_fact) facts;
     struct pfl_build_ids build_ids;
     struct pfl_notices notices;
     struct pfl_arena arena;

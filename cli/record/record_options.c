@@ -1,0 +1,217 @@
+#include "record/record_options.h"
+
+#include <perflet/fields.h>
+#include <perflet/vendor.h>
+
+#include <ctype.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    LARGEST_STACK = 65528,
+    MOST_UNWINDERS = 32,
+    OPTION_CALL_GRAPH = 256,
+    OPTION_DEBUG_DIR,
+    OPTION_USER_REGS,
+    OPTION_OFF_CPU,
+    OPTION_KEEP_STACKS,
+    OPTION_UNWINDERS,
+    OPTION_OPEN,
+    OPTION_USER_CALLCHAINS,
+};
+
+const char record_help[] =
+    "Usage: perflet record [OPTIONS] [--] [COMMAND...]\n"
+    "\n"
+    "Runs a command and samples it, with its threads and children, until it ends or you press\n"
+    "Ctrl-C. Exits with the command's status.\n"
+    "\n"
+    "  -o, --output FILE      where to record (perf.data); an earlier one becomes FILE.old\n"
+    "      --open             then write its page (perf.html) and show it in your browser\n"
+    "  -e, --event EVENTS     what to sample (cycles, or else cpu-clock)\n" EVENT_CHOICE_HELP
+    "  -F, --freq HZ          samples a second (999), or 'max'\n"
+    "  -c, --count N          sample every N events instead\n"
+    "      --call-graph MODE  auto: whole stacks (the default; -g means the same)\n"
+    "                         dwarf[,BYTES]: by unwind tables, copying BYTES of stack (65528)\n"
+    "                         fp: by frame pointers, in the kernel; none: no stacks\n"
+    "                         deferred: like fp, but once for each entry to the kernel\n"
+    "      --user-callchains  leave the kernel's frames out of stacks\n"
+    "      --off-cpu          record where threads wait too; see report's --event\n"
+    "      --keep-stacks      store stack contents, to be unwound when the file is read\n"
+    "  -z, --compress         compress the recording with zstd\n"
+    "  -m, --mmap-pages N     size of each CPU's ring, in pages or as in 8M\n"
+    "      --unwinders N      threads that unwind (one, and more while that is busy)\n"
+    "  -I, --intr-regs[=LIST] keep the registers at the interrupt, such as ax,sp,ip (all)\n"
+    "      --user-regs[=LIST] keep the registers of user space\n"
+    "  -s, --stat             keep each thread's last counts, for 'perf report -T' and dump\n"
+    "  -k, --clockid mono     the clock of the samples' times, which is always this one\n"
+    "      --debug-dir DIRS   look here too for separate debug files; colons separate\n"
+    "  -q, --quiet            print errors only\n"
+    "\n" TARGETS_HELP "\n"
+    "Example:\n"
+    "  perflet record -F 4999 -- python3 script.py\n";
+
+static const struct option known[] = {
+    {"output", required_argument, NULL, 'o'},
+    EVENT_CHOICE_OPTIONS,
+    {"freq", required_argument, NULL, 'F'},
+    {"count", required_argument, NULL, 'c'},
+    {"call-graph", required_argument, NULL, OPTION_CALL_GRAPH},
+    {"mmap-pages", required_argument, NULL, 'm'},
+    {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
+    {"intr-regs", optional_argument, NULL, 'I'},
+    {"user-regs", optional_argument, NULL, OPTION_USER_REGS},
+    {"off-cpu", no_argument, NULL, OPTION_OFF_CPU},
+    {"keep-stacks", no_argument, NULL, OPTION_KEEP_STACKS},
+    {"open", no_argument, NULL, OPTION_OPEN},
+    {"unwinders", required_argument, NULL, OPTION_UNWINDERS},
+    {"compress", no_argument, NULL, 'z'},
+    {"compression-level", optional_argument, NULL, 'z'},
+    {"clockid", required_argument, NULL, 'k'},
+    {"stat", no_argument, NULL, 's'},
+    {"user-callchains", no_argument, NULL, OPTION_USER_CALLCHAINS},
+    TARGETS_OPTIONS,
+    {"quiet", no_argument, NULL, 'q'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+static void parse_call_graph(const char *given, struct perflet_recorder_options *options)
+{
+    static const char *const modes[] = {"auto", "dwarf", "fp", "none", "deferred", NULL};
+
+    char mode[32];
+    const char *size = strchr(given, ',');
+    snprintf(mode, sizeof mode, "%.*s", (int)strcspn(given, ","), given);
+    options->call_graph = (enum perflet_call_graph)cli_choice("--call-graph", mode, modes);
+    if (size && options->call_graph != PERFLET_CALL_GRAPH_DWARF)
+        cli_usage("only --call-graph dwarf takes a size");
+    if (size)
+        options->stack_size =
+            (uint32_t)cli_number("--call-graph dwarf", size + 1, 1024, LARGEST_STACK + 8);
+}
+
+static uint64_t parse_ring_size(char *text)
+{
+    text = cli_trim(text);
+    bool in_pages = *text && isdigit((unsigned char)text[strlen(text) - 1]);
+    return cli_number("-m", text, 1024, 1 << 30) * (in_pages ? (uint64_t)getpagesize() : 1);
+}
+
+static uint64_t parse_frequency(char *text)
+{
+    char most[32] = "";
+    FILE *setting = strcasecmp(cli_trim(text), "max") == 0
+                        ? fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re")
+                        : NULL;
+    if (setting) {
+        text = fgets(most, sizeof most, setting) ? most : text;
+        fclose(setting);
+    }
+    return cli_number("-F", text, 1000, INT32_MAX);
+}
+
+static void parse_registers(const char *names, uint64_t *mask)
+{
+    struct perflet_error error;
+    if (perflet_register_mask(NULL, names, mask, &error) < 0)
+        cli_usage("%s%s%s", error.message, *error.remedy ? "; " : "", error.remedy);
+}
+
+/* The recorder compares the samples' times with its own clock, so there is no choice. */
+static void check_clock(char *name)
+{
+    name = cli_trim(name);
+    const char *rest = name + (strncasecmp(name, "CLOCK_", 6) == 0 ? 6 : 0);
+    if (strcasecmp(rest, "mono") != 0 && strcasecmp(rest, "monotonic") != 0 &&
+        strcmp(name, "1") != 0)
+        cli_usage("-k takes only mono, not '%s': times are always those of CLOCK_MONOTONIC", name);
+}
+
+static void take_option(struct record_settings *settings, int option)
+{
+    struct perflet_recorder_options *options = &settings->options;
+    if (option == 'o')
+        options->path = optarg;
+    else if (option == 'F')
+        options->frequency = parse_frequency(optarg);
+    else if (option == 'c')
+        options->period = cli_number("-c", optarg, 1000, INT64_MAX);
+    else if (option == 'm')
+        options->ring_size = parse_ring_size(optarg);
+    else if (option == OPTION_CALL_GRAPH)
+        parse_call_graph(optarg, options);
+    else if (option == OPTION_DEBUG_DIR)
+        options->debug_directories = optarg;
+    else if (option == OPTION_OFF_CPU)
+        options->flags |= PERFLET_RECORDER_OFF_CPU;
+    else if (option == OPTION_KEEP_STACKS)
+        options->flags |= PERFLET_RECORDER_KEEP_STACKS;
+    else if (option == OPTION_UNWINDERS)
+        options->threads = cli_number("--unwinders", optarg, 1000, MOST_UNWINDERS);
+    else if (option == 'z')
+        options->flags |= PERFLET_RECORDER_COMPRESS;
+    else if (option == OPTION_OPEN)
+        settings->opens = true;
+    else if (option == 'q')
+        settings->quiet = true;
+    else if (option == 'I' || option == OPTION_USER_REGS)
+        parse_registers(optarg,
+                        option == 'I' ? &options->interrupt_registers : &options->user_registers);
+    else if (option == 'k')
+        check_clock(optarg);
+    settings->counts_threads |= option == 's';
+    settings->omits_kernel_chains |= option == OPTION_USER_CALLCHAINS;
+    event_choice_take(&settings->events, option, optarg);
+    targets_take(&settings->targets, option, optarg);
+}
+
+static void check_options(const struct record_settings *settings)
+{
+    const struct perflet_recorder_options *options = &settings->options;
+    if (settings->opens && strcmp(options->path, "/dev/null") == 0)
+        cli_usage("--open needs a file; give -o another");
+    if (settings->events.only_user && (options->flags & PERFLET_RECORDER_OFF_CPU))
+        cli_usage("threads wait in the kernel, so give --off-cpu or --all-user, not both");
+    if (options->frequency && options->period)
+        cli_usage("give -F or -c, not both");
+    if (strcmp(options->path, "-") == 0)
+        cli_usage("record cannot write to a pipe; give -o a file");
+    if (!*settings->command && !settings->targets.is_given)
+        cli_usage("record needs a command to run, as in 'perflet record -- ./program'");
+}
+
+static void adjust_event(const char *name, union perflet_attr *attr, void *context)
+{
+    struct record_settings *settings = context;
+    event_choice_adjust(name, attr, &settings->events);
+    attr->known.exclude_callchain_kernel |= settings->omits_kernel_chains;
+    if (settings->counts_threads) {
+        attr->known.inherit_stat = 1;
+        attr->known.read_format |=
+            PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    }
+}
+
+void record_read_options(const struct cli_command *command, int argc, char **argv,
+                         struct record_settings *settings)
+{
+    *settings = (struct record_settings){
+        .options = {.size = sizeof settings->options,
+                    .path = DEFAULT_RECORDING,
+                    .command_line = argv - 1,
+                    .event_options = &settings->event_options},
+        .event_options = {.size = sizeof settings->event_options,
+                          .resolve = perflet_vendor_event_resolve,
+                          .adjust = adjust_event,
+                          .context = settings},
+    };
+    for (int option;
+         (option = cli_next_option(command, argc, argv, "+:ho:e:F:c:m:I::k:gqsz" TARGETS_LETTERS,
+                                   known)) >= 0;)
+        take_option(settings, option);
+    settings->command = argv + optind;
+    check_options(settings);
+    settings->options.events = settings->events.names;
+    settings->options.target = settings->targets.is_given ? &settings->targets.target : NULL;
+}

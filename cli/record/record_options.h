@@ -1,0 +1,29 @@
+/* The command line of `record`. */
+#ifndef CLI_RECORD_RECORD_OPTIONS_H
+#define CLI_RECORD_RECORD_OPTIONS_H
+
+#include "common/cli.h"
+#include "common/event_choice.h"
+#include "run/targets.h"
+
+#include <perflet/recorder.h>
+
+#define DEFAULT_RECORDING "perf.data"
+
+/* `options` points into the rest, so it must not move. */
+struct record_settings {
+    struct perflet_recorder_options options;
+    struct perflet_event_options event_options;
+    struct event_choice events;
+    struct targets targets;
+    char **command;
+    bool quiet, opens, counts_threads, omits_kernel_chains;
+};
+
+extern const char record_help[];
+
+/* Exits on a mistake. The caller frees `events`. */
+void record_read_options(const struct cli_command *command, int argc, char **argv,
+                         struct record_settings *settings);
+
+#endif
