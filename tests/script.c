@@ -63,6 +63,19 @@ TEST(fresh_recordings_have_the_samples_that_perf_shows)
     }
 }
 
+TEST(samples_and_other_records_are_chosen_as_in_perf)
+{
+    static const char *const choices[] = {
+        "--time 10%/2,10%/7",
+        "--time 0%-33%,90%-100%",
+        "-c known --reltime",
+        "--dsos known-fp -S spin",
+    };
+    perf_record("-e cpu-clock:u -F 999 --switch-events --sample-cpu -d " WORK);
+    for (size_t i = 0; i < COUNT(choices); i++)
+        expect_the_text_of_perf("theirs.data", format("-F comm,tid,cpu,time,ip %s", choices[i]));
+}
+
 TEST(a_pipe_from_perf_is_read_as_it_comes)
 {
     perf_record("true");
@@ -245,6 +258,7 @@ TEST(mistakes_in_the_fields_are_named)
 }
 
 RUN_TESTS(CASE(fresh_recordings_have_the_samples_that_perf_shows),
+          CASE(samples_and_other_records_are_chosen_as_in_perf),
           CASE(a_pipe_from_perf_is_read_as_it_comes),
           CASE(each_member_of_a_sampled_group_gets_its_own_period),
           CASE(the_fields_of_memory_and_registers_are_as_in_perf),

@@ -107,6 +107,8 @@ const struct perf_options perf_options[] = {
      "the heading gives the function's samples"},
     {"report", REFUSED, "--full-source-path", "--format json has whole paths"},
     {"top", REFUSED, "-f --count-filter", "use --percent-limit"},
+    {"top", REFUSED, "--group-sort-idx --raw-trace",
+     "record, and then use 'perflet report' or 'perflet dump'"},
     {"top", REFUSED, "-D --dump-symtab", "use 'perflet symbolize'"},
     {"top", REFUSED, "--sym-annotate --source", "record, and then use 'perflet annotate'"},
 
