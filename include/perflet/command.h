@@ -31,4 +31,10 @@ PERFLET_API int perflet_command_start(struct perflet_command *command, struct pe
 PERFLET_API int perflet_command_wait(struct perflet_command *command, int timeout_ms, int *status,
                                      struct perflet_error *error);
 
+/*
+ * Nanoseconds of CPU time that the child used, with the descendants that it waited for. It is 0
+ * until perflet_command_wait() has seen its end. Any thread may ask.
+ */
+PERFLET_API uint64_t perflet_command_cpu_time(const struct perflet_command *command);
+
 #endif

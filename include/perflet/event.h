@@ -15,6 +15,8 @@
 
 #include <sys/types.h>
 
+struct perflet_command;
+
 enum perflet_target_kind {
     /* The calling thread alone. */
     PERFLET_TARGET_THIS_THREAD,
@@ -30,18 +32,36 @@ enum perflet_target_kind {
     PERFLET_TARGET_CGROUP,
 };
 
+enum perflet_target_flag {
+    /*
+     * For processes: also the descendants that are running already. Without it, a notice says if
+     * there are any. The calling process is never taken as a descendant.
+     */
+    PERFLET_TARGET_TREE = 1 << 0,
+    /* For a command or processes: leave out the threads and children that they make later. */
+    PERFLET_TARGET_NO_INHERIT = 1 << 1,
+};
+
 /* Where events count. Like an options struct it starts with its size; NULL is this thread. */
 struct perflet_target {
     size_t size;
     enum perflet_target_kind kind;
-    pid_t pid;          /* for a command: perflet_command_pid() */
-    const char *cpus;   /* a list such as "0-3,8"; by default all */
-    const char *cgroup; /* its directory, or its name below the cgroup mount */
+    pid_t pid;              /* for a command: perflet_command_pid() */
+    const char *cpus;       /* a list such as "0-3,8"; by default all */
+    const char *cgroup;     /* its directory, or its name below the cgroup mount */
+    const pid_t *more_pids; /* further processes or threads, besides `pid` */
+    size_t more_pid_count;
+    /* For a command, optional: a sampler learns its whole CPU time from it, so it must stay open.
+     */
+    const struct perflet_command *command;
+    uint64_t flags; /* enum perflet_target_flag */
 };
 
 enum perflet_event_flag {
     /* Fail instead of giving anything up. */
     PERFLET_EVENT_STRICT = 1 << 0,
+    /* A sampler takes cpu-clock, with a notice, for cycles that this machine cannot sample. */
+    PERFLET_EVENT_CLOCK_FOR_CYCLES = 1 << 1,
 };
 
 /* How names become attributes. */

@@ -44,8 +44,13 @@ enum perflet_sampler_flag {
 struct perflet_sampler_options {
     size_t size;
     const struct perflet_target *target;
-    uint64_t frequency; /* a second; by default 999, but every hit of a tracepoint or probe */
-    uint64_t period;    /* events between samples */
+    /*
+     * Samples a second; by default 999, but every hit of a tracepoint or probe. A clock with a
+     * frequency samples even tasks that live less than a period, if the caller waits for records
+     * through perflet_sampler_wait() or perflet_sampler_fd(); docs/events.md says how.
+     */
+    uint64_t frequency;
+    uint64_t period; /* events between samples */
     /* PERF_SAMPLE_* bits beyond IP, TID and TIME (CLOCK_MONOTONIC), which every sample has.
        That of a tracepoint has RAW too, and that of a breakpoint ADDR. */
     uint64_t fields;
@@ -66,6 +71,17 @@ struct perflet_sampler_options {
     uint64_t stitch_memory; /* bytes for samples that wait for their chains; by default 16 MiB */
 };
 
+/* Why some of a target's CPU time has no samples. */
+enum perflet_unsampled_cause {
+    PERFLET_UNSAMPLED_UNKNOWN,
+    PERFLET_UNSAMPLED_KERNEL,      /* it was in the kernel, and only user space is sampled */
+    PERFLET_UNSAMPLED_SHORT_TASKS, /* tasks ended before their next sample was due */
+    PERFLET_UNSAMPLED_LOST,        /* samples were lost or dropped */
+    PERFLET_UNSAMPLED_THROTTLED,   /* the kernel paused sampling */
+    PERFLET_UNSAMPLED_EXITS,       /* the kernel tears a process down after it removes the events */
+    PERFLET_UNSAMPLED_UNFOLLOWED,  /* a program was setuid or unreadable; a notice names it */
+};
+
 struct perflet_sampler_totals {
     uint64_t samples;    /* delivered so far */
     uint64_t lost;       /* records that found their ring full */
@@ -73,6 +89,18 @@ struct perflet_sampler_totals {
     uint64_t ring_size;  /* bytes that each ring really has */
     uint64_t unanswered; /* samples that were delivered without their deferred chain */
     uint64_t dropped;    /* samples that the kernel or the hardware gave up for another reason */
+    /*
+     * Nanoseconds that the target ran while it was measured, in user space and in the kernel; for
+     * CPUs, all but their idle time. What events cannot follow is included only for a target with a
+     * `command`, once that has been waited for.
+     */
+    uint64_t cpu_time;
+    /*
+     * The part of it that no sample so far stands for, judged by the first event that samples a
+     * clock or cycles; without one, 0. About a period for each thread and CPU is normal.
+     */
+    uint64_t unsampled_time;
+    uint64_t unsampled_cause; /* enum perflet_unsampled_cause: that of its largest part */
 };
 
 /*

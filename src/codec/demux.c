@@ -55,7 +55,7 @@ int pfl_demux_add(struct pfl_demux *demux, const struct perflet_event *event,
     demux->events.count++;
 
     for (size_t i = 0; i < event->id_count; i++)
-        if (!pfl_map_set(&demux->by_id, event->ids[i], demux->events.count))
+        if (!pfl_demux_add_id(demux, event->ids[i], demux->events.count - 1))
             return pfl_fail_memory(error);
     return 0;
 }

@@ -26,6 +26,12 @@ struct pfl_demux {
 int pfl_demux_add(struct pfl_demux *demux, const struct perflet_event *event,
                   struct perflet_error *error);
 
+/* Makes one more id stand for the event at `index`. False when memory runs out. */
+static inline bool pfl_demux_add_id(struct pfl_demux *demux, uint64_t id, size_t index)
+{
+    return pfl_map_set(&demux->by_id, id, index + 1);
+}
+
 /* The index of the event that has this id, or SIZE_MAX. */
 static inline size_t pfl_demux_find(const struct pfl_demux *demux, uint64_t id)
 {

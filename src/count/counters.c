@@ -4,6 +4,8 @@
 #include "base/options.h"
 #include "count/pages.h"
 #include "count/tally.h"
+#include "event/attach.h"
+#include "event/switching.h"
 
 #include <sched.h>
 #include <sys/syscall.h>
@@ -116,13 +118,16 @@ static int open_counters(struct perflet_counters *counters, const char *events,
             return pfl_fail(error, EINVAL, "counters choose the read_format themselves");
         counters->parts[i] =
             (struct perflet_count){.event = &spec->event, .tid = place.tid, .cpu = place.cpu};
-        counters->traits[i] =
-            pfl_tally_traits(spec) | (set->fds[i] < 0 ? PERFLET_COUNT_UNSUPPORTED : 0);
+        counters->traits[i] = pfl_tally_traits(spec) |
+                              (pfl_set_fd(set, i / counters->places, i % counters->places) < 0
+                                   ? PERFLET_COUNT_UNSUPPORTED
+                                   : 0);
     }
     pfl_pages_map(&counters->pages, set);
     counters->is_lone_group = counters->places == 1 && !counters->pages.owner;
     for (size_t i = 0; i < counters->events; i++)
-        counters->is_lone_group &= !set->specs.list.items[i].event.leader && set->fds[i] >= 0;
+        counters->is_lone_group &=
+            !set->specs.list.items[i].event.leader && pfl_set_fd(set, i, 0) >= 0;
     judge_all(counters);
     return 0;
 }
@@ -217,7 +222,7 @@ static int read_group(struct perflet_counters *counters, size_t leader, size_t e
     for (size_t i = leader * counters->places + place; i < end * counters->places;
          i += counters->places) {
         struct perflet_count *part = &counters->parts[i];
-        if (result <= 0 || counters->set.fds[i] < 0) {
+        if (result <= 0 || (counters->traits[i] & PERFLET_COUNT_UNSUPPORTED)) {
             part->raw = part->time_running = 0;
             continue;
         }
@@ -244,8 +249,8 @@ static void follow_kernel_resets(struct perflet_counters *counters)
 static inline bool read_lone_group(struct perflet_counters *counters)
 {
     struct pfl_reading *reading = counters->reading;
-    if (read_without_call(counters->set.fds[0], reading, sizeof *reading + counters->events * 8) <=
-        0)
+    if (read_without_call(counters->set.fds.items[0], reading,
+                          sizeof *reading + counters->events * 8) <= 0)
         return false;
     uint64_t time = reading->time_running - counters->baselines->time_running;
     if (!time || time != reading->time_enabled - counters->baselines->time_enabled)

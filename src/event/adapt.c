@@ -99,3 +99,28 @@ bool pfl_adapt(struct pfl_spec *spec, int code, struct pfl_notices *notices)
         return true;
     return (code == EINVAL || code == EOPNOTSUPP || code == ENOENT) && lower_precision(spec);
 }
+
+void pfl_adapt_cycles(struct pfl_spec *spec, struct pfl_notices *notices)
+{
+    struct perf_event_attr *attr = &spec->attr.known;
+    if (attr->type != PERF_TYPE_HARDWARE || attr->config != PERF_COUNT_HW_CPU_CYCLES)
+        return;
+    union perflet_attr plain = pfl_event_modest();
+    plain.known.type = PERF_TYPE_HARDWARE;
+    plain.known.config = PERF_COUNT_HW_CPU_CYCLES;
+    plain.known.sample_period = INT32_MAX;
+    int result = pfl_event_probe(&plain);
+    if (result != -ENOENT && result != -ENODEV && result != -ENXIO && result != -EOPNOTSUPP)
+        return;
+
+    const char *name = attr->exclude_kernel ? "cpu-clock:u"
+                       : attr->exclude_user ? "cpu-clock:k"
+                                            : "cpu-clock";
+    pfl_notices_add(notices, "sampling %s instead of %s: this machine %s", name, spec->event.name,
+                    result == -ENOENT ? "has no hardware counters" : "cannot sample cycles");
+    attr->type = PERF_TYPE_SOFTWARE;
+    attr->config = PERF_COUNT_SW_CPU_CLOCK;
+    attr->precise_ip = 0;
+    spec->event.name = spec->has_own_name ? spec->event.name : name;
+    spec->event.unit = pfl_attr_unit(attr);
+}

@@ -11,4 +11,7 @@
  */
 bool pfl_adapt(struct pfl_spec *spec, int code, struct pfl_notices *notices);
 
+/* Turns cycles into cpu-clock, with a notice, if this machine cannot sample them. */
+void pfl_adapt_cycles(struct pfl_spec *spec, struct pfl_notices *notices);
+
 #endif

@@ -55,12 +55,12 @@ static pid_t next_thread(struct threads *threads)
  * A listing ends early at a thread that exits under it, so this counts instead: the directory has a
  * link for each thread, and a known thread that is there afterwards was one of those.
  */
-bool pfl_births_happened(const struct pfl_places *places)
+bool pfl_births_happened(const struct pfl_places *places, const struct pfl_root *root)
 {
-    struct threads threads = open_threads(places->pid);
+    struct threads threads = open_threads(root->pid);
     struct stat status;
     long unknown = fstat(threads.fd, &status) == 0 ? (long)status.st_nlink - 2 : 0;
-    for (size_t i = 0; unknown > 0 && i < places->list.count; i += places->cpu_count) {
+    for (size_t i = root->first_place; unknown > 0 && i < root->end_place; i += places->cpu_count) {
         char name[16];
         snprintf(name, sizeof name, "%d", places->list.items[i].tid);
         unknown -= fstatat(threads.fd, name, &status, 0) == 0;
@@ -70,18 +70,20 @@ bool pfl_births_happened(const struct pfl_places *places)
 }
 
 /* Opening an event on a thread takes the lock under which that thread copies its events. */
-struct pfl_census pfl_births_await_copies(pid_t pid)
+struct pfl_census pfl_births_await_copies(const struct pfl_places *places)
 {
     struct pfl_census census = {0};
     union perflet_attr attr = pfl_event_modest();
-    struct threads threads = open_threads(pid);
-    for (pid_t tid; (tid = next_thread(&threads));) {
-        int fd = pfl_event_open(&attr, tid, -1, -1, 0);
-        pfl_file_close(&fd);
-        census.threads++;
-        census.digest = census.digest * 0x9e3779b1 + (uint64_t)tid;
+    pfl_vector_each (root, &places->roots) {
+        struct threads threads = open_threads(root->pid);
+        for (pid_t tid; (tid = next_thread(&threads));) {
+            int fd = pfl_event_open(&attr, tid, -1, -1, 0);
+            pfl_file_close(&fd);
+            census.threads++;
+            census.digest = census.digest * 0x9e3779b1 + (uint64_t)tid;
+        }
+        pfl_file_close(&threads.fd);
     }
-    pfl_file_close(&threads.fd);
     return census;
 }
 
@@ -120,4 +122,17 @@ void pfl_births_await_threads(pid_t pid)
         if (tid != caller && may_be_cloning(pid, tid))
             await_progress(pid, tid, deadline);
     pfl_file_close(&threads.fd);
+}
+
+/*
+ * A fork() goes on to copy the address space, which takes long in a large process. It holds the
+ * lock of that space meanwhile, and reading the command line waits for that lock.
+ */
+void pfl_births_await_children(pid_t pid)
+{
+    char path[32];
+    char start[2];
+    snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
+    pfl_file_read_line(path, start, sizeof start);
+    pfl_births_await_threads(pid);
 }

@@ -9,16 +9,19 @@
 #include "event/target.h"
 
 /* Whether the process may have a thread now that it did not have when its places were found. */
-bool pfl_births_happened(const struct pfl_places *places);
+bool pfl_births_happened(const struct pfl_places *places, const struct pfl_root *root);
 
 struct pfl_census {
     uint64_t threads, digest; /* of their ids */
 };
 
-/* Returns when the copies of events that threads of the process were making are complete. */
-struct pfl_census pfl_births_await_copies(pid_t pid);
+/* Returns when the copies of events that threads of the roots were making are complete. */
+struct pfl_census pfl_births_await_copies(const struct pfl_places *places);
 
 /* Returns when the threads that the process was making can be seen, or after some milliseconds. */
 void pfl_births_await_threads(pid_t pid);
+
+/* The same for the child processes that it was making. */
+void pfl_births_await_children(pid_t pid);
 
 #endif

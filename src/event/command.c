@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -27,6 +28,8 @@ struct perflet_command {
     int channel;
     bool running, ended;
     int status;
+    struct rusage usage;
+    bool has_usage; /* written after `usage`, for other threads */
     char name[];
 };
 
@@ -157,10 +160,12 @@ int perflet_command_wait(struct perflet_command *command, int timeout_ms, int *s
 
     while (!command->ended) {
         int flags = timeout_ms < 0 ? 0 : WNOHANG;
-        pid_t found = (pid_t)PFL_RETRY(waitpid(command->pid, &command->status, flags));
+        pid_t found =
+            (pid_t)PFL_RETRY(wait4(command->pid, &command->status, flags, &command->usage));
         if (found < 0)
             return pfl_fail_errno(error, "cannot wait for '%s'", command->name);
         command->ended = found > 0;
+        __atomic_store_n(&command->has_usage, command->ended, __ATOMIC_RELEASE);
         if (command->ended)
             break;
 
@@ -174,4 +179,16 @@ int perflet_command_wait(struct perflet_command *command, int timeout_ms, int *s
     if (status)
         *status = command->status;
     return 1;
+}
+
+static uint64_t nanoseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * PFL_SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
+uint64_t perflet_command_cpu_time(const struct perflet_command *command)
+{
+    if (!__atomic_load_n(&command->has_usage, __ATOMIC_ACQUIRE))
+        return 0;
+    return nanoseconds(command->usage.ru_utime) + nanoseconds(command->usage.ru_stime);
 }

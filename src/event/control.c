@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "event/parse.h"
-#include "event/set.h"
+#include "event/switching.h"
 
 #include <sys/ioctl.h>
 
@@ -29,7 +29,7 @@ static int explain(const struct perflet_events *set, size_t event, struct ioctl_
 
 static int check_index(const struct perflet_events *set, size_t index, struct perflet_error *error)
 {
-    return set->fds && index < set->specs.list.count
+    return set->fds.count && index < set->specs.list.count
                ? 0
                : pfl_fail(error, ENOENT, "no event with index %zu is open", index);
 }
@@ -67,6 +67,7 @@ int perflet_events_enable(struct perflet_events *set, size_t index, struct perfl
 
 int perflet_events_disable(struct perflet_events *set, size_t index, struct perflet_error *error)
 {
+    set->was_disabled = true;
     return switch_events(set, index, false, error);
 }
 
@@ -90,6 +91,7 @@ int perflet_events_refresh(struct perflet_events *set, size_t index, int samples
 int perflet_events_set_period(struct perflet_events *set, size_t index, uint64_t period,
                               struct perflet_error *error)
 {
+    set->was_retuned = true;
     int result =
         apply(set, index,
               (struct ioctl_call){PERF_EVENT_IOC_PERIOD, (uintptr_t)&period, "change the period of",
@@ -116,6 +118,7 @@ int perflet_events_set_filter(struct perflet_events *set, size_t index, const ch
 int perflet_events_set_bpf(struct perflet_events *set, size_t index, int program_fd,
                            struct perflet_error *error)
 {
+    set->was_retuned = true;
     return apply(
         set, index,
         (struct ioctl_call){PERF_EVENT_IOC_SET_BPF, (uintptr_t)program_fd, "attach BPF to",

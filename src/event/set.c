@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/options.h"
 #include "event/adapt.h"
-#include "event/births.h"
 #include "event/diagnose.h"
 #include "event/parse.h"
 #include "event/probe.h"
@@ -12,16 +11,12 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum {
-    MOST_TRIES = 20, /* to find a process at a moment when it makes no thread */
-    MOST_WORK = 500, /* threads visited in all those tries, since samples pile up meanwhile */
-};
-
 static int parse(struct perflet_events *set, const char *names,
                  const struct perflet_event_options *options, struct perflet_error *error)
 {
     int result = pfl_options_copy(&set->specs.options, sizeof set->specs.options, options, error);
-    if (result == 0 && (set->specs.options.flags & ~(uint32_t)PERFLET_EVENT_STRICT))
+    uint32_t known = PERFLET_EVENT_STRICT | PERFLET_EVENT_CLOCK_FOR_CYCLES;
+    if (result == 0 && (set->specs.options.flags & ~known))
         return pfl_fail(error, EINVAL, "the event flags %#x are unknown", set->specs.options.flags);
     return result < 0 ? result : pfl_specs_parse(&set->specs, names ? names : "", error);
 }
@@ -117,16 +112,15 @@ static int open_adapting(struct perflet_events *set, size_t event, size_t place,
     return fd;
 }
 
-static int open_everywhere(struct perflet_events *set, size_t event, const pfl_cpus *only,
-                           struct pfl_refusal *refusal)
+/* Returns how many descriptors it opened, or a negative errno with `refusal` filled in. */
+static int open_on_root(struct perflet_events *set, size_t event, const struct pfl_root *root,
+                        const pfl_cpus *only, struct pfl_refusal *refusal)
 {
     struct pfl_spec *spec = &set->specs.list.items[event];
-    size_t count = set->places.list.count;
-    uint64_t *ids = pfl_arena_allocate(&set->specs.arena, count * sizeof *ids);
-    spec->event.ids = ids;
-    *refusal = (struct pfl_refusal){.spec = spec, .code = ids ? ENODEV : ENOMEM, .tid = -1};
+    int count = 0;
+    *refusal = (struct pfl_refusal){.spec = spec, .code = ENODEV, .tid = -1};
 
-    for (size_t place = 0; ids && place < count; place++) {
+    for (size_t place = root->first_place; place < root->end_place; place++) {
         int cpu = set->places.list.items[place].cpu;
         if (cpu >= 0 && only->count && !pfl_cpus_have(only, cpu))
             continue;
@@ -135,37 +129,71 @@ static int open_everywhere(struct perflet_events *set, size_t event, const pfl_c
             continue; /* that thread has just ended */
         if (fd < 0)
             return fd;
-        set->fds[event * count + place] = fd;
-        ioctl(fd, PERF_EVENT_IOC_ID, &ids[spec->event.id_count++]);
+        set->fds.items[place * set->specs.list.count + event] = fd;
+        spec->event.id_count++;
+        count++;
     }
     /* A core type may have none of the CPUs that were asked for. */
-    return spec->event.id_count || (spec->part_of && refusal->code == ENODEV) ? 0 : -refusal->code;
+    return count || (spec->part_of && refusal->code == ENODEV) ? count : -refusal->code;
 }
 
-static int open_event(struct perflet_events *set, size_t event, bool skip_lacking,
-                      struct perflet_error *error)
+static int open_event(struct perflet_events *set, size_t event, const struct pfl_root *root,
+                      bool skip_lacking, struct perflet_error *error)
 {
     struct pfl_spec *spec = &set->specs.list.items[event];
-    if (set->specs.options.adjust)
-        set->specs.options.adjust(spec->event.name, &spec->attr, set->specs.options.context);
-
     pfl_cpus only = {0};
     struct pfl_refusal refusal;
     int result = spec->event.cpus ? pfl_cpus_parse(spec->event.cpus, &only, error) : 0;
-    if (result == 0 && (result = open_everywhere(set, event, &only, &refusal)) < 0) {
+    if (result == 0 && (result = open_on_root(set, event, root, &only, &refusal)) < 0) {
         /* A breakpoint or a probe that cannot be had is a mistake, not a trait of the machine. */
         bool is_placed = spec->probe || spec->attr.known.type == PERF_TYPE_BREAKPOINT;
         if (skip_lacking && !is_placed && !spec->event.id_count && pfl_refusal_is_lack(&refusal)) {
             result = 0;
         } else if (error) {
-            refusal.descriptors = set->specs.list.count * set->places.list.count;
+            refusal.descriptors = set->fds.count;
             pfl_refusal_look_around(&refusal);
             pfl_refusal_explain(&refusal, error);
         }
     }
     pfl_vector_free(&only);
-    publish(spec);
+    return PFL_MIN(result, 0);
+}
+
+int pfl_set_open_root(struct perflet_events *set, struct pfl_root *root,
+                      const struct pfl_set_request *request, struct perflet_error *error)
+{
+    int result = pfl_places_add(&set->places, root, error);
+    if (result < 0 || root->first_place == root->end_place)
+        return result;
+    while (set->fds.count < root->end_place * set->specs.list.count)
+        if (!pfl_vector_push(&set->fds, -1))
+            return pfl_fail_memory(error);
+
+    for (size_t event = 0; result == 0 && event < set->specs.list.count; event++)
+        result = open_event(set, event, root, request->skip_lacking, error);
+    if (result == 0 && request->places_changed)
+        request->places_changed(set, root->first_place, request->context);
     return result;
+}
+
+/* Members go before their leaders, which would else leave them running on their own. */
+static void close_from(struct perflet_events *set, size_t place)
+{
+    while (set->fds.count > place * set->specs.list.count) {
+        size_t last = --set->fds.count;
+        set->specs.list.items[last % set->specs.list.count].event.id_count -=
+            set->fds.items[last] >= 0;
+        pfl_file_close(&set->fds.items[last]);
+    }
+}
+
+void pfl_set_close_root(struct perflet_events *set, struct pfl_root *root,
+                        const struct pfl_set_request *request)
+{
+    set->places.list.count = root->end_place = root->first_place;
+    if (request->places_changed)
+        request->places_changed(set, root->first_place, request->context);
+    close_from(set, root->first_place);
 }
 
 /* A group is inherited as a whole, or not at all. */
@@ -203,127 +231,49 @@ static void split_weak_groups(struct perflet_events *set)
                     "a weak group is too big, so the events of weak groups count apart");
 }
 
-static int open_once(struct perflet_events *set, const struct pfl_set_request *request, bool split,
-                     struct perflet_error *error)
+int pfl_set_prepare(struct perflet_events *set, const struct pfl_set_request *request, bool split,
+                    struct perflet_error *error)
 {
     int result = parse(set, request->names, request->options, error);
     if (split)
         split_weak_groups(set);
     if (result == 0)
-        result = pfl_places_find(&set->places, request->target, request->needs_rings, error);
+        result = pfl_places_init(&set->places, request->target, request->needs_rings, error);
     if (result == 0)
         result = request->plan(set, request->context, error);
-    if (result < 0)
-        return result;
-
-    size_t count = set->specs.list.count * set->places.list.count;
-    set->fds = pfl_arena_allocate(&set->specs.arena, count * sizeof *set->fds);
-    if (!set->fds)
-        return pfl_fail_memory(error);
-    memset(set->fds, -1, count * sizeof *set->fds);
 
     for (size_t event = 0; result == 0 && event < set->specs.list.count; event++) {
-        struct perf_event_attr *attr = &set->specs.list.items[event].attr.known;
-        attr->disabled = 1;
-        attr->enable_on_exec = set->places.kind == PERFLET_TARGET_COMMAND;
+        struct pfl_spec *spec = &set->specs.list.items[event];
+        spec->attr.known.disabled = 1;
+        spec->attr.known.enable_on_exec = set->places.kind == PERFLET_TARGET_COMMAND;
         if (pfl_places_are_inherited(&set->places))
             result = plan_inheritance(set, event, error);
-        if (result == 0)
-            result = open_event(set, event, request->skip_lacking, error);
+        if (result == 0 && set->specs.options.adjust)
+            set->specs.options.adjust(spec->event.name, &spec->attr, set->specs.options.context);
     }
     return result;
 }
 
-static bool missed_a_thread(const struct pfl_places *places)
+int pfl_set_publish(struct perflet_events *set, struct perflet_error *error)
 {
-    if (places->kind != PERFLET_TARGET_PROCESS)
-        return false;
-    if (!pfl_births_happened(places))
-        pfl_births_await_threads(places->pid);
-    return pfl_births_happened(places);
-}
-
-/*
- * A thread that is born while the events are being opened may have inherited all, some or none of
- * them, and nothing tells which. So it all starts again until none was, also if all the older ones
- * have ended.
- */
-int pfl_set_open(struct perflet_events *set, const struct pfl_set_request *request,
-                 struct perflet_error *error)
-{
-    bool split = false;
-    for (int tries = 1;; tries++) {
-        int result = open_once(set, request, split, error);
-        if (set->wants_split && !split) {
-            split = true;
-        } else if ((result < 0 && result != -ESRCH) || !missed_a_thread(&set->places)) {
-            return result;
-        } else if (tries >= MOST_TRIES) {
-            pfl_notices_add(&set->notices,
-                            "process %d makes threads so fast that one may have been missed",
-                            set->places.pid);
-            return result;
-        }
-        pfl_set_free(set);
-    }
-}
-
-static int switch_once(const struct perflet_events *set, bool on, size_t which)
-{
-    unsigned request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
     for (size_t event = 0; event < set->specs.list.count; event++) {
-        for (size_t place = 0; place < set->places.list.count; place++) {
-            int fd = pfl_set_fd(set, event, place);
-            bool is_meant = which == PFL_SET_LEADERS
-                                ? fd == pfl_set_leader_fd(set, event, place)
-                                : which == event || which == PERFLET_ALL_EVENTS;
-            if (fd >= 0 && is_meant && ioctl(fd, request, 0) < 0)
-                return -pfl_errno();
-        }
+        struct pfl_spec *spec = &set->specs.list.items[event];
+        uint64_t *id = pfl_arena_allocate(&set->specs.arena, set->places.list.count * sizeof *id);
+        if (!id)
+            return pfl_fail_memory(error);
+        spec->event.ids = id;
+        for (size_t place = 0; place < set->places.list.count; place++)
+            if (pfl_set_fd(set, event, place) >= 0)
+                ioctl(pfl_set_fd(set, event, place), PERF_EVENT_IOC_ID, id++);
+        publish(spec);
     }
     return 0;
 }
 
-/* A thread that one pass missed may be cloning during the next, so two must see no new thread. */
-static int switch_until_settled(const struct perflet_events *set, bool on, size_t which)
-{
-    uint64_t digests[2] = {0};
-    int result = 0;
-    for (uint64_t tries = 0, work = 0; result == 0 && tries < MOST_TRIES && work < MOST_WORK;
-         tries++) {
-        struct pfl_census census = pfl_births_await_copies(set->places.pid);
-        if (tries >= 2 && census.digest == digests[tries % 2])
-            break;
-        digests[tries % 2] = census.digest;
-        work += census.threads;
-        result = switch_once(set, on, which);
-    }
-    return result;
-}
-
-/*
- * The kernel misses a copy that a clone() is making just then, which keeps the old state and passes
- * it on for good. So inherited events are switched again. A process that measures itself looks for
- * new threads while the events are off, so as not to count that.
- */
-int pfl_set_switch(const struct perflet_events *set, bool on, size_t which)
-{
-    const struct pfl_places *places = &set->places;
-    if (!pfl_places_are_inherited(places))
-        return switch_once(set, on, which);
-
-    bool is_quiet = on && places->pid == getpid() && !pfl_births_happened(places);
-    int result = switch_once(set, on, which);
-    if (result < 0)
-        return result;
-    return is_quiet || !pfl_births_happened(places) ? switch_once(set, on, which)
-                                                    : switch_until_settled(set, on, which);
-}
-
 void pfl_set_free(struct perflet_events *set)
 {
-    for (size_t i = set->fds ? set->specs.list.count * set->places.list.count : 0; i-- > 0;)
-        pfl_file_close(&set->fds[i]);
+    close_from(set, 0);
+    pfl_vector_free(&set->fds);
     pfl_specs_free(&set->specs);
     pfl_places_free(&set->places);
     pfl_notices_free(&set->notices);

@@ -1,5 +1,6 @@
 #include "event/system.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 
@@ -140,4 +141,24 @@ int pfl_cpus_online(pfl_cpus *cpus, struct perflet_error *error)
     if (pfl_file_read_line("/sys/devices/system/cpu/online", list, sizeof list) < 0)
         snprintf(list, sizeof list, "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
     return pfl_cpus_parse(list, cpus, error);
+}
+
+/* A line is "cpuN user nice system idle iowait ...", and the one for all CPUs comes first. */
+uint64_t pfl_cpus_idle_time(const pfl_cpus *cpus)
+{
+    char line[256];
+    uint64_t ticks = 0;
+    FILE *file = fopen("/proc/stat", "re");
+    while (file && fgets(line, sizeof line, file) && strncmp(line, "cpu", 3) == 0) {
+        char *at = line + 3;
+        if (*at == ' ' || !pfl_cpus_have(cpus, (int)strtol(at, &at, 10)))
+            continue;
+        for (int field = 0; field < 5; field++) {
+            uint64_t value = strtoull(at, &at, 10);
+            ticks += field >= 3 ? value : 0;
+        }
+    }
+    if (file)
+        fclose(file);
+    return ticks * (PFL_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }

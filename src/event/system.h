@@ -35,4 +35,7 @@ bool pfl_cpus_have(const pfl_cpus *cpus, int cpu);
 int pfl_cpus_parse(const char *text, pfl_cpus *cpus, struct perflet_error *error);
 int pfl_cpus_online(pfl_cpus *cpus, struct perflet_error *error);
 
+/* Nanoseconds that these CPUs have been idle since boot, in steps of a clock tick; 0 if unknown. */
+uint64_t pfl_cpus_idle_time(const pfl_cpus *cpus);
+
 #endif

@@ -1,6 +1,7 @@
 #include "ring/layout.h"
 
 #include "base/error.h"
+#include "event/attach.h"
 
 #include <inttypes.h>
 #include <sys/ioctl.h>
@@ -84,27 +85,41 @@ static void note_shrinking(struct perflet_events *set, const struct pfl_plan *pl
                         plan->ring_size / 1024, cure);
 }
 
+static int apply_plan(struct perflet_events *set, void *context, struct perflet_error *error)
+{
+    struct pfl_ring_layout *layout = context;
+    return pfl_plan_apply(set, &layout->plan, error);
+}
+
+static void follow_places(const struct perflet_events *set, size_t first, void *context)
+{
+    struct pfl_ring_layout *layout = context;
+    pfl_fast_clock_open(&layout->fast_clock, set, first, &layout->plan);
+}
+
 /*
  * How much memory may be locked depends on what the user's other processes hold, so only trying
  * tells. The stack window shrinks with the ring and is fixed at opening, so each try opens anew.
  */
-static int open_to_fit(struct perflet_events *set, struct pfl_merge *merge, const char *names,
-                       struct pfl_plan *plan, struct perflet_error *error)
+static int open_to_fit(struct pfl_ring_layout *layout, const char *names,
+                       struct perflet_error *error)
 {
+    struct perflet_events *set = &layout->set;
+    struct pfl_plan *plan = &layout->plan;
     struct pfl_set_request request = {
         .names = names,
         .target = plan->options.target,
         .options = plan->options.event_options,
         .needs_rings = true,
-        .plan = pfl_plan_apply,
-        .context = plan,
+        .plan = apply_plan,
+        .places_changed = follow_places,
+        .context = layout,
     };
     for (plan->ring_size = 0;; plan->ring_size /= 2) {
-        pfl_merge_free(merge);
-        pfl_set_free(set);
+        pfl_layout_free(layout);
         int result = pfl_set_open(set, &request, error);
         if (result == 0)
-            result = map_rings(set, merge, plan, error);
+            result = map_rings(set, &layout->merge, plan, error);
         if (result == 0)
             note_shrinking(set, plan);
         bool must_keep =
@@ -114,17 +129,23 @@ static int open_to_fit(struct perflet_events *set, struct pfl_merge *merge, cons
     }
 }
 
-int pfl_layout_open(struct perflet_events *set, struct pfl_merge *merge, const char *names,
-                    struct pfl_plan *plan, struct perflet_error *error)
+int pfl_layout_open(struct pfl_ring_layout *layout, const char *names, struct perflet_error *error)
 {
     if (names)
-        return open_to_fit(set, merge, names, plan, error);
-    int refusal = open_to_fit(set, merge, "cycles", plan, NULL);
+        return open_to_fit(layout, names, error);
+    int refusal = open_to_fit(layout, "cycles", NULL);
     if (refusal == 0)
         return 0;
-    int result = open_to_fit(set, merge, "cpu-clock", plan, error);
-    pfl_notices_add(&set->notices, "sampling cpu-clock instead of cycles: %s",
+    int result = open_to_fit(layout, "cpu-clock", error);
+    pfl_notices_add(&layout->set.notices, "sampling cpu-clock instead of cycles: %s",
                     refusal == -ENOENT ? "this machine has no hardware counters"
                                        : strerror(-refusal));
     return result;
+}
+
+void pfl_layout_free(struct pfl_ring_layout *layout)
+{
+    pfl_merge_free(&layout->merge);
+    pfl_fast_clock_free(&layout->fast_clock);
+    pfl_set_free(&layout->set);
 }

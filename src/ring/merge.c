@@ -57,6 +57,7 @@ static int load_front(struct pfl_merge *merge, struct pfl_ring_lane *lane,
         pfl_ring_release(&lane->ring);
         return -EBADMSG;
     }
+    lane->size = lane->front->size;
     if (merge->lane_count > 1)
         lane->time = pfl_demux_time(demux, lane->front);
     return 0;
@@ -107,7 +108,7 @@ static int advance(struct pfl_merge *merge, const struct pfl_demux *demux)
 {
     struct pfl_ring_lane *lane = merge->heap[0];
 
-    lane->ring.tail += lane->front->size;
+    lane->ring.tail += lane->size;
     if (!merge->holds)
         pfl_ring_release(&lane->ring);
     merge->unfinished -= lane->ring.tail == lane->round_end;

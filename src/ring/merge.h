@@ -18,6 +18,7 @@ struct pfl_ring_lane {
     uint64_t round_end;                    /* the first head */
     const struct perf_event_header *front; /* the record at the tail */
     uint64_t time;                         /* of that record */
+    size_t size; /* likewise; a copy in a spare may be replaced by a shorter one */
 };
 
 struct pfl_merge {
@@ -52,6 +53,11 @@ bool pfl_merge_may_have_overflowed(const struct pfl_merge *merge);
 static inline struct pfl_ring *pfl_merge_current(const struct pfl_merge *merge)
 {
     return &merge->heap[0]->ring;
+}
+
+static inline size_t pfl_merge_current_lane(const struct pfl_merge *merge)
+{
+    return (size_t)(merge->heap[0] - merge->lanes);
 }
 
 #endif

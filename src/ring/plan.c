@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/options.h"
+#include "event/adapt.h"
 #include "event/parse.h"
 
 #include <stdlib.h>
@@ -138,7 +139,7 @@ static void plan_event(union perflet_attr *whole, const struct pfl_plan *plan)
     const struct perflet_sampler_options *options = &plan->options;
     struct perf_event_attr *attr = &whole->known;
     attr->sample_type |= options->fields;
-    attr->read_format |= PFL_FORMAT_LOST;
+    attr->read_format |= PERF_FORMAT_TOTAL_TIME_RUNNING | PFL_FORMAT_LOST;
     attr->sample_id_all = attr->use_clockid = 1;
     attr->clockid = CLOCK_MONOTONIC;
     attr->sample_regs_user |= options->user_registers;
@@ -176,8 +177,7 @@ static void plan_reading(struct perflet_events *set, size_t index)
     struct perf_event_attr *leader = &set->specs.list.items[spec->event.leader].attr.known;
     if (!(leader->sample_type & PERF_SAMPLE_READ))
         return;
-    leader->read_format |=
-        PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    leader->read_format |= PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED;
     if (spec->event.leader != index) {
         leader->read_format |= PERF_FORMAT_GROUP;
         spec->attr.known.sample_period = spec->attr.known.freq = 0;
@@ -210,15 +210,18 @@ static void plan_tracking(union perflet_attr *attr, uint32_t flags)
     }
 }
 
-int pfl_plan_apply(struct perflet_events *set, void *context, struct perflet_error *error)
+int pfl_plan_apply(struct perflet_events *set, struct pfl_plan *plan, struct perflet_error *error)
 {
-    struct pfl_plan *plan = context;
     uint32_t flags = plan->options.flags;
     if ((flags & PERFLET_SAMPLER_SIGTRAP) &&
         (set->places.kind == PERFLET_TARGET_COMMAND || pfl_places_are_cpus(&set->places)))
         return pfl_fail(error, EINVAL,
                         "SIGTRAP needs a thread or a process that is running already");
 
+    if ((set->specs.options.flags & (PERFLET_EVENT_CLOCK_FOR_CYCLES | PERFLET_EVENT_STRICT)) ==
+        PERFLET_EVENT_CLOCK_FOR_CYCLES)
+        pfl_vector_each (spec, &set->specs.list)
+            pfl_adapt_cycles(spec, &set->notices);
     if (flags &
         (PERFLET_SAMPLER_TRACK_TASKS | PERFLET_SAMPLER_SWITCHES | PERFLET_SAMPLER_DEFER_CHAINS)) {
         int tracker = find_tracker(set, error);

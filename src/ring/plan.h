@@ -17,8 +17,8 @@ struct pfl_plan {
 int pfl_plan_init(struct pfl_plan *plan, const struct perflet_sampler_options *options,
                   struct perflet_error *error);
 
-/* The `plan` of a request for a set; the context is the struct above. */
-int pfl_plan_apply(struct perflet_events *set, void *plan, struct perflet_error *error);
+/* Completes the attributes of a set that is about to be opened, and settles the sizes. */
+int pfl_plan_apply(struct perflet_events *set, struct pfl_plan *plan, struct perflet_error *error);
 
 /* For root the kernel grants any ring, and kills processes to find the memory. */
 bool pfl_plan_fits_memory(const struct pfl_plan *plan, uint64_t ring_size, size_t cpus);

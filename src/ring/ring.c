@@ -138,3 +138,10 @@ const struct perf_event_header *pfl_ring_peek(struct pfl_ring *ring)
     void *spare = take_spare(ring);
     return spare ? join(ring->data, ring->size, offset, size, spare) : NULL;
 }
+
+const struct perf_event_header *pfl_ring_replace(struct pfl_ring *ring, const void *record,
+                                                 size_t size)
+{
+    void *spare = take_spare(ring);
+    return spare ? memcpy(spare, record, size) : NULL;
+}

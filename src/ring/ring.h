@@ -68,4 +68,9 @@ static inline void pfl_ring_release(struct pfl_ring *ring)
 /* The record at the tail, in one piece, or NULL if its size is impossible. There must be one. */
 const struct perf_event_header *pfl_ring_peek(struct pfl_ring *ring);
 
+/* Keeps a copy of a record for as long as the one at the tail, which is no shorter. May be NULL.
+ */
+const struct perf_event_header *pfl_ring_replace(struct pfl_ring *ring, const void *record,
+                                                 size_t size);
+
 #endif

@@ -3,7 +3,9 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "codec/stitch.h"
+#include "event/switching.h"
 #include "event/system.h"
+#include "ring/coverage.h"
 #include "ring/layout.h"
 
 #include <linux/membarrier.h>
@@ -15,18 +17,18 @@
 
 enum {
     SIGNAL_FROM_EVENT = 6, /* TRAP_PERF */
-    LARGEST_READING = 16 << 10,
 };
 
 struct perflet_sampler {
-    struct perflet_events set;
+    struct pfl_ring_layout layout;
     struct pfl_demux demux;
-    struct pfl_merge merge;
+    struct pfl_coverage coverage;
     struct pfl_stitcher *stitcher; /* or NULL */
     int epoll_fd;
     bool overwrites, is_paused, was_paused, is_stopped;
     bool is_last_round; /* it began after the stop, so nothing will answer what waits at its end */
     bool round_has_ended;
+    bool has_waiter; /* the rings wake the reader, so it can follow a higher rate */
     uint64_t lost_in_records, dropped_by_hardware;
     struct perflet_sampler_totals totals;
 };
@@ -34,14 +36,13 @@ struct perflet_sampler {
 /* A ring wakes each event that writes to it. Any of them may outlive the others. */
 static int watch_rings(struct perflet_sampler *sampler, struct perflet_error *error)
 {
-    const struct perflet_events *set = &sampler->set;
+    const struct perflet_events *set = &sampler->layout.set;
     sampler->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (sampler->epoll_fd < 0)
         return pfl_fail_errno(error, "cannot create an epoll descriptor");
-    for (size_t i = 0; i < set->specs.list.count * set->places.list.count; i++) {
-        struct epoll_event watch = {EPOLLIN, {.fd = set->fds[i]}};
-        if (set->fds[i] >= 0 &&
-            epoll_ctl(sampler->epoll_fd, EPOLL_CTL_ADD, set->fds[i], &watch) < 0)
+    pfl_vector_each (fd, &set->fds) {
+        struct epoll_event watch = {EPOLLIN, {.fd = *fd}};
+        if (*fd >= 0 && epoll_ctl(sampler->epoll_fd, EPOLL_CTL_ADD, *fd, &watch) < 0)
             return pfl_fail_errno(error, "cannot watch a sample ring");
     }
     return 0;
@@ -51,7 +52,7 @@ static int add_stitcher(struct perflet_sampler *sampler,
                         const struct perflet_sampler_options *options, struct perflet_error *error)
 {
     size_t frames = 0;
-    pfl_vector_each (spec, &sampler->set.specs.list)
+    pfl_vector_each (spec, &sampler->layout.set.specs.list)
         frames = PFL_MAX(frames, spec->attr.known.sample_max_stack);
     sampler->stitcher = malloc(sizeof *sampler->stitcher);
     if (!sampler->stitcher)
@@ -65,21 +66,25 @@ static int add_stitcher(struct perflet_sampler *sampler,
 static int open_sampler(struct perflet_sampler *sampler, const char *events,
                         const struct perflet_sampler_options *options, struct perflet_error *error)
 {
-    struct pfl_plan plan;
+    struct pfl_ring_layout *layout = &sampler->layout;
     sampler->epoll_fd = -1;
-    int result = pfl_plan_init(&plan, options, error);
+    int result = pfl_plan_init(&layout->plan, options, error);
     if (result == 0)
-        result = pfl_layout_open(&sampler->set, &sampler->merge, events, &plan, error);
-    for (size_t i = 0; result == 0 && i < sampler->set.specs.list.count; i++)
-        result = pfl_demux_add(&sampler->demux, &sampler->set.specs.list.items[i].event, error);
+        result = pfl_layout_open(layout, events, error);
+    for (size_t i = 0; result == 0 && i < layout->set.specs.list.count; i++)
+        result = pfl_demux_add(&sampler->demux, &layout->set.specs.list.items[i].event, error);
     if (result < 0)
         return result;
+    if (pfl_fast_clock_connect(&layout->fast_clock, &layout->set, &sampler->demux,
+                               layout->merge.lane_count) < 0)
+        return pfl_fail_memory(error);
+    pfl_coverage_init(&sampler->coverage, &layout->set);
 
-    uint32_t flags = plan.options.flags;
-    sampler->totals.ring_size = plan.ring_size;
+    uint32_t flags = layout->plan.options.flags;
+    sampler->totals.ring_size = layout->plan.ring_size;
     sampler->overwrites = flags & PERFLET_SAMPLER_OVERWRITE;
     if ((flags & PERFLET_SAMPLER_DEFER_CHAINS) && !(flags & PERFLET_SAMPLER_UNSTITCHED))
-        result = add_stitcher(sampler, &plan.options, error);
+        result = add_stitcher(sampler, &layout->plan.options, error);
     return result < 0 ? result : watch_rings(sampler, error);
 }
 
@@ -102,29 +107,31 @@ void perflet_sampler_close(struct perflet_sampler *sampler)
         pfl_stitcher_free(sampler->stitcher);
     free(sampler->stitcher);
     pfl_file_close(&sampler->epoll_fd);
-    pfl_merge_free(&sampler->merge);
     pfl_demux_free(&sampler->demux);
-    pfl_set_free(&sampler->set);
+    pfl_layout_free(&sampler->layout);
     free(sampler);
 }
 
 int perflet_sampler_start(struct perflet_sampler *sampler)
 {
     sampler->is_stopped = sampler->is_last_round = false;
-    return pfl_set_switch(&sampler->set, true, PFL_SET_LEADERS);
+    pfl_coverage_start(&sampler->coverage, &sampler->layout.set);
+    return pfl_set_switch(&sampler->layout.set, true, PFL_SET_LEADERS);
 }
 
 int perflet_sampler_stop(struct perflet_sampler *sampler)
 {
     sampler->is_stopped = true;
-    return pfl_set_switch(&sampler->set, false, PFL_SET_LEADERS);
+    int result = pfl_set_switch(&sampler->layout.set, false, PFL_SET_LEADERS);
+    pfl_coverage_stop(&sampler->coverage, &sampler->layout.set);
+    return result;
 }
 
 static int pause_rings(const struct perflet_sampler *sampler, bool paused)
 {
-    for (size_t i = 0; i < sampler->merge.lane_count; i++)
-        if (ioctl(sampler->merge.lanes[i].fd, PERF_EVENT_IOC_PAUSE_OUTPUT, (unsigned long)paused) <
-            0)
+    for (size_t i = 0; i < sampler->layout.merge.lane_count; i++)
+        if (ioctl(sampler->layout.merge.lanes[i].fd, PERF_EVENT_IOC_PAUSE_OUTPUT,
+                  (unsigned long)paused) < 0)
             return -pfl_errno();
     return 0;
 }
@@ -138,7 +145,7 @@ int perflet_sampler_pause(struct perflet_sampler *sampler, bool paused)
 
 struct perflet_events *perflet_sampler_events(struct perflet_sampler *sampler)
 {
-    return &sampler->set;
+    return &sampler->layout.set;
 }
 
 /* Older C libraries have no name for the word, which follows the address. */
@@ -155,13 +162,15 @@ bool perflet_sigtrap_data(const void *siginfo, uint64_t *data)
 
 int perflet_sampler_fd(const struct perflet_sampler *sampler)
 {
+    /* No sampler is really const, since only this file makes them. */
+    __atomic_store_n(&((struct perflet_sampler *)sampler)->has_waiter, true, __ATOMIC_RELAXED);
     return sampler->epoll_fd;
 }
 
 int perflet_sampler_wait(struct perflet_sampler *sampler, int timeout_ms)
 {
     struct epoll_event ready[64];
-    int count = epoll_wait(sampler->epoll_fd, ready, PFL_COUNT(ready), timeout_ms);
+    int count = epoll_wait(perflet_sampler_fd(sampler), ready, PFL_COUNT(ready), timeout_ms);
     if (count < 0)
         return errno == EINTR ? 0 : -pfl_errno();
 
@@ -178,8 +187,8 @@ static int copy_overwritten(struct perflet_sampler *sampler, struct perflet_erro
     if (pause_rings(sampler, true) < 0)
         return pfl_fail_errno(error, "cannot pause the sample rings");
     syscall(SYS_membarrier, MEMBARRIER_CMD_SHARED, 0, 0);
-    for (size_t i = 0; i < sampler->merge.lane_count; i++)
-        pfl_ring_copy_overwritten(&sampler->merge.lanes[i].ring);
+    for (size_t i = 0; i < sampler->layout.merge.lane_count; i++)
+        pfl_ring_copy_overwritten(&sampler->layout.merge.lanes[i].ring);
     return pause_rings(sampler, sampler->is_paused) < 0
                ? pfl_fail_errno(error, "cannot resume the sample rings")
                : 0;
@@ -188,18 +197,44 @@ static int copy_overwritten(struct perflet_sampler *sampler, struct perflet_erro
 static int next_from_rings(struct perflet_sampler *sampler, struct perflet_record **record,
                            struct perflet_error *error)
 {
-    if (!sampler->merge.in_round) {
+    if (!sampler->layout.merge.in_round) {
         sampler->is_last_round = sampler->is_stopped;
         int result = sampler->overwrites ? copy_overwritten(sampler, error) : 0;
         if (result < 0)
             return result;
     }
     const struct perf_event_header *header;
-    int result = pfl_merge_next(&sampler->merge, &sampler->demux, &header);
+    int result = pfl_merge_next(&sampler->layout.merge, &sampler->demux, &header);
     if (result <= 0)
         return result ? pfl_fail(error, EBADMSG, "a sample ring holds a malformed record") : 0;
     result = pfl_demux_decode(&sampler->demux, header, record, error);
     return result < 0 ? result : 1;
+}
+
+/* Like next_from_rings(), but the records of the fast clock are thinned and relabelled. */
+static int next_admitted(struct perflet_sampler *sampler, struct perflet_record **record,
+                         struct perflet_error *error)
+{
+    struct pfl_merge *merge = &sampler->layout.merge;
+    struct pfl_fast_clock *clock = &sampler->layout.fast_clock;
+    int result;
+    while ((result = next_from_rings(sampler, record, error)) > 0) {
+        struct pfl_ring *ring = pfl_merge_current(merge);
+        bool is_admitted =
+            !clock->ratio ||
+            pfl_fast_clock_admit(clock, pfl_merge_current_lane(merge), ring->tail, *record);
+        if (is_admitted && clock->ratio &&
+            (result = pfl_fast_clock_relabel(clock, ring, &sampler->demux, record, error)) < 0)
+            return result;
+        if (is_admitted || (*record)->type != PERF_RECORD_SAMPLE)
+            pfl_coverage_note(&sampler->coverage, &sampler->layout.set, *record,
+                              clock->is_on ? clock->ratio : 1);
+        if (is_admitted)
+            return 1;
+    }
+    if (result == 0 && clock->ratio && __atomic_load_n(&sampler->has_waiter, __ATOMIC_RELAXED))
+        pfl_fast_clock_steer(clock, &sampler->layout.set, merge);
+    return result;
 }
 
 static int next_stitched(struct perflet_sampler *sampler, struct perflet_record **record,
@@ -213,7 +248,7 @@ static int next_stitched(struct perflet_sampler *sampler, struct perflet_record 
             sampler->round_has_ended = false;
             return 0;
         }
-        result = next_from_rings(sampler, record, error);
+        result = next_admitted(sampler, record, error);
         if (result == 0) {
             sampler->round_has_ended = true;
             if (sampler->is_last_round)
@@ -231,7 +266,7 @@ int perflet_sampler_next(struct perflet_sampler *sampler, const struct perflet_r
 {
     struct perflet_record *record = NULL;
     int result = sampler->stitcher ? next_stitched(sampler, &record, error)
-                                   : next_from_rings(sampler, &record, error);
+                                   : next_admitted(sampler, &record, error);
     if (result <= 0)
         return result;
 
@@ -244,8 +279,8 @@ int perflet_sampler_next(struct perflet_sampler *sampler, const struct perflet_r
         sampler->dropped_by_hardware += record->lost.lost;
     } else if (record->type == PERF_RECORD_THROTTLE) {
         sampler->totals.throttles++;
-    } else if (record->type == PERF_RECORD_AUX && pfl_merge_current(&sampler->merge)->aux) {
-        pfl_ring_take_aux(pfl_merge_current(&sampler->merge), &record->aux);
+    } else if (record->type == PERF_RECORD_AUX && pfl_merge_current(&sampler->layout.merge)->aux) {
+        pfl_ring_take_aux(pfl_merge_current(&sampler->layout.merge), &record->aux);
     }
     *next = record;
     return 1;
@@ -253,44 +288,38 @@ int perflet_sampler_next(struct perflet_sampler *sampler, const struct perflet_r
 
 void pfl_sampler_hold(struct perflet_sampler *sampler, bool holds)
 {
-    pfl_merge_hold(&sampler->merge, holds);
+    pfl_merge_hold(&sampler->layout.merge, holds);
 }
 
-/* It is the last word of a lone reading, and that of the first member in a group's. */
-static uint64_t read_lost(int fd, uint64_t format)
+pid_t pfl_sampler_process(const struct perflet_sampler *sampler, size_t index)
 {
-    uint64_t words[LARGEST_READING / 8];
-    ssize_t size = fd >= 0 && (format & PFL_FORMAT_LOST) ? read(fd, words, sizeof words) : 0;
-    size_t position = (size_t)__builtin_popcountll(format);
-    return size > (ssize_t)(position * 8) ? words[position] : 0;
+    const struct pfl_places *places = &sampler->layout.set.places;
+    bool was_running = places->kind != PERFLET_TARGET_COMMAND && !pfl_places_are_cpus(places);
+    return was_running && index < places->roots.count ? places->roots.items[index].pid : 0;
 }
 
 /* A LOST record comes only with the next one that fits, so the events are asked as well. */
 const struct perflet_sampler_totals *perflet_sampler_totals(struct perflet_sampler *sampler)
 {
-    const struct perflet_events *set = &sampler->set;
-    uint64_t lost = 0;
-    for (size_t event = 0; event < set->specs.list.count; event++)
-        for (size_t place = 0; place < set->places.list.count; place++)
-            lost += read_lost(pfl_set_fd(set, event, place),
-                              set->specs.list.items[event].attr.known.read_format);
+    struct pfl_usage usage = pfl_coverage_measure(&sampler->coverage, &sampler->layout.set);
 
     /* That count also has samples which no ring refused, as when a timer was late. */
-    uint64_t untold = lost - PFL_MIN(lost, sampler->lost_in_records);
+    uint64_t untold = usage.lost - PFL_MIN(usage.lost, sampler->lost_in_records);
     bool by_rings = sampler->was_paused || sampler->overwrites ||
-                    pfl_merge_may_have_overflowed(&sampler->merge);
+                    pfl_merge_may_have_overflowed(&sampler->layout.merge);
     sampler->totals.lost = sampler->lost_in_records + (by_rings ? untold : 0);
     sampler->totals.dropped = sampler->dropped_by_hardware + (by_rings ? 0 : untold);
+    pfl_coverage_judge(&sampler->coverage, &usage, &sampler->totals);
     return &sampler->totals;
 }
 
 const struct perflet_event *perflet_sampler_event(const struct perflet_sampler *sampler,
                                                   size_t index)
 {
-    return perflet_events_get(&sampler->set, index);
+    return perflet_events_get(&sampler->layout.set, index);
 }
 
 const char *perflet_sampler_notice(const struct perflet_sampler *sampler, size_t index)
 {
-    return pfl_notices_get(&sampler->set.notices, index);
+    return pfl_notices_get(&sampler->layout.set.notices, index);
 }
