@@ -28,8 +28,8 @@ static void summarise(struct perflet_profile *profile, const char *path)
         cli_say("%s", perflet_profile_notice(profile, i));
 
     if (!samples)
-        cli_say("there are no samples: the target ran too briefly for this rate (see -F and -c), "
-                "or it is setuid, which ends all measuring");
+        cli_say("there are no samples: the target was idle, or ran too briefly for this rate "
+                "(see -F and -c)");
 
     struct stat status;
     bool is_default = strcmp(path, DEFAULT_RECORDING) == 0;
@@ -44,7 +44,7 @@ static void say_notices(const struct perflet_recorder *recorder,
                         const struct record_settings *settings, size_t *said)
 {
     for (; !settings->quiet && perflet_recorder_notice(recorder, *said); ++*said)
-        cli_say("%s", perflet_recorder_notice(recorder, *said));
+        targets_say_notice(perflet_recorder_notice(recorder, *said));
 }
 
 static int record(struct child *child, const struct record_settings *settings)
@@ -92,6 +92,7 @@ static int run(int argc, char **argv)
         status = cli_fail(&error);
     if (status == 0) {
         settings.options.command = child.command;
+        settings.options.target = targets_choose(&settings.targets, &child);
         status = record(&child, &settings);
     }
     event_choice_free(&settings.events);

@@ -202,6 +202,7 @@ void record_read_options(const struct cli_command *command, int argc, char **arg
                     .command_line = argv - 1,
                     .event_options = &settings->event_options},
         .event_options = {.size = sizeof settings->event_options,
+                          .flags = PERFLET_EVENT_CLOCK_FOR_CYCLES,
                           .resolve = perflet_vendor_event_resolve,
                           .adjust = adjust_event,
                           .context = settings},
@@ -213,5 +214,4 @@ void record_read_options(const struct cli_command *command, int argc, char **arg
     settings->command = argv + optind;
     check_options(settings);
     settings->options.events = settings->events.names;
-    settings->options.target = settings->targets.is_given ? &settings->targets.target : NULL;
 }

@@ -25,10 +25,12 @@ static const struct {
 
 int child_open(struct child *child, char **argv, struct perflet_error *error)
 {
-    *child = (struct child){.name = argv[0], .signal_fd = -1};
+    *child = (struct child){.name = argv[0], .signal_fd = -1, .survivors.fd = -1};
     int result = argv[0] ? perflet_command_open(argv, &child->command, error) : 0;
     if (result < 0)
         return result;
+    if (child->command)
+        survivors_mark(&child->survivors, perflet_command_pid(child->command));
 
     /* All this comes after the fork, so the command keeps what perflet was started with. */
     struct sigaction hangup;
@@ -73,6 +75,7 @@ static void take_signals(struct child *child)
 static void release(struct child *child)
 {
     take_signals(child);
+    survivors_close(&child->survivors);
     perflet_command_close(child->command);
     close(child->signal_fd);
     setrlimit(RLIMIT_NOFILE, &child->first_descriptors);
@@ -111,6 +114,14 @@ static bool is_alive(pid_t tid)
     return field && strtol(field, NULL, 10) > 1;
 }
 
+static bool have_attached_ended(const struct child *child)
+{
+    for (size_t i = 0; i < child->attached_count; i++)
+        if (is_alive(child->attached[i]))
+            return false;
+    return child->attached_count;
+}
+
 static int milliseconds_until(double time, int most)
 {
     double left = (time - cli_now()) * 1000;
@@ -120,13 +131,12 @@ static int milliseconds_until(double time, int most)
 bool child_wait(struct child *child, int other_fd, double until)
 {
     struct pollfd watched[] = {{child->signal_fd, POLLIN, 0}, {other_fd, POLLIN, 0}};
-    while (!child->interruption && !has_ended(child, 0) &&
-           (!child->attached || is_alive(child->attached))) {
+    while (!child->interruption && !has_ended(child, 0) && !have_attached_ended(child)) {
         if (child->deadline > 0 && cli_now() >= child->deadline)
             break;
         if (watched[1].revents || (until > 0 && cli_now() >= until))
             return false;
-        int most = child->attached || child->signal_fd < 0 ? LOOK_MS : INT_MAX;
+        int most = child->attached_count || child->signal_fd < 0 ? LOOK_MS : INT_MAX;
         poll(watched, 2, milliseconds_until(until, milliseconds_until(child->deadline, most)));
         take_signals(child);
     }
@@ -134,6 +144,8 @@ bool child_wait(struct child *child, int other_fd, double until)
         child->was_ended = true;
         kill(perflet_command_pid(child->command), SIGTERM);
     }
+    child->has_survivors =
+        !child->was_ended && !child->interruption && survivors_exist(&child->survivors);
     child->is_over = true;
     return true;
 }
@@ -148,6 +160,10 @@ static int wait_for_status(struct child *child)
                 perflet_command_pid(child->command));
         return child->interruption ? EXIT_BY_SIGNAL + child->interruption : 0;
     }
+    if (child->has_survivors)
+        cli_say("the measurement ended with %s, but processes that it started ran on: keep a "
+                "daemon in the foreground, or attach to it with -p PID --tree",
+                child->name);
     if (WIFEXITED(status)) {
         if (WEXITSTATUS(status))
             cli_say("%s exited with status %d", child->name, WEXITSTATUS(status));

@@ -2,6 +2,8 @@
 #ifndef CLI_RUN_CHILD_H
 #define CLI_RUN_CHILD_H
 
+#include "run/survivors.h"
+
 #include <perflet/command.h>
 
 #include <signal.h>
@@ -10,11 +12,14 @@
 struct child {
     struct perflet_command *command; /* NULL if there is none */
     const char *name;
-    pid_t attached;   /* a thread or process whose end ends the wait too, or 0 */
+    const pid_t *attached; /* threads or processes; the wait ends too when all of them have */
+    size_t attached_count;
     double deadline;  /* by cli_now(), or 0 */
     int interruption; /* the signal that asked perflet to stop, or 0 */
 
     bool is_over, was_ended; /* the second: perflet had to end the command */
+    bool has_survivors;      /* the command ended by itself, and left processes running */
+    struct survivors survivors;
     int signal_fd;
     sigset_t first_mask; /* these three as perflet got them, and as each command must */
     struct sigaction first_actions[3];
@@ -37,7 +42,7 @@ int child_fail(struct child *child, bool was_started, const struct perflet_error
  */
 bool child_wait(struct child *child, int other_fd, double until);
 
-/* Waits for the command's end, says if that was abnormal, and returns its exit status. */
+/* Waits for the command's end, says if that was abnormal or early, and returns its exit status. */
 int child_close(struct child *child);
 
 #endif

@@ -1,4 +1,4 @@
-/* The event options of every command: they add the processor vendors' names. */
+/* The event options of every command: the processor vendors' names, and perf's fallback. */
 #ifndef CLI_RUN_VENDOR_H
 #define CLI_RUN_VENDOR_H
 
@@ -7,12 +7,8 @@
 
 static const struct perflet_event_options vendor_event_options = {
     .size = sizeof vendor_event_options,
+    .flags = PERFLET_EVENT_CLOCK_FOR_CYCLES,
     .resolve = perflet_vendor_event_resolve,
 };
-
-static inline bool vendor_visit(void (*visit)(const char *, const char *, void *), void *context)
-{
-    return perflet_vendor_event_names(visit, context, NULL) == 0;
-}
 
 #endif

@@ -1,4 +1,5 @@
 #include "common/cli.h"
+#include "run/uncounted.h"
 #include "stat/stat_options.h"
 
 #include <perflet/vendor.h>
@@ -20,6 +21,7 @@ struct counting {
 
     struct child child;                /* these two are of the present run */
     struct perflet_counters *counters; /* NULL with -n */
+    double counted;                    /* seconds of CPU time that its counters cover */
 };
 
 /* A time that stat measures itself keeps its place in the list as an event that counts nothing. */
@@ -36,16 +38,12 @@ static bool resolve_event(const char *name, union perflet_attr *attr, void *cont
 static int open_counters(struct counting *counting, struct perflet_error *error)
 {
     struct stat_settings *settings = &counting->settings;
-    struct perflet_target target = settings->targets.target;
-    if (!settings->targets.is_given)
-        target = (struct perflet_target){.size = sizeof target,
-                                         .kind = PERFLET_TARGET_COMMAND,
-                                         .pid = perflet_command_pid(counting->child.command)};
+    const struct perflet_target *target = targets_choose(&settings->targets, &counting->child);
     struct perflet_event_options event_options = {.size = sizeof event_options,
                                                   .resolve = resolve_event,
                                                   .adjust = event_choice_adjust,
                                                   .context = &settings->events};
-    struct perflet_counters_options options = {sizeof options, &target, &event_options,
+    struct perflet_counters_options options = {sizeof options, target, &event_options,
                                                PERFLET_COUNTERS_SKIP_UNSUPPORTED};
     int result =
         perflet_counters_open(settings->events.names, &options, &counting->counters, error);
@@ -56,7 +54,7 @@ static int open_counters(struct counting *counting, struct perflet_error *error)
         return result;
     for (size_t i = 0; !counting->results.rows && perflet_counters_notice(counting->counters, i);
          i++)
-        cli_say("%s", perflet_counters_notice(counting->counters, i));
+        targets_say_notice(perflet_counters_notice(counting->counters, i));
     results_prepare(&counting->results, counting->counters);
     return 0;
 }
@@ -101,6 +99,7 @@ static int count(struct counting *counting, double started)
         if (read_counters(counting, is_over, &error) < 0)
             return cli_fail(&error);
         results_add(&counting->results, counting->counters, now - last);
+        counting->counted += counted_seconds(counting->counters);
         last = now;
         if (settings->interval > 0) {
             results_print(&counting->results, &settings->style, now - started, counting->out);
@@ -172,6 +171,7 @@ static int run_once(struct counting *counting)
     struct rusage before;
     struct rusage after;
     double earlier_runs = counting->results.elapsed.count;
+    counting->counted = 0;
     getrusage(RUSAGE_CHILDREN, &before);
     int status = measure(counting);
     getrusage(RUSAGE_CHILDREN, &after);
@@ -180,9 +180,13 @@ static int run_once(struct counting *counting)
 
     /* The kernel tells these times only for all of a command's life. */
     if (!settings->targets.is_given && settings->delay == 0 &&
-        counting->results.elapsed.count > earlier_runs)
-        results_add_cpu_times(&counting->results, seconds_between(before.ru_utime, after.ru_utime),
-                              seconds_between(before.ru_stime, after.ru_stime));
+        counting->results.elapsed.count > earlier_runs) {
+        double user = seconds_between(before.ru_utime, after.ru_utime);
+        double system = seconds_between(before.ru_stime, after.ru_stime);
+        results_add_cpu_times(&counting->results, user, system);
+        if (earlier_runs == 0 && !counting->child.was_ended)
+            say_if_uncounted(counting->child.name, counting->counted, user, system);
+    }
     if (counting->must_stop || run_shell_line("--post", settings->after))
         return status;
     counting->must_stop = true;

@@ -139,17 +139,10 @@ static void check_options(const struct stat_settings *settings)
 
 static void make_title(struct stat_settings *settings)
 {
-    const struct perflet_target *target = &settings->targets.target;
     char *title = settings->title;
     size_t size = sizeof settings->title;
-    if (target->pid)
-        snprintf(title, size, "%s %d", target->kind == PERFLET_TARGET_THREAD ? "thread" : "process",
-                 target->pid);
-    else if (target->cgroup)
-        snprintf(title, size, "the cgroup %s", target->cgroup);
-    else if (settings->targets.is_given)
-        snprintf(title, size, "%s%s", target->cpus ? "CPUs " : "the whole system",
-                 target->cpus ? target->cpus : "");
+    if (settings->targets.is_given)
+        targets_describe(&settings->targets, title, size);
     for (char **word = settings->command; !settings->targets.is_given && *word; word++)
         snprintf(title + strlen(title), size - strlen(title), "%s%s", *title ? " " : "", *word);
     settings->style.title = title;
