@@ -35,7 +35,7 @@ const struct perf_options perf_options[] = {
     {"record", ACCEPTED, "--timestamp-boundary", "reports always tell the span of the samples"},
     {"stat", ACCEPTED, "-B --big-num", "numbers have commas by default"},
     {"stat", ACCEPTED, "-c --scale", "counts that shared the hardware are always scaled"},
-    {"stat", ACCEPTED, "--no-merge --metric-no-group --metric-no-merge",
+    {"stat", ACCEPTED, "--no-merge --metric-no-group --metric-no-merge --metric-no-threshold",
      "each event has a line of its own"},
 
     {"script " VIEWS, REFUSED, "-k", "the kernel's names are from kallsyms, and in the recording"},
