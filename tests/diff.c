@@ -5,39 +5,96 @@
 
 #include <perflet/report.h>
 
+#include <math.h>
+
 enum {
     FUNCTIONS = 40,
-    PLANTED = 1, /* it has 12% of the samples */
     SAMPLES = 5000,
-    ROUNDS = 40,
+    ROUNDS = 100,
+    MS = 1000000,
 };
 
-/* Function n, called f<n>, has a share in proportion to 1 / (n + 1), give or take sampling. */
-static void invent_run(const char *path, const char *event, double slowness, double planted)
+/* Function n is called f<n>. Its usual share is in proportion to 1 / (n + 1). */
+struct simulation {
+    const char *event; /* cpu-clock by default */
+    int functions;     /* FUNCTIONS by default */
+    double slowness;   /* of the machine */
+    double unevenness; /* the most by which each function differs from that */
+    int changed;       /* a function, */
+    double factor;     /* which does this many times its usual work, unless it is 0 */
+    double hot_share;  /* if not 0, f0's usual share */
+};
+
+/* From 1 - `most` to 1 + `most`. */
+static double jitter(double most)
 {
-    struct invention *run = invent(path, event);
-    uint64_t shift = 0x1000 * (1 + random_below(100)); /* as after a rebuild */
-    invent_app_code(run, "app.c", "");
-    invent_thread(run, 7, 7, "app");
-    for (uint64_t n = 0; n < FUNCTIONS; n++) {
-        double mean =
-            slowness * SAMPLES * (1 / (4.28 * (double)(n + 1)) + (n == PLANTED) * planted);
-        long count = 0;
-        for (long i = (long)(mean * 50); i > 0; i--)
-            count += random_below(50) == 0;
-        invent_code(run, shift + n, &(struct perflet_frame){.function = format("f%d", (int)n)}, 1);
-        invent_samples(run, count, 1000000, EXACT, STACK(shift + n, MAIN, START));
-    }
-    invent_end(run);
+    return 1 + most * ((double)random_below(2001) / 1000 - 1);
 }
 
-static char *compare(double *growth)
+static double any_machine(void)
+{
+    return jitter(0.08);
+}
+
+/* A Poisson distribution: the arrivals of a random process within a span of time. */
+static long count_samples(double mean)
+{
+    long count = 0;
+    while ((mean += log((double)(random_below(1 << 30) + 1) / (1 << 30))) > 0)
+        count++;
+    return count;
+}
+
+static void simulate_run(const char *path, struct simulation run)
+{
+    struct invention *file = invent(path, run.event ?: "cpu-clock");
+    uint64_t shift = 0x1000 * (1 + random_below(100)); /* as after a rebuild */
+    int functions = run.functions ?: FUNCTIONS;
+    double others = 0;
+    for (int n = 1; n < functions; n++)
+        others += 1.0 / (n + 1);
+    double hot_share = run.hot_share > 0 ? run.hot_share : 1 / (1 + others);
+
+    invent_app_code(file, "app.c", "");
+    invent_thread(file, 7, 7, "app");
+    for (int n = 0; n < functions; n++) {
+        double share = n ? (1 - hot_share) / (n + 1) / others : hot_share;
+        double work = n == run.changed && run.factor > 0 ? run.factor : 1;
+        uint64_t offset = shift + (uint64_t)n;
+        invent_code(file, offset, &(struct perflet_frame){.function = format("f%d", n)}, 1);
+        invent_samples(
+            file, count_samples(SAMPLES * share * work * run.slowness * jitter(run.unevenness)), MS,
+            EXACT, STACK(offset, MAIN, START));
+    }
+    invent_end(file);
+}
+
+/* Two runs of `run` on machines that vary by 8%. Only the new one has its change and slowness. */
+static void simulate(struct simulation run)
+{
+    struct simulation old = run;
+    old.slowness = any_machine();
+    old.factor = 0;
+    simulate_run("perf.data.old", old);
+    run.slowness = (run.slowness > 0 ? run.slowness : 1) * any_machine();
+    simulate_run("perf.data", run);
+}
+
+/* `planted` is a fraction of the whole, which f1 does on top of its usual 12%. */
+static void invent_run(const char *path, const char *event, double slowness, double planted)
+{
+    simulate_run(path, (struct simulation){event, .slowness = slowness, .changed = 1,
+                                           .factor = 1 + planted / 0.117});
+}
+
+static char *compare(const char *focus, double *growth)
 {
     struct perflet_profile *profiles[2];
     expect_ok(perflet_profile_open("perf.data.old", NULL, &profiles[0], &error));
     expect_ok(perflet_profile_open("perf.data", NULL, &profiles[1], &error));
+    struct perflet_report_options options = {.size = sizeof options, .focus = focus};
     FILE *stream = fopen("out", "we");
-    expect_ok(perflet_report_diff(profiles[0], profiles[1], NULL, stream, growth, &error));
+    expect_ok(perflet_report_diff(profiles[0], profiles[1], &options, stream, growth, &error));
     fclose(stream);
     perflet_profile_close(profiles[0]);
     perflet_profile_close(profiles[1]);
@@ -52,34 +109,116 @@ static const char *first_function(const char *text)
     return strrchr(format("%.*s", (int)strcspn(row, "\n"), row), ' ') + 1;
 }
 
-static double any_slowness(void)
+/* The model aims at one false alarm in 200 comparisons. */
+TEST(noise_and_a_busier_machine_are_rarely_a_change)
 {
-    return 0.95 + 0.001 * (double)random_below(100);
+    const struct simulation cases[] = {
+        {0},
+        {.functions = 1},
+        {.functions = 3},
+        {.unevenness = 0.08},
+        {.hot_share = 0.9},
+        {.functions = 6, .unevenness = 0.04},
+        {.functions = 2, .unevenness = 0.04},
+    };
+    int alarms = 0;
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        for (int round = 0; round < ROUNDS; round++) {
+            double growth = -1;
+            simulate(cases[i]);
+            bool is_quiet = strstr(compare(NULL, &growth), "Result:  no change beyond noise\n");
+            assert_true(!is_quiet || growth == 0);
+            alarms += !is_quiet;
+        }
+    }
+    assert_in_range(alarms, 0, COUNT(cases) * ROUNDS / 100);
 }
 
-TEST(noise_and_a_busier_machine_are_no_change)
+/* Nearly always the changed function alone is found, with about `truth` percent of growth. */
+static void expect_found(struct simulation run, const char *focus, double truth, double tolerance)
 {
-    for (int round = 0; round < ROUNDS; round++) {
-        double growth = -1;
-        invent_run("perf.data.old", "cpu-clock", any_slowness(), 0);
-        invent_run("perf.data", "cpu-clock", any_slowness(), 0);
-        const char *text = compare(&growth);
-        expect_text(text, "Result:  no change beyond noise\n");
-        assert_true(growth == 0);
+    int mistakes = 0;
+    for (int round = 0; round < ROUNDS / 2; round++) {
+        double growth = 0;
+        simulate(run);
+        const char *text = compare(focus, &growth);
+        mistakes += !strstr(text, "Result:  1 function changed") ||
+                    strcmp(first_function(text), format("f%d", run.changed)) != 0 ||
+                    fabs(growth - truth) > tolerance * truth;
+        expect(mistakes <= 1, "not f%d with about %g%% in:\n%s", run.changed, truth, text);
+        if (growth > 0)
+            expect_text(text, format("Growth:  %.1f%% of the old total", growth));
     }
 }
 
 TEST(a_planted_tenth_comes_first_and_is_measured)
 {
-    for (int round = 0; round < ROUNDS; round++) {
-        double growth = 0;
-        invent_run("perf.data.old", "cpu-clock", any_slowness(), 0);
-        invent_run("perf.data", "cpu-clock", any_slowness(), 0.1);
-        const char *text = compare(&growth);
-        expect_text(text, "Result:  1 function changed");
-        assert_string_equal(first_function(text), "f1");
-        expect(growth > 5 && growth < 14, "a growth of %f in:\n%s", growth, text);
+    expect_found((struct simulation){.changed = 1, .factor = 1 + 0.1 / 0.117}, NULL, 10, 0.45);
+}
+
+TEST(the_only_hot_function_can_grow)
+{
+    expect_found((struct simulation){.functions = 1, .factor = 5}, NULL, 400, 0.3);
+    expect_found((struct simulation){.hot_share = 0.99, .factor = 5}, NULL, 396, 0.3);
+}
+
+TEST(the_code_outside_the_focus_tells_the_machines_speed)
+{
+    expect_found((struct simulation){.factor = 1.6}, "^f0$", 60, 0.45);
+}
+
+TEST(a_faster_machine_hides_no_regression)
+{
+    expect_found((struct simulation){.hot_share = 0.51, .factor = 2, .slowness = 0.75}, NULL, 51,
+                 0.3);
+    expect_found((struct simulation){.hot_share = 0.51, .factor = 2, .slowness = 0.667}, NULL, 51,
+                 0.3);
+    expect_found(
+        (struct simulation){.functions = 2, .hot_share = 0.51, .factor = 2, .slowness = 0.75}, NULL,
+        51, 0.3);
+}
+
+TEST(an_improvement_is_no_growth)
+{
+    for (int round = 0; round < ROUNDS / 2; round++) {
+        double growth = -1;
+        simulate((struct simulation){.hot_share = 0.6, .factor = 0.4});
+        const char *text = compare(NULL, &growth);
+        assert_string_equal(first_function(text), "f0");
+        expect(growth == 0, "growth in:\n%s", text);
     }
+}
+
+static void invent_interrupts(const char *path, long count)
+{
+    struct invention *run = invent(path, "cpu-clock");
+    const char *const names[] = {"asm_sysvec_apic_timer_interrupt", "rcu_core"};
+    invent_app_code(run, "app.c", "");
+    for (size_t i = 0; i < COUNT(names); i++)
+        invent_code(run, 0x1000 + i,
+                    &(struct perflet_frame){.function = names[i], .flags = PERFLET_FRAME_KERNEL},
+                    1);
+    invent_thread(run, 7, 7, "app");
+    invent_samples(run, 1000, MS, EXACT, STACK(PARSE, MAIN, START));
+    invent_samples(run, 1000, MS, EXACT, STACK(WALK, MAIN, START));
+    invent_samples(run, count, MS, EXACT, STACK(0x1001, 0x1000, WALK, MAIN, START));
+    invent_end(run);
+}
+
+TEST(interrupts_are_compared_only_in_the_focus)
+{
+    invent_interrupts("perf.data.old", 20);
+    invent_interrupts("perf.data", 1000);
+    const char *text = output_of("./perflet", "diff", "--fail-above", "0");
+    expect_text(text, "Aside:   interrupts took 1.0% and 33.3%");
+    expect_text(text, "no change beyond noise");
+    output_of("./perflet", "diff", "--fail-above", "0", "--focus", "walk");
+    const char *graph = output_of("./perflet", "diff", "--format", "svg");
+    expect_text(graph, "an interrupt, not compared");
+    expect_no_text(graph, ": more");
+    struct process focused = run("./perflet", "diff", "--fail-above", "0", "--focus", "rcu");
+    expect_status(focused, 3);
+    assert_string_equal(first_function(focused.out), "rcu_core");
 }
 
 TEST(fail_above_judges_growth_only)
@@ -130,6 +269,17 @@ TEST(other_formats_show_the_same_change)
     check_in_browser("exports.mjs");
 }
 
+TEST(the_table_the_graph_and_the_exit_status_agree)
+{
+    simulate((struct simulation){.functions = 1, .factor = 5});
+    struct process diff = run("./perflet", "diff", "--fail-above", "100", "--format", "json");
+    expect_status(diff, 3);
+    expect_text(diff.out, "\"real\":true");
+    const char *graph = output_of("./perflet", "diff", "--format", "svg");
+    assert_true(count_text(graph, ": more") >= 3);
+    expect_no_text(graph, ": within noise");
+}
+
 TEST(a_real_rebuild_shows_its_slower_function)
 {
     need_sampling();
@@ -142,11 +292,17 @@ TEST(a_real_rebuild_shows_its_slower_function)
                 "no change beyond noise");
     struct process diff =
         run("./perflet", "diff", "--shares", "--fail-above", "3", "first", "third");
-    expect_status(diff, 3);
+    expect(diff.status == 3, "status %d with:\n%s%s", diff.status, diff.out, diff.err);
     assert_string_equal(first_function(diff.out), "check");
 }
 
-RUN_TESTS(CASE(noise_and_a_busier_machine_are_no_change),
+RUN_TESTS(CASE(noise_and_a_busier_machine_are_rarely_a_change),
+          CASE(the_only_hot_function_can_grow),
+          CASE(the_code_outside_the_focus_tells_the_machines_speed),
+          CASE(a_faster_machine_hides_no_regression), CASE(an_improvement_is_no_growth),
+          CASE(interrupts_are_compared_only_in_the_focus),
           CASE(a_planted_tenth_comes_first_and_is_measured), CASE(fail_above_judges_growth_only),
           CASE(an_event_that_counts_work_shows_growth_of_the_whole),
-          CASE(other_formats_show_the_same_change), CASE(a_real_rebuild_shows_its_slower_function))
+          CASE(other_formats_show_the_same_change),
+          CASE(the_table_the_graph_and_the_exit_status_agree),
+          CASE(a_real_rebuild_shows_its_slower_function))

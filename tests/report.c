@@ -46,7 +46,7 @@ TEST(the_table_weighs_by_period_and_counts_recursion_once)
                 "  0.00%  90.00%         0  app     _start\n"
                 "  0.00%  90.00%         0  app     main\n"
                 " 60.00%  70.00%         5  app     parse (app.c:31)\n"
-                "                           (2 more)\n");
+                "                 (2 more below 50%)\n");
 }
 
 TEST(trees_go_down_to_callees_or_up_to_callers)
@@ -71,7 +71,8 @@ TEST(trees_go_down_to_callees_or_up_to_callers)
                                 " 40.00%            main\n"
                                 " 40.00%             _start\n"
                                 " 40.00%              app\n"
-                                " 30.00%  30.00%  walk\n");
+                                " 30.00%  30.00%  walk\n"
+                                "                 (calls below 25% are left out)\n");
 }
 
 TEST(folded_lines_count_samples_or_periods)

@@ -27,13 +27,13 @@ static const char help[] =
     "Example:\n"
     "  perflet diff --fail-above 5 main.data branch.data\n";
 
-struct settings {
+struct diff_settings {
     struct viewing viewing;
     const char *paths[2];
     double most_growth; /* negative for no limit */
 };
 
-static void parse_options(int argc, char **argv, struct settings *settings)
+static void parse_options(int argc, char **argv, struct diff_settings *settings)
 {
     static const char *const orders[] = {"self", "total", NULL};
     static const struct option known[] = {
@@ -64,7 +64,7 @@ static void parse_options(int argc, char **argv, struct settings *settings)
     viewing_guess_format(&settings->viewing);
 }
 
-static int compare(struct settings *settings, struct perflet_profile *const profiles[2])
+static int compare(struct diff_settings *settings, struct perflet_profile *const profiles[2])
 {
     struct viewing *viewing = &settings->viewing;
     struct perflet_error error;
@@ -86,14 +86,14 @@ static int compare(struct settings *settings, struct perflet_profile *const prof
             cli_say("%s: %s", settings->paths[run], perflet_profile_notice(profiles[run], i));
     if (settings->most_growth < 0 || growth <= settings->most_growth)
         return EXIT_SUCCESS;
-    cli_say("the cost grew by %.1f%%, which is over the limit of %g%%", growth,
+    cli_say("the real growth is %.1f%%, which is over the limit of %g%%", growth,
             settings->most_growth);
     return EXIT_REGRESSION;
 }
 
 static int run(int argc, char **argv)
 {
-    struct settings settings = {viewing_defaults(), {"perf.data.old", "perf.data"}, -1};
+    struct diff_settings settings = {viewing_defaults(), {"perf.data.old", "perf.data"}, -1};
     parse_options(argc, argv, &settings);
 
     struct perflet_profile *profiles[2] = {viewing_read(&settings.viewing, settings.paths[0])};

@@ -20,7 +20,7 @@ enum perflet_report_format {
     PERFLET_REPORT_PPROF,
     PERFLET_REPORT_FIREFOX,    /* times */
     PERFLET_REPORT_SPEEDSCOPE, /* times */
-    PERFLET_REPORT_SOURCE,     /* the lines of `function`, with their shares */
+    PERFLET_REPORT_SOURCE,     /* the lines of `function`, or else of the hottest ones */
     PERFLET_REPORT_ASSEMBLY,   /* its instructions; needs libcapstone */
 };
 
@@ -32,6 +32,9 @@ enum perflet_report_flag {
     PERFLET_REPORT_COLOR = 1 << 4,        /* for a terminal */
     PERFLET_REPORT_NO_SOURCE = 1 << 5,    /* read no source file */
     PERFLET_REPORT_SHARES = 1 << 6,       /* compare shares only, for runs of unequal work */
+    PERFLET_REPORT_NO_KERNEL = 1 << 7,    /* leave out samples in the kernel */
+    PERFLET_REPORT_NO_USER = 1 << 8,      /* leave out samples in user space */
+    PERFLET_REPORT_SELF_ONLY = 1 << 9, /* a table has no totals, and only rows with own samples */
 };
 
 struct perflet_report_options {
@@ -46,12 +49,25 @@ struct perflet_report_options {
 
     /* Filters. Shares are of the samples that pass them all. */
     const char *pids, *tids, *comms; /* lists with commas */
-    /* Extended regular expressions: a stack needs a function that matches `focus`, and none that
-       matches `ignore`. Letter case does not matter. */
+    /* A stack needs a function that matches `focus`, and none that matches `ignore`. Each is a part
+       of a name, or else an extended regular expression. Letter case does not matter. */
     const char *focus, *ignore;
 
     const char *function;           /* whose code to show, or where a tree starts */
     const char *source_directories; /* where to look for source files too, separated by colons */
+
+    /* Since 0.2. Filters on the innermost function, as lists with commas. */
+    const char *binaries; /* paths or base names */
+    const char *symbols;
+    /*
+     * A list with commas of pid, tid, comm, cmdline, cpu, dso, sym, srcline and srcfile. A table
+     * then has a row for each combination of these, and JSON has them as `groups`. The key cpu
+     * needs PERFLET_PROFILE_CPUS.
+     */
+    const char *keys;
+    /* Is called after writing, with each notice that applies to the event and filters shown. */
+    void (*notice)(const struct perflet_profile *profile, const char *text, void *context);
+    void *context;
 };
 
 /*
@@ -79,10 +95,33 @@ PERFLET_API int perflet_report_functions(struct perflet_profile *profile,
                                                        void *context),
                                          void *context, struct perflet_error *error);
 
+enum perflet_row_kind {
+    PERFLET_ROW_HEADING, /* what was sampled and filtered */
+    PERFLET_ROW_TITLES,  /* of the columns */
+    PERFLET_ROW_ENTRY,
+    PERFLET_ROW_FOOTER, /* what is left out */
+};
+
+/* A line of a table or a tree, for a program that draws a screen. Its strings are safe to print. */
+struct perflet_report_row {
+    enum perflet_row_kind kind;
+    const char *text; /* as perflet_report_write() has it, without the newline */
+    /* The rest is for entries. */
+    const char *function; /* as the option of that name takes it; NULL if the row is no function */
+    double self, total;   /* percentages */
+    size_t depth;         /* in a tree, from 0 */
+};
+
+/* Since 0.2. Calls `visit` with each line of a TEXT or a TREE. A row lasts for that call. */
+PERFLET_API int
+perflet_report_rows(struct perflet_profile *profile, const struct perflet_report_options *options,
+                    void (*visit)(const struct perflet_report_row *row, void *context),
+                    void *context, struct perflet_error *error);
+
 /*
  * Writes what changed from one profile to another, as TEXT, JSON, SVG, HTML or FOLDED; NULL for the
- * stream only checks. `growth` may be NULL. It receives how much more `after` costs beyond doubt,
- * in percent of all that `before` cost.
+ * stream only checks. `growth` may be NULL. It receives how much more `after` costs beyond noise
+ * and the machine's speed, in percent of all that `before` cost.
  */
 PERFLET_API int perflet_report_diff(struct perflet_profile *before, struct perflet_profile *after,
                                     const struct perflet_report_options *options, FILE *stream,

@@ -5,7 +5,8 @@
 #ifndef PFL_FORMAT_FORMATS_H
 #define PFL_FORMAT_FORMATS_H
 
-#include "query/view.h"
+#include "format/text/annotation_rows.h"
+#include "query/diff.h"
 
 int pfl_write_table(struct pfl_view *view);
 int pfl_write_tree(struct pfl_view *view);
@@ -17,8 +18,15 @@ int pfl_write_pprof(struct pfl_view *view);
 int pfl_write_firefox(struct pfl_view *view);
 int pfl_write_speedscope(struct pfl_view *view);
 
-/* These two can refuse, so they are called without a stream too, to check. */
+/* These can refuse, so they are called without a stream too, to check. The first calls the others.
+ */
+int pfl_write_annotations(struct pfl_view *view);
 int pfl_write_source(struct pfl_view *view);
 int pfl_write_assembly(struct pfl_view *view);
+
+int pfl_write_diff_text(struct pfl_diff *diff);
+int pfl_write_diff_json(struct pfl_diff *diff);
+int pfl_write_diff_folded(struct pfl_diff *diff);
+int pfl_write_diff_graph(struct pfl_diff *diff);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "format/formats.h"
 #include "query/functions.h"
+#include "query/groups.h"
 #include "query/heading.h"
 
 void pfl_json_summary(struct pfl_json *json, const struct pfl_view *view)
@@ -18,9 +19,16 @@ void pfl_json_summary(struct pfl_json *json, const struct pfl_view *view)
     pfl_json_number(json, "lost", summary->lost);
     pfl_json_text(json, "filters", pfl_heading_filters(view).text);
     pfl_json_open(json, "notices", '[');
-    for (size_t i = 0; perflet_profile_notice(view->profile, i); i++)
-        pfl_json_text(json, NULL, perflet_profile_notice(view->profile, i));
+    for (size_t i = 0; pfl_view_notice(view, i); i++)
+        pfl_json_text(json, NULL, pfl_view_notice(view, i));
     pfl_json_close(json, "]");
+}
+
+static void write_sums(struct pfl_json *json, const struct pfl_sums *sums)
+{
+    pfl_json_number(json, "samples", sums->samples);
+    pfl_json_number(json, "self", sums->self);
+    pfl_json_number(json, "total", sums->total);
 }
 
 static void write_function(struct pfl_json *json, const struct pfl_view *view,
@@ -36,29 +44,45 @@ static void write_function(struct pfl_json *json, const struct pfl_view *view,
     pfl_json_text(json, "file", place ? place->file : NULL);
     pfl_json_number(json, "line", place ? place->line : 0);
     pfl_json_truth(json, "inlined", label->always_inlined);
-    pfl_json_number(json, "samples", function->samples);
-    pfl_json_number(json, "self", function->self);
-    pfl_json_number(json, "total", function->total);
+    write_sums(json, &function->sums);
     pfl_json_close(json, "}");
 }
 
+static int write_groups(struct pfl_json *json, struct pfl_view *view)
+{
+    struct pfl_groups groups = {0};
+    int result = pfl_groups_add_up(view, &groups);
+    pfl_groups_choose(view, &groups);
+    pfl_json_open(pfl_json_line(json), "groups", '[');
+    pfl_vector_each (group, &groups.list) {
+        pfl_json_open(pfl_json_line(json), NULL, '{');
+        for (size_t i = 0; i < view->keys.count; i++)
+            pfl_json_text(json, pfl_sort_key_name(view->keys.list[i]), group->cells[i]);
+        write_sums(json, &group->sums);
+        pfl_json_close(json, "}");
+    }
+    pfl_json_close(json, "]");
+    pfl_groups_free(&groups);
+    return result;
+}
+
 /* Stacks that differ only in their addresses are one here. */
-struct stack {
+struct distinct_stack {
     uint32_t branch, pid, tid, inferred_frames;
     char comm[PFL_COMM_SIZE];
 };
 
-struct stacks {
+struct distinct_stacks {
     struct pfl_call_tree tree;
     struct pfl_pool distinct;
     PFL_VECTOR(struct pfl_tally) tallies;
 };
 
-static int add_stack(const struct pfl_path *path, struct stacks *stacks)
+static int add_stack(const struct pfl_path *path, struct distinct_stacks *stacks)
 {
     int branch = pfl_call_tree_add(&stacks->tree, path->labels, path->length, false, 0);
-    struct stack stack = {(uint32_t)branch, path->key->pid, path->key->tid,
-                          (uint32_t)path->exact_from, ""};
+    struct distinct_stack stack = {(uint32_t)branch, path->key->pid, path->key->tid,
+                                   (uint32_t)path->exact_from, ""};
     memcpy(stack.comm, path->key->comm, sizeof stack.comm);
     int index = branch < 0 ? branch : pfl_pool_add(&stacks->distinct, &stack, sizeof stack);
     if (index < 0 ||
@@ -72,9 +96,9 @@ static int add_stack(const struct pfl_path *path, struct stacks *stacks)
 }
 
 static void write_stack(struct pfl_json *json, const struct pfl_view *view,
-                        const struct stacks *stacks, size_t index)
+                        const struct distinct_stacks *stacks, size_t index)
 {
-    const struct stack *stack = stacks->distinct.entries.items[index].bytes;
+    const struct distinct_stack *stack = stacks->distinct.entries.items[index].bytes;
     pfl_json_open(pfl_json_line(json), NULL, '{');
     pfl_json_number(json, "pid", stack->pid);
     pfl_json_number(json, "tid", stack->tid);
@@ -95,7 +119,7 @@ static void write_stack(struct pfl_json *json, const struct pfl_view *view,
 int pfl_write_json(struct pfl_view *view)
 {
     pfl_functions functions = {0};
-    struct stacks stacks = {0};
+    struct distinct_stacks stacks = {0};
     int result = pfl_functions_add_up(view, &functions);
     while (result == 0 && (result = pfl_view_next(view)) > 0)
         result = add_stack(&view->path, &stacks);
@@ -105,6 +129,7 @@ int pfl_write_json(struct pfl_view *view)
         pfl_json_open(json, NULL, '{');
         pfl_json_number(json, "version", 1);
         pfl_json_summary(json, view);
+        result = view->keys.count ? write_groups(json, view) : 0;
         pfl_json_open(pfl_json_line(json), "functions", '[');
         pfl_vector_each (function, &functions)
             write_function(json, view, function);

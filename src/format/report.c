@@ -2,11 +2,11 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "format/formats.h"
-#include "query/diff.h"
+#include "format/text/lines.h"
 #include "query/functions.h"
 
 enum {
-    KNOWN_FLAGS = (PERFLET_REPORT_SHARES << 1) - 1,
+    KNOWN_FLAGS = (PERFLET_REPORT_SELF_ONLY << 1) - 1,
     STACKS = PFL_VIEW_MARKS | PFL_VIEW_MERGE,
 };
 
@@ -24,8 +24,8 @@ static const struct format {
     [PERFLET_REPORT_PPROF] = {pfl_write_pprof, STACKS},
     [PERFLET_REPORT_FIREFOX] = {pfl_write_firefox, STACKS | PFL_VIEW_TIMES},
     [PERFLET_REPORT_SPEEDSCOPE] = {pfl_write_speedscope, STACKS | PFL_VIEW_TIMES},
-    [PERFLET_REPORT_SOURCE] = {pfl_write_source, 0},
-    [PERFLET_REPORT_ASSEMBLY] = {pfl_write_assembly, 0},
+    [PERFLET_REPORT_SOURCE] = {pfl_write_annotations, 0},
+    [PERFLET_REPORT_ASSEMBLY] = {pfl_write_annotations, 0},
 };
 
 static int read_options(struct pfl_view *view, const struct perflet_report_options *options)
@@ -47,28 +47,59 @@ static int finish(const struct pfl_view *view, int result)
     return result;
 }
 
+static void tell_notices(const struct pfl_view *view)
+{
+    const struct perflet_report_options *options = &view->options;
+    for (size_t i = 0; view->stream && options->notice && pfl_view_notice(view, i); i++)
+        options->notice(view->profile, pfl_view_notice(view, i), options->context);
+}
+
+/* The view has its options. */
+static int write_view(struct pfl_view *view)
+{
+    const struct format *format = &formats[view->options.format];
+    bool shows_code = format->write == pfl_write_annotations;
+    if (shows_code || view->options.function)
+        view->options.flags &= ~(uint32_t)PERFLET_REPORT_LINES;
+    view->flags = format->flags;
+
+    int result = pfl_view_open(view);
+    if (result == 0 && view->options.function)
+        result = pfl_functions_find(view, &view->function);
+    if (result == 0 && (view->stream || shows_code))
+        result = finish(view, format->write(view));
+    if (result == 0)
+        tell_notices(view);
+    pfl_view_free(view);
+    return result;
+}
+
 int perflet_report_write(struct perflet_profile *profile,
                          const struct perflet_report_options *options, FILE *stream,
                          struct perflet_error *error)
 {
     struct pfl_view view = {.profile = profile, .stream = stream, .error = error};
     int result = read_options(&view, options);
+    return result < 0 ? result : write_view(&view);
+}
+
+int perflet_report_rows(struct perflet_profile *profile,
+                        const struct perflet_report_options *options,
+                        void (*visit)(const struct perflet_report_row *row, void *context),
+                        void *context, struct perflet_error *error)
+{
+    struct pfl_row_sink sink = {.visit = visit, .context = context};
+    struct pfl_view view = {.profile = profile, .sink = &sink, .error = error};
+    int result = read_options(&view, options);
     if (result < 0)
         return result;
-    const struct format *format = &formats[view.options.format];
-    bool shows_code = view.options.format >= PERFLET_REPORT_SOURCE;
-    if (shows_code && !view.options.function)
-        return pfl_fail(error, EINVAL, "this format needs a function");
-    if (shows_code || view.options.function)
-        view.options.flags &= ~(uint32_t)PERFLET_REPORT_LINES;
-    view.flags = format->flags;
-
-    result = pfl_view_open(&view);
-    if (result == 0 && view.options.function)
-        result = pfl_functions_find(&view, &view.function);
-    if (result == 0 && (stream || shows_code))
-        result = finish(&view, format->write(&view));
-    pfl_view_free(&view);
+    if (view.options.format != PERFLET_REPORT_TEXT && view.options.format != PERFLET_REPORT_TREE)
+        return pfl_fail(error, EINVAL, "only a table or a tree has rows");
+    if (!(view.stream = open_memstream(&sink.text, &sink.size)))
+        return pfl_fail_memory(error);
+    result = write_view(&view);
+    fclose(view.stream);
+    free(sink.text);
     return result;
 }
 
@@ -91,9 +122,9 @@ int perflet_report_functions(struct perflet_profile *profile,
         const struct pfl_function *function = &functions.items[i];
         const struct pfl_label *label = pfl_view_label(&view, function->label);
         visit(&(struct perflet_function){label->text, label->binary,
-                                         pfl_view_percent(&view, function->self),
-                                         pfl_view_percent(&view, function->total),
-                                         function->samples, label->frame->flags,
+                                         pfl_view_percent(&view, function->sums.self),
+                                         pfl_view_percent(&view, function->sums.total),
+                                         function->sums.samples, label->frame->flags,
                                          label->always_inlined},
               context);
     }
@@ -112,7 +143,8 @@ int perflet_report_diff(struct perflet_profile *before, struct perflet_profile *
                         const struct perflet_report_options *options, FILE *stream, double *growth,
                         struct perflet_error *error)
 {
-    struct pfl_view views[2] = {{.profile = before}, {.profile = after}};
+    struct pfl_view views[2] = {{.profile = before, .compared_with = after},
+                                {.profile = after, .compared_with = before}};
     struct pfl_diff diff = {.views = views};
     int result = 0;
     for (struct pfl_view *view = views; result == 0 && view < views + 2; view++) {
@@ -130,6 +162,8 @@ int perflet_report_diff(struct perflet_profile *before, struct perflet_profile *
         result = finish(views, pfl_diff_compare(&diff));
     if (result == 0 && stream)
         result = finish(views, diff_formats[views->options.format](&diff));
+    for (int run = 0; result == 0 && run < 2; run++)
+        tell_notices(&views[run]);
     if (growth)
         *growth = diff.growth;
     pfl_diff_free(&diff);

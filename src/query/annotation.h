@@ -30,14 +30,4 @@ int pfl_annotation_collect(struct pfl_annotation *annotation, struct pfl_view *v
 const struct pfl_spot *pfl_annotation_place_end(const struct pfl_annotation *annotation,
                                                 const struct pfl_spot *first);
 
-void pfl_annotation_write_heading(const struct pfl_annotation *annotation);
-
-/* One row: shares of the function's total, where `spot` has any, then a margin and a text. */
-void pfl_annotation_write_row(const struct pfl_annotation *annotation, struct pfl_spot spot,
-                              const char *margin, const char *text);
-
-/* The first row of a table. */
-void pfl_annotation_write_title(const struct pfl_annotation *annotation, const char *margin,
-                                const char *text);
-
 #endif

@@ -1,144 +1,13 @@
 #include "query/diff.h"
 
 #include "base/error.h"
-#include "base/text.h"
+#include "query/diff_costs.h"
 #include "query/heading.h"
 
 #include <math.h>
 
-/* By the number of a name. */
-struct sums {
-    PFL_VECTOR(struct pfl_cost) self;
-    PFL_VECTOR(struct pfl_cost) total;
-    PFL_VECTOR(size_t) last_path; /* that added to its total */
-    size_t paths;
-    PFL_VECTOR(uint32_t) name_of_label; /* for the run that is being added */
-    PFL_VECTOR(uint32_t) keys;
-};
-
-/* An offset means nothing in another build, so all unnamed code of a binary is one function. */
-static int add_name(struct pfl_diff *diff, struct sums *sums, struct pfl_view *view,
-                    uint32_t number)
-{
-    const struct pfl_label *label = pfl_view_label(view, number);
-    const char *text = label->text;
-    if (label->frame && (label->frame->flags & PERFLET_FRAME_UNNAMED))
-        text = pfl_arena_format(&view->arena, "[unnamed in %s]", label->binary);
-    int name = text ? pfl_pool_add(&diff->names, text, strlen(text)) : -ENOMEM;
-    if (name < 0 || !pfl_vector_push(&sums->name_of_label, (uint32_t)name))
-        return -ENOMEM;
-    bool fits =
-        (size_t)name < sums->self.count || (pfl_vector_push(&sums->self, (struct pfl_cost){0}) &&
-                                            pfl_vector_push(&sums->total, (struct pfl_cost){0}) &&
-                                            pfl_vector_push(&sums->last_path, 0));
-    return fits ? 0 : -ENOMEM;
-}
-
-/* What else the machine does decides these, and they come in bursts that pass for a change. */
-static bool is_interrupt(const struct pfl_view *view)
-{
-    static const char *const entries[] = {"asm_sysvec_", "asm_common_interrupt",
-                                          "el0t_64_irq", "el1h_64_irq",
-                                          "__irq_usr",   "__irq_svc"};
-    for (size_t i = view->options.focus ? 0 : view->path.length; i--;) {
-        const struct pfl_label *label = pfl_view_label(view, view->path.labels[i]);
-        for (size_t j = 0; label->kind == PFL_LABEL_KERNEL && j < PFL_COUNT(entries); j++)
-            if (pfl_text_starts_with(label->text, entries[j]))
-                return true;
-    }
-    return false;
-}
-
-static int add_path(struct pfl_diff *diff, struct sums *sums, int run)
-{
-    struct pfl_view *view = &diff->views[run];
-    const struct pfl_path *path = &view->path;
-    for (size_t i = sums->name_of_label.count; i < view->labels.list.count; i++)
-        if (add_name(diff, sums, view, (uint32_t)i) < 0)
-            return -ENOMEM;
-    if (!pfl_vector_reserve(&sums->keys, path->length))
-        return -ENOMEM;
-
-    struct pfl_cost cost = {0};
-    cost.weight[run] = (double)path->weight;
-    cost.squares[run] = cost.weight[run] * cost.weight[run] / (double)path->samples;
-    pfl_cost_add(&diff->noise.whole, &cost);
-    sums->paths++;
-    bool has_leaf = false;
-    bool is_left_out = is_interrupt(view);
-    diff->interrupts[run] += is_left_out ? cost.weight[run] : 0;
-    for (size_t i = path->length; sums->name_of_label.items && sums->self.items && i--;) {
-        uint32_t name = sums->keys.items[i] = sums->name_of_label.items[path->labels[i]];
-        if (is_left_out || !pfl_view_label(view, path->labels[i])->frame)
-            continue;
-        if (!has_leaf)
-            pfl_cost_add(&sums->self.items[name], &cost);
-        if (sums->last_path.items[name] != sums->paths)
-            pfl_cost_add(&sums->total.items[name], &cost);
-        sums->last_path.items[name] = sums->paths;
-        has_leaf = true;
-    }
-
-    int branch =
-        pfl_call_tree_add(&diff->tree, sums->keys.items, path->length, false, path->weight);
-    while (branch >= 0 && diff->by_branch.count < diff->tree.list.count)
-        if (!pfl_vector_push(&diff->by_branch, (struct pfl_cost){0}))
-            return -ENOMEM;
-    if (branch < 0 || !diff->by_branch.items)
-        return -ENOMEM;
-    pfl_cost_add(&diff->by_branch.items[branch], &cost);
-    return 0;
-}
-
-static int compare_changes(const void *left, const void *right)
-{
-    const struct pfl_change_verdict *a = &((const struct pfl_change *)left)->verdict;
-    const struct pfl_change_verdict *b = &((const struct pfl_change *)right)->verdict;
-    if ((a->sure > 0) != (b->sure > 0))
-        return a->sure > 0 ? -1 : 1;
-    if (a->sure != b->sure)
-        return PFL_COMPARE(fabs(b->sure), fabs(a->sure));
-    if (a->score != b->score)
-        return PFL_COMPARE(b->score, a->score);
-    return strcmp(((const struct pfl_change *)left)->name,
-                  ((const struct pfl_change *)right)->name);
-}
-
-static int list_changes(struct pfl_diff *diff, const struct pfl_cost *costs)
-{
-    double least = diff->views->options.least_percent / 100 * diff->noise.whole.weight[0];
-    for (size_t i = 0; i < diff->names.entries.count; i++) {
-        struct pfl_change change = {diff->names.entries.items[i].bytes, costs[i],
-                                    pfl_noise_judge(&diff->noise, &costs[i])};
-        double larger = fmax(costs[i].weight[0], costs[i].weight[1]);
-        if (larger <= 0 || larger < least)
-            continue;
-        diff->real_count += change.verdict.sure != 0;
-        if (!pfl_vector_push(&diff->changes, change))
-            return -ENOMEM;
-    }
-    pfl_vector_sort(&diff->changes, compare_changes);
-    return 0;
-}
-
-/*
- * Growth is seen in functions' own code, or in one function's total where it is spread thinly over
- * its callees, or in the whole. What went away offsets it, since code may only have moved.
- */
-static double find_growth(const struct pfl_diff *diff, const struct sums *sums)
-{
-    double own = 0;
-    double gone = 0;
-    double under_one = 0;
-    for (size_t i = 0; i < sums->self.count; i++) {
-        double sure = pfl_noise_judge(&diff->noise, &sums->self.items[i]).sure;
-        own += fmax(sure, 0);
-        gone += sums->total.items[i].weight[1] > 0 ? 0 : fmax(-sure, 0);
-        under_one = fmax(under_one, pfl_noise_judge(&diff->noise, &sums->total.items[i]).sure);
-    }
-    double growth = fmax(fmax(own, under_one) - gone, pfl_noise_judge_whole(&diff->noise).sure);
-    return 100 * fmax(growth, 0) / diff->noise.whole.weight[0];
-}
+/* For a part of a function's cost, if the function has changed in the same direction. */
+#define PART_BAR 2.0
 
 static int check_views(const struct pfl_view *views)
 {
@@ -159,7 +28,7 @@ static int check_views(const struct pfl_view *views)
         (views->options.flags & PERFLET_REPORT_SHARES))
         return 0;
     pfl_error_set(views->error, EDOM, "cannot compare %s with %s", old->name, new->name);
-    pfl_error_remedy(views->error, "choose one event with --event, or compare --shares");
+    pfl_error_remedy(views->error, "choose one event, or compare shares");
     return -EDOM;
 }
 
@@ -173,39 +42,181 @@ static bool counts_work(const struct pfl_measure *measure)
            (attr->type == PERF_TYPE_SOFTWARE && kind == PERF_COUNT_SW_PAGE_FAULTS);
 }
 
+static int learn_from(struct pfl_noise *noise, const struct pfl_diff *evidence)
+{
+    size_t count = evidence->functions.count;
+    struct pfl_cost *costs = calloc(count + 1, sizeof *costs);
+    for (size_t i = 0; costs && i < count; i++)
+        costs[i] = evidence->functions.items[i].self;
+    int result = costs ? pfl_noise_learn(noise, costs, count) : -ENOMEM;
+    free(costs);
+    return result;
+}
+
+/* The code outside the focus tells the machine's speed too, and may be all that is unchanged. */
+static int learn_noise(struct pfl_diff *diff)
+{
+    if (!diff->views->options.focus && !diff->views->options.symbols &&
+        !diff->views->options.binaries)
+        return learn_from(&diff->noise, diff);
+
+    struct pfl_view views[2] = {0};
+    struct pfl_diff unfocused = {.views = views};
+    int result = 0;
+    for (int run = 0; result == 0 && run < 2; run++) {
+        const struct pfl_view *view = &diff->views[run];
+        views[run] = (struct pfl_view){view->profile, view->compared_with, view->options,
+                                       .error = view->error};
+        views[run].options.focus = views[run].options.symbols = views[run].options.binaries = NULL;
+        result = pfl_view_open(&views[run]);
+    }
+    if (result == 0)
+        result = pfl_diff_add_up(&unfocused);
+    if (result == 0)
+        result = learn_from(&diff->noise, &unfocused);
+    pfl_diff_free(&unfocused);
+    pfl_view_free(&views[0]);
+    pfl_view_free(&views[1]);
+    return result;
+}
+
+static void judge_functions(struct pfl_diff *diff)
+{
+    const struct pfl_noise *noise = &diff->noise;
+    size_t tests = 1; /* a function's self and total mostly move together, and count as one */
+    pfl_vector_each (function, &diff->functions)
+        tests += pfl_noise_can_judge(noise, &function->total);
+    double bar = pfl_noise_bar(tests);
+
+    diff->paths.items[0].verdict = pfl_noise_judge(noise, &noise->whole, bar);
+    diff->has_change = diff->paths.items[0].verdict.sure != 0;
+    pfl_vector_each (function, &diff->functions) {
+        function->self_verdict = pfl_noise_judge(noise, &function->self, bar);
+        function->total_verdict = pfl_noise_judge(noise, &function->total, bar);
+        diff->has_change |= function->self_verdict.sure != 0 || function->total_verdict.sure != 0;
+    }
+}
+
+struct pfl_change_verdict pfl_diff_judge_part(const struct pfl_diff *diff, uint32_t function,
+                                              const struct pfl_cost *cost)
+{
+    const struct pfl_diff_function *owner = &diff->functions.items[function];
+    struct pfl_change_verdict verdict = pfl_noise_judge(&diff->noise, cost, PART_BAR);
+    if (verdict.change * owner->self_verdict.sure > 0 ||
+        verdict.change * owner->total_verdict.sure > 0)
+        return verdict;
+    verdict = pfl_noise_judge(&diff->noise, cost, diff->path_bar);
+    verdict.sure = diff->has_change ? verdict.sure : 0;
+    return verdict;
+}
+
+static void judge_paths(struct pfl_diff *diff)
+{
+    size_t tests = diff->functions.count;
+    pfl_vector_each (path, &diff->paths)
+        tests += pfl_noise_can_judge(&diff->noise, &path->compared);
+    diff->path_bar = pfl_noise_bar(tests);
+    for (size_t i = 1; i < diff->paths.count; i++)
+        diff->paths.items[i].verdict =
+            pfl_diff_judge_part(diff, diff->tree.list.items[i].key, &diff->paths.items[i].compared);
+}
+
+/*
+ * Growth shows in functions' own code, or in one function's total if it is spread thinly over its
+ * callees, or in the whole. Functions that are gone offset it, since their code may only have
+ * moved.
+ */
+static void find_growth(struct pfl_diff *diff)
+{
+    double own = 0;
+    double gone = 0;
+    double under_one = 0;
+    pfl_vector_each (function, &diff->functions) {
+        own += fmax(function->self_verdict.sure, 0);
+        gone += function->total.weight[1] > 0 ? 0 : fmax(-function->self_verdict.sure, 0);
+        if (function->total_verdict.sure > under_one) {
+            under_one = function->total_verdict.sure;
+            diff->grown_caller = function;
+        }
+    }
+    double growth = fmax(fmax(own, under_one) - gone, diff->paths.items[0].verdict.sure);
+    diff->growth = 100 * fmax(growth, 0) / diff->paths.items[0].total.weight[0];
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct pfl_change *a = left;
+    const struct pfl_change *b = right;
+    if ((a->verdict->sure > 0) != (b->verdict->sure > 0))
+        return a->verdict->sure > 0 ? -1 : 1;
+    if (a->verdict->sure != b->verdict->sure)
+        return PFL_COMPARE(fabs(b->verdict->sure), fabs(a->verdict->sure));
+    if (a->verdict->score != b->verdict->score)
+        return PFL_COMPARE(b->verdict->score, a->verdict->score);
+    return strcmp(a->function->name, b->function->name);
+}
+
+static int list_changes(struct pfl_diff *diff)
+{
+    const struct perflet_report_options *options = &diff->views->options;
+    double least = options->least_percent / 100 * diff->paths.items[0].total.weight[0];
+    pfl_vector_each (function, &diff->functions) {
+        struct pfl_change change = {function, &function->self, &function->self_verdict};
+        if (options->flags & PERFLET_REPORT_BY_TOTAL)
+            change = (struct pfl_change){function, &function->total, &function->total_verdict};
+        double larger = fmax(change.cost->weight[0], change.cost->weight[1]);
+        if (larger <= 0 || larger < least)
+            continue;
+        diff->real_count += change.verdict->sure != 0;
+        if (!pfl_vector_push(&diff->changes, change))
+            return -ENOMEM;
+    }
+    pfl_vector_sort(&diff->changes, compare_changes);
+    return 0;
+}
+
 int pfl_diff_compare(struct pfl_diff *diff)
 {
-    uint32_t flags = diff->views->options.flags;
-    struct sums sums = {0};
     int result = check_views(diff->views);
-    for (int run = 0; result == 0 && run < 2; run++) {
-        sums.name_of_label.count = 0;
-        while ((result = pfl_view_next(&diff->views[run])) > 0 &&
-               (result = add_path(diff, &sums, run)) == 0)
-            ;
-    }
-    if (result == 0) {
-        diff->noise.shares_only = flags & PERFLET_REPORT_SHARES;
-        diff->noise.is_steady = counts_work(diff->views->measure);
-        pfl_noise_learn(&diff->noise, sums.self.items, sums.self.count);
-        pfl_call_tree_sum(&diff->tree);
-        diff->growth = find_growth(diff, &sums);
-        if (sums.self.count)
-            result = list_changes(diff, flags & PERFLET_REPORT_BY_TOTAL ? sums.total.items
-                                                                        : sums.self.items);
-    }
-    pfl_vector_free(&sums.self);
-    pfl_vector_free(&sums.total);
-    pfl_vector_free(&sums.last_path);
-    pfl_vector_free(&sums.name_of_label);
-    pfl_vector_free(&sums.keys);
+    if (result == 0)
+        result = pfl_diff_add_up(diff);
+    if (result < 0)
+        return result;
+    diff->noise = (struct pfl_noise){
+        .whole = diff->paths.items[0].compared,
+        .shares_only = diff->views->options.flags & PERFLET_REPORT_SHARES,
+        .is_steady = counts_work(diff->views->measure),
+    };
+    for (int run = 0; run < 2; run++)
+        if (diff->noise.whole.weight[run] <= 0)
+            return pfl_fail(diff->views->error, ENODATA,
+                            "all samples of %s are in interrupts, and the focus is not on those",
+                            pfl_heading_title(&diff->views[run]));
+    if ((result = learn_noise(diff)) < 0)
+        return result;
+    judge_functions(diff);
+    judge_paths(diff);
+    find_growth(diff);
+    return list_changes(diff);
+}
+
+int pfl_diff_link(struct pfl_diff *diff, uint64_t least)
+{
+    struct pfl_labels labels = {0};
+    bool fits = true;
+    pfl_vector_each (function, &diff->functions)
+        fits &= pfl_vector_push(&labels.list, (struct pfl_label){.text = function->name});
+    uint32_t *ranks = fits ? pfl_labels_rank(&labels) : NULL;
+    int result = ranks ? pfl_call_tree_link(&diff->tree, least, ranks) : -ENOMEM;
+    free(ranks);
+    pfl_labels_free(&labels);
     return result;
 }
 
 void pfl_diff_free(struct pfl_diff *diff)
 {
-    pfl_pool_free(&diff->names);
+    pfl_vector_free(&diff->functions);
     pfl_call_tree_free(&diff->tree);
-    pfl_vector_free(&diff->by_branch);
+    pfl_vector_free(&diff->paths);
     pfl_vector_free(&diff->changes);
 }

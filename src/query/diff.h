@@ -6,47 +6,61 @@
 #include "query/noise.h"
 #include "query/view.h"
 
-struct pfl_change {
+/* A function of either run, or a mark. Its costs leave out interrupts. */
+struct pfl_diff_function {
     const char *name;
-    struct pfl_cost cost; /* its own, or its total with PERFLET_REPORT_BY_TOTAL */
-    struct pfl_change_verdict verdict;
+    const char *binary; /* its base name */
+    enum pfl_label_kind kind;
+    bool has_namesake; /* in another binary */
+    struct pfl_cost self, total;
+    struct pfl_change_verdict self_verdict, total_verdict;
+};
+
+/* A branch of the tree. */
+struct pfl_diff_path {
+    struct pfl_cost self, total;
+    struct pfl_cost compared;          /* the total without interrupts */
+    struct pfl_change_verdict verdict; /* of that */
+    bool is_interrupt;                 /* so nothing of it is compared */
+};
+
+/* A row of the table: a function's own cost, or its total with PERFLET_REPORT_BY_TOTAL. */
+struct pfl_change {
+    const struct pfl_diff_function *function;
+    const struct pfl_cost *cost;
+    const struct pfl_change_verdict *verdict;
 };
 
 /* Starts as all zeros but for `views`: the old and the new, both open. */
 struct pfl_diff {
     struct pfl_view *views;
-    struct pfl_pool names;
-    struct pfl_call_tree tree;             /* of names; it weighs both runs together */
-    PFL_VECTOR(struct pfl_cost) by_branch; /* of the paths that end there */
-
-    double interrupts[2]; /* their weight, which counts for no function */
+    PFL_VECTOR(struct pfl_diff_function) functions;
+    struct pfl_call_tree tree;              /* of functions; it weighs both runs together */
+    PFL_VECTOR(struct pfl_diff_path) paths; /* by branch; the first is the whole */
 
     struct pfl_noise noise;
+    double path_bar;
     PFL_VECTOR(struct pfl_change) changes; /* real ones first, and growth before the rest */
     size_t real_count;
-    double growth; /* as for perflet_report_diff() */
+    const struct pfl_diff_function *grown_caller; /* whose total grew most, or NULL */
+    double growth;                                /* as for perflet_report_diff() */
+    bool has_change; /* in any function's self or total, or the whole */
 };
 
+/* Returns 0, -ENOMEM, or another negative errno after filling the views' error. */
 int pfl_diff_compare(struct pfl_diff *diff);
 void pfl_diff_free(struct pfl_diff *diff);
 
+/* Judges a part of a function's cost, such as that on one path, in agreement with the table. */
+struct pfl_change_verdict pfl_diff_judge_part(const struct pfl_diff *diff, uint32_t function,
+                                              const struct pfl_cost *cost);
+
+/* Links the branches that weigh at least `least`, in order of their names. Returns 0 or -ENOMEM. */
+int pfl_diff_link(struct pfl_diff *diff, uint64_t least);
+
 static inline const char *pfl_diff_name(const struct pfl_diff *diff, uint32_t branch)
 {
-    return diff->names.entries.items[diff->tree.list.items[branch].key].bytes;
+    return diff->functions.items[diff->tree.list.items[branch].key].name;
 }
-
-static inline void pfl_cost_add(struct pfl_cost *sum, const struct pfl_cost *cost)
-{
-    for (int run = 0; run < 2; run++) {
-        sum->weight[run] += cost->weight[run];
-        sum->squares[run] += cost->squares[run];
-    }
-}
-
-/* These return 0 or -ENOMEM. */
-int pfl_write_diff_text(struct pfl_diff *diff);
-int pfl_write_diff_json(struct pfl_diff *diff);
-int pfl_write_diff_folded(struct pfl_diff *diff);
-int pfl_write_diff_graph(struct pfl_diff *diff);
 
 #endif

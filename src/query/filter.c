@@ -3,43 +3,58 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#include <regex.h>
 #include <strings.h>
 
+/* What is known of a label, a location or a stack. */
 enum {
     FOCUSED = 1 << 0,
     IGNORED = 1 << 1,
-    TRIED = 1 << 2,
+    IS_CHOSEN_LEAF = 1 << 2, /* the filters on a stack's innermost function accept it */
+};
+
+enum {
+    HIDING_FLAGS = PERFLET_REPORT_NO_KERNEL | PERFLET_REPORT_NO_USER,
 };
 
 typedef PFL_VECTOR(char *) word_list;
 
-struct filter {
+/* What is needed only while the stacks are filtered. */
+struct filtering {
+    struct pfl_filter *filter;
+    const struct perflet_profile *profile;
+    const struct perflet_report_options *options;
     struct pfl_arena arena;
     struct pfl_map pids, tids;
-    word_list comms;
-    regex_t patterns[2]; /* by the number of their bit */
-    uint8_t compiled;
-    struct pfl_map verdicts; /* by the address of a function's name */
-    uint8_t *by_node;        /* the bits of the node and all its callers */
+    word_list comms, binaries, symbols;
+    struct pfl_labels labels; /* a view's own must not have the names that are filtered out */
+    PFL_VECTOR(uint32_t) label_of_frame;       /* location by location, innermost first */
+    uint8_t *by_label, *by_location, *by_node; /* a node has the bits of its callers too */
 };
 
-static int split(struct filter *filter, const char *list, word_list *words)
+/* A comma in brackets is part of a name, as in "pair<int, int>::swap". */
+static bool split(struct filtering *work, const char *list, word_list *words)
 {
-    char *rest = list ? pfl_arena_copy(&filter->arena, list, strlen(list)) : NULL;
-    if (list && !rest)
-        return -ENOMEM;
-    for (char *word; (word = strsep(&rest, ","));)
+    char *word = list ? pfl_arena_copy(&work->arena, list, strlen(list)) : NULL;
+    if (!word)
+        return !list;
+    int depth = 0;
+    for (char *at = word; *at; at++) {
+        depth += !!strchr("<([", *at) - (depth && strchr(">)]", *at));
+        if (*at != ',' || (depth && strpbrk(at, ">)]")))
+            continue;
+        *at = '\0';
         if (!pfl_vector_push(words, pfl_text_trim(word)))
-            return -ENOMEM;
-    return 0;
+            return false;
+        word = at + 1;
+    }
+    return pfl_vector_push(words, pfl_text_trim(word));
 }
 
-static int read_ids(struct filter *filter, const char *list, struct pfl_map *ids,
+static int read_ids(struct filtering *work, const char *list, struct pfl_map *ids,
                     struct perflet_error *error)
 {
     word_list words = {0};
-    int result = split(filter, list, &words) < 0 ? pfl_fail_memory(error) : 0;
+    int result = split(work, list, &words) ? 0 : pfl_fail_memory(error);
     for (size_t i = 0; result == 0 && i < words.count; i++) {
         uint64_t id;
         if (!pfl_text_number(words.items[i], &id) || id > UINT32_MAX)
@@ -51,101 +66,171 @@ static int read_ids(struct filter *filter, const char *list, struct pfl_map *ids
     return result;
 }
 
-static int compile(struct filter *filter, const char *text, int number, struct perflet_error *error)
+static bool is_shown(const struct filtering *work, const struct perflet_frame *frame)
 {
-    if (!text)
-        return 0;
-    regex_t *pattern = &filter->patterns[number];
-    int code = regcomp(pattern, text, REG_EXTENDED | REG_ICASE | REG_NOSUB);
-    if (code) {
-        char reason[128];
-        regerror(code, pattern, reason, sizeof reason);
-        return pfl_fail(error, EINVAL, "'%s' is no regular expression: %s", text, reason);
+    return !frame->inlined_into || !(work->profile->flags & PERFLET_PROFILE_NO_INLINE);
+}
+
+static bool has_leaf_filter(const struct perflet_report_options *options)
+{
+    return options->binaries || options->symbols || (options->flags & HIDING_FLAGS);
+}
+
+static bool has_code_filter(const struct perflet_report_options *options)
+{
+    return options->focus || options->ignore || has_leaf_filter(options);
+}
+
+static bool label_frames(struct filtering *work)
+{
+    pfl_vector_each (location, &work->profile->locations) {
+        for (const struct perflet_frame *frame = location->frame; frame;
+             frame = frame->inlined_into) {
+            int label = pfl_labels_of_frame(&work->labels, frame);
+            if (label < 0 || !pfl_vector_push(&work->label_of_frame, (uint32_t)label))
+                return false;
+        }
     }
-    filter->compiled |= (uint8_t)(1 << number);
-    return 0;
+    return true;
 }
 
-static uint8_t judge(struct filter *filter, const char *function)
+/* An empty list has every name. */
+static bool has_either(const word_list *words, const char *name, const char *other_name)
 {
-    uint8_t verdict = (uint8_t)pfl_map_get(&filter->verdicts, (uintptr_t)function);
-    if (verdict)
-        return verdict;
-    verdict = TRIED;
-    for (int i = 0; i < 2; i++)
-        if ((filter->compiled & 1 << i) && !regexec(&filter->patterns[i], function, 0, NULL, 0))
-            verdict |= (uint8_t)(1 << i);
-    pfl_map_set(&filter->verdicts, (uintptr_t)function, verdict); /* only a cache */
-    return verdict;
+    pfl_vector_each (word, words)
+        if (strcasecmp(*word, name) == 0 || strcasecmp(*word, other_name) == 0)
+            return true;
+    return !words->count;
 }
 
-static int judge_nodes(struct filter *filter, const struct perflet_profile *profile)
+static uint8_t match_patterns(const struct pfl_filter *filter, const struct pfl_label *label)
 {
-    bool with_inlined = !(profile->flags & PERFLET_PROFILE_NO_INLINE);
-    filter->by_node = calloc(profile->nodes.count + 1, 1);
-    if (!filter->by_node)
-        return -ENOMEM;
-    for (size_t i = 0; filter->compiled && i < profile->nodes.count; i++) {
+    return (pfl_pattern_matches(&filter->focus, label) ? FOCUSED : 0) |
+           (pfl_pattern_matches(&filter->ignore, label) ? IGNORED : 0);
+}
+
+static uint8_t judge_label(const struct filtering *work, const struct pfl_label *label)
+{
+    uint32_t hiding =
+        label->kind == PFL_LABEL_KERNEL ? PERFLET_REPORT_NO_KERNEL : PERFLET_REPORT_NO_USER;
+    bool is_chosen = !(work->options->flags & hiding) &&
+                     has_either(&work->binaries, label->binary, label->frame->binary) &&
+                     has_either(&work->symbols, label->text, label->name);
+    return match_patterns(work->filter, label) | (is_chosen ? IS_CHOSEN_LEAF : 0);
+}
+
+static bool judge_nodes(struct filtering *work)
+{
+    const struct perflet_profile *profile = work->profile;
+    work->by_label = calloc(work->labels.list.count + 1, 1);
+    work->by_location = calloc(profile->locations.count + 1, 1);
+    work->by_node = calloc(profile->nodes.count + 1, 1);
+    if (!work->by_label || !work->by_location || !work->by_node)
+        return false;
+    for (size_t i = 0; i < work->labels.list.count; i++)
+        work->by_label[i] = judge_label(work, &work->labels.list.items[i]);
+
+    const uint32_t *label = work->label_of_frame.items;
+    for (size_t i = 0; label && i < profile->locations.count; i++)
+        for (const struct perflet_frame *frame = profile->locations.items[i].frame; frame;
+             frame = frame->inlined_into, label++)
+            work->by_location[i] |= is_shown(work, frame) ? work->by_label[*label] : 0;
+    for (size_t i = 0; i < profile->nodes.count; i++) {
         struct pfl_node node = profile->nodes.items[i];
-        filter->by_node[i + 1] = filter->by_node[node.parent];
-        for (const struct perflet_frame *frame = profile->locations.items[node.location].frame;
-             frame; frame = frame->inlined_into)
-            if (with_inlined || !frame->inlined_into)
-                filter->by_node[i + 1] |= judge(filter, frame->function);
+        work->by_node[i + 1] =
+            (work->by_node[node.parent] & ~IS_CHOSEN_LEAF) | work->by_location[node.location];
     }
-    return 0;
+    return true;
 }
 
-static bool lets_pass(const struct filter *filter, const struct pfl_stack_key *key)
+static bool is_chosen_thread(const struct filtering *work, const struct pfl_stack_key *key)
 {
     /* The kernel cuts a thread's name short, which a user need not do. */
-    bool is_named = !filter->comms.count;
-    pfl_vector_each (comm, &filter->comms)
+    bool is_named = !work->comms.count;
+    pfl_vector_each (comm, &work->comms)
         is_named |= strncasecmp(*comm, key->comm, PFL_COMM_SIZE - 1) == 0;
-    return is_named && (!filter->pids.count || pfl_map_get(&filter->pids, key->pid)) &&
-           (!filter->tids.count || pfl_map_get(&filter->tids, key->tid)) &&
-           (filter->by_node[key->node] & (FOCUSED | IGNORED)) == (filter->compiled & FOCUSED);
+    return is_named && (!work->pids.count || pfl_map_get(&work->pids, key->pid)) &&
+           (!work->tids.count || pfl_map_get(&work->tids, key->tid));
 }
 
-static int apply(struct filter *filter, const struct perflet_profile *profile,
-                 const struct perflet_report_options *options, bool **passes,
-                 struct perflet_error *error)
+static void judge_stacks(const struct filtering *work)
 {
-    int result = read_ids(filter, options->pids, &filter->pids, error);
+    uint8_t by_mark[PFL_LABEL_KINDS] = {0};
+    for (enum pfl_label_kind kind = PFL_LABEL_TRUNCATED; kind <= PFL_LABEL_PREEMPTED; kind++)
+        by_mark[kind] =
+            match_patterns(work->filter, &(struct pfl_label){.text = pfl_label_mark(kind)});
+    unsigned wanted = (work->options->focus ? FOCUSED : 0) |
+                      (has_leaf_filter(work->options) ? IS_CHOSEN_LEAF : 0);
+
+    for (size_t i = 0; i < work->profile->tallies.count; i++) {
+        const struct pfl_stack_key *key = pfl_profile_key(work->profile, i);
+        unsigned bits = work->by_node[key->node];
+        bits |= key->truncation ? by_mark[PFL_LABEL_TRUNCATED] : 0;
+        bits |= key->wait == PERFLET_WAIT_BLOCKED ? by_mark[PFL_LABEL_BLOCKED] : 0;
+        bits |= key->wait == PERFLET_WAIT_PREEMPTED ? by_mark[PFL_LABEL_PREEMPTED] : 0;
+        work->filter->passes[i] =
+            (bits & (wanted | IGNORED)) == wanted && is_chosen_thread(work, key);
+    }
+}
+
+static int apply(struct filtering *work, struct perflet_error *error)
+{
+    const struct perflet_report_options *options = work->options;
+    struct pfl_filter *filter = work->filter;
+    if (!split(work, options->comms, &work->comms) ||
+        !split(work, options->binaries, &work->binaries) ||
+        !split(work, options->symbols, &work->symbols) ||
+        (has_code_filter(options) && !label_frames(work)))
+        return pfl_fail_memory(error);
+
+    int result = read_ids(work, options->pids, &work->pids, error);
     if (result == 0)
-        result = read_ids(filter, options->tids, &filter->tids, error);
+        result = read_ids(work, options->tids, &work->tids, error);
     if (result == 0)
-        result = compile(filter, options->focus, 0, error);
+        result = pfl_pattern_open(&filter->focus, options->focus, &work->labels, error);
     if (result == 0)
-        result = compile(filter, options->ignore, 1, error);
+        result = pfl_pattern_open(&filter->ignore, options->ignore, &work->labels, error);
     if (result < 0)
         return result;
-    if (split(filter, options->comms, &filter->comms) < 0 || judge_nodes(filter, profile) < 0 ||
-        !(*passes = calloc(profile->tallies.count + 1, sizeof **passes)))
+
+    filter->passes = calloc(work->profile->tallies.count + 1, sizeof *filter->passes);
+    if (!filter->passes || !judge_nodes(work))
         return pfl_fail_memory(error);
-    for (size_t i = 0; i < profile->tallies.count; i++)
-        (*passes)[i] = lets_pass(filter, pfl_profile_key(profile, i));
+    judge_stacks(work);
     return 0;
 }
 
-int pfl_filter_stacks(const struct perflet_profile *profile,
-                      const struct perflet_report_options *options, bool **passes,
-                      struct perflet_error *error)
+int pfl_filter_open(struct pfl_filter *filter, const struct perflet_profile *profile,
+                    const struct pfl_namesakes *namesakes,
+                    const struct perflet_report_options *options, struct perflet_error *error)
 {
-    *passes = NULL;
-    if (!options->pids && !options->tids && !options->comms && !options->focus && !options->ignore)
+    if (!options->pids && !options->tids && !options->comms && !has_code_filter(options))
         return 0;
 
-    struct filter filter = {0};
-    int result = apply(&filter, profile, options, passes, error);
-    for (int i = 0; i < 2; i++)
-        if (filter.compiled & 1 << i)
-            regfree(&filter.patterns[i]);
-    free(filter.by_node);
-    pfl_map_free(&filter.verdicts);
-    pfl_map_free(&filter.pids);
-    pfl_map_free(&filter.tids);
-    pfl_vector_free(&filter.comms);
-    pfl_arena_free(&filter.arena);
+    struct filtering work = {
+        .filter = filter,
+        .profile = profile,
+        .options = options,
+        .labels = {.namesakes = namesakes, .with_lines = options->flags & PERFLET_REPORT_LINES},
+    };
+    int result = apply(&work, error);
+    free(work.by_label);
+    free(work.by_location);
+    free(work.by_node);
+    pfl_vector_free(&work.label_of_frame);
+    pfl_labels_free(&work.labels);
+    pfl_map_free(&work.pids);
+    pfl_map_free(&work.tids);
+    pfl_vector_free(&work.comms);
+    pfl_vector_free(&work.binaries);
+    pfl_vector_free(&work.symbols);
+    pfl_arena_free(&work.arena);
     return result;
+}
+
+void pfl_filter_free(struct pfl_filter *filter)
+{
+    free(filter->passes);
+    pfl_pattern_free(&filter->focus);
+    pfl_pattern_free(&filter->ignore);
 }

@@ -8,6 +8,8 @@
 enum {
     MOST_SUGGESTIONS = 5,
     MOST_TYPOS = 2,
+    MOST_ANNOTATED = 10,
+    LEAST_ANNOTATED_PERCENT = 1,
 };
 
 /* `lines` maps a hash of function, file and line to its weight + 1. */
@@ -26,65 +28,121 @@ static int add_own_line(struct pfl_map *lines, struct pfl_function *function,
     return pfl_map_set(lines, key, sum) ? 0 : -ENOMEM;
 }
 
-static int add_path(const struct pfl_view *view, pfl_functions *functions, struct pfl_map *lines)
+static bool list_new_labels(const struct pfl_view *view, pfl_functions *functions)
 {
-    const struct pfl_path *path = &view->path;
     for (uint32_t i = (uint32_t)functions->count; i < view->labels.list.count; i++)
         if (!pfl_vector_push(functions, (struct pfl_function){
                                             .label = i, .text = pfl_view_label(view, i)->text}))
-            return -ENOMEM;
+            return false;
+    return true;
+}
 
-    struct pfl_function *leaf = NULL;
-    const struct perflet_frame *frame = NULL;
+static int add_path(const struct pfl_view *view, pfl_functions *functions, struct pfl_map *lines)
+{
+    const struct pfl_path *path = &view->path;
+    bool has_leaf = false;
+    if (!list_new_labels(view, functions))
+        return -ENOMEM;
     for (size_t i = path->length; functions->items && i--;) {
         struct pfl_function *function = &functions->items[path->labels[i]];
-        function->total += function->last_stack == path->stack + 1 ? 0 : path->weight;
-        function->last_stack = path->stack + 1;
-        if (!leaf && (frame = view->sites.items[path->sites[i]].frame))
-            leaf = function;
+        const struct perflet_frame *leaf =
+            has_leaf ? NULL : view->sites.items[path->sites[i]].frame;
+        pfl_sums_add(&function->sums, path, leaf != NULL);
+        if (leaf && add_own_line(lines, function, leaf, path->weight) < 0)
+            return -ENOMEM;
+        has_leaf |= leaf != NULL;
     }
-    if (!leaf)
-        return 0;
-    leaf->self += path->weight;
-    leaf->samples += path->samples;
-    return add_own_line(lines, leaf, frame, path->weight);
+    return 0;
+}
+
+static int add_small_calls(struct pfl_view *view, pfl_functions *functions)
+{
+    const struct pfl_path *path = &view->path;
+    int result;
+    while ((result = pfl_view_next(view)) > 0) {
+        if (!list_new_labels(view, functions))
+            return -ENOMEM;
+        for (size_t i = 0; functions->items && i < path->length; i++)
+            if (pfl_view_label(view, path->labels[i])->kind == PFL_LABEL_SMALL)
+                pfl_sums_add(&functions->items[path->labels[i]].sums, path, false);
+    }
+    return result;
 }
 
 int pfl_functions_add_up(struct pfl_view *view, pfl_functions *functions)
 {
     struct pfl_map lines = {0};
-    int result;
-    while ((result = pfl_view_next(view)) > 0 && (result = add_path(view, functions, &lines)) == 0)
-        ;
+    int result = 0;
+    while (result == 0 && (result = pfl_view_next_whole(view)) > 0)
+        result = add_path(view, functions, &lines);
     pfl_map_free(&lines);
-    return result;
+    return result == 0 && (view->flags & PFL_VIEW_MERGE) ? add_small_calls(view, functions)
+                                                         : result;
 }
 
-static int compare_functions(const void *left, const void *right)
+static int compare_texts(const void *left, const void *right)
 {
-    const struct pfl_function *a = left;
-    const struct pfl_function *b = right;
-    if (a->order != b->order)
-        return PFL_COMPARE(b->order, a->order);
-    if (a->total + a->self != b->total + b->self)
-        return PFL_COMPARE(b->total + b->self, a->total + a->self);
-    return strcmp(a->text, b->text);
+    return strcmp(((const struct pfl_function *)left)->text,
+                  ((const struct pfl_function *)right)->text);
 }
 
-void pfl_functions_choose(const struct pfl_view *view, pfl_functions *functions)
+struct pfl_left_out pfl_functions_choose(const struct pfl_view *view, pfl_functions *functions)
+{
+    return pfl_sums_choose(view, functions->items, &functions->count, sizeof *functions->items,
+                           compare_texts);
+}
+
+static void put_hottest_first(pfl_functions *functions)
+{
+    pfl_functions_choose(&(struct pfl_view){0}, functions);
+}
+
+static bool is_chosen(const struct pfl_view *view, uint32_t number)
+{
+    const struct pfl_label *label = pfl_view_label(view, number);
+    return label->frame &&
+           (strcmp(label->text, view->function) == 0 || strcmp(label->name, view->function) == 0);
+}
+
+size_t pfl_functions_choose_to_annotate(const struct pfl_view *view, pfl_functions *functions)
 {
     size_t kept = 0;
-    uint64_t least = pfl_view_least(view);
-    bool by_total = view->options.flags & PERFLET_REPORT_BY_TOTAL;
+    size_t left_out = 0;
+    put_hottest_first(functions);
     pfl_vector_each (function, functions) {
-        function->order = by_total ? function->total : function->self;
-        if (function->total >= least)
+        if (view->function ? !is_chosen(view, function->label) : !function->sums.samples)
+            continue;
+        bool is_new = true;
+        for (size_t i = 0; i < kept; i++)
+            is_new &= strcmp(functions->items[i].text, function->text) != 0;
+        bool is_hot = kept < MOST_ANNOTATED &&
+                      pfl_view_percent(view, function->sums.self) >= LEAST_ANNOTATED_PERCENT;
+        if (is_new && (view->function || is_hot || !kept))
             functions->items[kept++] = *function;
+        else
+            left_out += is_new;
     }
     functions->count = kept;
-    pfl_vector_sort(functions, compare_functions);
-    if (view->options.most_rows)
-        functions->count = PFL_MIN(kept, view->options.most_rows);
+    return left_out;
+}
+
+int pfl_functions_grow_tree(struct pfl_view *view, struct pfl_call_tree *tree, bool upwards)
+{
+    const struct pfl_path *path = &view->path;
+    int result;
+    while ((result = pfl_view_next(view)) > 0) {
+        for (size_t skipped = 0; skipped < path->length; skipped++) {
+            size_t at = upwards ? path->length - 1 - skipped : skipped;
+            if (!is_chosen(view, path->labels[at]))
+                continue;
+            if (pfl_call_tree_add(tree, path->labels + (upwards ? 0 : at), path->length - skipped,
+                                  upwards, path->weight) < 0)
+                return -ENOMEM;
+            break;
+        }
+    }
+    pfl_call_tree_sum(tree);
+    return result;
 }
 
 /* From the best to the worst. */
@@ -111,26 +169,42 @@ static enum likeness liken(const char *text, const char *wanted)
                : UNLIKE;
 }
 
+/* The bare name stands for all that share it, and the text for one of them. */
+static enum likeness liken_label(const struct pfl_label *label, const char *wanted,
+                                 const char **name)
+{
+    enum likeness by_name = label->frame ? liken(label->name, wanted) : UNLIKE;
+    enum likeness by_text =
+        label->frame && label->text != label->name ? liken(label->text, wanted) : UNLIKE;
+    *name = by_text < by_name ? label->text : label->name;
+    return PFL_MIN(by_text, by_name);
+}
+
 static int choose_name(const struct pfl_view *view, pfl_functions *functions, const char **name)
 {
     const char *wanted = view->options.function;
+    const char *found[MOST_SUGGESTIONS];
+    size_t count = 0;
+    enum likeness best = SIMILAR;
+    put_hottest_first(functions);
     pfl_vector_each (function, functions) {
-        bool is_code = pfl_view_label(view, function->label)->frame != NULL;
-        function->order = UNLIKE - (is_code ? liken(function->text, wanted) : UNLIKE);
+        const char *candidate;
+        enum likeness likeness =
+            liken_label(pfl_view_label(view, function->label), wanted, &candidate);
+        count = likeness < best ? 0 : count;
+        best = PFL_MIN(best, likeness);
+        bool is_new = likeness == best && count < MOST_SUGGESTIONS;
+        for (size_t i = 0; i < count; i++)
+            is_new &= strcmp(found[i], candidate) != 0;
+        if (is_new)
+            found[count++] = candidate;
     }
-    pfl_vector_sort(functions, compare_functions);
-    enum likeness best =
-        functions->count ? (enum likeness)(UNLIKE - functions->items[0].order) : UNLIKE;
 
     char names[400] = "";
-    size_t count = 0;
-    for (size_t i = 0; best != UNLIKE && i < functions->count && count < MOST_SUGGESTIONS; i++) {
-        const struct pfl_function *function = &functions->items[i];
-        if (function->order == UNLIKE - best && (!i || strcmp(function->text, *name) != 0))
-            snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s",
-                     count++ ? ", " : "", function->text);
-        *name = functions->items[0].text;
-    }
+    for (size_t i = 0; i < count; i++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", i ? ", " : "",
+                 found[i]);
+    *name = count ? found[0] : NULL;
     if (best < SIMILAR && count == 1)
         return 0;
     pfl_error_set(view->error, ENOENT,

@@ -2,11 +2,6 @@
 
 #include "base/text.h"
 
-enum {
-    NARROWEST_NAME = 8,
-    TITLE_WIDTH = 9,
-};
-
 PFL_PRINTF(2) static void append(struct pfl_words *words, const char *format, ...)
 {
     size_t used = strlen(words->text);
@@ -73,11 +68,16 @@ struct pfl_words pfl_heading_filters(const struct pfl_view *view)
 {
     const struct perflet_report_options *options = &view->options;
     const struct perflet_profile *profile = view->profile;
-    const char *const filters[][2] = {{"pid", options->pids},
-                                      {"tid", options->tids},
-                                      {"comm", options->comms},
-                                      {"focus", options->focus},
-                                      {"ignore", options->ignore}};
+    const char *const filters[][2] = {
+        {"pid", options->pids},
+        {"tid", options->tids},
+        {"comm", options->comms},
+        {"binary", options->binaries},
+        {"function", options->symbols},
+        {"outside", options->flags & PERFLET_REPORT_NO_KERNEL ? "the kernel" : NULL},
+        {"outside", options->flags & PERFLET_REPORT_NO_USER ? "user space" : NULL},
+        {"focus", options->focus},
+        {"ignore", options->ignore}};
     struct pfl_words words = {""};
     if (profile->from || profile->until != UINT64_MAX)
         append(&words, "%.3f s to %.3f s of %.3f s", (double)profile->from / 1e9,
@@ -86,45 +86,56 @@ struct pfl_words pfl_heading_filters(const struct pfl_view *view)
     for (size_t i = 0; i < PFL_COUNT(filters); i++)
         if (filters[i][1])
             append(&words, "%s%s %s", *words.text ? ", " : "", filters[i][0], filters[i][1]);
-    if (view->passes && view->unfiltered)
+    if (view->filter.passes && view->unfiltered)
         append(&words, " (keeps %.1f%%)",
                100.0 * (double)view->summary.period / (double)view->unfiltered);
+    if (profile->flags & PERFLET_PROFILE_EXACT)
+        append(&words, "%sinferred frames cut off", *words.text ? ", " : "");
+    if (view->flags & PFL_VIEW_MERGE)
+        append(&words, "%scalls below %g%% merged into %s", *words.text ? ", " : "",
+               options->least_percent, pfl_label_mark(PFL_LABEL_SMALL));
+    return words;
+}
+
+static uint64_t samples_of_all_events(const struct perflet_profile *profile)
+{
+    uint64_t samples = 0;
+    pfl_vector_each (summary, &profile->summaries)
+        samples += summary->samples;
+    return samples;
+}
+
+struct pfl_words pfl_heading_why_empty(const struct pfl_view *view)
+{
+    const struct perflet_profile *profile = view->profile;
+    const struct pfl_measure *measure = view->measure;
+    const struct perf_event_attr *attr = measure->event->attr;
+    struct pfl_words words = {""};
+    if (view->summary.samples)
+        return words;
+    if (measure->samples)
+        append(&words, "the filters keep none of the %" PRIu64 " samples", measure->samples);
+    else if (profile->from || profile->until < profile->duration)
+        append(&words,
+               "there are no samples of %s in this range of time; the recording is %.3f s long",
+               measure->name, (double)profile->duration / 1e9);
+    else if (samples_of_all_events(profile))
+        append(&words, "there are no samples of %s, only of other events", measure->name);
+    else if (view->summary.lost)
+        append(&words, "there are no samples, because all were lost");
+    else if (measure->is_time || attr->type == PERF_TYPE_HARDWARE)
+        append(&words,
+               "there are no samples: the target was waiting%s, or ran for less than one sampling "
+               "period",
+               attr->exclude_kernel ? " or in the kernel" : "");
+    else
+        append(&words,
+               "there are no samples: %s did not occur%s, or less often than its sampling period",
+               measure->name, attr->exclude_kernel ? " in user space" : "");
     return words;
 }
 
 const char *pfl_heading_title(const struct pfl_view *view)
 {
     return pfl_text_base_name(pfl_profile_path(view->profile) ?: "live");
-}
-
-/* What does not fit goes on below, since none of it may be hidden. */
-void pfl_heading_write_wrapped(const struct pfl_view *view, const char *title, const char *text)
-{
-    size_t width = view->options.width;
-    width = width ? PFL_MAX(width, TITLE_WIDTH + NARROWEST_NAME) - TITLE_WIDTH : SIZE_MAX;
-    for (; *text; title = "") {
-        size_t length = strlen(text);
-        if (length > width) {
-            const char *space = memrchr(text, ' ', width + 1);
-            length = space ? (size_t)(space - text) : strcspn(text, " ");
-        }
-        fprintf(view->stream, "%-*s%.*s\n", TITLE_WIDTH, title, (int)length, text);
-        text += length + (text[length] == ' ');
-    }
-}
-
-void pfl_heading_write(const struct pfl_view *view)
-{
-    pfl_heading_write_wrapped(
-        view, view->measure->has_waits ? "Time:" : "Samples:", pfl_heading_samples(view).text);
-    pfl_heading_write_wrapped(view, "Stacks:", pfl_heading_stacks(view).text);
-    pfl_heading_write_wrapped(view, "Filter:", pfl_heading_filters(view).text);
-}
-
-void pfl_heading_end_row(const struct pfl_view *view, size_t used, const char *text)
-{
-    size_t width = view->options.width;
-    pfl_quote_cut(view->stream, text,
-                  width ? PFL_MAX(width, used + NARROWEST_NAME) - used : SIZE_MAX);
-    fputc('\n', view->stream);
 }

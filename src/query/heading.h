@@ -13,16 +13,10 @@ struct pfl_words pfl_heading_amount(const struct pfl_measure *measure, double we
 
 struct pfl_words pfl_heading_samples(const struct pfl_view *view);
 struct pfl_words pfl_heading_stacks(const struct pfl_view *view);
-struct pfl_words pfl_heading_filters(const struct pfl_view *view); /* "" for none */
+struct pfl_words pfl_heading_filters(const struct pfl_view *view);   /* "" for none */
+struct pfl_words pfl_heading_why_empty(const struct pfl_view *view); /* "" if it has samples */
 
 /* The recording's file name. */
 const char *pfl_heading_title(const struct pfl_view *view);
-
-/* The lines above a table or a tree. */
-void pfl_heading_write(const struct pfl_view *view);
-void pfl_heading_write_wrapped(const struct pfl_view *view, const char *title, const char *text);
-
-/* Writes a name and ends its row, of which `used` columns are taken. */
-void pfl_heading_end_row(const struct pfl_view *view, size_t used, const char *text);
 
 #endif

@@ -8,9 +8,13 @@
 
 static int add(struct pfl_labels *labels, struct pfl_label label)
 {
+    bool is_bare = label.text == label.name;
     label.text = label.text ? pfl_quote_plain(&labels->arena, label.text) : NULL;
     label.binary = pfl_quote_plain(&labels->arena, label.binary);
-    return label.text && label.binary && pfl_vector_push(&labels->list, label) ? 0 : -ENOMEM;
+    label.name = is_bare ? label.text : pfl_quote_plain(&labels->arena, label.name);
+    return label.text && label.name && label.binary && pfl_vector_push(&labels->list, label)
+               ? 0
+               : -ENOMEM;
 }
 
 int pfl_labels_of_text(struct pfl_labels *labels, enum pfl_label_kind kind, const char *text)
@@ -20,31 +24,42 @@ int pfl_labels_of_text(struct pfl_labels *labels, enum pfl_label_kind kind, cons
     memcpy(key + 1, text, strnlen(text, sizeof key - 1));
     int index = pfl_pool_add(&labels->keys, key, sizeof key);
     if ((size_t)index == labels->list.count &&
-        add(labels, (struct pfl_label){.text = text, .binary = "", .kind = kind}) < 0)
+        add(labels, (struct pfl_label){.text = text, .name = text, .binary = "", .kind = kind}) < 0)
         return -ENOMEM;
     return index;
+}
+
+static int add_frame(struct pfl_labels *labels, const struct perflet_frame *frame, bool with_line)
+{
+    struct pfl_label label = {
+        .text = pfl_namesakes_text(labels->namesakes, frame),
+        .name = frame->function,
+        .binary = pfl_text_base_name(frame->binary),
+        .frame = frame,
+        .always_inlined = true,
+    };
+    if (frame->flags & (PERFLET_FRAME_KERNEL | PERFLET_FRAME_JIT))
+        label.kind = frame->flags & PERFLET_FRAME_KERNEL ? PFL_LABEL_KERNEL : PFL_LABEL_JIT;
+    if (frame->flags & PERFLET_FRAME_FOLDED)
+        label.text = pfl_arena_format(&labels->arena, "%s" PFL_FOLDED_SUFFIX, label.text);
+    if (with_line && label.text)
+        label.text = pfl_arena_format(&labels->arena, "%s (%s:%" PRIu32 ")", label.text,
+                                      pfl_text_base_name(frame->file), frame->line);
+    return add(labels, label);
 }
 
 int pfl_labels_of_frame(struct pfl_labels *labels, const struct perflet_frame *frame)
 {
     bool with_line = labels->with_lines && frame->file;
-    uint64_t key[] = {(uintptr_t)frame->function, with_line ? (uintptr_t)frame->file : 0,
-                      with_line ? frame->line : 0};
-    int index = pfl_pool_add(&labels->keys, key, sizeof key);
-    if (index < 0)
-        return index;
-
-    if ((size_t)index == labels->list.count) {
-        struct pfl_label label = {frame->function, pfl_text_base_name(frame->binary), frame,
-                                  PFL_LABEL_USER, true};
-        if (frame->flags & (PERFLET_FRAME_KERNEL | PERFLET_FRAME_JIT))
-            label.kind = frame->flags & PERFLET_FRAME_KERNEL ? PFL_LABEL_KERNEL : PFL_LABEL_JIT;
-        if (with_line)
-            label.text = pfl_arena_format(&labels->arena, "%s (%s:%" PRIu32 ")", frame->function,
-                                          pfl_text_base_name(frame->file), frame->line);
-        if (add(labels, label) < 0)
-            return -ENOMEM;
-    }
+    struct {
+        struct pfl_function_id identity;
+        uintptr_t is_folded, file, line;
+    } key = {pfl_function_id_of(frame), frame->flags & PERFLET_FRAME_FOLDED,
+             with_line ? (uintptr_t)frame->file : 0, with_line ? frame->line : 0};
+    int index = pfl_pool_add(&labels->keys, &key, sizeof key);
+    if (index < 0 ||
+        ((size_t)index == labels->list.count && add_frame(labels, frame, with_line) < 0))
+        return -ENOMEM;
     labels->list.items[index].always_inlined &= frame->inlined_into != NULL;
     return index;
 }
@@ -78,6 +93,17 @@ const char *pfl_label_kind_name(enum pfl_label_kind kind)
     static const char *const names[PFL_LABEL_KINDS] = {
         "user", "kernel", "jit", "thread", "truncated", "blocked", "preempted", "small"};
     return names[kind];
+}
+
+const char *pfl_label_mark(enum pfl_label_kind kind)
+{
+    static const char *const marks[PFL_LABEL_KINDS] = {
+        [PFL_LABEL_TRUNCATED] = "[truncated]",
+        [PFL_LABEL_BLOCKED] = "[blocked]",
+        [PFL_LABEL_PREEMPTED] = "[preempted]",
+        [PFL_LABEL_SMALL] = "[small calls]",
+    };
+    return marks[kind];
 }
 
 void pfl_labels_free(struct pfl_labels *labels)

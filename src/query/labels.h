@@ -2,9 +2,13 @@
 #ifndef PFL_QUERY_LABELS_H
 #define PFL_QUERY_LABELS_H
 
-#include "base/pool.h"
+#include "query/namesakes.h"
 
-#include <perflet/symbolizer.h>
+/* Follows the name of code that the linker has merged with that of other functions. */
+#define PFL_FOLDED_SUFFIX " [or identical code]"
+
+/* All code of a binary that has no symbols, in a comparison. */
+#define PFL_UNNAMED_FORMAT "[unnamed in %s]"
 
 /* The page has these numbers too. */
 enum pfl_label_kind {
@@ -21,15 +25,17 @@ enum pfl_label_kind {
 
 /* A function, or one of its lines, or something that a stack shows in the place of one. */
 struct pfl_label {
-    const char *text;
+    const char *text;                  /* no other function of its binary has it */
+    const char *name;                  /* the function's, without what tells it from namesakes */
     const char *binary;                /* its base name; "" if the label is no code */
     const struct perflet_frame *frame; /* one of those that have it; NULL if it is no code */
     enum pfl_label_kind kind;
     bool always_inlined;
 };
 
-/* Starts as all zeros but for `with_lines`. */
+/* Starts as all zeros but for the first two. */
 struct pfl_labels {
+    const struct pfl_namesakes *namesakes;
     bool with_lines;
     PFL_VECTOR(struct pfl_label) list;
     struct pfl_pool keys;
@@ -44,6 +50,9 @@ int pfl_labels_of_text(struct pfl_labels *labels, enum pfl_label_kind kind, cons
 uint32_t *pfl_labels_rank(const struct pfl_labels *labels);
 
 const char *pfl_label_kind_name(enum pfl_label_kind kind);
+
+/* The text of a kind that is a mark, such as "[blocked]". */
+const char *pfl_label_mark(enum pfl_label_kind kind);
 
 void pfl_labels_free(struct pfl_labels *labels);
 

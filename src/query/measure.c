@@ -150,12 +150,12 @@ static int refuse(const pfl_measures *measures, const char *name, struct perflet
                       "wall time needs time on the CPU, but none of %s is a clock, "
                       "or cycles at a frequency",
                       names);
-        pfl_error_remedy(error, "record with --off-cpu and without -e");
+        pfl_error_remedy(error, "record the default event, with off-CPU time");
         return -ENOENT;
     }
     pfl_error_set(error, ENOENT, "the recording has no event '%s', only %s", name, names);
     if (is_wall || strcasecmp(name, PERFLET_OFF_CPU_EVENT) == 0)
-        pfl_error_remedy(error, "record with --off-cpu");
+        pfl_error_remedy(error, "record off-CPU time too");
     return -ENOENT;
 }
 

@@ -1,7 +1,7 @@
 #include "query/view.h"
 
 #include "base/error.h"
-#include "query/filter.h"
+#include "query/notices.h"
 
 enum {
     MOST_MARKS = 4, /* in one path */
@@ -23,7 +23,7 @@ static void add_up(struct pfl_view *view)
         struct pfl_tally tally = profile->tallies.items[i];
         uint64_t weight = pfl_measure_weigh(view->measure, key->event, tally);
         view->unfiltered += weight;
-        if (view->passes && !view->passes[i])
+        if (!pfl_filter_passes(&view->filter, i))
             continue;
         view->summary.samples += tally.samples;
         view->summary.period += weight;
@@ -38,21 +38,27 @@ int pfl_view_open(struct pfl_view *view)
     struct perflet_profile *profile = view->profile;
     if ((view->flags & PFL_VIEW_TIMES) && !(profile->flags & PERFLET_PROFILE_TIMES))
         return pfl_fail(view->error, EINVAL, "this format needs a profile that has times");
+    view->labels.namesakes = &view->namesakes;
     view->labels.with_lines = view->options.flags & PERFLET_REPORT_LINES;
     view->room_size = profile->current_frames.capacity + MOST_MARKS;
     view->room = calloc(2 * view->room_size, sizeof *view->room);
     view->spans = calloc(profile->locations.count + 1, sizeof *view->spans);
     if (!view->room || !view->spans ||
+        pfl_namesakes_find(&view->namesakes, profile, view->compared_with) < 0 ||
         pfl_measures_list(profile, &view->arena, &view->measures) < 0)
         return pfl_fail_memory(view->error);
 
     int result =
         pfl_measures_find(&view->measures, view->options.event, &view->measure, view->error);
     if (result == 0)
-        result = pfl_filter_stacks(profile, &view->options, &view->passes, view->error);
+        result = pfl_sort_keys_read(&view->keys, view->options.keys, view->error);
+    if (result == 0)
+        result =
+            pfl_filter_open(&view->filter, profile, &view->namesakes, &view->options, view->error);
     if (result < 0)
         return result;
     add_up(view);
+    pfl_view_collect_notices(view);
 
     uint32_t merges = view->options.least_percent > 0 ? view->flags & PFL_VIEW_MERGE : 0;
     view->flags &= ~(uint32_t)PFL_VIEW_MERGE;
@@ -66,7 +72,9 @@ void pfl_view_free(struct pfl_view *view)
 {
     free(view->room);
     free(view->spans);
-    free(view->passes);
+    pfl_filter_free(&view->filter);
+    pfl_notices_free(&view->notices);
+    pfl_namesakes_free(&view->namesakes);
     pfl_call_tree_free(&view->merged);
     pfl_map_free(&view->text_sites);
     pfl_vector_free(&view->sites);
@@ -112,6 +120,11 @@ static bool put_text(struct pfl_view *view, size_t at, enum pfl_label_kind kind,
     return true;
 }
 
+static bool put_mark(struct pfl_view *view, size_t at, enum pfl_label_kind kind)
+{
+    return put_text(view, at, kind, pfl_label_mark(kind));
+}
+
 /* A stack is known from its innermost frame outwards, so the room is filled from its end. */
 static bool trace(struct pfl_view *view, struct pfl_path *path)
 {
@@ -121,9 +134,9 @@ static bool trace(struct pfl_view *view, struct pfl_path *path)
     size_t at = view->room_size;
     bool fits = true;
     if (with_marks && key->wait == PERFLET_WAIT_BLOCKED)
-        fits = put_text(view, --at, PFL_LABEL_BLOCKED, "[blocked]");
+        fits = put_mark(view, --at, PFL_LABEL_BLOCKED);
     if (with_marks && key->wait == PERFLET_WAIT_PREEMPTED)
-        fits = put_text(view, --at, PFL_LABEL_PREEMPTED, "[preempted]");
+        fits = put_mark(view, --at, PFL_LABEL_PREEMPTED);
 
     size_t exact_from = 0;
     for (uint32_t node = key->node, depth = 0; node; node = nodes[node - 1].parent) {
@@ -136,9 +149,10 @@ static bool trace(struct pfl_view *view, struct pfl_path *path)
     }
 
     if (with_marks && key->truncation)
-        fits &= put_text(view, --at, PFL_LABEL_TRUNCATED, "[truncated]");
+        fits &= put_mark(view, --at, PFL_LABEL_TRUNCATED);
     if (view->flags & PFL_VIEW_THREADS)
         fits &= put_text(view, --at, PFL_LABEL_THREAD, *key->comm ? key->comm : "[no name]");
+    path->leaf = key->node ? view->spans[nodes[key->node - 1].location].first : UINT32_MAX;
     path->labels = view->room + at;
     path->sites = path->labels + view->room_size;
     path->length = view->room_size - at;
@@ -156,8 +170,7 @@ static bool merge_small_calls(struct pfl_view *view, struct pfl_path *path)
         if (tree->list.items[tree->trail.items[i]].total < least) {
             path->length = i + 1;
             path->exact_from = PFL_MIN(path->exact_from, i);
-            return put_text(view, (size_t)(path->labels - view->room) + i, PFL_LABEL_SMALL,
-                            "[small calls]");
+            return put_mark(view, (size_t)(path->labels - view->room) + i, PFL_LABEL_SMALL);
         }
     }
     return true;
@@ -165,7 +178,7 @@ static bool merge_small_calls(struct pfl_view *view, struct pfl_path *path)
 
 bool pfl_view_shows(const struct pfl_view *view, size_t stack)
 {
-    return (!view->passes || view->passes[stack]) &&
+    return pfl_filter_passes(&view->filter, stack) &&
            ((view->flags & PFL_VIEW_ALL_EVENTS) ||
             view->measure->by_event[pfl_profile_key(view->profile, stack)->event].is_shown);
 }
@@ -189,6 +202,15 @@ int pfl_view_next(struct pfl_view *view)
             return pfl_view_visit(view, view->next_stack - 1) < 0 ? -ENOMEM : 1;
     view->next_stack = 0;
     return 0;
+}
+
+int pfl_view_next_whole(struct pfl_view *view)
+{
+    uint32_t flags = view->flags;
+    view->flags &= ~(uint32_t)PFL_VIEW_MERGE;
+    int result = pfl_view_next(view);
+    view->flags = flags;
+    return result;
 }
 
 int pfl_view_grow(struct pfl_view *view, struct pfl_call_tree *tree, bool backwards)

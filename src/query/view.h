@@ -3,9 +3,10 @@
 #define PFL_QUERY_VIEW_H
 
 #include "query/call_tree.h"
-#include "query/labels.h"
+#include "query/filter.h"
 #include "query/measure.h"
 #include "query/quote.h"
+#include "query/sort_keys.h"
 
 #include <perflet/report.h>
 
@@ -35,23 +36,30 @@ struct pfl_path {
     const uint32_t *labels, *sites; /* outermost first */
     size_t length;
     size_t exact_from; /* the code before this is inferred */
+    uint32_t leaf; /* the site of the innermost function, even under [small calls]; or UINT32_MAX */
 };
 
 struct pfl_view {
     struct perflet_profile *profile;
+    const struct perflet_profile *compared_with; /* or NULL */
     struct perflet_report_options options;
     uint32_t flags; /* enum pfl_view_flag */
     FILE *stream;
+    struct pfl_row_sink *sink; /* or NULL */
     struct perflet_error *error;
     struct pfl_arena arena;
 
     pfl_measures measures;
     const struct pfl_measure *measure;
-    bool *passes;                            /* for each stack; NULL without filters */
+    struct pfl_filter filter;
+    struct pfl_sort_keys keys;
     struct perflet_summary summary;          /* of what is shown; its period is the weight */
     uint64_t unfiltered, blocked, preempted; /* weights too */
     const char *function; /* the name that the one in the options stands for, or NULL */
 
+    struct pfl_notices notices;
+
+    struct pfl_namesakes namesakes;
     struct pfl_labels labels;
     PFL_VECTOR(struct pfl_view_site) sites;
     struct pfl_site_range *spans; /* of sites, by location */
@@ -64,12 +72,15 @@ struct pfl_view {
     size_t room_size;
 };
 
-/* `view` starts as all zeros but for the profile, the options, the flags and the error. */
+/* `view` starts as all zeros but for the fields up to `error`. */
 int pfl_view_open(struct pfl_view *view);
 void pfl_view_free(struct pfl_view *view);
 
 /* Moves `path` on to the next stack: 1, 0 at the end, or -ENOMEM. After the end it starts again. */
 int pfl_view_next(struct pfl_view *view);
+
+/* Likewise, but never with [small calls], so that what it adds up is true for every function. */
+int pfl_view_next_whole(struct pfl_view *view);
 
 /* Moves it to a stack that the view shows. Returns 0 or -ENOMEM. */
 int pfl_view_visit(struct pfl_view *view, size_t stack);
@@ -81,6 +92,12 @@ int pfl_view_grow(struct pfl_view *view, struct pfl_call_tree *tree, bool backwa
 static inline const struct pfl_label *pfl_view_label(const struct pfl_view *view, uint32_t label)
 {
     return &view->labels.list.items[label];
+}
+
+/* What a reader of this view should know, line by line. NULL past the last. */
+static inline const char *pfl_view_notice(const struct pfl_view *view, size_t index)
+{
+    return pfl_notices_get(&view->notices, index);
 }
 
 double pfl_view_percent(const struct pfl_view *view, uint64_t weight);

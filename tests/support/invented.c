@@ -79,8 +79,10 @@ void invent_code(struct invention *self, uint64_t offset, const struct perflet_f
     struct perflet_frame kept[4];
     for (size_t i = 0; i < count; i++) {
         kept[i] = frames[i];
-        kept[i].function = pfl_pool_string(&names->strings, frames[i].function);
-        kept[i].file = frames[i].file ? pfl_pool_string(&names->strings, frames[i].file) : NULL;
+        const char **texts[] = {&kept[i].function, &kept[i].file, &kept[i].signature,
+                                &kept[i].declaration};
+        for (size_t j = 0; j < COUNT(texts); j++)
+            *texts[j] = *texts[j] ? pfl_pool_string(&names->strings, *texts[j]) : NULL;
     }
     assert_int_equal(pfl_names_add(names, offset, kept, count), 0);
 }

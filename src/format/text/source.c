@@ -1,8 +1,8 @@
 /* The source lines of a function, each with its share. */
 #include "base/error.h"
 #include "format/formats.h"
-#include "query/annotation.h"
-#include "query/heading.h"
+#include "format/text/annotation_rows.h"
+#include "format/text/lines.h"
 #include "query/source_file.h"
 
 enum {
@@ -62,11 +62,11 @@ static int write_file(const struct pfl_annotation *annotation, const struct pfl_
     pfl_annotation_write_title(annotation, "  Line  ", *first->place ? first->place : "(no file)");
     write_lines(annotation, &source, first, end);
     if (source.is_stale)
-        pfl_heading_write_wrapped(annotation->view, "Note:",
-                                  "this file is newer than the code, so its lines may have moved");
+        pfl_lines_wrap(annotation->view,
+                       "Note:", "this file is newer than the code, so its lines may have moved");
     if (!source.lines.count && *first->place)
-        pfl_heading_write_wrapped(annotation->view, "Note:",
-                                  "this file was not found; say where it is with --source-dir");
+        pfl_lines_wrap(annotation->view,
+                       "Note:", "this file was not found; say where it is with --source-dir");
     pfl_source_file_free(&source);
     return result;
 }
@@ -79,8 +79,8 @@ int pfl_write_source(struct pfl_view *view)
     size_t count = annotation.spots.count;
     if (result == 0 && (!count || !*spot[count - 1].place)) {
         result = pfl_fail(view->error, ENODATA, "%s has no line numbers", view->function);
-        pfl_error_remedy(view->error, "build it with -g or install its debug package, and record "
-                                      "again; or see its instructions with --asm");
+        pfl_error_remedy(view->error,
+                         "build it with debug information, or install its debug package");
     }
     if (result == 0 && view->stream) {
         pfl_annotation_write_heading(&annotation);

@@ -1,33 +1,13 @@
 /* The call tree as indented text: down from each thread, or up from each hot function. */
 #include "format/formats.h"
-#include "query/heading.h"
+#include "format/text/lines.h"
+#include "query/functions.h"
 
 enum {
     SHARES_WIDTH = 17,
     TIME_WIDTH = 10,
     ROOM_FOR_A_NAME = 24,
 };
-
-/* Each stack counts once: from the outermost call of the function down, or the innermost up. */
-static int grow_from_function(struct pfl_view *view, struct pfl_call_tree *tree, bool upwards)
-{
-    const struct pfl_path *path = &view->path;
-    int result;
-    while ((result = pfl_view_next(view)) > 0) {
-        for (size_t skipped = 0; skipped < path->length; skipped++) {
-            size_t at = upwards ? path->length - 1 - skipped : skipped;
-            const struct pfl_label *label = pfl_view_label(view, path->labels[at]);
-            if (!label->frame || strcmp(label->text, view->function) != 0)
-                continue;
-            if (pfl_call_tree_add(tree, path->labels + (upwards ? 0 : at), path->length - skipped,
-                                  upwards, path->weight) < 0)
-                return -ENOMEM;
-            break;
-        }
-    }
-    pfl_call_tree_sum(tree);
-    return result;
-}
 
 static int write_branch(struct pfl_view *view, const struct pfl_branch *branch, const char *margin,
                         size_t depth)
@@ -58,7 +38,12 @@ static int write_branch(struct pfl_view *view, const struct pfl_branch *branch, 
     const char *text = label->text;
     if (label->always_inlined && !(text = pfl_arena_format(&view->arena, "%s [inlined]", text)))
         return -ENOMEM;
-    pfl_heading_end_row(view, used, text);
+    pfl_line_end(view, used, text,
+                 (struct perflet_report_row){.kind = PERFLET_ROW_ENTRY,
+                                             .function = label->frame ? label->text : NULL,
+                                             .self = pfl_view_percent(view, self),
+                                             .total = pfl_view_percent(view, branch->total),
+                                             .depth = depth});
     return 0;
 }
 
@@ -77,22 +62,35 @@ static int write_branches(struct pfl_view *view, const struct pfl_call_tree *tre
     return result;
 }
 
+static void write_footer(const struct pfl_view *view, const struct pfl_call_tree *tree)
+{
+    uint64_t least = pfl_view_least(view);
+    bool lacks_some = false;
+    for (size_t i = 1; i < tree->list.count; i++)
+        lacks_some |= tree->list.items[i].total < least;
+    if (lacks_some)
+        pfl_line_footer(view, "(calls below %.3g%% are left out)", view->options.least_percent);
+}
+
 int pfl_write_tree(struct pfl_view *view)
 {
     bool upwards = view->options.flags & PERFLET_REPORT_CALLERS;
     struct pfl_call_tree tree = {0};
-    int result = view->function ? grow_from_function(view, &tree, upwards)
+    int result = view->function ? pfl_functions_grow_tree(view, &tree, upwards)
                                 : pfl_view_grow(view, &tree, upwards);
     if (result == 0)
         result = pfl_call_tree_link(&tree, pfl_view_least(view), NULL);
     if (result == 0) {
-        pfl_heading_write(view);
-        int used = fprintf(view->stream, "\n%7s %7s%*s  ", "Total", "Self",
+        pfl_lines_heading(view);
+        pfl_line_skip(view);
+        int used = fprintf(view->stream, "%7s %7s%*s  ", "Total", "Self",
                            view->measure->has_waits ? TIME_WIDTH : 0,
                            view->measure->has_waits ? "Time" : "");
-        pfl_heading_end_row(view, (size_t)used - 1,
-                            upwards ? "Function, then its callers" : "Function, then its callees");
+        pfl_line_end(view, (size_t)used,
+                     upwards ? "Function, then its callers" : "Function, then its callees",
+                     (struct perflet_report_row){.kind = PERFLET_ROW_TITLES});
         result = write_branches(view, &tree);
+        write_footer(view, &tree);
     }
     pfl_call_tree_free(&tree);
     return result;

@@ -1,0 +1,192 @@
+#include "query/diff_costs.h"
+
+#include "base/text.h"
+
+struct matching {
+    struct pfl_diff *diff;
+    struct pfl_pool binaries[2]; /* the base names that each run has */
+    struct pfl_pool names;
+    PFL_VECTOR(uint32_t) first_of_name; /* the first function that has it */
+    struct pfl_pool keys;               /* one for each function */
+    PFL_VECTOR(size_t) last_path;       /* by function: the last that added to its total */
+    size_t paths;
+
+    PFL_VECTOR(uint32_t) function_of_label; /* for the run that is being added */
+    PFL_VECTOR(uint32_t) path;
+};
+
+static bool list_binaries(struct matching *matching, int run)
+{
+    struct pfl_map seen = {0};
+    bool fits = true;
+    pfl_vector_each (location, &matching->diff->views[run].profile->locations) {
+        const char *path = location->frame->binary;
+        if (!pfl_map_get(&seen, (uintptr_t)path))
+            fits &= pfl_map_set(&seen, (uintptr_t)path, 1) &&
+                    pfl_pool_string(&matching->binaries[run], pfl_text_base_name(path));
+    }
+    pfl_map_free(&seen);
+    return fits;
+}
+
+/* A binary that only one run has may have been renamed, so all those have the same number. */
+static int number_binary(const struct matching *matching, const struct pfl_label *label)
+{
+    const char *name = label->frame ? pfl_text_base_name(label->frame->binary) : "";
+    return pfl_pool_find(&matching->binaries[1], name, strlen(name)) < 0
+               ? -ENOENT
+               : pfl_pool_find(&matching->binaries[0], name, strlen(name));
+}
+
+/*
+ * An offset means nothing in another build, so all unnamed code of a binary is one function. Code
+ * may be folded in only one of the builds, so that does not count in matching it.
+ */
+static int match_label(struct matching *matching, struct pfl_view *view,
+                       const struct pfl_label *label)
+{
+    struct pfl_diff *diff = matching->diff;
+    uint32_t flags = label->frame ? label->frame->flags : 0;
+    const char *text = label->text;
+    if (flags & PERFLET_FRAME_UNNAMED &&
+        !(text = pfl_arena_format(&view->arena, PFL_UNNAMED_FORMAT, label->binary)))
+        return -ENOMEM;
+    const char *end = strstr(text, PFL_FOLDED_SUFFIX) ?: strchr(text, '\0');
+    int key[] = {pfl_pool_add(&matching->names, text, (size_t)(end - text)),
+                 number_binary(matching, label)};
+    int number = key[0] < 0 ? key[0] : pfl_pool_add(&matching->keys, key, sizeof key);
+    if (number < 0 ||
+        ((size_t)number == diff->functions.count &&
+         (!pfl_vector_push(&diff->functions,
+                           (struct pfl_diff_function){.name = text, .kind = label->kind}) ||
+          !pfl_vector_push(&matching->last_path, 0))) ||
+        ((size_t)key[0] == matching->first_of_name.count &&
+         !pfl_vector_push(&matching->first_of_name, (uint32_t)number)) ||
+        !diff->functions.items || !matching->first_of_name.items)
+        return -ENOMEM;
+
+    struct pfl_diff_function *function = &diff->functions.items[number];
+    struct pfl_diff_function *first = &diff->functions.items[matching->first_of_name.items[key[0]]];
+    function->name = *end ? text : function->name;
+    function->binary = label->binary;
+    if (function != first)
+        function->has_namesake = first->has_namesake = true;
+    return pfl_vector_push(&matching->function_of_label, (uint32_t)number) ? 0 : -ENOMEM;
+}
+
+static bool is_interrupt_entry(const struct pfl_label *label)
+{
+    static const char *const entries[] = {
+        "asm_sysvec_", "asm_common_interrupt", "common_interrupt", "apic_timer_interrupt",
+        "fred_extint", "el0t_64_irq",          "el1h_64_irq",      "__irq_usr",
+        "__irq_svc",
+    };
+    for (size_t i = 0; label->kind == PFL_LABEL_KERNEL && i < PFL_COUNT(entries); i++)
+        if (pfl_text_starts_with(label->name, entries[i]))
+            return true;
+    return false;
+}
+
+/*
+ * Interrupts depend on what else the machine does, and come in bursts that look like a change. So
+ * they are compared only if the focus is on a function in them.
+ */
+static bool is_left_out(const struct pfl_view *view)
+{
+    const struct pfl_path *path = &view->path;
+    size_t at = 0;
+    while (at < path->length && !is_interrupt_entry(pfl_view_label(view, path->labels[at])))
+        at++;
+    for (size_t i = at; i < path->length; i++)
+        if (pfl_pattern_matches(&view->filter.focus, pfl_view_label(view, path->labels[i])))
+            return false;
+    return at < path->length;
+}
+
+static void add_to_functions(struct matching *matching, size_t length, const struct pfl_cost *cost)
+{
+    bool has_leaf = false;
+    matching->paths++;
+    for (size_t i = length; matching->last_path.items && i--;) {
+        uint32_t number = matching->path.items[i];
+        struct pfl_diff_function *function = &matching->diff->functions.items[number];
+        if (function->kind >= PFL_LABEL_THREAD)
+            continue;
+        if (!has_leaf)
+            pfl_cost_add(&function->self, cost);
+        if (matching->last_path.items[number] != matching->paths)
+            pfl_cost_add(&function->total, cost);
+        matching->last_path.items[number] = matching->paths;
+        has_leaf = true;
+    }
+}
+
+static int add_path(struct matching *matching, int run)
+{
+    struct pfl_diff *diff = matching->diff;
+    struct pfl_view *view = &diff->views[run];
+    const struct pfl_path *path = &view->path;
+    for (size_t i = matching->function_of_label.count; i < view->labels.list.count; i++)
+        if (match_label(matching, view, pfl_view_label(view, (uint32_t)i)) < 0)
+            return -ENOMEM;
+    if (!pfl_vector_reserve(&matching->path, path->length))
+        return -ENOMEM;
+    for (size_t i = 0; matching->function_of_label.items && i < path->length; i++)
+        matching->path.items[i] = matching->function_of_label.items[path->labels[i]];
+
+    int branch =
+        pfl_call_tree_add(&diff->tree, matching->path.items, path->length, false, path->weight);
+    while (branch >= 0 && diff->paths.count < diff->tree.list.count)
+        if (!pfl_vector_push(&diff->paths, (struct pfl_diff_path){0}))
+            return -ENOMEM;
+    if (branch < 0 || !diff->paths.items)
+        return -ENOMEM;
+
+    struct pfl_cost cost = {0};
+    cost.weight[run] = (double)path->weight;
+    cost.squares[run] = cost.weight[run] * cost.weight[run] / (double)path->samples;
+    pfl_cost_add(&diff->paths.items[branch].self, &cost);
+    if (!is_left_out(view)) {
+        pfl_cost_add(&diff->paths.items[branch].compared, &cost);
+        add_to_functions(matching, path->length, &cost);
+    }
+    return 0;
+}
+
+static void sum_paths(struct pfl_diff *diff)
+{
+    pfl_call_tree_sum(&diff->tree);
+    for (size_t i = diff->paths.count; i--;) {
+        struct pfl_diff_path *path = &diff->paths.items[i];
+        struct pfl_diff_path *parent = &diff->paths.items[diff->tree.list.items[i].parent];
+        pfl_cost_add(&path->total, &path->self);
+        path->is_interrupt = path->compared.weight[0] <= 0 && path->compared.weight[1] <= 0;
+        if (path != parent) {
+            pfl_cost_add(&parent->total, &path->total);
+            pfl_cost_add(&parent->compared, &path->compared);
+        }
+    }
+}
+
+int pfl_diff_add_up(struct pfl_diff *diff)
+{
+    struct matching matching = {.diff = diff};
+    int result = list_binaries(&matching, 0) && list_binaries(&matching, 1) ? 0 : -ENOMEM;
+    for (int run = 0; result == 0 && run < 2; run++) {
+        matching.function_of_label.count = 0;
+        while ((result = pfl_view_next(&diff->views[run])) > 0 &&
+               (result = add_path(&matching, run)) == 0)
+            ;
+    }
+    if (result == 0)
+        sum_paths(diff);
+    pfl_pool_free(&matching.binaries[0]);
+    pfl_pool_free(&matching.binaries[1]);
+    pfl_pool_free(&matching.names);
+    pfl_pool_free(&matching.keys);
+    pfl_vector_free(&matching.first_of_name);
+    pfl_vector_free(&matching.last_path);
+    pfl_vector_free(&matching.function_of_label);
+    pfl_vector_free(&matching.path);
+    return result;
+}
