@@ -17,6 +17,8 @@ const struct perf_options perf_options[] = {
     {VIEWS, ACCEPTED, "--stdio-color[=] --stdio2",
      "a terminal gets colours, unless NO_COLOR is set"},
     {"report top", ACCEPTED, "--inline", "inlined functions are shown by default"},
+    {"report top", ACCEPTED, "-n --show-nr-samples", "the table always has the samples"},
+    {"top", ACCEPTED, "--tui", "it is interactive on a terminal"},
     {"report", ACCEPTED, "--skip-empty", "events without samples are never shown"},
     {"annotate", ACCEPTED, "-l --print-line -P --full-paths --skip-missing",
      "source lines are shown by default"},

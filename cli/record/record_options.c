@@ -76,7 +76,7 @@ static const struct option known[] = {
     {0},
 };
 
-static void parse_call_graph(const char *given, struct perflet_recorder_options *options)
+void record_parse_call_graph(const char *given, struct perflet_recorder_options *options)
 {
     static const char *const modes[] = {"auto", "dwarf", "fp", "none", "deferred", NULL};
 
@@ -91,14 +91,14 @@ static void parse_call_graph(const char *given, struct perflet_recorder_options 
             (uint32_t)cli_number("--call-graph dwarf", size + 1, 1024, LARGEST_STACK + 8);
 }
 
-static uint64_t parse_ring_size(char *text)
+uint64_t record_parse_ring_size(char *text)
 {
     text = cli_trim(text);
     bool in_pages = *text && isdigit((unsigned char)text[strlen(text) - 1]);
     return cli_number("-m", text, 1024, 1 << 30) * (in_pages ? (uint64_t)getpagesize() : 1);
 }
 
-static uint64_t parse_frequency(char *text)
+uint64_t record_parse_frequency(char *text)
 {
     char most[32] = "";
     FILE *setting = strcasecmp(cli_trim(text), "max") == 0
@@ -134,13 +134,13 @@ static void take_option(struct record_settings *settings, int option)
     if (option == 'o')
         options->path = optarg;
     else if (option == 'F')
-        options->frequency = parse_frequency(optarg);
+        options->frequency = record_parse_frequency(optarg);
     else if (option == 'c')
         options->period = cli_number("-c", optarg, 1000, INT64_MAX);
     else if (option == 'm')
-        options->ring_size = parse_ring_size(optarg);
+        options->ring_size = record_parse_ring_size(optarg);
     else if (option == OPTION_CALL_GRAPH)
-        parse_call_graph(optarg, options);
+        record_parse_call_graph(optarg, options);
     else if (option == OPTION_DEBUG_DIR)
         options->debug_directories = optarg;
     else if (option == OPTION_OFF_CPU)

@@ -26,4 +26,9 @@ extern const char record_help[];
 void record_read_options(const struct cli_command *command, int argc, char **argv,
                          struct record_settings *settings);
 
+/* The values of --call-graph, -m and -F, which `top` takes too. These exit on a mistake. */
+void record_parse_call_graph(const char *given, struct perflet_recorder_options *options);
+uint64_t record_parse_ring_size(char *text);
+uint64_t record_parse_frequency(char *text);
+
 #endif
