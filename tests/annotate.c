@@ -26,6 +26,17 @@ TEST(lines_have_their_own_and_their_total_share)
     expect_text(annotate("parse", "--tid", "8"), "        100.00%       3      line 3\n");
 }
 
+TEST(without_a_function_the_hottest_come_in_turn)
+{
+    invent_story();
+    const char *text = annotate("--stdio");
+    assert_int_equal(count_text(text, "Samples:"), 1);
+    for (const char *const *name = WORDS("hash", "walk", "parse"); *name; name++)
+        expect((text = strstr(text, format("\n%s\nShare:", *name))), "%s is not next", *name);
+    expect_no_text(annotate("--stdio"), "\nmain\n");
+    expect_no_text(annotate("--symbols", "walk"), "\nhash\n");
+}
+
 TEST(source_that_moved_or_changed_is_said)
 {
     invent_story();
@@ -45,7 +56,7 @@ static void expect_refusal(struct process process, const char *message)
 TEST(what_cannot_be_shown_has_a_reason)
 {
     invent_story();
-    expect_refusal(run("./perflet", "annotate"), "needs a function");
+    expect_refusal(run("./perflet", "annotate", "--tid", "1"), "the filters keep none");
     expect_refusal(run("./perflet", "annotate", "prase"),
                    "no sample has a function 'prase'; try parse");
     expect_refusal(run("./perflet", "annotate", "--asm", "walk"),
@@ -96,5 +107,6 @@ TEST(instructions_are_those_of_objdump_and_the_loop_is_hot)
 }
 
 RUN_TESTS(CASE(lines_have_their_own_and_their_total_share),
+          CASE(without_a_function_the_hottest_come_in_turn),
           CASE(source_that_moved_or_changed_is_said), CASE(what_cannot_be_shown_has_a_reason),
           CASE(instructions_are_those_of_objdump_and_the_loop_is_hot))

@@ -1,6 +1,7 @@
 /* `perflet report` on a made-up recording, whose every number is known. */
 #include "invented.h"
 #include "recording.h"
+#include "viewing.h"
 
 #include <perflet/report.h>
 
@@ -94,6 +95,87 @@ TEST(folded_lines_count_samples_or_periods)
     assert_string_equal(read_file("out.txt", NULL), folded());
 }
 
+static const char *rows_of(const char *report)
+{
+    return strstr(report, "\n\n") + 2;
+}
+
+TEST(sort_keys_group_the_samples)
+{
+    invent_story();
+    assert_string_equal(rows_of(report_with("--sort", "pid, TID", "--pid", "7")),
+                        "   Self   Samples  Process  Thread\n"
+                        " 88.89%       800  7:app    7:app\n"
+                        " 11.11%       100  7:app    8:worker\n");
+    assert_string_equal(
+        rows_of(report_with("--sort", "comm,symbol,total", "--percent-limit", "60")),
+        "   Self   Total   Samples  Command  Function\n"
+        "  0.00%  80.00%         0  app      _start\n"
+        "  0.00%  80.00%         0  app      main\n"
+        " 20.00%  60.00%       200  app      parse\n"
+        "                 (7 more below 60%)\n");
+    assert_string_equal(rows_of(report_with("-s", "srcline", "--no-children", "-n", "--tid", "7")),
+                        "   Self   Samples  Line\n"
+                        " 50.00%       400  app.c:40\n"
+                        " 25.00%       200  app.c:3\n"
+                        " 25.00%       200  app.c:5\n");
+    assert_string_equal(
+        query_json(output_of("sh", "-c", "./perflet report -s dso --format json | tr -d '\n'"),
+                   "rows[0]['groups']"),
+        "[{'dso': 'app', 'samples': 1000, 'self': 1000000000, 'total': 1000000000}]");
+    expect_text(run("./perflet", "report", "--sort", "comm,size").err, "'size' is no sort key");
+}
+
+TEST(perfs_options_choose_the_nearest_view)
+{
+    make_recording("app");
+    const char *const same[][2] = {
+        {"-g", "--format tree"},
+        {"-G --no-children", "--callees"},
+        {"--no-children -g", "--callers"},
+        {"-g graph,25,callee perf.data", "--callers --percent-limit 25"},
+        {"--call-graph=fractal,srcline --sort comm,dso,sym", "--callees --lines"},
+        {"-g folded,period", "--format folded --weight period"},
+        {"-g none --children", "--sort total"},
+        {"-g perf.data --format json", "--format json"},
+        {"-c app", "--comm app"},
+    };
+    for (size_t i = 0; i < COUNT(same); i++)
+        assert_string_equal(output_of("sh", "-c", format("./perflet report %s", same[i][0])),
+                            output_of("sh", "-c", format("./perflet report %s", same[i][1])));
+    expect_text(run("./perflet", "report", "-gpie").err, "-g takes graph");
+    expect_no_text(report_with("--header-only"), "Samples:");
+    expect_text(report_with("--header"), "cpu-clock\n");
+}
+
+static void note_row(const struct perflet_report_row *row, void *text)
+{
+    *(char **)text = format("%s%d %s %zu %.0f|%s\n", *(char **)text, row->kind,
+                            row->function ?: "-", row->depth, row->total, row->text);
+}
+
+TEST(a_program_gets_the_rows_one_by_one)
+{
+    make_recording("app");
+    struct perflet_profile *profile;
+    struct perflet_report_options options = {.size = sizeof options,
+                                             .format = PERFLET_REPORT_TREE,
+                                             .function = "parse",
+                                             .least_percent = 20};
+    char *text = "";
+    expect_ok(perflet_profile_open("perf.data", NULL, &profile, &error));
+    expect_ok(perflet_report_rows(profile, &options, note_row, &text, &error));
+    assert_string_equal(strstr(text, "\n1 ") + 1,
+                        "1 - 0 0|  Total    Self  Function, then its callees\n"
+                        "2 parse 0 70| 70.00%  20.00%  parse\n"
+                        "2 hash 1 40| 40.00%  40.00%   hash [inlined]\n"
+                        "3 - 0 0|                 (calls below 20% are left out)\n");
+    expect_text(text, "0 - 0 0|Samples: 10 of");
+    options.format = PERFLET_REPORT_JSON;
+    assert_int_equal(perflet_report_rows(profile, &options, note_row, &text, NULL), -EINVAL);
+    perflet_profile_close(profile);
+}
+
 static void expect_refusal(const char *const *words, const char *message)
 {
     struct process process = run_joined(NULL, WORDS("./perflet", "report"), words);
@@ -169,4 +251,6 @@ TEST(any_damage_gives_an_error_or_a_report)
 RUN_TESTS(CASE(the_table_weighs_by_period_and_counts_recursion_once),
           CASE(trees_go_down_to_callees_or_up_to_callers),
           CASE(folded_lines_count_samples_or_periods), CASE(what_is_no_recording_is_one_message),
-          CASE(damaged_names_are_not_shown), CASE(any_damage_gives_an_error_or_a_report))
+          CASE(sort_keys_group_the_samples), CASE(perfs_options_choose_the_nearest_view),
+          CASE(a_program_gets_the_rows_one_by_one), CASE(damaged_names_are_not_shown),
+          CASE(any_damage_gives_an_error_or_a_report))

@@ -1,5 +1,6 @@
 /* `perflet top` in tmux, and the snapshots that it shows. */
 #include "recording.h"
+#include "viewing.h"
 
 #include <perflet/recorder.h>
 #include <perflet/report.h>
@@ -97,6 +98,19 @@ TEST(without_a_terminal_it_prints_tables)
     top = run("sh", "-c", "./perflet top -e cpu-clock -d 0.1 ./known middle 600 | head -1");
     expect_text(top.out, "Samples: ");
     expect_no_text(top.err, "write");
+}
+
+TEST(perfs_options_shape_the_tables)
+{
+    need_sampling();
+    const char *top = on_terminal(
+        100, "./perflet top --stdio -d 9 -K -E 1 -c 1000000 -e cpu-clock --call-graph dwarf "
+             "--no-children --sort comm,sym ./known split 0.3");
+    expect_no_text(top, "\033");
+    expect_text(top, "outside the kernel");
+    expect_text(top, "   Self   Samples  Command  Function\n");
+    assert_int_equal(count_text(top, "  known    "), 1);
+    expect_text(top, "  known    spin\n");
 }
 
 TEST(with_no_target_it_watches_the_system)
@@ -198,6 +212,6 @@ TEST(memory_stays_steady)
 
 RUN_TESTS(cmocka_unit_test_teardown(keys_lead_to_callers_and_callees_and_out, close_terminal),
           cmocka_unit_test_teardown(it_follows_a_process_and_leaves_it_running, close_terminal),
-          CASE(without_a_terminal_it_prints_tables), CASE(with_no_target_it_watches_the_system),
-          CASE(jit_code_that_comes_later_gets_its_name),
+          CASE(without_a_terminal_it_prints_tables), CASE(perfs_options_shape_the_tables),
+          CASE(with_no_target_it_watches_the_system), CASE(jit_code_that_comes_later_gets_its_name),
           CASE(a_snapshot_forgets_what_is_older_than_its_window), CASE(memory_stays_steady))

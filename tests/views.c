@@ -27,6 +27,90 @@ TEST(filters_choose_samples)
     expect_text(report_with("--tid", "8"), "Filter:  tid 8 (keeps 10.0%)\n");
 }
 
+TEST(a_name_finds_itself)
+{
+    const char *const names[] = {"libz.so.1+0x159c0", "V::operator[]",   "V::operator||",
+                                 "V::operator*",      "pkg.(*T).Run",    "lambda$main$0",
+                                 "JS:*total",         "pair<a, b>::swap"};
+    struct invention *app = invent("perf.data", "cpu-clock");
+    invent_app_code(app, "app.c", "");
+    invent_thread(app, 7, 7, "app");
+    invent_samples(app, 100, 1000000, EXACT, STACK(MAIN));
+    for (size_t i = 0; i < COUNT(names); i++) {
+        invent_code(app, 0x1000 + i, &(struct perflet_frame){.function = names[i]}, 1);
+        invent_samples(app, 1, 1000000, EXACT, STACK(0x1000 + i));
+    }
+    invent_end(app);
+    for (size_t i = 0; i < COUNT(names); i++) {
+        const char *alone = format("app;%s 1\n", names[i]);
+        assert_string_equal(folded_with("--focus", names[i]), alone);
+        assert_string_equal(folded_with("--symbols", names[i]), alone);
+        assert_int_equal(samples_matching(folded_with("--ignore", names[i]), "^"),
+                         99 + COUNT(names));
+    }
+    assert_string_equal(folded_with("--focus", "OPERATOR||"), "app;V::operator|| 1\n");
+    assert_string_equal(folded_with("--focus", "main$"), "app;main 100\n");
+    assert_string_equal(folded_with("--focus", "[blocked]"), "");
+}
+
+TEST(a_mark_is_found_only_by_its_whole_spelling)
+{
+    invent_story();
+    const char *wait = "worker;_start;main;walk;[blocked] 500000\n";
+    assert_string_equal(folded_with("--event", "wall", "--focus", "[blocked]"), wait);
+    assert_string_equal(folded_with("--event", "wall", "--focus", "\\[blocked\\]|none"), wait);
+    assert_string_equal(folded_with("--event", "off-cpu", "--ignore", "lock"), wait);
+    assert_int_equal(samples_matching(folded_with("--ignore", "[truncated]"), "^"), 900);
+}
+
+TEST(filters_on_the_innermost_function_choose_samples)
+{
+    invent_story();
+    assert_int_equal(samples_matching(folded_with("-S", "walk, HASH"), "^"), 700);
+    assert_int_equal(samples_matching(folded_with("-S", "parse"), "^"), 600); /* hash is inlined */
+    assert_string_equal(folded_with("-S", "main"), "");
+    assert_string_equal(folded_with("--dsos", "/gone/app"), folded_with("-d", "other,app"));
+    assert_int_equal(samples_matching(folded_with("-d", "app"), "^"), 1000);
+    assert_string_equal(folded_with("-d", "[kernel.kallsyms]"), "");
+}
+
+TEST(parts_of_a_recording_add_up_to_the_whole)
+{
+    invent_story();
+    long sum = 0;
+    for (int part = 1; part <= 8; part++)
+        sum += samples_matching(
+            folded_with("--event", "cpu-clock", "--time", format("12.5%%/%d", part)), "^");
+    assert_int_equal(sum, 1000);
+    assert_string_equal(folded_with("--time", "10%/1"), "app;_start;main;parse;hash 150\n");
+    assert_string_equal(folded_with("--time", "10%/2,10%/3"), folded_with("--time", "10%-30%"));
+}
+
+TEST(a_reduced_view_says_so_and_keeps_true_figures)
+{
+    invent_story();
+    const char *json =
+        output_of("sh", "-c", "./perflet report --format json --percent-limit 25 | tr -d '\n'");
+    expect_text(json, "calls below 25% merged into [small calls]");
+    assert_string_equal(
+        query_json(json, "[(f['name'], f['self'] // 10**6, f['total'] // 10**6) for f in "
+                         "rows[0]['functions'] if f['name'] in ('main', 'walk', '[small calls]')]"),
+        "[('main', 0, 900), ('walk', 300, 300), ('[small calls]', 0, 400)]");
+    expect_text(report_with("--exact"), "Filter:  inferred frames cut off\n");
+}
+
+TEST(an_empty_view_says_why)
+{
+    invent_story();
+    expect_text(run("./perflet", "report", "--pid", "1").err, "keep none of the 1000 samples");
+    expect_text(run("./perflet", "report", "--time", "7,8").err, "the recording is 1.500 s long");
+    struct invention *idle = invent("perf.data", "cpu-clock");
+    invent_thread(idle, 7, 7, "app");
+    invent_end(idle);
+    expect_text(run("./perflet", "report").err, "the target was waiting, or ran for less than");
+    expect_text(report_with("--format", "json"), "the target was waiting");
+}
+
 TEST(a_range_of_time_cuts_a_wait)
 {
     invent_story();
@@ -53,9 +137,14 @@ TEST(every_format_takes_filters_and_their_empty_result)
 TEST(bad_filters_are_refused_before_anything_is_written)
 {
     static const char *const cases[][3] = {
-        {"--focus", "(", "no regular expression"},   {"--pid", "7,x", "no list of process"},
-        {"--time", "2,1", "must end after"},         {"--time", "soon", "FROM,TO"},
+        {"--focus", "(", "no regular expression"},
+        {"--pid", "7,x", "no list of process"},
+        {"--time", "2,1", "must end after"},
+        {"--time", "soon", "FROM,TO"},
         {"--percent-limit", "101", "from 0 to 100"},
+        {"--time", "10%/1,10%/3", "one range"},
+        {"--time", "10%/11", "10%/2"},
+        {"--sort", "comm", "goes with --format text"},
     };
     invent_story();
     write_file("out.html", "kept", 4);
@@ -83,6 +172,7 @@ TEST(odd_names_stay_text_in_every_output)
         if (strcmp(formats[i], "html") != 0 && strcmp(formats[i], "pprof") != 0)
             expect_harmless(run("./perflet", "report", "--lines", "--format", formats[i]));
     expect_harmless(run("./perflet", "annotate", ODD_SHOWN));
+    expect_harmless(run("./perflet", "report", "--sort", "pid,tid,comm,srcline,srcfile,sym"));
     expect_harmless(run("./perflet", "report", "--focus", "\033\\[2J", "--comm", "\033[2J"));
 
     struct invention *other = invent(ODD_FILE ".data", "cpu-clock");
@@ -96,7 +186,7 @@ TEST(odd_names_stay_text_in_every_output)
 
 static const char *const commands[] = {
     "report",         "report --format tree",    "report --callers --event wall",
-    "annotate parse", "diff old.data perf.data",
+    "annotate parse", "diff old.data perf.data", "report --sort comm,sym",
 };
 
 static void invent_old_and_new(void)
@@ -184,7 +274,12 @@ TEST(every_help_has_an_example)
     assert_true(count >= 10);
 }
 
-RUN_TESTS(CASE(filters_choose_samples), CASE(a_range_of_time_cuts_a_wait),
+RUN_TESTS(CASE(filters_choose_samples), CASE(a_name_finds_itself),
+          CASE(a_mark_is_found_only_by_its_whole_spelling),
+          CASE(filters_on_the_innermost_function_choose_samples),
+          CASE(parts_of_a_recording_add_up_to_the_whole),
+          CASE(a_reduced_view_says_so_and_keeps_true_figures), CASE(an_empty_view_says_why),
+          CASE(a_range_of_time_cuts_a_wait),
           CASE(every_format_takes_filters_and_their_empty_result),
           CASE(bad_filters_are_refused_before_anything_is_written),
           CASE(odd_names_stay_text_in_every_output), CASE(rows_fit_a_narrow_terminal),

@@ -6,10 +6,10 @@ enum {
 };
 
 static const char help[] =
-    "Usage: perflet annotate [OPTIONS] FUNCTION\n"
+    "Usage: perflet annotate [OPTIONS] [FUNCTION]\n"
     "\n"
     "Shows which source lines or instructions of a function the time went to. The function's\n"
-    "namespace may be left out.\n"
+    "namespace may be left out. Without a function it shows the hottest ones.\n"
     "\n"
     "  -i, --input FILE       the recording (perf.data); - is stdin\n"
     "  -o, --output FILE      write here instead of to stdout\n"
@@ -34,18 +34,18 @@ static int run(int argc, char **argv)
     struct viewing viewing = viewing_defaults();
     viewing.report.format = PERFLET_REPORT_SOURCE;
     for (int option;
-         (option = cli_next_option(&annotate_command, argc, argv, ":hi:o:s:", known)) >= 0;) {
+         (option = cli_next_option(&annotate_command, argc, argv, ":hi:o:s:d:", known)) >= 0;) {
         if (option == OPTION_ASM)
             viewing.report.format = PERFLET_REPORT_ASSEMBLY;
         else if (option == 's')
             viewing.report.function = cli_trim(optarg);
         else
-            viewing_take(&viewing, option, optarg);
+            viewing_take(&viewing, option == 'd' ? OPTION_DSOS : option, optarg);
     }
     if (!viewing.report.function && optind < argc)
         viewing.report.function = cli_trim(argv[optind++]);
-    if (!viewing.report.function || !*viewing.report.function)
-        cli_usage("annotate needs a function; 'perflet report' lists them");
+    if (viewing.report.function && !*viewing.report.function)
+        cli_usage("the function's name is empty; 'perflet report' lists the functions");
     viewing.input = cli_input(viewing.input, argc, argv);
     return viewing_run(&viewing);
 }

@@ -1,3 +1,5 @@
+#include "common/advice.h"
+#include "common/progress.h"
 #include "report/view_options.h"
 
 #include <stdlib.h>
@@ -19,7 +21,7 @@ static const char help[] =
     "\n"
     "  -o, --output FILE      write here instead of to stdout; its ending can choose the format\n"
     "      --format FORMAT    text (the default); svg or html: a flame graph; json; folded\n"
-    "      --fail-above N     exit with 3 if the real growth is over N% of all that OLD cost\n"
+    "      --fail-above N     exit with 3 if the Growth in the heading is over N% of OLD's total\n"
     "      --shares           compare shares, not amounts: for runs that did unequal work\n"
     "  -s, --sort self|total  compare functions' own code (the default), or with their callees\n"
     "      --percent-limit N  leave out functions below N% in both (0.5 for text, else 0)\n"
@@ -30,6 +32,7 @@ static const char help[] =
 struct diff_settings {
     struct viewing viewing;
     const char *paths[2];
+    struct perflet_profile *profiles[2];
     double most_growth; /* negative for no limit */
 };
 
@@ -64,8 +67,16 @@ static void parse_options(int argc, char **argv, struct diff_settings *settings)
     viewing_guess_format(&settings->viewing);
 }
 
-static int compare(struct diff_settings *settings, struct perflet_profile *const profiles[2])
+static void say_notice(const struct perflet_profile *profile, const char *text, void *context)
 {
+    const struct diff_settings *settings = context;
+    progress_end();
+    cli_say_notice(settings->paths[profile == settings->profiles[1]], text);
+}
+
+static int compare(struct diff_settings *settings)
+{
+    struct perflet_profile *const *profiles = settings->profiles;
     struct viewing *viewing = &settings->viewing;
     struct perflet_error error;
     double growth;
@@ -81,9 +92,6 @@ static int compare(struct diff_settings *settings, struct perflet_profile *const
     if (status != 0)
         return status;
 
-    for (int run = 0; run < 2; run++)
-        for (size_t i = 0; perflet_profile_notice(profiles[run], i); i++)
-            cli_say("%s: %s", settings->paths[run], perflet_profile_notice(profiles[run], i));
     if (settings->most_growth < 0 || growth <= settings->most_growth)
         return EXIT_SUCCESS;
     cli_say("the real growth is %.1f%%, which is over the limit of %g%%", growth,
@@ -93,12 +101,16 @@ static int compare(struct diff_settings *settings, struct perflet_profile *const
 
 static int run(int argc, char **argv)
 {
-    struct diff_settings settings = {viewing_defaults(), {"perf.data.old", "perf.data"}, -1};
+    struct diff_settings settings = {
+        viewing_defaults(), {"perf.data.old", "perf.data"}, .most_growth = -1};
+    settings.viewing.report.notice = say_notice;
+    settings.viewing.report.context = &settings;
     parse_options(argc, argv, &settings);
 
-    struct perflet_profile *profiles[2] = {viewing_read(&settings.viewing, settings.paths[0])};
+    struct perflet_profile **profiles = settings.profiles;
+    profiles[0] = viewing_read(&settings.viewing, settings.paths[0]);
     profiles[1] = profiles[0] ? viewing_read(&settings.viewing, settings.paths[1]) : NULL;
-    int status = profiles[1] ? compare(&settings, profiles) : EXIT_FAILURE;
+    int status = profiles[1] ? compare(&settings) : EXIT_FAILURE;
     perflet_profile_close(profiles[0]);
     perflet_profile_close(profiles[1]);
     viewing_free(&settings.viewing);

@@ -1,6 +1,8 @@
 #include "report/view_options.h"
 
+#include "common/advice.h"
 #include "common/progress.h"
+#include "report/time_range.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -8,8 +10,6 @@
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define LATEST_SECOND 1e10
 
 enum {
     TERMINAL_ROWS = 30, /* or the hottest functions would scroll away */
@@ -28,27 +28,34 @@ void viewing_free(struct viewing *viewing)
     free((char *)viewing->report.pids);
     free((char *)viewing->report.tids);
     free((char *)viewing->report.comms);
+    free((char *)viewing->report.binaries);
+    free((char *)viewing->report.symbols);
+    free((char *)viewing->report.keys);
 }
 
-static uint64_t parse_moment(char *text)
+/* Some of perf's keys only choose the order. The library reads the others. */
+static void take_sort_keys(struct viewing *viewing, char *list)
 {
-    text = cli_trim(text);
-    bool in_milliseconds = strcasestr(text, "ms") != NULL;
-    double number =
-        *text ? cli_decimal("--time", text, in_milliseconds ? "ms" : "s", LATEST_SECOND) : 0;
-    return (uint64_t)(number * (in_milliseconds ? 1e6 : 1e9) + 0.5);
-}
-
-static void parse_range(char *text, struct perflet_profile_options *options)
-{
-    char *separator = strchr(text, ',') ? strchr(text, ',') : strchr(text, '-');
-    if (!separator)
-        cli_usage("--time takes FROM,TO in seconds, as in 1.5,3 or 2, or ,500ms; not '%s'", text);
-    *separator = '\0';
-    options->from = parse_moment(text);
-    options->until = parse_moment(separator + 1);
-    if (*cli_trim(separator + 1) && options->until <= options->from)
-        cli_usage("the range of --time must end after it begins");
+    static const struct {
+        const char *name;
+        bool by_total;
+    } orders[] = {{"self", false},   {"total", true},   {"overhead", false},
+                  {"sample", false}, {"period", false}, {"overhead_children", true}};
+    struct perflet_report_options *report = &viewing->report;
+    free((char *)report->keys);
+    report->keys = NULL;
+    for (char *word; (word = strsep(&list, ","));) {
+        size_t i = 0;
+        word = cli_trim(word);
+        while (i < COUNT(orders) && strcasecmp(word, orders[i].name) != 0)
+            i++;
+        if (i < COUNT(orders) && orders[i].by_total)
+            report->flags |= PERFLET_REPORT_BY_TOTAL;
+        else if (i < COUNT(orders))
+            report->flags &= ~(uint32_t)PERFLET_REPORT_BY_TOTAL;
+        else if (*word)
+            report->keys = cli_join(report->keys, word);
+    }
 }
 
 static const char *need_directory(const char *option, const char *path)
@@ -76,13 +83,24 @@ void viewing_take(struct viewing *viewing, int option, char *value)
     else if (option == OPTION_EVENT)
         report->event = cli_trim(value);
     else if (option == OPTION_TIME)
-        parse_range(value, &viewing->profile);
+        viewing->time_range = value;
     else if (option == OPTION_PID)
         report->pids = cli_join(report->pids, cli_trim(value));
     else if (option == OPTION_TID)
         report->tids = cli_join(report->tids, cli_trim(value));
     else if (option == OPTION_COMM)
         report->comms = cli_join(report->comms, cli_trim(value));
+    else if (option == OPTION_DSOS)
+        report->binaries = cli_join(report->binaries, cli_trim(value));
+    else if (option == OPTION_SYMBOLS)
+        report->symbols = cli_join(report->symbols, cli_trim(value));
+    else if (option == OPTION_SORT)
+        take_sort_keys(viewing, value);
+    else if (option == OPTION_CHILDREN)
+        report->flags =
+            (report->flags & ~(uint32_t)PERFLET_REPORT_SELF_ONLY) | PERFLET_REPORT_BY_TOTAL;
+    else if (option == OPTION_NO_CHILDREN)
+        report->flags |= PERFLET_REPORT_SELF_ONLY;
     else if (option == OPTION_FOCUS)
         report->focus = cli_trim(value);
     else if (option == OPTION_IGNORE)
@@ -139,9 +157,12 @@ struct perflet_profile *viewing_read(const struct viewing *viewing, const char *
         options.flags |= PERFLET_PROFILE_NO_LINES;
 
     struct perflet_error error;
-    struct perflet_profile *profile;
+    struct perflet_profile *profile = NULL;
     progress_begin("reading", path);
-    int result = perflet_profile_open(path, &options, &profile, &error);
+    int result =
+        viewing->time_range ? time_range_apply(viewing->time_range, path, &options, &error) : 0;
+    if (result == 0)
+        result = perflet_profile_open(path, &options, &profile, &error);
     progress_end();
     if (result == -ENOENT)
         snprintf(error.remedy, sizeof error.remedy, "make one with 'perflet record'%s",
@@ -153,7 +174,8 @@ struct perflet_profile *viewing_read(const struct viewing *viewing, const char *
 
 int viewing_refuse(const struct perflet_error *error)
 {
-    cli_fail(error);
+    cli_say("%s%s%s%s", error->message, *error->remedy ? "; " : "", error->remedy,
+            cli_advice(error->remedy));
     return error->code == EINVAL ? EXIT_USAGE : EXIT_FAILURE;
 }
 
@@ -223,14 +245,21 @@ static void mention_other_events(const struct perflet_profile *profile)
                 names, has_waits ? ", " PERFLET_WALL_EVENT : "");
 }
 
+void viewing_say_notice(const struct perflet_profile *profile, const char *text, void *unused)
+{
+    (void)profile;
+    (void)unused;
+    progress_end();
+    cli_say_notice(NULL, text);
+}
+
 int viewing_run(struct viewing *viewing)
 {
+    viewing->report.notice = viewing_say_notice;
     struct perflet_profile *profile = viewing_read(viewing, viewing->input);
     int status = profile ? viewing_write(viewing, profile) : EXIT_FAILURE;
     if (status == 0 && !viewing->report.event && viewing->report.format != PERFLET_REPORT_HTML)
         mention_other_events(profile);
-    for (size_t i = 0; status == 0 && perflet_profile_notice(profile, i); i++)
-        cli_say("%s", perflet_profile_notice(profile, i));
     perflet_profile_close(profile);
     viewing_free(viewing);
     return status;

@@ -23,6 +23,11 @@ enum {
     OPTION_SYMFS,
     OPTION_SOURCE_DIR,
     OPTION_FORMAT,
+    OPTION_DSOS,
+    OPTION_SYMBOLS,
+    OPTION_SORT,
+    OPTION_CHILDREN,
+    OPTION_NO_CHILDREN,
 };
 
 // clang-format off
@@ -30,12 +35,18 @@ enum {
 #define FILTER_OPTIONS \
     {"comm", required_argument, NULL, OPTION_COMM}, \
     {"comms", required_argument, NULL, OPTION_COMM}, \
+    {"dsos", required_argument, NULL, OPTION_DSOS}, \
+    {"symbols", required_argument, NULL, OPTION_SYMBOLS}, \
     {"focus", required_argument, NULL, OPTION_FOCUS}, \
     {"ignore", required_argument, NULL, OPTION_IGNORE}, \
     {"percent-limit", required_argument, NULL, OPTION_PERCENT_LIMIT}, \
     {"no-inline", no_argument, NULL, OPTION_NO_INLINE}, \
     {"exact", no_argument, NULL, OPTION_EXACT}, \
     {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR}
+#define TABLE_OPTIONS \
+    {"sort", required_argument, NULL, OPTION_SORT}, \
+    {"children", no_argument, NULL, OPTION_CHILDREN}, \
+    {"no-children", no_argument, NULL, OPTION_NO_CHILDREN}
 #define VIEWING_OPTIONS \
     FILTER_OPTIONS, \
     {"output", required_argument, NULL, 'o'}, \
@@ -47,24 +58,34 @@ enum {
     {"help", no_argument, NULL, 'h'}
 // clang-format on
 
-#define FILTER_HELP                                                             \
-    "      --comm LIST        only threads with these names\n"                  \
-    "      --focus REGEX      only stacks that have a function which matches\n" \
-    "      --ignore REGEX     only stacks that have none which matches\n"       \
-    "      --no-inline        leave out inlined frames\n"                       \
-    "      --exact            cut off the inferred parts of stacks\n"           \
+#define TABLE_HELP                                                                                \
+    "  -s, --sort KEYS        a row for each combination of pid, tid, comm, cmdline, cpu, dso,\n" \
+    "                         sym, srcline and srcfile; self (the default) or total: their "      \
+    "order\n"                                                                                     \
+    "      --no-children      no totals, and only rows with own samples; --children: by total\n"
+#define FILTER_HELP                                                                            \
+    "      --comm LIST        only threads with these names\n"                                 \
+    "      --dsos LIST        only samples in the own code of these binaries\n"                \
+    "      --symbols LIST     only samples in the own code of these functions\n"               \
+    "      --focus TEXT       only stacks with a function that has this text or matches this " \
+    "regex\n"                                                                                  \
+    "      --ignore TEXT      only stacks without such a function\n"                           \
+    "      --no-inline        leave out inlined frames\n"                                      \
+    "      --exact            cut off the inferred parts of stacks\n"                          \
     "      --debug-dir DIRS   look here too for separate debug files; colons separate\n"
 #define VIEWING_HELP                                                                        \
     "Which samples, and with which names:\n"                                                \
     "      --event NAME       one of several events; also off-cpu, or wall for on and off " \
     "together\n"                                                                            \
     "      --time FROM,TO     seconds since the recording began; either may be left out\n"  \
+    "                         or a part of it: 0%-10%, or 10%/2 for the second tenth\n"     \
     "      --pid LIST         only these processes\n"                                       \
     "      --tid LIST         only these threads\n" FILTER_HELP                             \
     "      --symfs DIR        look for the recorded machine's files under this directory\n"
 
 struct viewing {
     const char *input, *output;
+    const char *time_range; /* or NULL */
     struct perflet_profile_options profile;
     struct perflet_report_options report;
     bool format_given, limit_given;
@@ -93,6 +114,9 @@ int viewing_end_output(FILE *stream, int result, const struct perflet_error *err
 
 /* Checks the options, and only then opens the output and writes. Returns the exit status. */
 int viewing_write(struct viewing *viewing, struct perflet_profile *profile);
+
+/* Suits the `notice` of a report's options, for a command that has one profile. */
+void viewing_say_notice(const struct perflet_profile *profile, const char *text, void *unused);
 
 /* Reads the input, writes the report and says the notices. Returns the exit status. */
 int viewing_run(struct viewing *viewing);

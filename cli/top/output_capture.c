@@ -10,7 +10,8 @@ enum {
     KEPT = 64 << 10,
 };
 
-int aside_open(struct child *child, char **argv, int *output_fd, struct perflet_error *error)
+int output_capture_open(struct child *child, char **argv, int *output_fd,
+                        struct perflet_error *error)
 {
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     int terminals[3];
@@ -38,14 +39,14 @@ static off_t start_of_end(int output_fd)
     return size > KEPT ? size - KEPT : 0;
 }
 
-void aside_trim(int output_fd)
+void output_capture_trim(int output_fd)
 {
     off_t start = start_of_end(output_fd);
     if (start)
         fallocate(output_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, start);
 }
 
-void aside_close(int output_fd)
+void output_capture_close(int output_fd)
 {
     static char text[KEPT];
     if (output_fd < 0)

@@ -8,12 +8,13 @@
  * Like child_open(). Where the command would have the terminal, it reads nothing and writes to
  * `*output_fd`.
  */
-int aside_open(struct child *child, char **argv, int *output_fd, struct perflet_error *error);
+int output_capture_open(struct child *child, char **argv, int *output_fd,
+                        struct perflet_error *error);
 
 /* Gives back the memory of all but the end of the output. */
-void aside_trim(int output_fd);
+void output_capture_trim(int output_fd);
 
 /* Writes that end to stdout, and closes the descriptor, which may be -1. */
-void aside_close(int output_fd);
+void output_capture_close(int output_fd);
 
 #endif

@@ -1,3 +1,4 @@
+#include "record/record_options.h"
 #include "report/view_options.h"
 #include "run/targets.h"
 #include "run/vendor.h"
@@ -17,6 +18,8 @@
 enum {
     PRINTED_ROWS = 20,
     OPTION_WINDOW = 256,
+    OPTION_STDIO,
+    OPTION_CALL_GRAPH,
 };
 
 static const char help[] =
@@ -28,10 +31,14 @@ static const char help[] =
     "another.\n"
     "\n"
     "  -e, --event EVENT      what to sample (cycles, or else cpu-clock)\n"
-    "  -F, --freq HZ          samples a second (999)\n"
+    "  -F, --freq HZ          samples a second (999), or 'max'\n"
+    "  -c, --count N          sample every N events instead\n"
+    "      --call-graph MODE  as for record; and likewise -m\n"
+    "      --stdio            print tables even on a terminal\n"
+    "  -E, --entries N        rows of a table (20 when printed)\n"
     "  -d, --delay SECS       between updates (1)\n"
-    "      --window SECS      how far back the samples go (5)\n"
-    "  -s, --sort self|total  the order of the functions\n"
+    "      --window SECS      how far back the samples go (5)\n" TABLE_HELP
+    "  -K, -U                 leave out samples in the kernel, or in user space\n"
     "      --percent-limit N  leave out what has a total below N% (0)\n" FILTER_HELP
     "\n" TARGETS_HELP "\n"
     "Example:\n"
@@ -42,6 +49,7 @@ struct top {
     struct targets targets;
     struct viewing viewing;
     double delay, window;
+    bool only_prints;
 
     struct child child;
     int output_fd; /* of the command, or -1 */
@@ -58,46 +66,70 @@ static double parse_seconds(const char *option, const char *text, double least)
     return seconds;
 }
 
+static void take_option(struct top *top, int option)
+{
+    struct perflet_report_options *report = &top->viewing.report;
+    if (option == 'e')
+        top->options.events = optarg;
+    else if (option == 'F')
+        top->options.frequency = record_parse_frequency(optarg);
+    else if (option == 'c')
+        top->options.period = cli_number("-c", optarg, 1000, INT64_MAX);
+    else if (option == 'm')
+        top->options.ring_size = record_parse_ring_size(optarg);
+    else if (option == OPTION_CALL_GRAPH)
+        record_parse_call_graph(optarg, &top->options);
+    else if (option == 'd')
+        top->delay = parse_seconds("--delay", optarg, LOOK_DELAY);
+    else if (option == OPTION_WINDOW)
+        top->window = parse_seconds("--window", optarg, SHORTEST_WINDOW);
+    else if (option == 'E')
+        report->most_rows = (size_t)cli_number("-E", optarg, 1000, INT32_MAX);
+    else if (option == 'K' || option == 'U')
+        report->flags |= option == 'K' ? PERFLET_REPORT_NO_KERNEL : PERFLET_REPORT_NO_USER;
+    else if (option == OPTION_STDIO)
+        top->only_prints = true;
+    else if (option == 's' || option >= OPTION_EVENT)
+        viewing_take(&top->viewing, option == 's' ? OPTION_SORT : option, optarg);
+    else
+        targets_take(&top->targets, option, optarg);
+}
+
 static void parse_options(int argc, char **argv, struct top *top)
 {
-    static const char *const orders[] = {"self", "total", NULL};
     static const struct option known[] = {
         {"event", required_argument, NULL, 'e'},
         {"freq", required_argument, NULL, 'F'},
+        {"count", required_argument, NULL, 'c'},
+        {"mmap-pages", required_argument, NULL, 'm'},
+        {"call-graph", required_argument, NULL, OPTION_CALL_GRAPH},
         {"delay", required_argument, NULL, 'd'},
         {"window", required_argument, NULL, OPTION_WINDOW},
-        {"sort", required_argument, NULL, 's'},
+        {"entries", required_argument, NULL, 'E'},
+        {"hide_kernel_symbols", no_argument, NULL, 'K'},
+        {"hide_user_symbols", no_argument, NULL, 'U'},
+        {"stdio", no_argument, NULL, OPTION_STDIO},
+        TABLE_OPTIONS,
         FILTER_OPTIONS,
         TARGETS_OPTIONS,
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    for (int option; (option = cli_next_option(&top_command, argc, argv,
-                                               "+:he:F:d:s:g" TARGETS_LETTERS, known)) >= 0;) {
-        if (option == 'e')
-            top->options.events = optarg;
-        else if (option == 'F')
-            top->options.frequency = cli_number("-F", optarg, 1000, INT32_MAX);
-        else if (option == 'd')
-            top->delay = parse_seconds("--delay", optarg, LOOK_DELAY);
-        else if (option == OPTION_WINDOW)
-            top->window = parse_seconds("--window", optarg, SHORTEST_WINDOW);
-        else if (option == 's')
-            top->viewing.report.flags =
-                cli_choice("--sort", optarg, orders) ? PERFLET_REPORT_BY_TOTAL : 0;
-        viewing_take(&top->viewing, option, optarg);
-        targets_take(&top->targets, option, optarg);
-    }
+    for (int option;
+         (option = cli_next_option(&top_command, argc, argv, "+:he:F:c:m:d:s:E:KUg" TARGETS_LETTERS,
+                                   known)) >= 0;)
+        take_option(top, option);
+    if (top->options.frequency && top->options.period)
+        cli_usage("give -F or -c, not both");
     if (optind == argc && !top->targets.is_given)
         targets_take(&top->targets, 'a', NULL);
-    top->options.target = top->targets.is_given ? &top->targets.target : NULL;
     top->options.debug_directories = top->viewing.profile.debug_directories;
 }
 
 static int take_snapshot(struct top *top)
 {
     if (top->output_fd >= 0)
-        aside_trim(top->output_fd);
+        output_capture_trim(top->output_fd);
     return perflet_recorder_snapshot(top->recorder, (uint64_t)(top->window * 1e9),
                                      top->viewing.profile.flags, &top->profile, &top->error);
 }
@@ -106,7 +138,8 @@ static int print_table(struct top *top)
 {
     struct perflet_report_options options = top->viewing.report;
     options.width = cli_width(stdout);
-    options.most_rows = top->viewing.limit_given ? 0 : PRINTED_ROWS;
+    if (!options.most_rows && !top->viewing.limit_given)
+        options.most_rows = PRINTED_ROWS;
     return perflet_report_write(top->profile, &options, stdout, &top->error);
 }
 
@@ -178,7 +211,7 @@ static int watch(struct top *top, bool has_screen)
         return child_fail(&top->child, true, &top->error);
     targets_begin(&top->targets, &top->child);
     for (size_t i = 0; perflet_recorder_notice(top->recorder, i); i++)
-        cli_say("%s", perflet_recorder_notice(top->recorder, i));
+        targets_say_notice(perflet_recorder_notice(top->recorder, i));
 
     result = has_screen ? show_screens(top) : print_tables(top);
     if (result == 0)
@@ -187,11 +220,10 @@ static int watch(struct top *top, bool has_screen)
         result = take_snapshot(top);
     top->child.deadline = cli_now();
     int status = child_close(&top->child);
-    aside_close(top->output_fd);
+    output_capture_close(top->output_fd);
+    top->viewing.report.notice = viewing_say_notice;
     if (result == 0)
         result = print_table(top);
-    for (size_t i = 0; result == 0 && perflet_profile_notice(top->profile, i); i++)
-        cli_say("%s", perflet_profile_notice(top->profile, i));
     return result < 0 ? viewing_end_output(stdout, result, &top->error) : status;
 }
 
@@ -208,10 +240,12 @@ static int run(int argc, char **argv)
     };
     parse_options(argc, argv, &top);
 
-    bool has_screen = screen_is_possible();
-    int result = has_screen ? aside_open(&top.child, argv + optind, &top.output_fd, &top.error)
-                            : child_open(&top.child, argv + optind, &top.error);
+    bool has_screen = !top.only_prints && screen_is_possible();
+    int result = has_screen
+                     ? output_capture_open(&top.child, argv + optind, &top.output_fd, &top.error)
+                     : child_open(&top.child, argv + optind, &top.error);
     top.options.command = top.child.command;
+    top.options.target = result < 0 ? NULL : targets_choose(&top.targets, &top.child);
     int status = result < 0 ? cli_fail(&top.error)
                  : perflet_recorder_open(&top.options, &top.recorder, &top.error) < 0
                      ? child_fail(&top.child, false, &top.error)

@@ -2,7 +2,6 @@
 
 #include "common/cli.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +9,7 @@
 
 enum {
     FAR = 1 << 30,
+    ROWS_AT_ONCE = 256,
     FRAME_ROWS = 6, /* about as many as are not the table's */
 };
 
@@ -25,104 +25,118 @@ static long clamp(long value, long least, long most)
     return value > least ? value : least;
 }
 
-struct search {
-    const struct top_view *view;
-    long count;
-    long row; /* of the function to choose, or -1 */
-    bool is_by_name;
-    char *name;
+struct top_row {
+    char *text, *function;
     double total;
 };
 
-static void consider(const struct perflet_function *function, void *context)
+struct top_rows {
+    struct top_row *items;
+    long count;
+    long fixed;   /* the first ones, which do not scroll: the heading and the titles */
+    long entries; /* those that follow them, and can be chosen */
+};
+
+static void keep_row(const struct perflet_report_row *row, void *context)
 {
-    struct search *search = context;
-    const struct top_view *view = search->view;
-    long row = search->count++;
-    bool has_name = view->follows && view->chosen && strcmp(function->name, view->chosen) == 0;
-    if (search->is_by_name || (!has_name && (row > view->cursor || view->mode != TOP_TABLE)))
-        return;
-    free(search->name);
-    *search = (struct search){
-        view, search->count, row, has_name, cli_need(strdup(function->name)), function->total};
+    struct top_rows *rows = context;
+    if (rows->count % ROWS_AT_ONCE == 0)
+        rows->items = cli_need(
+            reallocarray(rows->items, (size_t)rows->count + ROWS_AT_ONCE, sizeof *rows->items));
+    rows->items[rows->count++] =
+        (struct top_row){cli_need(strdup(row->text)),
+                         row->function ? cli_need(strdup(row->function)) : NULL, row->total};
+    rows->fixed += row->kind == PERFLET_ROW_HEADING || row->kind == PERFLET_ROW_TITLES;
+    rows->entries += row->kind == PERFLET_ROW_ENTRY;
 }
 
-/* Finds the function under the cursor, and suits the options to showing it. */
-static int choose(struct top_view *view, struct perflet_profile *profile, size_t rows,
-                  struct perflet_report_options *options, struct perflet_error *error)
+static void free_rows(struct top_rows *rows)
 {
-    struct search search = {.view = view, .row = -1};
-    int result = perflet_report_functions(profile, options, consider, &search, error);
-    if (search.name) {
-        free(view->chosen);
-        view->chosen = search.name;
-        view->cursor = search.row;
+    for (long i = 0; i < rows->count; i++) {
+        free(rows->items[i].text);
+        free(rows->items[i].function);
     }
-    view->mode = view->chosen ? view->mode : TOP_TABLE;
-    if (view->mode == TOP_TABLE) {
-        options->most_rows = (size_t)view->cursor + rows;
-    } else if (search.name) {
-        options->format = PERFLET_REPORT_TREE;
-        options->function = view->chosen;
-        options->flags |= view->mode == TOP_CALLERS ? PERFLET_REPORT_CALLERS : 0;
-        options->least_percent = search.total * TREE_DETAIL;
-    } else if (result == 0) {
-        return -ENOENT;
-    }
-    return result;
+    free(rows->items);
+    *rows = (struct top_rows){0};
 }
 
-/* A report's rows come after an empty line and the titles of its columns. */
-static size_t put_report(struct top_view *view, const struct screen *screen, char *text)
+static bool is_chosen(const struct top_view *view, const struct top_row *row)
 {
-    size_t row = 1;
-    for (bool is_heading = true, is_titles = false; is_heading && text && *text;) {
-        const char *line = strsep(&text, "\n");
-        if (*line)
-            screen_put(screen, row++, line, false);
-        is_heading = !is_titles;
-        is_titles = !*line;
-    }
+    return view->chosen && row->function && strcmp(row->function, view->chosen) == 0;
+}
 
-    bool is_table = view->mode == TOP_TABLE;
-    long room = clamp((long)screen->rows - 1 - (long)row, 1, FAR);
-    long count = 0;
-    for (const char *end = text; end && (end = strchr(end, '\n')); end++)
-        count++;
-    long *first = &view->first_rows[!is_table];
-    *first = clamp(*first, 0, count - room);
-    *first = is_table ? clamp(*first, view->cursor - room + 1, view->cursor) : *first;
-    for (long i = 0; i < count && i < *first + room; i++) {
-        const char *line = strsep(&text, "\n");
-        if (i >= *first)
-            screen_put(screen, row++, line, is_table && i == view->cursor);
+/* Moves the cursor with the chosen function, or else chooses the one under it. NULL for none. */
+static const struct top_row *choose(struct top_view *view, const struct top_rows *table)
+{
+    const struct top_row *entries = table->entries ? table->items + table->fixed : NULL;
+    if (view->follows && view->cursor < table->entries && is_chosen(view, &entries[view->cursor]))
+        return &entries[view->cursor];
+    for (long i = 0; view->follows && i < table->entries; i++) {
+        if (is_chosen(view, &entries[i])) {
+            view->cursor = i;
+            return &entries[i];
+        }
     }
+    if (view->mode != TOP_TABLE || !entries)
+        return NULL;
+    view->cursor = clamp(view->cursor, 0, table->entries - 1);
+    const struct top_row *row = &entries[view->cursor];
+    free(view->chosen);
+    view->chosen = row->function ? cli_need(strdup(row->function)) : NULL;
     return row;
+}
+
+static int collect_rows(struct top_view *view, struct perflet_profile *profile, size_t width,
+                        struct top_rows *rows, struct perflet_error *error)
+{
+    struct perflet_report_options options = view->report;
+    options.width = width;
+    view->mode = view->chosen ? view->mode : TOP_TABLE;
+    int result = perflet_report_rows(profile, &options, keep_row, rows, error);
+    const struct top_row *chosen = choose(view, rows);
+    if (result < 0 || view->mode == TOP_TABLE)
+        return result;
+
+    options.format = PERFLET_REPORT_TREE;
+    options.function = view->chosen;
+    options.flags |= view->mode == TOP_CALLERS ? PERFLET_REPORT_CALLERS : 0;
+    options.least_percent = chosen ? chosen->total * TREE_DETAIL : 0;
+    options.most_rows = 0;
+    free_rows(rows);
+    if (chosen)
+        return perflet_report_rows(profile, &options, keep_row, rows, error);
+    char text[256];
+    snprintf(text, sizeof text, "No samples now in %s", view->chosen);
+    keep_row(&(struct perflet_report_row){.kind = PERFLET_ROW_HEADING, .text = text}, rows);
+    return 0;
+}
+
+static void put_rows(struct top_view *view, const struct screen *screen,
+                     const struct top_rows *rows)
+{
+    bool is_table = view->mode == TOP_TABLE;
+    long room = clamp((long)screen->rows - 2 - rows->fixed, 1, FAR);
+    long *first = &view->first_rows[!is_table];
+    *first = clamp(*first, 0, rows->count - rows->fixed - room);
+    *first = is_table ? clamp(*first, view->cursor - room + 1, view->cursor) : *first;
+    for (long line = 0; line + 2 < (long)screen->rows; line++) {
+        long index = line < rows->fixed ? line : line + *first;
+        bool is_cursor = is_table && rows->entries && index == rows->fixed + view->cursor;
+        screen_put(screen, (size_t)line + 1, index < rows->count ? rows->items[index].text : "",
+                   is_cursor);
+    }
 }
 
 int top_view_draw(struct top_view *view, struct perflet_profile *profile,
                   const struct screen *screen, struct perflet_error *error)
 {
-    struct perflet_report_options options = view->report;
-    char *text = NULL;
-    size_t size;
-    FILE *stream = cli_need(open_memstream(&text, &size));
-    options.width = screen->columns;
-    int result = choose(view, profile, screen->rows, &options, error);
-    if (result == 0)
-        result = perflet_report_write(profile, &options, stream, error);
-    if (result == -ENOENT && view->mode != TOP_TABLE) {
-        fprintf(stream, "No samples now in %s\n", view->chosen);
-        result = 0;
-    }
-    fclose(stream);
-
+    struct top_rows rows = {0};
+    int result = collect_rows(view, profile, screen->columns, &rows, error);
     screen_put(screen, 0, view->title, true);
-    for (size_t row = put_report(view, screen, text); row + 1 < screen->rows; row++)
-        screen_put(screen, row, "", false);
+    put_rows(view, screen, &rows);
     screen_put(screen, screen->rows - 1, key_help[view->mode], true);
     fflush(stdout);
-    free(text);
+    free_rows(&rows);
     view->follows |= view->cursor > 0;
     return result;
 }
@@ -159,6 +173,7 @@ void top_view_take_key(struct top_view *view, int key, const struct screen *scre
         view->mode = TOP_TABLE;
         view->follows = view->cursor > 0;
     } else if (key == 's' && view->mode == TOP_TABLE) {
+        view->report.flags &= ~(uint32_t)PERFLET_REPORT_SELF_ONLY;
         view->report.flags ^= PERFLET_REPORT_BY_TOTAL;
         view->cursor = 0;
         view->follows = false;

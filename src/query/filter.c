@@ -113,8 +113,11 @@ static uint8_t judge_label(const struct filtering *work, const struct pfl_label 
 {
     uint32_t hiding =
         label->kind == PFL_LABEL_KERNEL ? PERFLET_REPORT_NO_KERNEL : PERFLET_REPORT_NO_USER;
+    /* The second is perf's name for it. */
+    const char *path =
+        strcmp(label->binary, "[kernel]") ? label->frame->binary : "[kernel.kallsyms]";
     bool is_chosen = !(work->options->flags & hiding) &&
-                     has_either(&work->binaries, label->binary, label->frame->binary) &&
+                     has_either(&work->binaries, label->binary, path) &&
                      has_either(&work->symbols, label->text, label->name);
     return match_patterns(work->filter, label) | (is_chosen ? IS_CHOSEN_LEAF : 0);
 }

@@ -6,7 +6,9 @@
 #include "query/groups.h"
 
 enum {
-    WIDEST_CELL = 28,
+    NARROWEST_CELL = 4,
+    WIDEST_BINARY = 28,
+    SHARE_WIDTH = 7,
     AMOUNT_WIDTH = 9,
     ROOMY = 60, /* a narrower terminal gets no amounts, and no binary beside a function */
 };
@@ -33,14 +35,24 @@ static void make_room(struct table_layout *layout, size_t column, const char *te
     layout->widths[column] = PFL_MAX(layout->widths[column], PFL_MIN(pfl_quote_width(text), most));
 }
 
+/* The width of a text column if all are equally wide. */
+static size_t equal_share(const struct table_layout *layout)
+{
+    size_t width = layout->view->options.width;
+    size_t numbers = SHARE_WIDTH + layout->has_totals * (1 + SHARE_WIDTH) +
+                     layout->has_amounts * (1 + AMOUNT_WIDTH);
+    size_t share = (width - PFL_MIN(width, numbers)) / layout->columns;
+    return width ? PFL_MAX(share, NARROWEST_CELL + 2) - 2 : SIZE_MAX;
+}
+
 /* Writes all but the last cell. Returns the columns used. */
 static size_t write_cells(const struct table_layout *layout, const char *const numbers[3],
                           const char *const *cells)
 {
     FILE *stream = layout->view->stream;
-    size_t used = (size_t)fprintf(stream, "%7s", numbers[0]);
+    size_t used = (size_t)fprintf(stream, "%*s", SHARE_WIDTH, numbers[0]);
     if (layout->has_totals)
-        used += (size_t)fprintf(stream, " %7s", numbers[1]);
+        used += (size_t)fprintf(stream, " %*s", SHARE_WIDTH, numbers[1]);
     if (layout->has_amounts)
         used += (size_t)fprintf(stream, " %*s", AMOUNT_WIDTH, numbers[2]);
     for (size_t i = 0; i + 1 < layout->columns; i++) {
@@ -111,7 +123,7 @@ static int write_functions(struct pfl_view *view, pfl_functions *functions)
     struct pfl_left_out left_out = pfl_functions_choose(view, functions);
     struct table_layout layout = begin_layout(view, 2);
     size_t widest =
-        view->options.width ? PFL_MIN(WIDEST_CELL, view->options.width / 5) : WIDEST_CELL;
+        view->options.width ? PFL_MIN(WIDEST_BINARY, view->options.width / 5) : WIDEST_BINARY;
     make_room(&layout, 0, "Binary", widest);
     pfl_vector_each (function, functions)
         make_room(&layout, 0, pfl_view_label(view, function->label)->binary, widest);
@@ -138,7 +150,7 @@ static void write_groups(struct pfl_view *view, struct pfl_groups *groups)
     struct pfl_left_out left_out = pfl_groups_choose(view, groups);
     struct table_layout layout = begin_layout(view, keys->count);
     layout.has_totals &= keys->has_code;
-    size_t widest = view->options.width ? view->options.width * 2 / 3 / keys->count + 1 : SIZE_MAX;
+    size_t widest = equal_share(&layout);
     const char *titles[PFL_SORT_KEYS] = {0};
     for (size_t i = 0; i < keys->count; i++) {
         titles[i] = pfl_sort_key_title(keys->list[i]);

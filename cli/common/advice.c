@@ -1,0 +1,32 @@
+#include "common/advice.h"
+
+#include "common/cli.h"
+
+#include <string.h>
+
+/* The first row whose words are in the text counts. */
+static const struct {
+    const char *words, *advice;
+} advice[] = {
+    {"use larger rings, or sample less often", " (record's -m and -F)"},
+    {"sample less often", " (record's -F)"},
+    {"unwinding by DWARF needs none", "; record with --call-graph dwarf"},
+    {"sampling period", "; to sample more often, see record's -F and -c"},
+    {"record off-CPU time too", " (record --off-cpu)"},
+    {"record the default event, with off-CPU time", " (record --off-cpu, without -e)"},
+    {"choose one event, or compare shares", " (--event, --shares)"},
+    {"build it with debug information", " (-g); or see its instructions with --asm"},
+};
+
+const char *cli_advice(const char *text)
+{
+    for (size_t i = 0; i < COUNT(advice); i++)
+        if (strstr(text, advice[i].words))
+            return advice[i].advice;
+    return "";
+}
+
+void cli_say_notice(const char *path, const char *notice)
+{
+    cli_say("%s%s%s%s", path ? path : "", path ? ": " : "", notice, cli_advice(notice));
+}
