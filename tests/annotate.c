@@ -44,6 +44,7 @@ TEST(source_that_moved_or_changed_is_said)
     expect_text(annotate("hash"), "is newer than the code");
     output_of("sh", "-c", "mkdir -p moved && mv app.c moved");
     expect_text(annotate("hash"), "100.00% 100.00%      40\nNote:    this file was not found");
+    expect_text(run("./perflet", "annotate", "hash").err, "say where it is with --source-dir");
     expect_text(annotate("hash", "--source-dir", "nowhere:moved"), "40      line 40\n");
 }
 

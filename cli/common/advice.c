@@ -15,6 +15,7 @@ static const struct {
     {"record off-CPU time too", " (record --off-cpu)"},
     {"record the default event, with off-CPU time", " (record --off-cpu, without -e)"},
     {"choose one event, or compare shares", " (--event, --shares)"},
+    {"a source file was not found", "; say where it is with --source-dir"},
     {"build it with debug information", " (-g); or see its instructions with --asm"},
 };
 

@@ -15,7 +15,7 @@ enum {
     OPTION_NO_SOURCE,
     OPTION_HEADER,
     OPTION_HEADER_ONLY,
-    OPTION_STDIO, /* a habit from perf; it is all that there is */
+    OPTION_STDIO, /* perf's; report has no other interface */
 };
 
 static const char help[] =

@@ -199,7 +199,7 @@ FILE *viewing_begin_output(struct viewing *viewing)
         static char buffer[1 << 16];
         setvbuf(stream, buffer, _IOFBF, sizeof buffer);
     }
-    /* What reads a pipe may well draw on the same terminal. */
+    /* No progress for stdout: a program that reads the pipe may draw on the same terminal. */
     if (stream != stdout)
         progress_begin("writing", viewing->output);
     return stream;

@@ -106,7 +106,7 @@ struct perflet_profile *viewing_read(const struct viewing *viewing, const char *
 /* Says why the options do not suit the profile, and returns the exit status for that. */
 int viewing_refuse(const struct perflet_error *error);
 
-/* Opens the output and suits the options to it. Says why, and returns NULL, if it cannot. */
+/* Opens the output and adapts the options to it. Says why, and returns NULL, if it cannot. */
 FILE *viewing_begin_output(struct viewing *viewing);
 
 /* `result` and `error` are those of the writing. Returns the exit status. */
@@ -115,7 +115,7 @@ int viewing_end_output(FILE *stream, int result, const struct perflet_error *err
 /* Checks the options, and only then opens the output and writes. Returns the exit status. */
 int viewing_write(struct viewing *viewing, struct perflet_profile *profile);
 
-/* Suits the `notice` of a report's options, for a command that has one profile. */
+/* For the `notice` of a report's options, in a command that has one profile. */
 void viewing_say_notice(const struct perflet_profile *profile, const char *text, void *unused);
 
 /* Reads the input, writes the report and says the notices. Returns the exit status. */

@@ -2,6 +2,7 @@
 #include "format/folded.h"
 
 #include "format/formats.h"
+#include "query/stacks.h"
 
 bool pfl_folded_line_set(struct pfl_folded_line *line, size_t depth, const char *name)
 {
@@ -23,72 +24,25 @@ void pfl_folded_line_free(struct pfl_folded_line *line)
     pfl_vector_free(&line->ends);
 }
 
-struct folding {
-    struct pfl_pool texts;         /* a function that two binaries have is one here */
-    PFL_VECTOR(uint32_t) by_label; /* the first label that has the same text */
-    PFL_VECTOR(uint32_t) by_text;
-    PFL_VECTOR(uint32_t) keys;
-    struct pfl_call_tree tree;
-    struct pfl_folded_line line;
-};
-
-static int add_path(const struct pfl_view *view, struct folding *folding)
+int pfl_write_folded(struct pfl_view *view)
 {
-    for (uint32_t label = (uint32_t)folding->by_label.count; label < view->labels.list.count;
-         label++) {
-        const char *text = pfl_view_label(view, label)->text;
-        int number = pfl_pool_add(&folding->texts, text, strlen(text));
-        if (number < 0 ||
-            ((size_t)number == folding->by_text.count &&
-             !pfl_vector_push(&folding->by_text, label)) ||
-            !pfl_vector_push(&folding->by_label, folding->by_text.items[number]))
-            return -ENOMEM;
-    }
-
-    const struct pfl_path *path = &view->path;
-    if (!folding->by_label.items || !pfl_vector_reserve(&folding->keys, path->length))
-        return -ENOMEM;
-    for (size_t i = 0; i < path->length; i++)
-        folding->keys.items[i] = folding->by_label.items[path->labels[i]];
-    bool by_weight =
-        view->measure->has_waits || (view->options.flags & PERFLET_REPORT_COUNT_PERIOD);
-    return pfl_call_tree_add(&folding->tree, folding->keys.items, path->length, false,
-                             by_weight ? path->weight : path->samples);
-}
-
-static int write_lines(const struct pfl_view *view, struct folding *folding)
-{
+    bool has_waits = view->measure->has_waits;
+    struct pfl_call_tree tree = {0};
+    struct pfl_folded_line line = {0};
+    int result = pfl_stacks_merge_by_text(
+        view, &tree, has_waits || (view->options.flags & PERFLET_REPORT_COUNT_PERIOD));
     size_t depth = 0;
-    for (uint32_t at = 0; (at = pfl_call_tree_next(&folding->tree, at, &depth));) {
-        const struct pfl_branch *branch = &folding->tree.list.items[at];
-        if (!pfl_folded_line_set(&folding->line, depth, pfl_view_label(view, branch->key)->text))
-            return -ENOMEM;
-        uint64_t count = view->measure->has_waits ? (branch->self + 500) / 1000 : branch->self;
-        if (count) {
-            fwrite(folding->line.text.bytes, 1, folding->line.text.size, view->stream);
+    for (uint32_t at = 0; result == 0 && (at = pfl_call_tree_next(&tree, at, &depth));) {
+        const struct pfl_branch *branch = &tree.list.items[at];
+        uint64_t count = has_waits ? (branch->self + 500) / 1000 : branch->self;
+        if (!pfl_folded_line_set(&line, depth, pfl_view_label(view, branch->key)->text)) {
+            result = -ENOMEM;
+        } else if (count) {
+            fwrite(line.text.bytes, 1, line.text.size, view->stream);
             fprintf(view->stream, " %" PRIu64 "\n", count);
         }
     }
-    return 0;
-}
-
-int pfl_write_folded(struct pfl_view *view)
-{
-    struct folding folding = {0};
-    int result;
-    while ((result = pfl_view_next(view)) > 0 && (result = add_path(view, &folding)) >= 0)
-        ;
-    uint32_t *ranks = result == 0 ? pfl_labels_rank(&view->labels) : NULL;
-    result = ranks ? pfl_call_tree_link(&folding.tree, 0, ranks) : -ENOMEM;
-    if (result == 0)
-        result = write_lines(view, &folding);
-
-    free(ranks);
-    pfl_folded_line_free(&folding.line);
-    pfl_call_tree_free(&folding.tree);
-    pfl_vector_free(&folding.keys);
-    pfl_vector_free(&folding.by_text);
-    pfl_vector_free(&folding.by_label);
-    pfl_pool_free(&folding.texts);
+    pfl_folded_line_free(&line);
+    pfl_call_tree_free(&tree);
     return result;
 }

@@ -5,6 +5,7 @@
 #include "query/functions.h"
 #include "query/groups.h"
 #include "query/heading.h"
+#include "query/stacks.h"
 
 void pfl_json_summary(struct pfl_json *json, const struct pfl_view *view)
 {
@@ -66,46 +67,17 @@ static int write_groups(struct pfl_json *json, struct pfl_view *view)
     return result;
 }
 
-/* Stacks that differ only in their addresses are one here. */
-struct distinct_stack {
-    uint32_t branch, pid, tid, inferred_frames;
-    char comm[PFL_COMM_SIZE];
-};
-
-struct distinct_stacks {
-    struct pfl_call_tree tree;
-    struct pfl_pool distinct;
-    PFL_VECTOR(struct pfl_tally) tallies;
-};
-
-static int add_stack(const struct pfl_path *path, struct distinct_stacks *stacks)
-{
-    int branch = pfl_call_tree_add(&stacks->tree, path->labels, path->length, false, 0);
-    struct distinct_stack stack = {(uint32_t)branch, path->key->pid, path->key->tid,
-                                   (uint32_t)path->exact_from, ""};
-    memcpy(stack.comm, path->key->comm, sizeof stack.comm);
-    int index = branch < 0 ? branch : pfl_pool_add(&stacks->distinct, &stack, sizeof stack);
-    if (index < 0 ||
-        ((size_t)index == stacks->tallies.count &&
-         !pfl_vector_push(&stacks->tallies, (struct pfl_tally){0})) ||
-        !stacks->tallies.items)
-        return -ENOMEM;
-    stacks->tallies.items[index].samples += path->samples;
-    stacks->tallies.items[index].period += path->weight;
-    return 0;
-}
-
 static void write_stack(struct pfl_json *json, const struct pfl_view *view,
-                        const struct distinct_stacks *stacks, size_t index)
+                        const struct pfl_thread_stacks *stacks, size_t index)
 {
-    const struct distinct_stack *stack = stacks->distinct.entries.items[index].bytes;
+    const struct pfl_thread_stack *stack = stacks->list.entries.items[index].bytes;
     pfl_json_open(pfl_json_line(json), NULL, '{');
     pfl_json_number(json, "pid", stack->pid);
     pfl_json_number(json, "tid", stack->tid);
     pfl_json_text(json, "comm", stack->comm);
     pfl_json_number(json, "samples", stacks->tallies.items[index].samples);
     pfl_json_number(json, "weight", stacks->tallies.items[index].period);
-    pfl_json_number(json, "exact_from", stack->inferred_frames);
+    pfl_json_number(json, "exact_from", stack->exact_from);
 
     size_t length = 0;
     for (uint32_t at = stack->branch; at; at = stacks->tree.list.items[at].parent)
@@ -119,10 +91,10 @@ static void write_stack(struct pfl_json *json, const struct pfl_view *view,
 int pfl_write_json(struct pfl_view *view)
 {
     pfl_functions functions = {0};
-    struct distinct_stacks stacks = {0};
+    struct pfl_thread_stacks stacks = {0};
     int result = pfl_functions_add_up(view, &functions);
-    while (result == 0 && (result = pfl_view_next(view)) > 0)
-        result = add_stack(&view->path, &stacks);
+    if (result == 0)
+        result = pfl_stacks_add_up(view, &stacks);
 
     if (result == 0) {
         struct pfl_json *json = &(struct pfl_json){.stream = view->stream};
@@ -140,8 +112,6 @@ int pfl_write_json(struct pfl_view *view)
         pfl_json_close(json, "]}\n");
     }
     pfl_vector_free(&functions);
-    pfl_vector_free(&stacks.tallies);
-    pfl_pool_free(&stacks.distinct);
-    pfl_call_tree_free(&stacks.tree);
+    pfl_stacks_free(&stacks);
     return result;
 }

@@ -8,7 +8,7 @@ static struct pfl_spot *find_spot(struct pfl_annotation *annotation, struct pfl_
                             .frame = frame};
     spot.place = spot.place ? spot.place : "";
 
-    /* Builds of one path hold other code, but a source file is the same for every binary. */
+    /* Two binaries can have one path, so they are told apart by pointer. Source files are not. */
     uint64_t key[] = {by_offset ? (uintptr_t)spot.place
                                 : pfl_hash_bytes(spot.place, strlen(spot.place)),
                       spot.position};

@@ -8,7 +8,7 @@
 struct pfl_spot {
     const char *place; /* the path of that file */
     uint64_t position;
-    const struct perflet_frame *frame; /* of the function, there */
+    const struct perflet_frame *frame; /* the function's frame at this spot */
     uint64_t self, total;
     size_t last_stack; /* that added to `total`, plus one */
 };
@@ -26,7 +26,7 @@ struct pfl_annotation {
 int pfl_annotation_collect(struct pfl_annotation *annotation, struct pfl_view *view,
                            bool by_offset);
 
-/* The end of the spots that have the same place as `first`. */
+/* The first spot after `first` that is in another file, or the end of the list. */
 const struct pfl_spot *pfl_annotation_place_end(const struct pfl_annotation *annotation,
                                                 const struct pfl_spot *first);
 

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <limits.h>
 
-/* 0 without memory. */
+/* Finds or adds it. 0 without memory. */
 static uint32_t child_of(struct pfl_call_tree *tree, uint32_t parent, uint32_t key)
 {
     uint64_t both = (uint64_t)parent << 32 | key;
@@ -48,32 +48,32 @@ void pfl_call_tree_sum(struct pfl_call_tree *tree)
         tree->list.items[tree->list.items[i].parent].total += tree->list.items[i].total;
 }
 
-struct place {
+struct sibling {
     uint64_t order;
     uint32_t branch;
 };
 
 int pfl_call_tree_link(struct pfl_call_tree *tree, uint64_t least, const uint32_t *ranks)
 {
-    PFL_VECTOR(struct place) places = {0};
-    if (!pfl_vector_reserve(&places, tree->list.count))
+    PFL_VECTOR(struct sibling) siblings = {0};
+    if (!pfl_vector_reserve(&siblings, tree->list.count))
         return -ENOMEM;
     for (uint32_t i = 1; i < tree->list.count; i++) {
         const struct pfl_branch *branch = &tree->list.items[i];
         if (branch->total >= least)
-            places.items[places.count++] =
-                (struct place){ranks ? ranks[branch->key] : ~branch->total, i};
+            siblings.items[siblings.count++] =
+                (struct sibling){ranks ? ranks[branch->key] : ~branch->total, i};
     }
-    pfl_vector_sort_by_key(&places);
+    pfl_vector_sort_by_key(&siblings);
 
-    /* Each goes to the front of its list, so the last go first. */
-    for (size_t i = places.count; i--;) {
-        struct pfl_branch *branch = &tree->list.items[places.items[i].branch];
+    /* Each is inserted at the front of its parent's list, so they are taken in reverse order. */
+    for (size_t i = siblings.count; i--;) {
+        struct pfl_branch *branch = &tree->list.items[siblings.items[i].branch];
         struct pfl_branch *parent = &tree->list.items[branch->parent];
         branch->next_sibling = parent->first_child;
-        parent->first_child = places.items[i].branch;
+        parent->first_child = siblings.items[i].branch;
     }
-    pfl_vector_free(&places);
+    pfl_vector_free(&siblings);
     return 0;
 }
 

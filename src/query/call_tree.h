@@ -1,4 +1,5 @@
-/* Paths of numbers, merged into a tree. All zeros is an empty one. Failures are -ENOMEM. */
+/* A call tree, whose nodes (branches) have numbers as keys. All zeros is empty. Failures are
+ * -ENOMEM. */
 #ifndef PFL_QUERY_CALL_TREE_H
 #define PFL_QUERY_CALL_TREE_H
 

@@ -1,5 +1,4 @@
-/* What changed between two profiles. Functions are matched by name, so a rebuild does not matter.
- */
+/* What changed between two profiles. Functions are matched by name, so a rebuild is no change. */
 #ifndef PFL_QUERY_DIFF_H
 #define PFL_QUERY_DIFF_H
 

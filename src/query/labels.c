@@ -19,7 +19,7 @@ static int add(struct pfl_labels *labels, struct pfl_label label)
 
 int pfl_labels_of_text(struct pfl_labels *labels, enum pfl_label_kind kind, const char *text)
 {
-    /* It is shorter than the key of a frame, so the two cannot be alike. */
+    /* This key is shorter than a frame's, so they never collide. */
     char key[20] = {(char)kind};
     memcpy(key + 1, text, strnlen(text, sizeof key - 1));
     int index = pfl_pool_add(&labels->keys, key, sizeof key);

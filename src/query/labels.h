@@ -15,7 +15,7 @@ enum pfl_label_kind {
     PFL_LABEL_USER,
     PFL_LABEL_KERNEL,
     PFL_LABEL_JIT,
-    PFL_LABEL_THREAD, /* from here on they are no code */
+    PFL_LABEL_THREAD, /* this kind and those below are not code */
     PFL_LABEL_TRUNCATED,
     PFL_LABEL_BLOCKED,
     PFL_LABEL_PREEMPTED,
@@ -23,12 +23,12 @@ enum pfl_label_kind {
     PFL_LABEL_KINDS
 };
 
-/* A function, or one of its lines, or something that a stack shows in the place of one. */
+/* A function, one of its lines, a thread's name, or a mark such as [truncated]. */
 struct pfl_label {
     const char *text;                  /* no other function of its binary has it */
     const char *name;                  /* the function's, without what tells it from namesakes */
     const char *binary;                /* its base name; "" if the label is no code */
-    const struct perflet_frame *frame; /* one of those that have it; NULL if it is no code */
+    const struct perflet_frame *frame; /* any with this label; NULL if it is not code */
     enum pfl_label_kind kind;
     bool always_inlined;
 };

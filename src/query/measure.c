@@ -9,7 +9,7 @@
 #include <strings.h>
 
 /* A hybrid CPU has an event for each core type, such as cpu_core/cycles/ and cpu_atom/cycles/. */
-static bool are_twins(const char *a, const char *b)
+static bool differ_by_core_type(const char *a, const char *b)
 {
     return strchr(a, '/') && strchr(b, '/') && strcmp(a, b) != 0 &&
            strcmp(strchr(a, '/'), strchr(b, '/')) == 0;
@@ -54,15 +54,15 @@ static struct pfl_measure *add(const struct perflet_profile *profile, struct pfl
     return pfl_vector_push(measures, measure) ? &measures->items[measures->count - 1] : NULL;
 }
 
-/* Does so only for the first of them. */
-static int add_twins(const struct perflet_profile *profile, struct pfl_arena *arena,
-                     pfl_measures *measures, size_t event)
+/* Adds one measure for an event on all core types, if `event` is the first of those. */
+static int add_all_core_types(const struct perflet_profile *profile, struct pfl_arena *arena,
+                              pfl_measures *measures, size_t event)
 {
     const struct perflet_summary *summaries = profile->summaries.items;
     struct pfl_measure *joint = NULL;
     for (size_t other = 0; other < profile->summaries.count; other++) {
         const char *name = summaries[other].event->name;
-        if (!are_twins(summaries[event].event->name, name))
+        if (!differ_by_core_type(summaries[event].event->name, name))
             continue;
         if (other < event)
             return 0;
@@ -107,7 +107,8 @@ int pfl_measures_list(const struct perflet_profile *profile, struct pfl_arena *a
                       pfl_measures *measures)
 {
     for (size_t i = 0; i < profile->summaries.count; i++)
-        if (add_twins(profile, arena, measures, i) < 0 || !add(profile, arena, measures, i))
+        if (add_all_core_types(profile, arena, measures, i) < 0 ||
+            !add(profile, arena, measures, i))
             return -ENOMEM;
     for (size_t i = 0; i < profile->summaries.count; i++)
         if (pfl_is_off_cpu(profile->summaries.items[i].event))

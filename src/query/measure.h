@@ -1,4 +1,4 @@
-/* What a report can weigh stacks by: an event, its twins on all core types, or wall time. */
+/* What a report can weigh stacks by: an event, that event on all core types, or wall time. */
 #ifndef PFL_QUERY_MEASURE_H
 #define PFL_QUERY_MEASURE_H
 
@@ -15,13 +15,13 @@ struct pfl_measure {
     struct pfl_weighing *by_event;
     uint64_t samples;
     bool is_time;   /* weights are nanoseconds */
-    bool has_waits; /* so a count of samples says little */
+    bool has_waits; /* samples are waits of any length, so their count means little */
     bool is_joint;  /* of several events */
 };
 
 typedef PFL_VECTOR(struct pfl_measure) pfl_measures;
 
-/* Lists those of a profile, each joint one before its parts. Returns 0 or -ENOMEM. */
+/* Lists a profile's measures, each joint one before its parts. Returns 0 or -ENOMEM. */
 int pfl_measures_list(const struct perflet_profile *profile, struct pfl_arena *arena,
                       pfl_measures *measures);
 

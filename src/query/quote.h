@@ -18,8 +18,7 @@ void pfl_quote_xml(FILE *stream, const char *text);
 /* The columns that a text takes on a terminal, once it is harmless. */
 size_t pfl_quote_width(const char *text);
 
-/* Writes what fits into `width` columns, with "..." if that is not all. Returns the columns used.
- */
+/* Writes what fits into `width` columns, with "..." if it is cut. Returns the columns used. */
 size_t pfl_quote_cut(FILE *stream, const char *text, size_t width);
 
 #endif

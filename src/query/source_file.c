@@ -11,12 +11,12 @@ enum {
 
 static bool is_source(const char *path, struct stat *status)
 {
-    /* The kernel's made-up files have no size, so a recording cannot lead to one. */
+    /* Files in /proc have size 0, so a path in a recording cannot make us read one. */
     return stat(path, status) == 0 && S_ISREG(status->st_mode) && status->st_size > 0 &&
            status->st_size <= LARGEST_SOURCE;
 }
 
-/* A tree may have moved, so ever shorter ends of the path are tried under each directory. */
+/* The source tree may have moved, so each suffix of the path is tried under each directory. */
 static bool find_under(const char *directories, const char *file, char path[PATH_MAX],
                        struct stat *status)
 {

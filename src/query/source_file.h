@@ -4,7 +4,7 @@
 
 #include "query/view.h"
 
-/* All zeros is that of a file which was not found. */
+/* All zeros if the file was not found. */
 struct pfl_source_file {
     struct pfl_buffer text;
     PFL_VECTOR(const char *) lines; /* with spaces for tabs, and without their ends */

@@ -33,7 +33,7 @@ static int compare_tracks(const void *left, const void *right)
     return a->weight != b->weight ? PFL_COMPARE(b->weight, a->weight) : PFL_COMPARE(a->tid, b->tid);
 }
 
-/* A reader can deliver a few records late. */
+/* A recording can have a few records out of order. */
 static void put_in_order(struct pfl_track *track)
 {
     for (size_t i = 1; i < track->moments.count; i++) {

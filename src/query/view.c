@@ -125,7 +125,7 @@ static bool put_mark(struct pfl_view *view, size_t at, enum pfl_label_kind kind)
     return put_text(view, at, kind, pfl_label_mark(kind));
 }
 
-/* A stack is known from its innermost frame outwards, so the room is filled from its end. */
+/* Nodes link from the innermost frame outwards, so the buffer is filled from its end. */
 static bool trace(struct pfl_view *view, struct pfl_path *path)
 {
     const struct pfl_stack_key *key = path->key;

@@ -22,8 +22,7 @@ enum pfl_view_flag {
     PFL_VIEW_TIMES = 1 << 4,      /* the profile must have them */
 };
 
-/* A label at one address. The inlined calls at an address have consecutive ones, innermost first.
- */
+/* A label at one address. The sites of inlined calls are consecutive, innermost first. */
 struct pfl_view_site {
     uint32_t label;
     const struct perflet_frame *frame; /* NULL if it is no code */
@@ -68,7 +67,7 @@ struct pfl_view {
 
     size_t next_stack;
     struct pfl_path path;
-    uint32_t *room; /* for its labels, and then for its sites */
+    uint32_t *room; /* the buffer for the path: its labels, and then its sites */
     size_t room_size;
 };
 

@@ -54,8 +54,8 @@ static void write_lines(const struct pfl_annotation *annotation,
         write_context(annotation, source, last + 1, last + CONTEXT);
 }
 
-static int write_file(const struct pfl_annotation *annotation, const struct pfl_spot *first,
-                      const struct pfl_spot *end)
+static int write_file(struct pfl_view *view, const struct pfl_annotation *annotation,
+                      const struct pfl_spot *first, const struct pfl_spot *end)
 {
     struct pfl_source_file source;
     int result = pfl_source_file_open(&source, annotation->view, first->frame);
@@ -64,9 +64,11 @@ static int write_file(const struct pfl_annotation *annotation, const struct pfl_
     if (source.is_stale)
         pfl_lines_wrap(annotation->view,
                        "Note:", "this file is newer than the code, so its lines may have moved");
-    if (!source.lines.count && *first->place)
-        pfl_lines_wrap(annotation->view,
-                       "Note:", "this file was not found; say where it is with --source-dir");
+    if (!source.lines.count && *first->place) {
+        pfl_lines_wrap(view, "Note:", "this file was not found");
+        pfl_notices_add(&view->notices,
+                        "a source file was not found, so its lines have only their numbers");
+    }
     pfl_source_file_free(&source);
     return result;
 }
@@ -87,7 +89,7 @@ int pfl_write_source(struct pfl_view *view)
         for (const struct pfl_spot *end; result == 0 && spot < annotation.spots.items + count;
              spot = end) {
             end = pfl_annotation_place_end(&annotation, spot);
-            result = write_file(&annotation, spot, end);
+            result = write_file(view, &annotation, spot, end);
         }
     }
     pfl_vector_free(&annotation.spots);
