@@ -19,15 +19,15 @@ static const char *const colors[PFL_LABEL_KINDS] = {"yellow", "orange",    "gree
 #define NONE UINT32_MAX /* written as null */
 
 /* The rows of the tables, which are lists of numbers. */
-struct function {
+struct function_row {
     uint32_t name, file, resource;
 };
 
-struct frame {
+struct frame_row {
     uint32_t function, line, category, inline_depth;
 };
 
-struct thread {
+struct thread_tables {
     struct pfl_pool strings, resources, functions, frames;
     struct pfl_map frame_of_site; /* these two to the number + 1 */
     struct pfl_map branch_of_stack;
@@ -36,19 +36,20 @@ struct thread {
     bool failed;
 };
 
-static uint32_t intern(struct thread *thread, struct pfl_pool *pool, const void *row, size_t size)
+static uint32_t intern(struct thread_tables *thread, struct pfl_pool *pool, const void *row,
+                       size_t size)
 {
     int number = pfl_pool_add(pool, row, size);
     thread->failed |= number < 0;
     return (uint32_t)number;
 }
 
-static uint32_t intern_string(struct thread *thread, const char *text)
+static uint32_t intern_string(struct thread_tables *thread, const char *text)
 {
     return text ? intern(thread, &thread->strings, text, strlen(text)) : NONE;
 }
 
-static uint32_t frame_of(const struct pfl_view *view, struct thread *thread, uint32_t site)
+static uint32_t frame_of(const struct pfl_view *view, struct thread_tables *thread, uint32_t site)
 {
     uint64_t known = pfl_map_get(&thread->frame_of_site, site);
     if (known)
@@ -57,11 +58,11 @@ static uint32_t frame_of(const struct pfl_view *view, struct thread *thread, uin
     const struct perflet_frame *source = view->sites.items[site].frame;
     const struct pfl_label *label = pfl_view_label(view, view->sites.items[site].label);
     uint32_t binary = intern_string(thread, source ? label->binary : "perflet");
-    struct function function = {intern_string(thread, label->text),
-                                intern_string(thread, source ? label->frame->file : NULL),
-                                intern(thread, &thread->resources, &binary, sizeof binary)};
-    struct frame frame = {intern(thread, &thread->functions, &function, sizeof function),
-                          source && source->line ? source->line : NONE, label->kind, 0};
+    struct function_row function = {intern_string(thread, label->text),
+                                    intern_string(thread, source ? label->frame->file : NULL),
+                                    intern(thread, &thread->resources, &binary, sizeof binary)};
+    struct frame_row frame = {intern(thread, &thread->functions, &function, sizeof function),
+                              source && source->line ? source->line : NONE, label->kind, 0};
     for (; source && source->inlined_into; source = source->inlined_into)
         frame.inline_depth++;
     uint32_t number = intern(thread, &thread->frames, &frame, sizeof frame);
@@ -69,7 +70,7 @@ static uint32_t frame_of(const struct pfl_view *view, struct thread *thread, uin
     return number;
 }
 
-static int add_stack(struct pfl_view *view, struct thread *thread, uint32_t stack)
+static int add_stack(struct pfl_view *view, struct thread_tables *thread, uint32_t stack)
 {
     const struct pfl_path *path = &view->path;
     if (pfl_map_get(&thread->branch_of_stack, stack))
@@ -122,22 +123,22 @@ static size_t begin_table(struct pfl_json *json, const char *name, size_t rows)
     return rows;
 }
 
-static void write_code_tables(struct pfl_json *json, const struct thread *thread)
+static void write_code_tables(struct pfl_json *json, const struct thread_tables *thread)
 {
     size_t rows = begin_table(json, "frameTable", thread->frames.entries.count);
-    write_column(json, "func", &thread->frames, offsetof(struct frame, function));
-    write_column(json, "line", &thread->frames, offsetof(struct frame, line));
-    write_column(json, "category", &thread->frames, offsetof(struct frame, category));
-    write_column(json, "inlineDepth", &thread->frames, offsetof(struct frame, inline_depth));
+    write_column(json, "func", &thread->frames, offsetof(struct frame_row, function));
+    write_column(json, "line", &thread->frames, offsetof(struct frame_row, line));
+    write_column(json, "category", &thread->frames, offsetof(struct frame_row, category));
+    write_column(json, "inlineDepth", &thread->frames, offsetof(struct frame_row, inline_depth));
     write_constants(json, "address", "-1", rows);
     write_constants(json, "subcategory innerWindowID", "0", rows);
     write_constants(json, "nativeSymbol implementation column", "null", rows);
     pfl_json_close(json, "}");
 
     rows = begin_table(json, "funcTable", thread->functions.entries.count);
-    write_column(json, "name", &thread->functions, offsetof(struct function, name));
-    write_column(json, "fileName", &thread->functions, offsetof(struct function, file));
-    write_column(json, "resource", &thread->functions, offsetof(struct function, resource));
+    write_column(json, "name", &thread->functions, offsetof(struct function_row, name));
+    write_column(json, "fileName", &thread->functions, offsetof(struct function_row, file));
+    write_column(json, "resource", &thread->functions, offsetof(struct function_row, resource));
     write_constants(json, "isJS relevantForJS", "false", rows);
     write_constants(json, "lineNumber columnNumber", "null", rows);
     pfl_json_close(json, "}");
@@ -158,7 +159,7 @@ static void write_code_tables(struct pfl_json *json, const struct thread *thread
 }
 
 /* A branch's row is its number less one, which makes that of the top null. */
-static void write_stacks(struct pfl_json *json, const struct thread *thread)
+static void write_stacks(struct pfl_json *json, const struct thread_tables *thread)
 {
     const struct pfl_branch *branches =
         thread->tree.list.items ? thread->tree.list.items + 1 : NULL;
@@ -174,7 +175,7 @@ static void write_stacks(struct pfl_json *json, const struct thread *thread)
     pfl_json_close(json, "]");
     pfl_json_open(json, "category", '[');
     for (size_t i = 0; i < rows; i++) {
-        const struct frame *frame = thread->frames.entries.items[branches[i].key].bytes;
+        const struct frame_row *frame = thread->frames.entries.items[branches[i].key].bytes;
         write_cell(json, frame->category);
     }
     pfl_json_close(json, "]");
@@ -182,9 +183,25 @@ static void write_stacks(struct pfl_json *json, const struct thread *thread)
     pfl_json_close(json, "}");
 }
 
+/*
+ * The profiler draws a sample from halfway to the one before to halfway to the next. This column
+ * scales its height to the CPU time, or the events, since the one before. Without it a thread that
+ * is mostly idle looks busy.
+ */
+static void write_cpu_use(struct pfl_json *json, const struct pfl_view *view,
+                          const struct pfl_track *track)
+{
+    pfl_json_open(json, "threadCPUDelta", '[');
+    pfl_vector_each (moment, &track->moments) {
+        bool is_wait = pfl_profile_key(view->profile, moment->stack)->wait;
+        pfl_json_number(json, NULL, is_wait ? 0 : pfl_moment_weight(view, moment));
+    }
+    pfl_json_close(json, "]");
+}
+
 /* Waits weigh milliseconds. Else a sample of the usual period weighs 1. */
 static void write_samples(struct pfl_json *json, const struct pfl_view *view,
-                          const struct thread *thread, const struct pfl_track *track)
+                          const struct thread_tables *thread, const struct pfl_track *track)
 {
     const struct pfl_moment *moments = track->moments.items;
     double unit = view->measure->has_waits
@@ -200,6 +217,7 @@ static void write_samples(struct pfl_json *json, const struct pfl_view *view,
     for (size_t i = 0; i < rows; i++)
         pfl_json_decimal(json, NULL, (double)moments[i].time / 1e6);
     pfl_json_close(json, "]");
+    write_cpu_use(json, view, track);
     pfl_json_open(json, "weight", '[');
     for (size_t i = 0; i < rows; i++)
         pfl_json_decimal(json, NULL, (double)pfl_moment_weight(view, &moments[i]) / unit);
@@ -208,7 +226,7 @@ static void write_samples(struct pfl_json *json, const struct pfl_view *view,
 
 static int write_thread(struct pfl_json *json, struct pfl_view *view, const struct pfl_track *track)
 {
-    struct thread thread = {0};
+    struct thread_tables thread = {0};
     int result = 0;
     for (size_t i = 0; result == 0 && i < track->moments.count; i++)
         result = add_stack(view, &thread, track->moments.items[i].stack);
@@ -268,6 +286,11 @@ static void write_meta(struct pfl_json *json, const struct pfl_view *view)
     pfl_json_decimal(json, "interval",
                      attr->freq && attr->sample_freq ? 1e3 / (double)attr->sample_freq : 1);
     pfl_json_text(json, "product", pfl_heading_title(view));
+    pfl_json_open(json, "sampleUnits", '{');
+    pfl_json_text(json, "time", "ms");
+    pfl_json_text(json, "eventDelay", "ms");
+    pfl_json_text(json, "threadCPUDelta", view->measure->is_time ? "ns" : "variable CPU cycles");
+    pfl_json_close(json, "}");
 
     pfl_json_open(json, "extra", '[');
     pfl_json_open(json, NULL, '{');
