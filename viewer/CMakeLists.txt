@@ -1,18 +1,37 @@
 # Puts the page and the script of SVG graphs into libperflet-profile, with no tool but CMake.
-set(graph_script graph.js)
-file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.js)
-list(REMOVE_ITEM modules ${graph_script} decode.js main.js)
-set(modules decode.js ${modules} main.js) # others use its constants as they load; main.js uses all
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-  ${modules} ${graph_script} page.html page.css)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html page.css)
 
-# The modules become one, so no two of them may declare the same name at their top level.
-foreach(module ${modules})
-  file(READ ${module} text)
+# Appends a module to `script`, after those that it imports; `joined` lists them. The modules become
+# one, so no two of them may declare the same name at their top level.
+function(join_module path)
+  list(APPEND joined ${path})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  get_filename_component(folder ${path} DIRECTORY)
+  file(READ ${path} text)
+  string(REGEX MATCHALL "\nimport [^']*'[^']*" imports "${text}")
+  foreach(import ${imports})
+    string(REGEX REPLACE ".*'" "" import "${import}")
+    get_filename_component(import ${folder}/${import} ABSOLUTE)
+    if(NOT import IN_LIST joined)
+      join_module(${import})
+    endif()
+  endforeach()
   string(REGEX REPLACE "\nimport [^;]*;" "" text "${text}")
   string(REPLACE "\nexport " "\n" text "${text}")
-  string(APPEND script "${text}")
-endforeach()
+  set(script "${script}${text}" PARENT_SCOPE)
+  set(joined ${joined} PARENT_SCOPE)
+endfunction()
+
+macro(join_script entry)
+  set(script "")
+  set(joined "")
+  join_module(${CMAKE_CURRENT_SOURCE_DIR}/${entry})
+endmacro()
+
+join_script(svg.js)
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/svg.js "'use strict';\n{\n${script}}\n")
+
+join_script(main.js)
 file(READ page.css style)
 file(READ page.html page)
 string(REPLACE "<link rel=\"stylesheet\" href=\"page.css\">" "<style>\n${style}</style>" page "${page}")
@@ -28,7 +47,7 @@ endfunction()
 
 set(source "#include \"format/page/assets.h\"\n")
 append_array(pfl_page_html ${CMAKE_CURRENT_BINARY_DIR}/page.html)
-append_array(pfl_graph_script ${graph_script})
+append_array(pfl_graph_script ${CMAKE_CURRENT_BINARY_DIR}/svg.js)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/assets.c.new "${source}")
 configure_file(${CMAKE_CURRENT_BINARY_DIR}/assets.c.new assets.c COPYONLY)
 target_sources(perflet-profile-objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/assets.c)

@@ -27,6 +27,7 @@ int pfl_write_assembly(struct pfl_view *view);
 int pfl_write_diff_text(struct pfl_diff *diff);
 int pfl_write_diff_json(struct pfl_diff *diff);
 int pfl_write_diff_folded(struct pfl_diff *diff);
+int pfl_write_diff_html(struct pfl_diff *diff);
 int pfl_write_diff_graph(struct pfl_diff *diff);
 
 #endif

@@ -18,9 +18,8 @@ static const struct format {
     [PERFLET_REPORT_TREE] = {pfl_write_tree, PFL_VIEW_MARKS | PFL_VIEW_THREADS},
     [PERFLET_REPORT_FOLDED] = {pfl_write_folded, STACKS | PFL_VIEW_THREADS},
     [PERFLET_REPORT_JSON] = {pfl_write_json, STACKS},
-    [PERFLET_REPORT_HTML] = {pfl_write_html,
-                             STACKS | PFL_VIEW_THREADS | PFL_VIEW_TIMES | PFL_VIEW_ALL_EVENTS},
-    [PERFLET_REPORT_SVG] = {pfl_write_svg, STACKS | PFL_VIEW_THREADS},
+    [PERFLET_REPORT_HTML] = {pfl_write_html, STACKS | PFL_VIEW_TIMES | PFL_VIEW_ALL_EVENTS},
+    [PERFLET_REPORT_SVG] = {pfl_write_svg, STACKS},
     [PERFLET_REPORT_PPROF] = {pfl_write_pprof, STACKS},
     [PERFLET_REPORT_FIREFOX] = {pfl_write_firefox, STACKS | PFL_VIEW_TIMES},
     [PERFLET_REPORT_SPEEDSCOPE] = {pfl_write_speedscope, STACKS | PFL_VIEW_TIMES},
@@ -136,7 +135,7 @@ int perflet_report_functions(struct perflet_profile *profile,
 static int (*const diff_formats[PFL_COUNT(formats)])(struct pfl_diff *diff) = {
     [PERFLET_REPORT_TEXT] = pfl_write_diff_text,     [PERFLET_REPORT_JSON] = pfl_write_diff_json,
     [PERFLET_REPORT_FOLDED] = pfl_write_diff_folded, [PERFLET_REPORT_SVG] = pfl_write_diff_graph,
-    [PERFLET_REPORT_HTML] = pfl_write_diff_graph,
+    [PERFLET_REPORT_HTML] = pfl_write_diff_html,
 };
 
 int perflet_report_diff(struct perflet_profile *before, struct perflet_profile *after,

@@ -3,42 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { ODD_COMM_SHOWN, ODD_SHOWN, painted, runCase } from './browser.mjs';
-
-const ROW = 18;
-
-const text = (page, selector) => page.textContent(selector);
-
-function rows(page, selector) {
-    return page.$$eval(`${selector} tbody tr`, (all) =>
-        all.map((row) => [...row.cells].map((cell) => cell.textContent.trim()).join('|')));
-}
-
-/** A point in the graph: a fraction of its width, in a row from 0. */
-async function point(page, fraction, row) {
-    const { x, y, width } = await page.locator('#flame canvas').boundingBox();
-    return [x + fraction * width, y + (row + 0.7) * ROW];
-}
-
-async function tipAt(page, fraction, row) {
-    await page.mouse.move(...(await point(page, fraction, row)));
-    return (await page.isVisible('#tip')) ? text(page, '#tip') : null;
-}
-
-function colorAt(page, fraction, row, down = 0.7) {
-    return page.$eval('#flame canvas', (canvas, [x, y]) =>
-        [...canvas.getContext('2d').getImageData(x * canvas.width, y, 1, 1).data], [fraction, (row + down) * ROW]);
-}
-
-async function press(page, ...keys) {
-    for (const key of keys) await page.keyboard.press(key);
-}
-
-async function goTo(page, fragment) {
-    await page.evaluate((hash) => new Promise((done) => {
-        addEventListener('hashchange', done, { once: true });
-        location.hash = hash;
-    }), fragment);
-}
+import { clickAt, colorAt, goTo, press, rows, text, tipAt, writePage } from './looking.mjs';
 
 function report(...options) {
     const words = ['report', '-i', 'a b.data', '--format', 'json', ...options];
@@ -61,7 +26,7 @@ await runCase({
         assert(inlined[2] > plain[2] + 30 && cut[0] > cut[1] + 80 && jit[1] > jit[0] + 30,
             `${[plain, inlined, cut, jit]}`);
 
-        await page.mouse.click(...(await point(page, 0.5, 4)));
+        await clickAt(page, 0.5, 4);
         assert.match(await tipAt(page, 0.65, 5), /^hash40.00% .* 66.67% of the zoom/);
         assert.match(await text(page, '#chosen'), /^parse /);
         await painted(await page.reload().then(() => page));
@@ -78,11 +43,11 @@ await runCase({
 
         await press(page, '/');
         await page.keyboard.type('WALK|^hash');
-        assert.equal(await text(page, '#matched'), '70.00% matched');
+        assert.equal(await text(page, '#matched'), '70.00% of all samples');
         assert.deepEqual(await colorAt(page, 0.3, 1), [0xf0, 0x8a, 0xe4, 0xff]);
         assert.equal((await rows(page, '#functions')).length, 2);
         await page.fill('#search', '[trunc');
-        assert.equal(await text(page, '#matched'), '10.00% matched');
+        assert.equal(await text(page, '#matched'), '10.00% of all samples');
     },
 
     async the_table_leads_to_callers_callees_and_lines(open) {
@@ -110,10 +75,9 @@ await runCase({
         assert.equal(await paper(), 'rgb(255, 255, 255)');
         assert.deepEqual(await rows(page, '#source'), lines);
 
-        execFileSync('./perflet', ['report', '-o', 'bare.html', '--no-source', '--tid', '8'], { stdio: 'pipe' });
-        const bare = await painted(await open('bare.html'));
+        const bare = await painted(await open(writePage('bare.html', '--no-source', '--tid', '8')));
         assert.deepEqual(await rows(bare, '#source'), ['100.00%|100.00%|5|']);
-        assert.match(await text(bare, '#notes'), /holds only: tid 8/);
+        assert.match(await text(bare, '#scope'), /^Reduced:tid 8/);
     },
 
     async time_threads_and_events_filter_everything(open) {
@@ -129,7 +93,7 @@ await runCase({
         assert.equal(await page.locator('#axis .loss').count(), 1);
 
         await press(page, '0');
-        await page.selectOption('#process', '7');
+        await page.selectOption('#process', 'app 7');
         assert.equal(await text(page, '#trust'), '800 exact100 inferred0 truncated5 lost');
         await page.click('.track >> text=worker');
         await page.selectOption('#event', 'wall');
@@ -142,30 +106,103 @@ await runCase({
         await page.fill('#until', '1.3');
         await press(page, 'Enter');
         assert.match(await text(page, '#amount'), /^200.0 ms off-cpu/);
-        await page.selectOption('#thread', '7');
-        assert.equal(await text(page, '#status'), 'No samples pass these filters.');
+        await page.selectOption('#thread', 'app 7');
+        assert.equal(await text(page, '#empty'), 'No samples of off-cpu pass these filters.');
     },
 
     async odd_names_and_fragments_do_no_harm(open) {
-        const page = await painted(await open('perf.html', 'pid=9', { viewport: { width: 480, height: 700 } }));
+        const page = await painted(await open('perf.html', new URLSearchParams({ process: `${ODD_COMM_SHOWN} 9` }),
+            { viewport: { width: 480, height: 700 } }));
         assert.equal(await text(page, '#chosen bdi'), ODD_SHOWN);
         assert.equal(await text(page, '#process option:checked'), `${ODD_COMM_SHOWN} 9`);
         assert.equal(await text(page, '#source th[title]'), '<u>&\\x1b\\xfe.c');
         assert.equal((await rows(page, '#source'))[0], '100.00%|100.00%|1|</script><i>&;\'"');
         assert((await tipAt(page, 0.5, 3)).startsWith(ODD_SHOWN));
-        assert.equal(await page.locator('u, bdi *, td b').count(), 0);
+        assert.equal(await page.locator('u, bdi :not(span), td b').count(), 0);
         assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 480);
 
-        const keys = ['event', 'pid', 'tid', 'from', 'until', 'zoom', 'search', 'function', 'sort', 'theme'];
+        const keys = 'event process thread from until group view zoom search function sort theme'.split(' ');
         for (const value of ['<i>', '-1', '1e999', 'length', '0.0.0.9', '%'])
             for (const key of keys) await goTo(page, `${key}=${value}`);
         await goTo(page, '');
         assert.equal((await rows(page, '#functions')).length, 6);
 
-        execFileSync('./perflet', ['report', '-o', 'empty.html', '--tid', '1'], { stdio: 'pipe' });
-        assert.match(await text(await painted(await open('empty.html')), '#status'), /^No samples/);
         writeFileSync('cut.html', readFileSync('perf.html', 'utf8').replace(/(stream">.{100}).{100}/, '$1'));
         await (await open('cut.html')).getByText('cannot be opened').waitFor();
+    },
+
+    async the_chart_shows_a_thread_in_order_of_time(open) {
+        const page = await painted(await open('perf.html'));
+        await press(page, 'c');
+        assert.match(await tipAt(page, 0.5, 0), /^app 7800.0 ms · from 0 s/);
+        assert.match(await tipAt(page, 0.49, 4), /^hash400.0 ms · from 0 s/);
+        assert.equal(await tipAt(page, 0.51, 4), null);
+        assert.match(await tipAt(page, 0.74, 3), /^parse600.0 ms · from 0 s/);
+        assert.match(await tipAt(page, 0.76, 4), /^walk200.0 ms · from 0.6 s/);
+        assert.match(await text(page, '#ruler'), /^0 s0.1 s0.2 s/);
+
+        await clickAt(page, 0.76, 3);
+        assert.deepEqual([await page.inputValue('#from'), await page.inputValue('#until')], ['0.6 s', '0.8 s']);
+        assert.match(await tipAt(page, 0.01, 4), /^walk200.0 ms/);
+
+        // The worker ran from 0.8 to 0.9 s, was not seen until 1 s, and then waited.
+        await goTo(page, { view: 'chart', thread: 'worker 8', event: 'wall', search: 'walk' });
+        assert.match(await tipAt(page, 0.1, 2), /^main100.0 ms · from 0.8 s .* inferred in 100.00%/);
+        assert.equal(await tipAt(page, 0.2, 2), null);
+        assert.match(await tipAt(page, 0.3, 4), /^\[blocked\]500.0 ms · from 1 s/);
+        await press(page, 'n', 'n');
+        assert.match(await text(page, '#status'), /^walk 500.0 ms · from 1 s/);
+    },
+
+    async a_reduced_or_empty_page_says_so(open) {
+        const whole = await painted(await open('perf.html'));
+        const selfShares = async (page) => (await rows(page, '#functions')).filter((row) => !row.startsWith('|'))
+            .map((row) => row.replace(/\|.*?\|/, ' '));
+        assert.equal(await text(whole, '#scope'), '');
+
+        const merged = await painted(await open(writePage('merged.html', '--percent-limit', '45')));
+        assert.match(await merged.innerText('#scope'), /45%.*\[small calls\]/);
+        assert.deepEqual(await selfShares(merged), await selfShares(whole));
+        assert.equal(await text(merged, 'th[data-sort=total]'), 'Total ≥');
+        await goTo(merged, { event: 'wall', search: '[blocked]' });
+        assert.equal(await text(merged, '#matched'), 'at least 33.33% of all samples');
+
+        const exact = await painted(await open(writePage('exact.html', '--exact')));
+        assert.match(await exact.innerText('#scope'), /inferred/);
+        assert.deepEqual(await selfShares(exact), await selfShares(whole));
+
+        const filtered = await painted(await open(writePage('filtered.html', '--tid', '1')));
+        assert.match(await filtered.innerText('#empty'), /filters keep none of the 1000 samples/);
+        const empty = await painted(await open(writePage('empty.html', '-i', 'empty.data')));
+        await press(empty, 'c', 'i', 'g', 'ArrowDown', 'Enter', 'f', 'ArrowDown', 'n');
+        assert.match(await empty.innerText('#empty'), /no samples: the target was waiting/);
+    },
+
+    async a_comparison_is_a_page(open) {
+        const page = await painted(await open('diff.html'));
+        const table = execFileSync('./perflet', ['diff'], { encoding: 'utf8' }).replace(/\s+/g, ' ');
+        const heading = await page.$$eval('#scope dd', (all) => all.map((line) => line.textContent));
+        assert(heading.length >= 4 && heading.every((line) => table.includes(line)), `${heading}\n${table}`);
+
+        const changed = (await rows(page, '#functions')).filter((row) => /^[+−]/.test(row));
+        assert.deepEqual(changed.map((row) => row.split('|').slice(0, 5).join(' ')),
+            ['+1.00 s 1.00 s 2.00 s +1.00 s walk', '−400.0 ms 600.0 ms 200.0 ms −400.0 ms hash']);
+        assert.deepEqual(await rows(page, '#callers'), ['500.0 ms|1.50 s|main', '500.0 ms|500.0 ms|parse']);
+
+        const tint = async (fraction, row) => {
+            const [red, , blue] = await colorAt(page, fraction, row, 0.4);
+            return red > blue + 30 ? 'red' : blue > red + 30 ? 'blue' : 'grey';
+        };
+        await goTo(page, { zoom: '_start\nmain\nparse' });
+        assert.match(await tipAt(page, 0.1, 4), /^walk500.0 ms .* to 500.0 ms .*: within noise/);
+        assert.match(await tipAt(page, 0.5, 4), /^hash600.0 ms .* to 200.0 ms .*: less/);
+        assert.deepEqual([await tint(0.1, 4), await tint(0.5, 4)], ['grey', 'blue']);
+
+        await goTo(page, { view: 'inverted', zoom: 'walk' });
+        assert.match(await tipAt(page, 0.5, 2), /^main500.0 ms .* to 1.50 s .*: more/);
+        assert.deepEqual([await tint(0.5, 1), await tint(0.5, 2), await tint(0.9, 2)], ['red', 'red', 'grey']);
+        await page.fill('#search', 'hash');
+        assert.equal(await text(page, '#matched'), '6.00% of the old run and 1.89% of the new');
     },
 
     async a_real_page_agrees_with_the_report(open) {
@@ -176,7 +213,8 @@ await runCase({
             while (await page.isVisible('#more')) await page.click('#more');
             const shown = new Map();
             for (const row of await page.$$eval('#functions tbody tr', (all) => all.map(({ cells }) =>
-                [cells[0].textContent, cells[1].textContent, `${cells[2].title} ${cells[3].textContent}`])))
+                [cells[0].textContent, cells[1].textContent,
+                    `${cells[2].querySelector('bdi').title} ${cells[3].title}`])))
                 shown.set(row[2], row.slice(0, 2).map((share) => parseFloat(share) || 0));
 
             const code = truth.functions.filter((func) => func.binary && func.total > truth.weight / 200);

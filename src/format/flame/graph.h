@@ -1,4 +1,4 @@
-/* Draws a linked tree as a flame graph in SVG, which a browser can zoom and search. */
+/* Draws a tree as a flame graph in SVG, which viewer/svg.js lets a browser zoom and search. */
 #ifndef PFL_FORMAT_FLAME_GRAPH_H
 #define PFL_FORMAT_FLAME_GRAPH_H
 
@@ -6,23 +6,31 @@
 #include "query/heading.h"
 
 struct pfl_flame_box {
-    const char *name;
     struct pfl_words details;
     uint32_t color; /* 0xRRGGBB */
     bool is_inlined;
 };
 
+/* The fields after `context` start as zeros. */
 struct pfl_flame {
-    const struct pfl_call_tree *tree;
-    const char *lines[4]; /* above the graph: a title and what follows it, up to a NULL */
+    const struct pfl_call_tree
+        *tree;      /* summed, and linked wholly: a search counts what is not drawn */
+    uint64_t least; /* lighter branches are not drawn; it rises if there are many */
+    const char *title;
+    const char *whole; /* what the tree's weight is, as in "5% of all samples" */
+    size_t key_count;
+    const char *(*name_of)(const void *context, uint32_t key);
     void (*describe)(const void *context, uint32_t branch, struct pfl_flame_box *box);
     const void *context;
+
+    PFL_VECTOR(struct pfl_words) lines;
+    bool failed;
 };
 
-/* The least weight of a box, such that a browser copes with their number. The tree is summed. */
-uint64_t pfl_flame_least(const struct pfl_call_tree *tree);
+/* Adds a paragraph to the heading, unless `text` is empty. */
+void pfl_flame_add_text(struct pfl_flame *flame, const char *title, const char *text);
 
-/* The roots are at the top. Returns 0 or -ENOMEM. */
-int pfl_flame_write(FILE *stream, const struct pfl_flame *flame);
+/* Writes the graph, with its roots at the top, and frees the heading. Returns 0 or -ENOMEM. */
+int pfl_flame_finish(struct pfl_flame *flame, FILE *stream);
 
 #endif

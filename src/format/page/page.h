@@ -1,29 +1,37 @@
 /*
- * The data of the page, which viewer/decode.js reads: a list of ULEB128 numbers, and then a JSON
- * object that says how many of each kind there are.
+ * The data of the page, which viewer/model/decode.js reads. The tables say how many there are of
+ * each of these numbers:
  *
- *     the size of the numbers in bytes, as 32 bits with the lowest byte first
  *     frames:  function, file + 1, line, whether inlined
  *     nodes:   each before its children: levels up from the last node to its parent, frame;
  *              node 0 is the top and is left out
  *     stacks:  the change in node, levels from there to the innermost inferred node + 1, event,
  *              trust
- *     samples: thread by thread, the stacks of all; then their changes in microseconds from the
- *              thread's last sample; then likewise in period, as zigzag
+ *     samples: span by span, the stacks of all; then their changes in microseconds from the
+ *              span's last sample; then likewise in period, as zigzag
  */
 #ifndef PFL_FORMAT_PAGE_PAGE_H
 #define PFL_FORMAT_PAGE_PAGE_H
 
+#include "format/json_writer.h"
 #include "query/tracks.h"
 
 struct pfl_page_frame {
     uint32_t label, file, line, is_inlined;
 };
 
+/* The consecutive samples of one thread while it had one name. */
+struct pfl_page_span {
+    const struct pfl_stack_key *key; /* of the first */
+    const struct pfl_moment *moments;
+    size_t count;
+};
+
 /* Starts as all zeros but for `view`. */
 struct pfl_page {
     struct pfl_view *view;
     pfl_tracks tracks;
+    PFL_VECTOR(struct pfl_page_span) spans;
     struct pfl_pool frames;
     struct pfl_pool files;                          /* their names */
     PFL_VECTOR(const struct perflet_frame *) users; /* for each file, a frame in it */
@@ -33,6 +41,10 @@ struct pfl_page {
 
 /* These return 0 or -ENOMEM. */
 int pfl_page_write_numbers(struct pfl_page *page, struct pfl_buffer *out);
-int pfl_page_write_tables(const struct pfl_page *page, FILE *stream);
+int pfl_page_write_tables(const struct pfl_page *page, struct pfl_json *json);
+
+/* Puts the nodes of a linked tree of frames, and stores each branch's number as a node. */
+void pfl_page_put_nodes(const struct pfl_call_tree *tree, uint32_t *node_numbers,
+                        struct pfl_buffer *out);
 
 #endif

@@ -1,3 +1,4 @@
+#include "format/flame/families.h"
 #include "format/json.h"
 #include "format/page/page.h"
 #include "query/heading.h"
@@ -6,7 +7,7 @@
 enum {
     CONTEXT = 3,         /* lines around one that is hot */
     HOT_FRACTION = 1000, /* of all samples, that make it so */
-    LONGEST_LINE = 240,
+    LONGEST_LINE = 2000, /* generated code can have lines of megabytes */
 };
 
 static void write_measures(const struct pfl_view *view, struct pfl_json *json)
@@ -56,21 +57,30 @@ static void write_timeline(const struct pfl_page *page, struct pfl_json *json)
     const struct perflet_profile *profile = page->view->profile;
     pfl_json_number(json, "from", profile->from / 1000);
     pfl_json_number(json, "until", PFL_MIN(profile->until, profile->duration) / 1000);
-    pfl_json_open(json, "threads", '[');
-    for (size_t i = 0; i < page->tracks.count; i++) {
-        const struct pfl_track *track = &page->tracks.items[i];
-        pfl_json_open(json, NULL, '{');
-        pfl_json_number(json, "samples", track->moments.count);
-        pfl_json_number(json, "pid", track->pid);
-        pfl_json_number(json, "tid", track->tid);
-        pfl_json_text(json, "name", track->comm);
-        pfl_json_close(json, "}");
-    }
-    pfl_json_close(json, "]");
     pfl_json_open(json, "losses", '[');
     for (size_t i = 0; i < profile->losses.count; i++)
         pfl_json_number(json, NULL, profile->losses.items[i].time / 1000);
     pfl_json_close(json, "]");
+}
+
+static int write_spans(const struct pfl_page *page, struct pfl_json *json)
+{
+    struct pfl_families families = {0};
+    int result = pfl_families_find(&families, page->view);
+    pfl_json_open(json, "spans", '[');
+    for (size_t i = 0; result == 0 && i < page->spans.count; i++) {
+        const struct pfl_stack_key *key = page->spans.items[i].key;
+        pfl_json_open(json, NULL, '{');
+        pfl_json_number(json, "samples", page->spans.items[i].count);
+        pfl_json_number(json, "pid", key->pid);
+        pfl_json_number(json, "tid", key->tid);
+        pfl_json_text(json, "name", pfl_thread_name(key));
+        pfl_json_text(json, "family", pfl_family_name(&families, key));
+        pfl_json_close(json, "}");
+    }
+    pfl_json_close(json, "]");
+    pfl_families_free(&families);
+    return result;
 }
 
 struct excerpt {
@@ -112,8 +122,10 @@ static void write_lines(struct pfl_json *json, const struct pfl_source_file *sou
 {
     for (uint32_t number = PFL_MAX(excerpt.first, *written + 1);
          number <= excerpt.last && pfl_source_file_line(source, number); number++) {
-        char line[LONGEST_LINE];
-        snprintf(line, sizeof line, "%s", pfl_source_file_line(source, number));
+        const char *text = pfl_source_file_line(source, number);
+        char line[LONGEST_LINE + sizeof "…"];
+        snprintf(line, sizeof line, "%.*s%s", LONGEST_LINE, text,
+                 strlen(text) > LONGEST_LINE ? "…" : "");
         char key[12];
         snprintf(key, sizeof key, "%" PRIu32, number);
         pfl_json_text(json, key, line);
@@ -146,10 +158,8 @@ static int write_files(const struct pfl_page *page, struct pfl_json *json)
     return result;
 }
 
-int pfl_page_write_tables(const struct pfl_page *page, FILE *stream)
+int pfl_page_write_tables(const struct pfl_page *page, struct pfl_json *json)
 {
-    struct pfl_json *json = &(struct pfl_json){.stream = stream};
-    pfl_json_open(json, NULL, '{');
     pfl_json_number(json, "frameCount", page->frames.entries.count);
     pfl_json_number(json, "nodeCount", PFL_MAX(page->tree.list.count, 1));
     pfl_json_number(json, "stackCount", page->stack_count);
@@ -158,7 +168,6 @@ int pfl_page_write_tables(const struct pfl_page *page, FILE *stream)
     write_measures(page->view, json);
     write_functions(page->view, json);
     write_timeline(page, json);
-    int result = write_files(page, json);
-    pfl_json_close(json, "}");
-    return result;
+    int result = write_spans(page, json);
+    return result < 0 ? result : write_files(page, json);
 }
