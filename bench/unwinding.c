@@ -1,12 +1,15 @@
 /* The unwinder alone, and the recorder's whole pipeline on the rings of a large machine. */
 #include "bench.h"
 
-#include "recorder/pipeline.h"
+#include "pipeline/pipeline.h"
 #include "recorder/sampling.h"
 #include "ring/merge.h"
+#include "sink/file.h"
+#include "sink/profile.h"
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/utsname.h>
 
 enum {
     SAMPLES = 2048,
@@ -66,16 +69,45 @@ static struct perflet_record *decode(struct capture *capture, const struct perf_
     return record;
 }
 
+/* What a recorder has, without the rings. The pipeline comes first. */
+struct recording {
+    struct pfl_pipeline pipeline;
+    struct pfl_encoder encoder;
+    struct pfl_file_sink file;
+    struct pfl_name_cache names;
+    struct pfl_profile_sink *profile;
+};
+
 static struct pfl_pipeline *open_pipeline(struct capture *capture, int fd)
 {
-    struct pfl_pipeline *pipeline = calloc(1, sizeof *pipeline);
-    need(pipeline &&
-         pfl_pipeline_begin(pipeline, capture->sampler,
-                            (struct pfl_pipeline_options){.off_cpu_event = SIZE_MAX}, fd) == 0);
-    pipeline->unwinder->is_live = false;
+    const struct perflet_event *event = perflet_sampler_event(capture->sampler, 0);
+    struct recording *recording = calloc(1, sizeof *recording);
+    struct utsname system;
+    need(recording && uname(&system) == 0);
+    struct pfl_pipeline *pipeline = &recording->pipeline;
+    need(pfl_pipeline_init(pipeline, system.machine, true) == 0 &&
+         pfl_pipeline_add_event(pipeline, event->attr, NULL) == 0 &&
+         pfl_encoder_add_event(&recording->encoder, event, NULL) == 0 &&
+         pfl_file_sink_begin(&recording->file, &recording->encoder, fd, false) == 0);
+    recording->profile =
+        pfl_profile_sink_open(recording->encoder.events.items, 1,
+                              &(struct perflet_profile_options){0}, &recording->names);
+    need(recording->profile && pfl_pipeline_add_sink(pipeline, &recording->profile->sink) == 0 &&
+         pfl_pipeline_add_sink(pipeline, &recording->file.sink) == 0);
+    pipeline->stacks.unwinder->is_live = false;
     pfl_vector_each (other, &capture->others)
-        need(pfl_pipeline_add(pipeline, decode(capture, *other)) == 0);
+        need(pfl_pipeline_take(pipeline, decode(capture, *other)) == 0);
     return pipeline;
+}
+
+static void close_pipeline(struct pfl_pipeline *pipeline)
+{
+    struct recording *recording = (struct recording *)pipeline;
+    pfl_profile_sink_close(recording->profile);
+    pfl_file_sink_free(&recording->file);
+    pfl_encoder_free(&recording->encoder);
+    pfl_pipeline_free(pipeline);
+    free(recording);
 }
 
 static void measure_unwinder(struct capture *capture, struct pfl_pipeline *pipeline)
@@ -89,12 +121,13 @@ static void measure_unwinder(struct capture *capture, struct pfl_pipeline *pipel
         pfl_vector_each (sample, &capture->samples) {
             const struct perflet_record *record = decode(capture, *sample);
             struct pfl_space *space =
-                pfl_tasks_thread(&pipeline->tasks, record->pid, record->tid)->space;
-            const struct perf_event_attr *attr = pipeline->stored.items[0].sampled;
-            const struct pfl_chain *chain = pfl_unwind(pipeline->unwinder, attr, record, space);
+                pfl_tracker_thread(&pipeline->tracker, record->pid, record->tid)->space;
+            const struct perf_event_attr *attr = pipeline->attrs.items[0];
+            const struct pfl_chain *chain =
+                pfl_unwind(pipeline->stacks.unwinder, attr, record, space);
             double began = now();
             for (int i = 0; i < REPEATS; i++)
-                pfl_unwind(pipeline->unwinder, attr, record, space);
+                pfl_unwind(pipeline->stacks.unwinder, attr, record, space);
             total += (now() - began) / REPEATS;
             frames += (double)chain->count - 1;
             whole += !chain->status.truncation;
@@ -131,10 +164,11 @@ static void drain_rings(struct capture *capture, struct pfl_merge *merge,
     for (size_t i = 0; i < merge->lane_count; i++)
         merge->lanes[i].ring.tail = 0;
     for (const struct perf_event_header *next; pfl_merge_next(merge, &capture->demux, &next) > 0;) {
-        need(pfl_pipeline_add(pipeline, decode(capture, next)) == 0);
+        need(pfl_pipeline_take(pipeline, decode(capture, next)) == 0);
         pfl_merge_hold(merge, pfl_pipeline_holds_records(pipeline));
     }
-    need(pfl_pipeline_end_round(pipeline, 0, false) == 0 && pfl_pipeline_settle(pipeline) == 0);
+    need(pfl_pipeline_end_round(pipeline, 0, false) == 0 &&
+         pfl_pipeline_settle(pipeline, false) == 0);
 }
 
 static void measure_rings(struct capture *capture, size_t rings, int fd)
@@ -166,8 +200,7 @@ static void measure_rings(struct capture *capture, size_t rings, int fd)
         else
             agree("bytes written, and by one thread", (double)lseek(fd, 0, SEEK_END), first_size,
                   0);
-        pfl_pipeline_free(pipeline);
-        free(pipeline);
+        close_pipeline(pipeline);
     }
     for (size_t i = 0; i < rings; i++) {
         free((void *)merge.lanes[i].ring.data);
@@ -184,8 +217,7 @@ void bench_unwinding(void)
     capture_clang(&capture);
     struct pfl_pipeline *pipeline = open_pipeline(&capture, fd);
     measure_unwinder(&capture, pipeline);
-    pfl_pipeline_free(pipeline);
-    free(pipeline);
+    close_pipeline(pipeline);
 
     printf("the same samples, from full rings to the file\n");
     measure_rings(&capture, 64, fd);

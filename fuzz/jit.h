@@ -4,18 +4,21 @@
 
 #include "fuzz.h"
 
-#include "binary/jit.h"
+#include "runtime/code_map.h"
 
-static inline void load_jit(struct pfl_cursor contents, bool is_dump)
+static inline void load_jit(int (*parse)(struct pfl_code_map *, struct pfl_cursor),
+                            struct pfl_cursor contents)
 {
-    struct pfl_jit *jit = pfl_jit_create(1, 0);
-    require(jit && pfl_jit_add_file(jit, contents, is_dump) == 0);
-    pfl_vector_each (function, &jit->functions) {
-        require(pfl_jit_find(jit, function->start) == function);
-        require(pfl_jit_find(jit, function->start + function->size - 1) == function);
+    struct pfl_code_map map = {0};
+    require(parse(&map, contents) == 0 && pfl_code_map_index(&map) == 0);
+    pfl_vector_each (function, &map.functions) {
+        uint64_t first = function->overlaps ? function->offset : function->start;
+        uint64_t within;
+        require(pfl_code_map_find(&map, first, &within) == function && within == 0);
+        require(pfl_code_map_find(&map, first + function->size - 1, &within) == function);
         touch_text(function->name);
     }
-    pfl_jit_destroy(jit);
+    pfl_code_map_free(&map);
 }
 
 #endif

@@ -1,11 +1,12 @@
 /* Lines that name addresses, read both as a perf map and as kallsyms. */
 #include "jit.h"
 
-#include "symbol/kallsyms.h"
+#include "binary/kallsyms.h"
+#include "runtime/perf_map/perf_map.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    load_jit(pfl_cursor_over(bytes, size), false);
+    load_jit(pfl_perf_map_parse, pfl_cursor_over(bytes, size));
 
     struct pfl_symbols symbols = {0};
     char *text = strndup((const char *)bytes, size);

@@ -2,27 +2,22 @@
 #include "binary.h"
 
 #include "binary/sections.h"
+#include "names/cache.h"
 #include "symbol/lines.h"
-#include "symbol/resolver.h"
 
 static void resolve(const struct fuzzed_binary *fuzzed)
 {
-    struct pfl_name_set set = {0};
-    struct pfl_notices notices = {0};
-    struct pfl_resolver *resolver;
-    struct pfl_names *names = pfl_name_set_get(&set, fuzzed->binary);
-    require(pfl_resolver_open(names, &(struct pfl_resolver_options){0}, &notices, &resolver) == 0);
+    struct pfl_name_cache names = {0};
     for (size_t i = 0; i < fuzzed->count; i++) {
-        require(pfl_resolver_resolve(resolver, fuzzed->offsets[i]) == 0);
-        for (const struct perflet_frame *frame = pfl_names_find(names, fuzzed->offsets[i]); frame;
-             frame = frame->inlined_into) {
+        const struct perflet_frame *frame =
+            pfl_name_cache_look_up(&names, fuzzed->binary, fuzzed->offsets[i]);
+        require(frame);
+        for (; frame; frame = frame->inlined_into) {
             require(frame->function);
             touch_text(frame->file);
         }
     }
-    pfl_resolver_close(resolver);
-    pfl_notices_free(&notices);
-    pfl_name_set_free(&set);
+    pfl_name_cache_free(&names);
 }
 
 /* Here it need not pass libdw first, and its end is guarded. */

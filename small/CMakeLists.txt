@@ -14,14 +14,15 @@ if(NOT PERFLET_ARCHIVE_zstd OR NOT PERFLET_ARCHIVE_z)
   message(FATAL_ERROR "perflet-small needs the static libraries of zstd and zlib, for its target")
 endif()
 
-set(patterns binary/* perfdata/* process/* unwind/* profile/* recorder/* symbol/kallsyms symbol/symbols)
+set(patterns binary runtime perfdata tracker unwind names sample derived profile sink pipeline source
+  reading recorder)
+list(TRANSFORM patterns APPEND /*)
 set(commands main common/* run/* small/* record/record* stat/* inspect/list inspect/doctor)
 list(TRANSFORM commands PREPEND ../cli/)
 list(TRANSFORM patterns PREPEND ../src/)
 list(APPEND patterns ${commands})
 list(TRANSFORM patterns APPEND .c)
-file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "/profile/(samples|locator).c$")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 
 add_executable(perflet-small ${sources})
 target_compile_definitions(perflet-small PRIVATE PERFLET_SMALL PFL_VERSION="${PROJECT_VERSION}")

@@ -1,8 +1,8 @@
 /* Every form of perf.data, made up here so that the truth is known; whole, cut and damaged. */
 #include "piped.h"
 
+#include "binary/kallsyms.h"
 #include "perfdata/format.h"
-#include "symbol/kallsyms.h"
 
 #include <perflet/samples.h>
 

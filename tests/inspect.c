@@ -101,7 +101,7 @@ TEST(every_type_and_field_is_dumped_under_the_kernels_name)
         expect_ok(perflet_codec_encode(codec, &record, bytes, sizeof bytes, &error));
         assert_int_equal(pfl_writer_add(&writer, (void *)bytes), 0);
     }
-    assert_int_equal(pfl_writer_finish(&writer, &(struct pfl_binaries){0}, NULL), 0);
+    assert_int_equal(pfl_writer_finish(&writer, NULL), 0);
     pfl_writer_free(&writer);
     perflet_codec_close(codec);
     fclose(file);

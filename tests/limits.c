@@ -2,7 +2,7 @@
 #include "piped.h"
 #include "recording.h"
 
-#include "binary/jit.h"
+#include "runtime/perf_map/perf_map.h"
 #include "symbol/demangle.h"
 #include "unwind/expression.h"
 
@@ -125,17 +125,17 @@ TEST(a_perf_map_of_four_gigabytes)
     struct process process = expect_said(
         "./perflet record sh -c 'truncate -s 4G /tmp/perf-$$.map; exec ./jit nameless 0.1' >pid; "
         "rm /tmp/perf-$(cat pid).map",
-        0, "they take over 1 GiB");
+        0, "its names take over 1 GiB");
     expect_text(process.err, "spin");
 }
 
 TEST(a_long_name_in_a_perf_map)
 {
     const char *line = format("1000 10 %0100000d\n", 0);
-    struct pfl_jit *jit = pfl_jit_create(1, 0);
-    assert_int_equal(pfl_jit_add_file(jit, pfl_cursor_over(line, strlen(line)), false), 0);
-    assert_int_equal(strlen(pfl_jit_find(jit, 0x1000)->name), 4096);
-    pfl_jit_destroy(jit);
+    struct pfl_code_map map = {0};
+    assert_int_equal(pfl_perf_map_parse(&map, pfl_cursor_over(line, strlen(line))), 0);
+    assert_int_equal(strlen(map.functions.items[0].name), 4096);
+    pfl_code_map_free(&map);
 }
 
 TEST(a_source_file_of_four_gigabytes)

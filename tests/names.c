@@ -1,18 +1,16 @@
 /* Functions, files and lines, against binutils and against what the sources say. */
 #include "recording.h"
 
+#include "binary/kallsyms.h"
+#include "names/cache.h"
 #include "symbol/demangle.h"
-#include "symbol/kallsyms.h"
-#include "symbol/resolver.h"
 
 #include <inttypes.h>
 
 struct named {
     struct pfl_binaries binaries;
-    struct pfl_name_set set;
-    struct pfl_names *names;
-    struct pfl_notices notices;
-    struct pfl_resolver *resolver;
+    struct pfl_binary *binary;
+    struct pfl_name_cache names;
 };
 
 static void open_named(struct named *named, const char *path)
@@ -20,28 +18,22 @@ static void open_named(struct named *named, const char *path)
     *named = (struct named){0};
     char *absolute = realpath(path, NULL);
     expect(absolute, "there is no %s", path);
-    named->names =
-        pfl_name_set_get(&named->set, pfl_binaries_get(&named->binaries, absolute, NULL));
+    named->binary = pfl_binaries_get(&named->binaries, absolute, NULL);
     free(absolute);
-    assert_int_equal(pfl_resolver_open(named->names, &(struct pfl_resolver_options){0},
-                                       &named->notices, &named->resolver),
-                     0);
+    assert_non_null(pfl_binary_image(named->binary));
 }
 
 static void close_named(struct named *named)
 {
-    pfl_resolver_close(named->resolver);
-    pfl_notices_free(&named->notices);
-    pfl_name_set_free(&named->set);
+    pfl_name_cache_free(&named->names);
     pfl_binaries_free(&named->binaries);
 }
 
 static const struct perflet_frame *frame_at(struct named *named, uint64_t address)
 {
-    const struct pfl_segment *segment = pfl_image_segment(named->names->binary->image, address);
+    const struct pfl_segment *segment = pfl_image_segment(named->binary->image, address);
     uint64_t offset = address - segment->address + segment->offset;
-    assert_int_equal(pfl_resolver_resolve(named->resolver, offset), 0);
-    return pfl_names_find(named->names, offset);
+    return pfl_name_cache_look_up(&named->names, named->binary, offset);
 }
 
 /* Takes addr2line's answer for one address, and compares lines and the names of inlined calls. */
@@ -68,7 +60,7 @@ static void expect_lines_of_addr2line(const char *path, double least_share)
     struct named named;
     Elf64_Shdr text;
     open_named(&named, path);
-    expect(pfl_image_section(named.names->binary->image, ".text", &text), "no code in %s", path);
+    expect(pfl_image_section(named.binary->image, ".text", &text), "no code in %s", path);
     FILE *list = fopen("addresses", "we");
     for (int i = 0; i < ADDRESSES; i++)
         fprintf(list, "%" PRIx64 "\n", text.sh_addr + random_below(text.sh_size));

@@ -4,7 +4,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "codec/order.h"
-#include "process/tasks.h"
+#include "tracker/tracker.h"
 #include "unwind/history.h"
 
 TEST(a_map_behaves_like_an_array)
@@ -70,24 +70,23 @@ TEST(a_later_mapping_replaces_what_it_covers)
 }
 
 #define APPLY(...) \
-    assert_int_equal(pfl_tasks_apply(&tasks, &(struct perflet_record){__VA_ARGS__}), 0)
+    assert_int_equal(pfl_tracker_apply(&tracker, &(struct perflet_record){__VA_ARGS__}), 0)
 #define MAP(pid, address)                           \
     APPLY(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, \
           .mmap = {pid, pid, address, 1, .filename = "/a"})
 #define SEES(pid, tid, address) \
-    (pfl_space_find(pfl_tasks_thread(&tasks, pid, tid)->space, address) != NULL)
+    (pfl_space_find(pfl_tracker_thread(&tracker, pid, tid)->space, address) != NULL)
 
 TEST(threads_share_a_space_children_copy_it_and_exec_clears_it)
 {
-    struct pfl_binaries binaries = {0};
-    struct pfl_tasks tasks = {.binaries = &binaries};
+    struct pfl_tracker tracker = {0};
     APPLY(PERF_RECORD_COMM, .comm = {1, 1, "first"});
     MAP(1, 100);
     APPLY(PERF_RECORD_FORK, .task = {.pid = 1, .tid = 2, .ppid = 1, .ptid = 1});
     APPLY(PERF_RECORD_FORK, .task = {.pid = 3, .tid = 3, .ppid = 1, .ptid = 2});
     MAP(1, 200);
     assert_true(SEES(1, 2, 100) && SEES(1, 2, 200) && SEES(3, 3, 100) && !SEES(3, 3, 200));
-    assert_string_equal(pfl_tasks_thread(&tasks, 3, 3)->comm, "first");
+    assert_string_equal(pfl_tracker_thread(&tracker, 3, 3)->comm, "first");
     APPLY(PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, .comm = {3, 3, "second"});
     assert_true(!SEES(3, 3, 100) && SEES(1, 1, 100));
 
@@ -98,9 +97,8 @@ TEST(threads_share_a_space_children_copy_it_and_exec_clears_it)
         APPLY(PERF_RECORD_EXIT, .task = {.pid = pid, .tid = pid});
     }
     assert_true(SEES(1, 2, 200));
-    assert_int_equal(tasks.threads.count, 2 + PFL_EXITED_KEPT);
-    pfl_tasks_free(&tasks);
-    pfl_binaries_free(&binaries);
+    assert_int_equal(tracker.threads.count, 2 + PFL_EXITED_KEPT);
+    pfl_tracker_free(&tracker);
 }
 
 TEST(history_speaks_only_while_it_is_unanimous)

@@ -49,6 +49,7 @@ struct perflet_stack {
     size_t exact_count; /* the frames after these are inferred */
     enum perflet_truncation truncation;
     enum perflet_wait wait;
+    const char *command_line; /* of the process, with spaces between the words; or NULL */
 };
 
 /* The totals of one event. */
@@ -57,6 +58,11 @@ struct perflet_summary {
     uint64_t samples, period;
     uint64_t exact, inferred, truncated; /* these add up to `samples` */
     uint64_t lost;                       /* records of any event that found their ring full */
+    uint64_t dropped;   /* samples of any event that were given up for another reason */
+    uint64_t throttles; /* times that the kernel paused sampling */
+    uint64_t unsampled; /* nanoseconds of the target's CPU time that no sample stands for */
+    uint64_t start;     /* of the profile, on the recording's clock */
+    uint64_t duration;  /* in nanoseconds */
 };
 
 enum perflet_profile_flag {
@@ -68,12 +74,14 @@ enum perflet_profile_flag {
     PERFLET_PROFILE_TIMES = 1 << 2,
     /* Save the time of looking up files and lines. Those that the file holds are still given. */
     PERFLET_PROFILE_NO_LINES = 1 << 3,
+    /* Tell stacks apart by the CPU that they were sampled on. */
+    PERFLET_PROFILE_CPUS = 1 << 4,
 };
 
 struct perflet_profile_options {
     size_t size;
     uint32_t flags;                /* enum perflet_profile_flag */
-    const char *debug_directories; /* as for a symbolizer; unused if the file holds its names */
+    const char *debug_directories; /* as for a symbolizer; for the names that the file lacks */
     const char *root_directory;    /* holds the recorded machine's files, if it is not this one */
     /*
      * Only what happened between these, in nanoseconds since the recording began. A value that is
@@ -92,6 +100,23 @@ PERFLET_API int perflet_profile_open(const char *path,
                                      const struct perflet_profile_options *options,
                                      struct perflet_profile **profile, struct perflet_error *error);
 PERFLET_API void perflet_profile_close(struct perflet_profile *profile);
+
+/*
+ * Makes one profile of several, which stay the caller's and may be closed. Events are matched by
+ * name. It has the times of samples if all of them have. The caller closes the result.
+ */
+PERFLET_API int perflet_profile_merge(struct perflet_profile *const *profiles, size_t count,
+                                      struct perflet_profile **merged, struct perflet_error *error);
+
+/*
+ * Looks up the names that a recording lacks, and stores them in it. The file is replaced in one
+ * step, so it is whole at every moment. Of the options, the flags and the range must be zero.
+ * Unless `profile` is NULL it receives what the file now holds, for the caller to close.
+ */
+PERFLET_API int perflet_recording_name(const char *path,
+                                       const struct perflet_profile_options *options,
+                                       struct perflet_profile **profile,
+                                       struct perflet_error *error);
 
 /*
  * The stack at `index`, or NULL past the last. It lasts until the next call; the frames that it

@@ -15,7 +15,7 @@
 #define PERFLET_RECORDER_H
 
 #include <perflet/command.h>
-#include <perflet/profile.h>
+#include <perflet/samples.h>
 
 enum perflet_call_graph {
     PERFLET_CALL_GRAPH_AUTO,  /* DWARF with the help of FP; only FP on other architectures */
@@ -33,8 +33,14 @@ enum perflet_recorder_flag {
     PERFLET_RECORDER_KEEP_STACKS = 1 << 1,
     /* Compress the records with zstd, as perf record -z does. */
     PERFLET_RECORDER_COMPRESS = 1 << 2,
-    /* Keep no file, but the latest samples, for perflet_recorder_snapshot(). */
+    /* Keep no file, but give the samples out while recording: see perflet_recorder_next(). */
     PERFLET_RECORDER_LIVE = 1 << 3,
+    /* Store a SWITCH record whenever a thread leaves a CPU or returns to it. */
+    PERFLET_RECORDER_SWITCHES = 1 << 4,
+    /* Keep no samples until perflet_recorder_resume(). */
+    PERFLET_RECORDER_PAUSED = 1 << 5,
+    /* Do not store the command lines of the sampled processes. */
+    PERFLET_RECORDER_NO_COMMAND_LINES = 1 << 6,
 };
 
 struct perflet_recorder_options {
@@ -54,6 +60,7 @@ struct perflet_recorder_options {
     uint64_t user_registers, interrupt_registers; /* masks of those to keep in each sample */
     uint64_t flags;                               /* enum perflet_recorder_flag */
     uint64_t threads; /* that unwind, at most 32; by default one, and more while that is busy */
+    uint64_t fields;  /* further PERF_SAMPLE_* bits for each sample */
 };
 
 struct perflet_recorder;
@@ -70,6 +77,12 @@ PERFLET_API void perflet_recorder_close(struct perflet_recorder *recorder);
 PERFLET_API int perflet_recorder_start(struct perflet_recorder *recorder,
                                        struct perflet_error *error);
 
+/* Ends the pause of PERFLET_RECORDER_PAUSED. */
+PERFLET_API void perflet_recorder_resume(struct perflet_recorder *recorder);
+
+/* For <perflet/control.h>, between opening and starting. They belong to the recorder. */
+PERFLET_API struct perflet_events *perflet_recorder_events(struct perflet_recorder *recorder);
+
 /*
  * A descriptor that polls readable if recording has stopped by itself, as on a full disk.
  * perflet_recorder_finish() then tells why. It belongs to the recorder.
@@ -85,14 +98,38 @@ PERFLET_API int perflet_recorder_finish(struct perflet_recorder *recorder,
                                         struct perflet_error *error);
 
 /*
- * With PERFLET_RECORDER_LIVE: the samples of the last `window` nanoseconds, but for the newest 0.2
- * s while it still records. Older ones are forgotten, so regular calls keep its memory steady.
- * `flags` are PERFLET_PROFILE_NO_INLINE and _EXACT. The profile is the recorder's, until the next
- * call.
+ * A live recorder is read in one of three ways: sample by sample, in cuts, or in snapshots. The
+ * first call decides, and the other two then fail. Samples can be read about 0.2 s after they were
+ * taken, and the last ones after perflet_recorder_finish(). Names are looked up in the calling
+ * thread. Samples that pile up beyond 256 MiB are dropped, and counted.
+ *
+ * This returns 1 and the next sample in order of time; 0 at the end of a finished recording; or
+ * -EAGAIN after `timeout_ms` (-1: no limit) or a signal. The sample and all that it points to last
+ * until the next call.
+ */
+PERFLET_API int perflet_recorder_next(struct perflet_recorder *recorder, int timeout_ms,
+                                      const struct perflet_named_sample **sample,
+                                      struct perflet_error *error);
+
+/*
+ * The samples since the previous cut, as a profile for the caller to close. Each sample is in
+ * exactly one cut. `flags` are those of a profile, except for PERFLET_PROFILE_NO_LINES.
+ */
+PERFLET_API int perflet_recorder_cut(struct perflet_recorder *recorder, uint32_t flags,
+                                     struct perflet_profile **profile, struct perflet_error *error);
+
+/*
+ * The last `window` nanoseconds that can be read. Older samples are forgotten, so regular calls
+ * keep its memory steady. `flags` are PERFLET_PROFILE_NO_INLINE and _EXACT. The profile is the
+ * recorder's, until the next call.
  */
 PERFLET_API int perflet_recorder_snapshot(struct perflet_recorder *recorder, uint64_t window,
                                           uint32_t flags, struct perflet_profile **profile,
                                           struct perflet_error *error);
+
+/* The event at `index`, or NULL past the last. It lives as long as the recorder. */
+PERFLET_API const struct perflet_event *
+perflet_recorder_event(const struct perflet_recorder *recorder, size_t index);
 
 /* The notice at `index`, or NULL past the last. It lives as long as the recorder. */
 PERFLET_API const char *perflet_recorder_notice(const struct perflet_recorder *recorder,

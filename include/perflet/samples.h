@@ -34,11 +34,20 @@ struct perflet_named_sample {
     const struct perflet_place *const *stack;
     size_t depth;
     enum perflet_truncation truncation;
+    /*
+     * The places after this many are inferred. So are the user's callers in another recorder's
+     * chain of frame pointers, which is not checked here.
+     */
+    size_t exact_depth;
+    enum perflet_wait wait; /* for PERFLET_OFF_CPU_EVENT */
+    uint64_t lost;          /* records that were lost or dropped since the sample before */
 };
 
 enum perflet_samples_flag {
     PERFLET_SAMPLES_NO_NAMES = 1 << 0,  /* read no symbols */
     PERFLET_SAMPLES_NO_STACKS = 1 << 1, /* unwind nothing, and leave every `stack` empty */
+    /* Also give the records that are no samples, with only `record` and `comm`. */
+    PERFLET_SAMPLES_ALL_RECORDS = 1 << 2,
 };
 
 struct perflet_samples_options {

@@ -56,4 +56,13 @@ static inline bool pfl_map_set_pointer(struct pfl_map *map, uint64_t key, const 
     return pfl_map_set(map, key, (uintptr_t)value);
 }
 
+/* Each value in turn, and then NULL. `*position` starts as 0. The map must not change meanwhile. */
+static inline void *pfl_map_next_pointer(const struct pfl_map *map, size_t *position)
+{
+    while (*position < map->capacity)
+        if (map->slots[(*position)++].value)
+            return (void *)(uintptr_t)map->slots[*position - 1].value;
+    return NULL;
+}
+
 #endif

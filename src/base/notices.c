@@ -12,6 +12,12 @@ void pfl_notices_add(struct pfl_notices *notices, const char *format, ...)
     pfl_pool_string(&notices->lines, line);
 }
 
+void pfl_notices_add_all(struct pfl_notices *notices, const struct pfl_notices *others)
+{
+    pfl_vector_each (line, &others->lines.entries)
+        pfl_pool_add(&notices->lines, line->bytes, line->size);
+}
+
 const char *pfl_notices_get(const struct pfl_notices *notices, size_t index)
 {
     return index < notices->lines.entries.count ? notices->lines.entries.items[index].bytes : NULL;

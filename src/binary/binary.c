@@ -9,6 +9,10 @@
 
 #define DELETED " (deleted)"
 
+enum {
+    KEPT_UNUSED = 64, /* since a build or a script runs the same programs again and again */
+};
+
 static enum pfl_binary_kind kind_of(const char *path)
 {
     if (strcmp(path, "[vdso]") == 0)
@@ -25,38 +29,52 @@ static struct pfl_search_paths *paths_of(struct pfl_binaries *binaries)
     return binaries->paths;
 }
 
+static uint64_t hash_of(const char *path, const struct pfl_identity *identity)
+{
+    return pfl_hash_bytes(path, strlen(path)) + pfl_hash_bytes(identity, sizeof *identity);
+}
+
+static struct pfl_binary *add(struct pfl_binaries *binaries, const char *path,
+                              const struct pfl_identity *identity, uint64_t hash)
+{
+    struct pfl_binary *binary = calloc(1, sizeof *binary + strlen(path) + 1);
+    struct pfl_binary *next = pfl_map_get_pointer(&binaries->by_hash, hash);
+    if (!binary || !paths_of(binaries) ||
+        !pfl_vector_reserve(&binaries->list, binaries->list.count + 1) ||
+        !pfl_vector_reserve(&binaries->gaps, binaries->list.count + 1) ||
+        !pfl_map_set_pointer(&binaries->by_hash, hash, binary)) {
+        free(binary);
+        return NULL;
+    }
+    *binary = (struct pfl_binary){
+        .index = binaries->gaps.count ? binaries->gaps.items[--binaries->gaps.count]
+                                      : binaries->list.count++,
+        .number = binaries->uses,
+        .path = memcpy(binary + 1, path, strlen(path) + 1),
+        .paths = binaries->paths,
+        .identity = *identity,
+        .kind = kind_of(path),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .next_with_hash = next,
+    };
+    binaries->arrivals++;
+    return binaries->list.items[binary->index] = binary;
+}
+
 struct pfl_binary *pfl_binaries_get(struct pfl_binaries *binaries, const char *path,
                                     const struct pfl_identity *identity)
 {
-    struct {
-        struct pfl_identity identity;
-        char path[PATH_MAX];
-    } key;
-    size_t length = strnlen(path, sizeof key.path);
-    key.identity = identity ? *identity : (struct pfl_identity){0};
-    memcpy(key.path, path, length);
-
-    bool is_jit = key.identity.inode && strcmp(path, PFL_ANONYMOUS_PATH) == 0;
-    struct pfl_jit *jit =
-        is_jit ? pfl_jit_create((uint32_t)key.identity.inode, key.identity.generation) : NULL;
-    struct pfl_binary *binary = calloc(1, sizeof *binary);
-    bool has_room = binary && (jit || !is_jit) && paths_of(binaries) &&
-                    pfl_vector_reserve(&binaries->list, binaries->list.count + 1);
-    int index = has_room ? pfl_pool_add(&binaries->keys, &key, sizeof key.identity + length) : -1;
-    if (index < 0 || (size_t)index < binaries->list.count) {
-        pfl_jit_destroy(jit);
-        free(binary);
-        return index < 0 ? NULL : binaries->list.items[index];
-    }
-
-    pthread_mutex_init(&binary->frames_lock, NULL);
-    binary->jit = jit;
-    binary->index = (size_t)index;
-    binary->path = (char *)binaries->keys.entries.items[index].bytes + sizeof key.identity;
-    binary->paths = binaries->paths;
-    binary->identity = key.identity;
-    binary->kind = kind_of(binary->path);
-    binaries->list.items[binaries->list.count++] = binary;
+    static const struct pfl_identity none;
+    identity = identity ? identity : &none;
+    uint64_t hash = hash_of(path, identity);
+    struct pfl_binary *binary = pfl_map_get_pointer(&binaries->by_hash, hash);
+    while (binary && (strcmp(binary->path, path) != 0 ||
+                      memcmp(&binary->identity, identity, sizeof *identity) != 0))
+        binary = binary->next_with_hash;
+    if (!binary)
+        binary = add(binaries, path, identity, hash);
+    if (binary)
+        binary->last_use = ++binaries->uses;
     return binary;
 }
 
@@ -71,13 +89,9 @@ struct pfl_binary *pfl_binaries_get_mapped(struct pfl_binaries *binaries,
         if (!*mapping->filename || pfl_text_starts_with(mapping->filename, anonymous[i]))
             return pfl_binaries_get(binaries, PFL_ANONYMOUS_PATH, NULL);
 
-    struct pfl_identity identity = {
-        .inode = mapping->ino,
-        .generation = mapping->ino_generation,
-        .build_id_size = (uint32_t)PFL_MIN(mapping->build_id.size, PFL_BUILD_ID_LARGEST),
-    };
-    if (identity.build_id_size)
-        memcpy(identity.build_id, mapping->build_id.data, identity.build_id_size);
+    struct pfl_identity identity = pfl_identity_of_build_id(mapping->build_id);
+    identity.inode = mapping->ino;
+    identity.generation = mapping->ino_generation;
 
     /* The kernel marks a file that has no name any more. Its identity tells it from a successor. */
     const char *mark = strstr(mapping->filename, DELETED);
@@ -109,7 +123,8 @@ int pfl_binaries_set_debug_directories(struct pfl_binaries *binaries, const char
                               : -ENOMEM;
 }
 
-void pfl_binary_close_image(struct pfl_binary *binary)
+/* The caller has the lock. */
+static void close_image(struct pfl_binary *binary)
 {
     pfl_frames_free(&binary->frames);
     pfl_image_close(binary->frames_file);
@@ -119,25 +134,77 @@ void pfl_binary_close_image(struct pfl_binary *binary)
     binary->has_all_frames = false;
 }
 
-struct perflet_bytes pfl_binaries_kernel_id(const struct pfl_binaries *binaries)
+void pfl_binary_close_image(struct pfl_binary *binary)
 {
-    pfl_vector_each (binary, &binaries->list) {
-        const struct pfl_identity *identity = &(*binary)->identity;
-        if ((*binary)->kind == PFL_BINARY_KERNEL && identity->build_id_size)
-            return (struct perflet_bytes){identity->build_id, identity->build_id_size};
+    pthread_mutex_lock(&binary->lock);
+    close_image(binary);
+    pthread_mutex_unlock(&binary->lock);
+}
+
+static void destroy(struct pfl_binaries *binaries, struct pfl_binary *binary)
+{
+    uint64_t hash = hash_of(binary->path, &binary->identity);
+    struct pfl_binary *before = pfl_map_get_pointer(&binaries->by_hash, hash);
+    if (before == binary && binary->next_with_hash) {
+        pfl_map_probe(&binaries->by_hash, hash)->value = (uintptr_t)binary->next_with_hash;
+    } else if (before == binary) {
+        pfl_map_remove(&binaries->by_hash, hash);
+    } else {
+        while (before->next_with_hash != binary)
+            before = before->next_with_hash;
+        before->next_with_hash = binary->next_with_hash;
     }
-    return (struct perflet_bytes){0};
+
+    binaries->list.items[binary->index] = NULL;
+    binaries->gaps.items[binaries->gaps.count++] = binary->index;
+    binaries->copied_bytes -= binary->copied_size;
+    close_image(binary);
+    if (binary->generated)
+        binary->free_generated(binary->generated);
+    free(binary);
+}
+
+bool pfl_binaries_evict(struct pfl_binaries *binaries)
+{
+    if (binaries->arrivals < KEPT_UNUSED + (binaries->list.count - binaries->gaps.count) / 4)
+        return false;
+    binaries->arrivals = 0;
+
+    struct unused_binary {
+        uint64_t last_use;
+        struct pfl_binary *binary;
+    };
+    PFL_VECTOR(struct unused_binary) unused = {0};
+    pfl_vector_each (each, &binaries->list) {
+        struct pfl_binary *binary = *each;
+        if (binary && (binary->kind == PFL_BINARY_FILE || binary->generated) &&
+            !__atomic_load_n(&binary->users, __ATOMIC_ACQUIRE) &&
+            !pfl_vector_push(&unused, (struct unused_binary){binary->last_use, binary}))
+            break;
+    }
+    pfl_vector_sort_by_key(&unused);
+    size_t evicted = 0;
+    for (; evicted + KEPT_UNUSED < unused.count; evicted++)
+        destroy(binaries, unused.items[evicted].binary);
+    pfl_vector_free(&unused);
+    return evicted;
 }
 
 void pfl_binaries_free(struct pfl_binaries *binaries)
 {
+    /* Generated code holds its parent's binary, which must still be there when it lets go. */
     pfl_vector_each (binary, &binaries->list) {
-        pfl_binary_close_image(*binary);
-        pfl_jit_destroy((*binary)->jit);
-        free(*binary);
+        if (*binary && (*binary)->generated) {
+            (*binary)->free_generated((*binary)->generated);
+            (*binary)->generated = NULL;
+        }
     }
+    pfl_vector_each (binary, &binaries->list)
+        if (*binary)
+            destroy(binaries, *binary);
     pfl_vector_free(&binaries->list);
-    pfl_pool_free(&binaries->keys);
+    pfl_vector_free(&binaries->gaps);
+    pfl_map_free(&binaries->by_hash);
     if (binaries->paths) {
         free(binaries->paths->root);
         free(binaries->paths->debug_directories);
@@ -161,7 +228,8 @@ static bool is_the_same(const struct pfl_binary *binary, const struct pfl_image 
 
 bool pfl_binary_adopt(struct pfl_binary *binary, int result, struct pfl_image *image)
 {
-    pfl_binary_close_image(binary);
+    pthread_mutex_lock(&binary->lock);
+    close_image(binary);
     binary->image = image;
     if (result == 0 && !is_the_same(binary, image))
         result = -ESTALE;
@@ -170,15 +238,25 @@ bool pfl_binary_adopt(struct pfl_binary *binary, int result, struct pfl_image *i
     if (result == 0)
         pfl_go_table_open(&binary->go, image);
     else
-        pfl_binary_close_image(binary);
+        close_image(binary);
     if (result == 0 || !binary->failure)
         binary->failure = -result;
+    pthread_mutex_unlock(&binary->lock);
     return result == 0;
+}
+
+struct pfl_image *pfl_binary_share_image(struct pfl_binary *binary, int *failure)
+{
+    pthread_mutex_lock(&binary->lock);
+    struct pfl_image *image = binary->image ? pfl_image_open_twin(binary->image) : NULL;
+    *failure = image ? 0 : binary->image ? ESTALE : binary->failure;
+    pthread_mutex_unlock(&binary->lock);
+    return image;
 }
 
 const struct pfl_image *pfl_binary_image(struct pfl_binary *binary)
 {
-    struct perflet_bytes id = {binary->identity.build_id, binary->identity.build_id_size};
+    struct perflet_bytes id = pfl_identity_build_id(&binary->identity);
     bool is_known_vdso = binary->kind == PFL_BINARY_VDSO && id.size;
     if (binary->image || binary->failure || (binary->kind != PFL_BINARY_FILE && !is_known_vdso))
         return binary->image;
@@ -210,15 +288,15 @@ static void load_debug_frames(struct pfl_binary *binary)
 
 void pfl_binary_load_all_frames(struct pfl_binary *binary)
 {
-    pthread_mutex_lock(&binary->frames_lock);
+    pthread_mutex_lock(&binary->lock);
     if (!binary->has_all_frames && binary->image && binary->image->arch) {
         binary->has_all_frames = true;
         load_debug_frames(binary);
     }
-    pthread_mutex_unlock(&binary->frames_lock);
+    pthread_mutex_unlock(&binary->lock);
 }
 
-bool pfl_binary_is_rewritten(const struct pfl_binary *binary)
+static bool is_rewritten(const struct pfl_binary *binary)
 {
     struct stat now;
     return binary->image && !binary->image->is_detached && binary->kind == PFL_BINARY_FILE &&
@@ -227,11 +305,13 @@ bool pfl_binary_is_rewritten(const struct pfl_binary *binary)
 
 void pfl_binary_check(struct pfl_binary *binary)
 {
-    if (!pfl_binary_is_rewritten(binary))
+    if (!is_rewritten(binary))
         return;
 
     /* A build id can show that the same bytes were written again; an inode cannot. */
-    pfl_binary_close_image(binary);
+    pthread_mutex_lock(&binary->lock);
+    close_image(binary);
     binary->overwritten = !binary->identity.build_id_size;
     binary->failure = binary->overwritten ? ESTALE : 0;
+    pthread_mutex_unlock(&binary->lock);
 }

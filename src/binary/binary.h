@@ -7,7 +7,6 @@
 #include "binary/debug_file.h"
 #include "binary/fde_index.h"
 #include "binary/go_table.h"
-#include "binary/jit.h"
 
 #include <pthread.h>
 
@@ -32,30 +31,58 @@ struct pfl_identity {
     uint8_t build_id[PFL_BUILD_ID_LARGEST];
 };
 
+/*
+ * The thread that owns the registry changes binaries. Another thread that holds one may read what
+ * comes before `image`, and gets at the image through pfl_binary_share_image().
+ */
 struct pfl_binary {
-    size_t index; /* in the registry; the layers above key their tables by it */
+    size_t index;    /* for tables; after an eviction another binary gets it */
+    uint64_t number; /* in order of arrival */
     const char *path;
     const struct pfl_search_paths *paths; /* the registry's */
     struct pfl_identity identity;
     enum pfl_binary_kind kind;
+    struct pfl_generated_code *generated; /* if it stands for one process's anonymous code */
+    void (*free_generated)(struct pfl_generated_code *generated);
+
     struct pfl_image *image;
     struct pfl_frames frames; /* empty without an image */
     struct pfl_go_table go;
     struct pfl_image *frames_file; /* the debug file whose .debug_frame is in use, or NULL */
-    pthread_mutex_t frames_lock;   /* of that and `has_all_frames` */
-    struct pfl_jit *jit;           /* of anonymous code that has a process, else NULL */
-    int failure; /* the errno of the last try to open it; ESTALE if it was replaced */
     bool has_all_frames;
-    bool overwritten; /* its inode holds other bytes now, so no path leads to it */
+    bool overwritten;     /* its inode holds other bytes now, so no path leads to it */
+    int failure;          /* the errno of the last try to open it; ESTALE if it was replaced */
+    pthread_mutex_t lock; /* held while any of this group changes */
+
+    size_t users;       /* changed atomically */
+    uint64_t last_use;  /* the registry's `uses` when it was last asked for */
+    size_t copied_size; /* of its image, if that was detached */
+    struct pfl_binary *next_with_hash;
 };
 
-/* All zeros is an empty registry. */
+/* All zeros is an empty registry. It must outlive whatever holds one of its binaries. */
 struct pfl_binaries {
-    PFL_VECTOR(struct pfl_binary *) list;
-    struct pfl_pool keys;
+    PFL_VECTOR(struct pfl_binary *) list; /* by index, with gaps of NULL */
+    PFL_VECTOR(size_t) gaps;
+    struct pfl_map by_hash;
+    uint64_t uses;
+    size_t arrivals;                /* since the last eviction */
     size_t copied_bytes;            /* of images that were detached */
     struct pfl_search_paths *paths; /* NULL until it is needed */
 };
+
+/* A binary that nobody holds may be evicted. Any thread may let go, or hold one a second time. */
+static inline struct pfl_binary *pfl_binary_hold(struct pfl_binary *binary)
+{
+    __atomic_add_fetch(&binary->users, 1, __ATOMIC_RELAXED);
+    return binary;
+}
+
+static inline void pfl_binary_release(struct pfl_binary *binary)
+{
+    if (binary)
+        __atomic_sub_fetch(&binary->users, 1, __ATOMIC_RELEASE);
+}
 
 /* These copy a setting, unless it is NULL. They return 0 or -ENOMEM. */
 int pfl_binaries_set_root(struct pfl_binaries *binaries, const char *root);
@@ -66,12 +93,36 @@ struct pfl_binary *pfl_binaries_get(struct pfl_binaries *binaries, const char *p
                                     const struct pfl_identity *identity);
 struct pfl_binary *pfl_binaries_get_mapped(struct pfl_binaries *binaries,
                                            const struct perflet_mmap *mapping);
-/* The build id of the recorded kernel, or none. */
-struct perflet_bytes pfl_binaries_kernel_id(const struct pfl_binaries *binaries);
+
+/*
+ * Once enough new ones have come, frees the binaries that nobody holds, except for those most
+ * recently used. True if any went: caches by index are then out of date.
+ */
+bool pfl_binaries_evict(struct pfl_binaries *binaries);
 void pfl_binaries_free(struct pfl_binaries *binaries);
+
+static inline struct pfl_identity pfl_identity_of_build_id(struct perflet_bytes build_id)
+{
+    struct pfl_identity identity = {.build_id_size =
+                                        (uint32_t)PFL_MIN(build_id.size, PFL_BUILD_ID_LARGEST)};
+    if (build_id.size)
+        memcpy(identity.build_id, build_id.data, identity.build_id_size);
+    return identity;
+}
+
+static inline struct perflet_bytes pfl_identity_build_id(const struct pfl_identity *identity)
+{
+    return (struct perflet_bytes){identity->build_id, identity->build_id_size};
+}
 
 /* The binary's image, opened from its path at the first call. NULL if it cannot be had. */
 const struct pfl_image *pfl_binary_image(struct pfl_binary *binary);
+
+/*
+ * For any thread: a handle of the caller's own on the image, if the binary has one now. Else NULL,
+ * with the reason in `failure`, which is 0 if there was no try to open it.
+ */
+struct pfl_image *pfl_binary_share_image(struct pfl_binary *binary, int *failure);
 
 /* Takes over an image that was opened with `result`, if it is of this binary. */
 bool pfl_binary_adopt(struct pfl_binary *binary, int result, struct pfl_image *image);
@@ -90,6 +141,5 @@ struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries,
 
 /* Lets go of an image whose file was overwritten in place, since its mapping changed too. */
 void pfl_binary_check(struct pfl_binary *binary);
-bool pfl_binary_is_rewritten(const struct pfl_binary *binary);
 
 #endif

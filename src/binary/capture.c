@@ -45,7 +45,7 @@ static void open_file(struct pfl_binary *binary, const struct perflet_mmap *mapp
 }
 
 /* A package manager renames a new file over the old one, but cp and some builds write into it. */
-static void keep_safe(struct pfl_binaries *binaries, const struct pfl_binary *binary)
+static void keep_safe(struct pfl_binaries *binaries, struct pfl_binary *binary)
 {
     struct pfl_image *image = binary->image;
     bool is_packaged =
@@ -53,8 +53,11 @@ static void keep_safe(struct pfl_binaries *binaries, const struct pfl_binary *bi
     if (!image || image->copy || image->is_detached || is_packaged || image->size > LARGEST_COPY ||
         binaries->copied_bytes > MOST_COPIED)
         return;
-    binaries->copied_bytes += image->size;
+    binaries->copied_bytes += image->size - binary->copied_size;
+    binary->copied_size = image->size;
+    pthread_mutex_lock(&binary->lock);
     pfl_image_detach(image);
+    pthread_mutex_unlock(&binary->lock);
 }
 
 static struct pfl_binary *capture(struct pfl_binaries *binaries, struct perflet_mmap *mapping)
@@ -74,14 +77,11 @@ static struct pfl_binary *capture(struct pfl_binaries *binaries, struct perflet_
     struct pfl_binary *identified = pfl_binaries_get_mapped(binaries, mapping);
     if (!identified)
         return NULL;
-    mapping->build_id =
-        (struct perflet_bytes){identified->identity.build_id, identified->identity.build_id_size};
+    mapping->build_id = pfl_identity_build_id(&identified->identity);
 
     pfl_binary_check(identified);
-    if (!identified->image) {
-        pfl_binary_adopt(identified, 0, found->image);
-        found->image = NULL;
-    }
+    if (!identified->image)
+        pfl_binary_adopt(identified, 0, pfl_image_share(found->image));
     pfl_binary_close_image(found);
     return identified;
 }

@@ -178,7 +178,7 @@ static void put_heading(struct encoder *encoder)
 /* pprof takes the first mapping for the program, which is the first file that a command maps. */
 static void put_program(struct encoder *encoder)
 {
-    const struct pfl_binary *first = NULL;
+    const struct pfl_profile_binary *first = NULL;
     pfl_vector_each (location, &encoder->view->profile->locations)
         if (location->binary->kind == PFL_BINARY_FILE &&
             (!first || location->binary->index < first->index))

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 static int name_older(char older[PATH_MAX], const char *path, struct perflet_error *error)
@@ -70,10 +69,8 @@ static int check_destination(const char *path, struct perflet_error *error)
 int pfl_output_open(struct pfl_output *output, const char *path, struct perflet_error *error)
 {
     *output = (struct pfl_output){.fd = -1};
-    if (!path || strcmp(path, "/dev/null") == 0) {
-        output->fd = memfd_create("perflet", MFD_CLOEXEC);
-        return output->fd < 0 ? pfl_fail_errno(error, "cannot create a file in memory") : 0;
-    }
+    if (!path || strcmp(path, "/dev/null") == 0)
+        return 0;
     int result = check_destination(path, error);
     if (result < 0)
         return result;

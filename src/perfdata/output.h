@@ -5,8 +5,8 @@
 #include <perflet/base.h>
 
 struct pfl_output {
-    int fd;          /* for reading and writing; -1 before opening */
-    char *path;      /* NULL for a file that is not to be kept */
+    int fd;          /* or -1 if there is no file */
+    char *path;      /* or NULL likewise */
     char *temporary; /* its name until it is published */
 };
 

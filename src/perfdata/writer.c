@@ -1,9 +1,11 @@
 #include "perfdata/writer.h"
 
+#include "base/abi.h"
 #include "base/file.h"
 #include "perfdata/tracing.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -102,6 +104,7 @@ int pfl_writer_begin(struct pfl_writer *writer, int fd, const struct perflet_eve
 void pfl_writer_free(struct pfl_writer *writer)
 {
     pfl_buffer_free(&writer->pending);
+    pfl_pool_free(&writer->build_ids);
     ZSTD_freeCCtx(writer->compressor);
     writer->compressor = NULL;
 }
@@ -151,25 +154,26 @@ static void put_string(struct pfl_buffer *out, const char *text)
     pfl_buffer_put(out, NULL, size - length);
 }
 
-static void put_build_id(struct pfl_buffer *out, const struct pfl_binary *binary)
+int pfl_writer_add_build_id(struct pfl_writer *writer, const char *path, struct perflet_bytes id)
 {
     struct {
         struct perf_event_header header;
         int32_t pid;
         uint8_t id[PFL_BUILD_ID_LARGEST];
         uint8_t id_size, padding[3];
-    } entry = {.pid = -1, .id_size = (uint8_t)binary->identity.build_id_size};
+        char path[PATH_MAX + 8];
+    } entry = {.pid = -1, .id_size = (uint8_t)PFL_MIN(id.size, PFL_BUILD_ID_LARGEST)};
+    if (!id.size)
+        return 0;
 
-    bool is_kernel = binary->kind == PFL_BINARY_KERNEL;
-    const char *path = is_kernel ? PFL_KERNEL_MAPPING : binary->path;
-    size_t length = strlen(path);
+    size_t length = strnlen(path, PATH_MAX);
+    bool is_kernel = strcmp(path, PFL_KERNEL_MAPPING) == 0;
     entry.header.misc =
         MISC_BUILD_ID_SIZE | (is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
-    entry.header.size = (uint16_t)pfl_align(sizeof entry + length + 1, 8);
-    memcpy(entry.id, binary->identity.build_id, sizeof entry.id);
-    pfl_buffer_put(out, &entry, sizeof entry);
-    pfl_buffer_put(out, path, length);
-    pfl_buffer_put(out, NULL, entry.header.size - sizeof entry - length);
+    entry.header.size = (uint16_t)pfl_align(offsetof(__typeof__(entry), path) + length + 1, 8);
+    memcpy(entry.id, id.data, entry.id_size);
+    memcpy(entry.path, path, length);
+    return pfl_pool_add(&writer->build_ids, &entry, entry.header.size) < 0 ? -ENOMEM : 0;
 }
 
 static void put_event_names(struct pfl_writer *writer)
@@ -197,7 +201,7 @@ static void put_words(struct pfl_buffer *out, char *const *words)
 }
 
 static void put_feature(struct pfl_writer *writer, enum pfl_feature feature,
-                        const struct pfl_binaries *binaries, char *const *command_line)
+                        char *const *command_line)
 {
     struct pfl_buffer *out = &writer->pending;
     struct utsname system = {.machine = ""};
@@ -208,9 +212,8 @@ static void put_feature(struct pfl_writer *writer, enum pfl_feature feature,
         pfl_tracing_encode(writer->events, writer->event_count, out);
         break;
     case PFL_FEATURE_BUILD_ID:
-        pfl_vector_each (binary, &binaries->list)
-            if ((*binary)->identity.build_id_size)
-                put_build_id(out, *binary);
+        pfl_vector_each (entry, &writer->build_ids.entries)
+            pfl_buffer_put(out, entry->bytes, entry->size);
         break;
     case PFL_FEATURE_HOSTNAME:
         put_string(out, system.nodename);
@@ -242,8 +245,7 @@ static void put_feature(struct pfl_writer *writer, enum pfl_feature feature,
     }
 }
 
-int pfl_writer_finish(struct pfl_writer *writer, const struct pfl_binaries *binaries,
-                      char *const *command_line)
+int pfl_writer_finish(struct pfl_writer *writer, char *const *command_line)
 {
     static const enum pfl_feature features[] = {
         PFL_FEATURE_TRACING_DATA, PFL_FEATURE_BUILD_ID, PFL_FEATURE_HOSTNAME,
@@ -266,7 +268,7 @@ int pfl_writer_finish(struct pfl_writer *writer, const struct pfl_binaries *bina
     pfl_buffer_put(out, NULL, (end - first) * sizeof section);
     for (size_t i = first; i < end; i++) {
         size_t start = out->size;
-        put_feature(writer, features[i], binaries, command_line);
+        put_feature(writer, features[i], command_line);
         section = (struct pfl_file_section){writer->offset + start, out->size - start};
         pfl_buffer_patch(out, (i - first) * sizeof section, &section, sizeof section);
         writer->header.features[0] |= 1ULL << features[i];

@@ -6,8 +6,10 @@
 #define PFL_PERFDATA_WRITER_H
 
 #include "base/buffer.h"
-#include "binary/binary.h"
+#include "base/pool.h"
 #include "perfdata/format.h"
+
+#include <perflet/record.h>
 
 /* Starts as all zeros. What it is given must outlive it. */
 struct pfl_writer {
@@ -19,6 +21,7 @@ struct pfl_writer {
     uint64_t offset;                /* where the pending bytes go */
     struct ZSTD_CCtx_s *compressor; /* or NULL */
     uint64_t uncompressed;          /* bytes that went into it */
+    struct pfl_pool build_ids;      /* the entries of that feature */
 };
 
 int pfl_writer_begin(struct pfl_writer *writer, int fd, const struct perflet_event *events,
@@ -36,9 +39,11 @@ int pfl_writer_add(struct pfl_writer *writer, const struct perf_event_header *re
 /* Writes out the records so far, and marks that no later round goes back before them. */
 int pfl_writer_end_round(struct pfl_writer *writer);
 
+/* Lists a binary, or with PFL_KERNEL_MAPPING for its path the kernel, unless the id is empty. */
+int pfl_writer_add_build_id(struct pfl_writer *writer, const char *path, struct perflet_bytes id);
+
 /* Adds perf's feature sections and completes the header. `command_line` may be NULL. */
-int pfl_writer_finish(struct pfl_writer *writer, const struct pfl_binaries *binaries,
-                      char *const *command_line);
+int pfl_writer_finish(struct pfl_writer *writer, char *const *command_line);
 
 /* Appends bytes to a finished file; they start at `offset`. */
 int pfl_writer_append(struct pfl_writer *writer, const struct pfl_buffer *bytes);

@@ -1,54 +1,51 @@
-/* Adds samples up into a profile's tree. Failures are -ENOMEM. */
+/* Adds stacks and their samples to a profile, so that equal ones are kept once. */
 #ifndef PFL_PROFILE_BUILDER_H
 #define PFL_PROFILE_BUILDER_H
 
 #include "profile/moments.h"
 #include "profile/profile.h"
-#include "profile/replay.h"
-#include "profile/trust.h"
 
-struct pfl_code_address {
-    uint64_t address; /* inside the instruction: a return address has one taken off */
-    bool in_kernel;
-};
-
-struct pfl_recent_location {
-    uint64_t address, version; /* of the space */
-    uint32_t number;
-};
-
-/* Starts as all zeros but for `profile`, which has a summary for each event. It is large. */
+/* Starts as all zeros but for `profile`. It is large. Failures are -ENOMEM. */
 struct pfl_builder {
     struct perflet_profile *profile;
-    struct pfl_trust trust;
-    PFL_VECTOR(struct pfl_map) locations; /* by binary, then offset; to the index + 1 */
+    PFL_VECTOR(struct pfl_map) locations; /* by binary, then key; to the number */
     struct pfl_map nodes;                 /* by parent and location */
     struct pfl_pool variants;             /* of keys, without their node */
     struct pfl_map stacks;                /* by variant and node; to the index + 1 */
-    struct pfl_map signatures; /* to the index + 1 of a stack, with its status in the low half */
-    uint32_t last_variant;     /* its number + 1 */
-    struct pfl_recent_location recent[1 << 13];
+    uint32_t last_variant;                /* its number + 1 */
     struct pfl_moment last_moment;
-    struct pfl_binary *kernel;
 
-    /* The last stack, outermost first. The next one mostly starts the same way. */
-    uint64_t last_version;
+    /* The last path, outermost first. The next one mostly starts the same way. */
     size_t last_depth;
-    struct pfl_code_address last[PFL_RECORD_LARGEST / 8];
-    uint32_t last_nodes[PFL_RECORD_LARGEST / 8];
-    struct pfl_code_address addresses[PFL_RECORD_LARGEST / 8];
+    uint32_t last_locations[PFL_DEEPEST_STACK];
+    uint32_t last_nodes[PFL_DEEPEST_STACK];
 };
 
 /* Lets go of the indexes. The profile keeps its stacks. */
 void pfl_builder_free(struct pfl_builder *builder);
 
-int pfl_builder_add(struct pfl_builder *builder, const struct pfl_replayed *sample, uint64_t time);
+/* Adds a binary that is all zeros but for its position. NULL without memory. */
+struct pfl_profile_binary *pfl_builder_add_binary(struct pfl_builder *builder);
 
-/* Adds a sample if one with its signature was added before, else fails with -ENOENT. */
-int pfl_builder_repeat(struct pfl_builder *builder, const struct pfl_replayed *sample,
-                       uint64_t time);
+/*
+ * The number of a location, which is its index + 1; or 0 without memory. `key` tells it from the
+ * others of its binary.
+ */
+uint32_t pfl_builder_location(struct pfl_builder *builder, struct pfl_location location,
+                              uint64_t key);
 
-/* Builds a profile that has times anew, from only the samples at or after `time`. */
-int pfl_builder_forget(struct pfl_builder *builder, uint64_t time);
+/* Stores the node at the end of a path of such numbers, outermost first. */
+int pfl_builder_node(struct pfl_builder *builder, const uint32_t *locations, size_t depth,
+                     uint32_t *node);
+
+/* The index of the stack with this key and path. PERFLET_PROFILE_EXACT is applied here. */
+int pfl_builder_stack(struct pfl_builder *builder, struct pfl_stack_key key,
+                      const uint32_t *locations, size_t depth);
+
+/* Counts one sample. */
+int pfl_builder_count(struct pfl_builder *builder, struct pfl_moment moment);
+
+/* Once every location has its frame: works out the profile's summaries and caveats. */
+int pfl_builder_finish(struct pfl_builder *builder);
 
 #endif

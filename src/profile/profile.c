@@ -1,126 +1,82 @@
 #include "profile/profile.h"
 
-#include "base/error.h"
-#include "base/options.h"
-#include "perfdata/trailer.h"
-#include "profile/namer.h"
+#include <errno.h>
 
-enum {
-    KNOWN_FLAGS = (PERFLET_PROFILE_NO_LINES << 1) - 1,
-};
-
-static int read_stored_names(struct perflet_profile *profile)
+struct perflet_profile *pfl_profile_create(uint32_t flags)
 {
-    int result = pfl_trailer_decode(profile->reader->file, &profile->binaries, &profile->names);
-    if (result == 0 || result == -ENOMEM)
-        return result;
-    pfl_name_set_free(&profile->names);
-    pfl_notices_add(&profile->notices,
-                    "the names stored in %s are %s; looking them up in the binaries instead",
-                    profile->reader->name, result == -EBADMSG ? "damaged" : "from a later perflet");
-    return 0;
-}
-
-/* A parent comes before its children, so one pass gives every depth. */
-int pfl_profile_make_room(struct perflet_profile *profile)
-{
-    size_t *depths = calloc(profile->nodes.count + 1, sizeof *depths);
-    size_t deepest = 0;
-    if (!depths)
-        return -ENOMEM;
-    for (size_t i = 0; i < profile->nodes.count; i++) {
-        struct pfl_node node = profile->nodes.items[i];
-        depths[i + 1] = depths[node.parent];
-        for (const struct perflet_frame *frame = profile->locations.items[node.location].frame;
-             frame; frame = frame->inlined_into)
-            depths[i + 1]++;
-        deepest = PFL_MAX(deepest, depths[i + 1]);
-    }
-    free(depths);
-    return pfl_vector_reserve(&profile->current_frames, deepest) ? 0 : -ENOMEM;
-}
-
-static int build(struct perflet_profile *profile, const struct perflet_profile_options *given,
-                 struct perflet_error *error)
-{
-    struct perflet_profile_options options;
-    int result = pfl_options_copy(&options, sizeof options, given, error);
-    if (result < 0)
-        return result;
-    if (options.flags & ~(uint32_t)KNOWN_FLAGS)
-        return pfl_fail(error, EINVAL, "the profile flags %#x are unknown", options.flags);
-    profile->flags = options.flags;
-    if (pfl_binaries_set_root(&profile->binaries, options.root_directory) < 0 ||
-        pfl_binaries_set_debug_directories(&profile->binaries, options.debug_directories) < 0 ||
-        read_stored_names(profile) < 0)
-        return pfl_fail_memory(error);
-
-    result = pfl_profile_load(profile, &options, error);
-    if (result < 0)
-        return result;
-    if (options.progress)
-        options.progress("looking up names", options.context);
-    if (pfl_profile_name(profile) < 0 || pfl_profile_make_room(profile) < 0)
-        return pfl_fail_memory(error);
-    return 0;
-}
-
-int pfl_profile_create(struct perflet_reader *reader, struct pfl_binaries *binaries,
-                       const struct perflet_profile_options *options,
-                       struct perflet_profile **created, struct perflet_error *error)
-{
-    *created = NULL;
-    struct perflet_profile *profile = calloc(1, sizeof *profile);
-    if (!profile) {
-        perflet_reader_close(reader);
-        return pfl_fail_memory(error);
-    }
-    profile->reader = reader;
-    if (binaries) {
-        profile->binaries = *binaries;
-        *binaries = (struct pfl_binaries){0};
-    }
-
-    int result = build(profile, options, error);
-    if (result < 0)
-        perflet_profile_close(profile);
-    else
-        *created = profile;
-    return result;
-}
-
-int perflet_profile_open(const char *path, const struct perflet_profile_options *options,
-                         struct perflet_profile **profile, struct perflet_error *error)
-{
-    struct perflet_reader *reader;
-    int result = perflet_reader_open(path, &reader, error);
-    *profile = NULL;
-    return result < 0 ? result : pfl_profile_create(reader, NULL, options, profile, error);
-}
-
-void pfl_profile_drop_stacks(struct perflet_profile *profile)
-{
-    pfl_buffer_free(&profile->moments);
-    pfl_vector_free(&profile->tallies);
-    pfl_vector_free(&profile->stack_keys);
-    pfl_vector_free(&profile->nodes);
-    pfl_vector_free(&profile->locations);
+    struct perflet_profile *profile = malloc(sizeof *profile);
+    if (profile)
+        *profile = (struct perflet_profile){.flags = flags, .until = UINT64_MAX};
+    return profile;
 }
 
 void perflet_profile_close(struct perflet_profile *profile)
 {
     if (!profile)
         return;
-    pfl_namer_free(profile);
-    pfl_vector_free(&profile->current_frames);
+    pfl_vector_each (binary, &profile->binaries)
+        pfl_name_table_release((*binary)->names);
+    pfl_vector_free(&profile->binaries);
+    pfl_vector_free(&profile->locations);
+    pfl_vector_free(&profile->nodes);
+    pfl_vector_free(&profile->stack_keys);
+    pfl_vector_free(&profile->tallies);
     pfl_vector_free(&profile->summaries);
+    pfl_pool_free(&profile->command_lines);
+    pfl_buffer_free(&profile->moments);
     pfl_vector_free(&profile->losses);
-    pfl_profile_drop_stacks(profile);
     pfl_notices_free(&profile->notices);
-    pfl_name_set_free(&profile->names);
-    pfl_binaries_free(&profile->binaries);
-    perflet_reader_close(profile->reader);
+    pfl_notices_free(&profile->caveats);
+    pfl_vector_free(&profile->current_frames);
+    pfl_arena_free(&profile->arena);
     free(profile);
+}
+
+/* Replaces a string by the profile's own copy. False without memory. */
+static bool keep(struct perflet_profile *profile, const char **text)
+{
+    return !*text || (*text = pfl_arena_copy(&profile->arena, *text, strlen(*text)));
+}
+
+int pfl_profile_add_event(struct perflet_profile *profile, const struct perflet_event *event)
+{
+    struct pfl_profile_event *own = pfl_arena_allocate(&profile->arena, sizeof *own);
+    union perflet_attr *attr = pfl_arena_allocate(&profile->arena, sizeof *attr);
+    const uint64_t *ids = pfl_arena_copy(&profile->arena, event->ids, event->id_count * 8);
+    if (!own || !attr || !ids)
+        return -ENOMEM;
+    pfl_attr_copy(attr, event->attr);
+    *own = (struct pfl_profile_event){*event, pfl_derived_event_find(event)};
+    struct perflet_event *copy = &own->event;
+    copy->attr = &attr->known;
+    copy->ids = ids;
+    return keep(profile, &copy->name) && keep(profile, &copy->unit) && keep(profile, &copy->cpus) &&
+                   keep(profile, &copy->system) && keep(profile, &copy->format) &&
+                   pfl_vector_push(&profile->summaries, (struct perflet_summary){.event = copy})
+               ? 0
+               : -ENOMEM;
+}
+
+int pfl_profile_set_paths(struct perflet_profile *profile, const char *path, const char *root,
+                          const char *debug_directories)
+{
+    if (!keep(profile, &path) || !keep(profile, &root) || !keep(profile, &debug_directories))
+        return -ENOMEM;
+    profile->path = path;
+    profile->root = root;
+    profile->debug_directories = debug_directories;
+    return 0;
+}
+
+size_t pfl_profile_unroll(const struct perflet_profile *profile, uint32_t node,
+                          uint32_t locations[static PFL_DEEPEST_STACK])
+{
+    size_t depth = 0;
+    for (uint32_t at = node; at; at = profile->nodes.items[at - 1].parent)
+        depth++;
+    for (size_t level = depth; level; node = profile->nodes.items[node - 1].parent)
+        locations[--level] = profile->nodes.items[node - 1].location + 1;
+    return depth;
 }
 
 const struct perflet_stack *perflet_profile_stack(struct perflet_profile *profile, size_t index)
@@ -140,6 +96,7 @@ const struct perflet_stack *perflet_profile_stack(struct perflet_profile *profil
         .frames = frames,
         .truncation = (enum perflet_truncation)key->truncation,
         .wait = (enum perflet_wait)key->wait,
+        .command_line = pfl_profile_command_line(profile, key),
     };
 
     bool with_inlined = !(profile->flags & PERFLET_PROFILE_NO_INLINE);
@@ -164,5 +121,7 @@ const struct perflet_summary *perflet_profile_summary(const struct perflet_profi
 
 const char *perflet_profile_notice(const struct perflet_profile *profile, size_t index)
 {
-    return pfl_notices_get(&profile->notices, index);
+    size_t count = profile->notices.lines.entries.count;
+    return index < count ? pfl_notices_get(&profile->notices, index)
+                         : pfl_notices_get(&profile->caveats, index - count);
 }

@@ -1,17 +1,28 @@
-/* The profile: a tree of code locations, and what each thread's samples add up to in it. */
+/*
+ * The profile: a tree of code locations, and what each thread's samples add up to in it. It is
+ * plain data, and owns no file or thread.
+ */
 #ifndef PFL_PROFILE_PROFILE_H
 #define PFL_PROFILE_PROFILE_H
 
-#include "base/buffer.h"
-#include "perfdata/names.h"
-#include "perfdata/reader.h"
-#include "process/tasks.h"
+#include "derived/derived.h"
+#include "names/table.h"
 
 #include <perflet/profile.h>
 
+struct pfl_profile_binary {
+    const char *path; /* the very string that its frames have, once they are named */
+    struct pfl_identity identity;
+    enum pfl_binary_kind kind;
+    uint64_t index;               /* lower for one that was mapped earlier */
+    size_t position;              /* in the profile's list */
+    struct pfl_name_table *names; /* held; has its frames */
+    bool is_unreadable;           /* when it was to be named */
+};
+
 struct pfl_location {
     uint64_t offset;
-    struct pfl_binary *binary;
+    const struct pfl_profile_binary *binary;
     const struct perflet_frame *frame; /* the innermost; set by naming */
 };
 
@@ -25,8 +36,11 @@ struct pfl_stack_key {
     uint32_t node; /* the innermost */
     uint32_t pid, tid;
     uint32_t event;
-    uint32_t exact_depth; /* nodes from the innermost on that are not inferred */
-    uint16_t truncation, wait;
+    uint32_t exact_depth;  /* with an inference: the nodes before it, else UINT32_MAX */
+    uint32_t cpu;          /* with PERFLET_PROFILE_CPUS, else UINT32_MAX */
+    uint32_t command_line; /* its number + 1, or 0 */
+    uint16_t truncation;
+    uint8_t wait, inference;
     char comm[PFL_COMM_SIZE];
 };
 
@@ -34,61 +48,73 @@ struct pfl_tally {
     uint64_t samples, period;
 };
 
-struct pfl_loss {
-    uint64_t time, count;
+enum pfl_loss_kind {
+    PFL_LOSS_LOST,      /* records that found their ring full */
+    PFL_LOSS_DROPPED,   /* samples that were given up for another reason */
+    PFL_LOSS_THROTTLED, /* pauses by the kernel */
+    PFL_LOSS_KINDS,
 };
 
-/* Times count from when the recording began. */
+struct pfl_loss {
+    uint64_t time, count;
+    enum pfl_loss_kind kind;
+};
+
+/* The events that a profile's summaries point to are inside these. */
+struct pfl_profile_event {
+    struct perflet_event event;
+    const struct pfl_derived_event *derived; /* or NULL */
+};
+
+/* Times count from `origin`. */
 struct perflet_profile {
-    struct perflet_reader *reader; /* NULL in a live profile */
-    struct pfl_binaries binaries;
-    struct pfl_name_set names;
-    struct pfl_namer *namer; /* while names are being looked up */
-    struct pfl_notices notices;
+    const char *path;                     /* of the recording, or NULL */
+    const char *root, *debug_directories; /* as in its options, or NULL */
     uint32_t flags;
-    uint64_t kernel_text;
+    uint64_t origin;      /* on the recording's clock */
     uint64_t from, until; /* the range that was asked for; UINT64_MAX for no end */
     uint64_t duration;    /* up to the last sample, in that range or not */
+    struct pfl_arena arena;
 
+    PFL_VECTOR(struct pfl_profile_binary *) binaries;
     PFL_VECTOR(struct pfl_location) locations;
     PFL_VECTOR(struct pfl_node) nodes;
     PFL_VECTOR(struct pfl_stack_key) stack_keys;
     PFL_VECTOR(struct pfl_tally) tallies; /* one for each key */
     PFL_VECTOR(struct perflet_summary) summaries;
-    struct pfl_buffer moments; /* these two with PERFLET_PROFILE_TIMES; see moments.h */
+    struct pfl_pool command_lines;
+    struct pfl_buffer moments; /* with PERFLET_PROFILE_TIMES; see moments.h */
     PFL_VECTOR(struct pfl_loss) losses;
+
+    struct pfl_notices notices; /* about reading and naming */
+    struct pfl_notices caveats; /* about its stacks and losses; see caveats.h */
 
     struct perflet_stack current;
     PFL_VECTOR(const struct perflet_frame *) current_frames; /* has room for the deepest */
 };
 
-/*
- * Reads a profile, and takes over the reader. If `binaries` is not NULL it takes over those too,
- * with the images that they hold open, and leaves the registry empty.
- */
-int pfl_profile_create(struct perflet_reader *reader, struct pfl_binaries *binaries,
-                       const struct perflet_profile_options *options,
-                       struct perflet_profile **profile, struct perflet_error *error);
+/* An empty one. NULL without memory. */
+struct perflet_profile *pfl_profile_create(uint32_t flags);
 
-/* The phases of that. The last two return 0 or -ENOMEM. */
-int pfl_profile_load(struct perflet_profile *profile, const struct perflet_profile_options *options,
-                     struct perflet_error *error);
-int pfl_profile_name(struct perflet_profile *profile);
-int pfl_profile_make_room(struct perflet_profile *profile);
+/* These copy what they are given, and return 0 or -ENOMEM. Any string may be NULL. */
+int pfl_profile_add_event(struct perflet_profile *profile, const struct perflet_event *event);
+int pfl_profile_set_paths(struct perflet_profile *profile, const char *path, const char *root,
+                          const char *debug_directories);
 
-/* Frees the stacks and their tree, and leaves none. */
-void pfl_profile_drop_stacks(struct perflet_profile *profile);
+/* Stores the numbers of the locations on the way to a node, outermost first, and counts them. */
+size_t pfl_profile_unroll(const struct perflet_profile *profile, uint32_t node,
+                          uint32_t locations[static PFL_DEEPEST_STACK]);
 
 /* The path of the recording, or NULL if the profile is from no file. */
 static inline const char *pfl_profile_path(const struct perflet_profile *profile)
 {
-    return profile->reader ? profile->reader->name : NULL;
+    return profile->path;
 }
 
 /* The directory that stands for the recorded machine's /, or "". */
 static inline const char *pfl_profile_root(const struct perflet_profile *profile)
 {
-    return profile->binaries.paths->root ?: "";
+    return profile->root ? profile->root : "";
 }
 
 static inline const struct pfl_stack_key *pfl_profile_key(const struct perflet_profile *profile,
@@ -97,21 +123,31 @@ static inline const struct pfl_stack_key *pfl_profile_key(const struct perflet_p
     return &profile->stack_keys.items[stack];
 }
 
+/* NULL if it was not recorded. */
+static inline const char *pfl_profile_command_line(const struct perflet_profile *profile,
+                                                   const struct pfl_stack_key *key)
+{
+    return key->command_line ? profile->command_lines.entries.items[key->command_line - 1].bytes
+                             : NULL;
+}
+
 /* Counts samples of a stack as exact, inferred or truncated, as they were recorded. */
 static inline void pfl_summary_count(struct perflet_summary *summary,
                                      const struct pfl_stack_key *key, uint64_t samples)
 {
     if (key->truncation && key->truncation != PERFLET_TRUNCATION_INFERRED)
         summary->truncated += samples;
-    else if (key->exact_depth != UINT32_MAX)
+    else if (key->inference)
         summary->inferred += samples;
     else
         summary->exact += samples;
 }
 
+/* For the event of a profile's summary: whether its samples are spans of time off the CPU. */
 static inline bool pfl_is_off_cpu(const struct perflet_event *event)
 {
-    return strcmp(event->name, PERFLET_OFF_CPU_EVENT) == 0;
+    const struct pfl_derived_event *derived = ((const struct pfl_profile_event *)event)->derived;
+    return derived && derived->is_duration;
 }
 
 #endif

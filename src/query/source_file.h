@@ -23,10 +23,4 @@ static inline const char *pfl_source_file_line(const struct pfl_source_file *sou
     return number - 1 < source->lines.count ? source->lines.items[number - 1] : NULL;
 }
 
-/* The former names, until text/assembly.c has the new ones. */
-#define pfl_listing pfl_source_file
-#define pfl_listing_open pfl_source_file_open
-#define pfl_listing_free pfl_source_file_free
-#define pfl_listing_line pfl_source_file_line
-
 #endif

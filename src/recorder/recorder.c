@@ -4,28 +4,43 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/options.h"
+#include "names/stored.h"
 #include "perfdata/output.h"
-#include "perfdata/trailer.h"
-#include "profile/profile.h"
-#include "recorder/drain.h"
-#include "recorder/kernel_maps.h"
+#include "perfdata/totals.h"
+#include "recorder/live.h"
 #include "recorder/sampling.h"
-#include "symbol/resolver.h"
+#include "sink/file.h"
+#include "sink/profile.h"
+#include "source/rings.h"
+#include "tracker/kernel_maps.h"
 
 #include <perflet/control.h>
 
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
+
+enum {
+    SNAPSHOT_FLAGS = PERFLET_PROFILE_NO_INLINE | PERFLET_PROFILE_EXACT,
+};
 
 struct perflet_recorder {
     struct perflet_command *command;
     struct perflet_target target; /* its strings are the caller's, and valid only while opening */
     struct perflet_sampler *sampler;
-    struct pfl_output output;
+    struct pfl_ring_source rings;
     struct pfl_pipeline pipeline;
-    struct pfl_drain drain;
+    struct pfl_name_cache names;
+    struct pfl_encoder encoder;
+
+    /* The sinks: a profile and perhaps a file, or else the queue of a live recorder. */
+    struct pfl_profile_sink *profile;
+    struct pfl_output output;
+    struct pfl_file_sink file;
+    struct pfl_live *live;
+
     enum {
         OPEN,
         RECORDING,
@@ -55,27 +70,88 @@ static int check_writing(const struct perflet_recorder *recorder, int result,
     return result;
 }
 
-static int begin_file(struct perflet_recorder *recorder,
+static int add_events(struct perflet_recorder *recorder,
                       const struct perflet_recorder_options *options)
 {
-    struct pfl_pipeline_options storing = {
-        .kept_registers = options->user_registers,
-        .keeps_stacks = options->flags & PERFLET_RECORDER_KEEP_STACKS,
-        .compresses = options->flags & (PERFLET_RECORDER_KEEP_STACKS | PERFLET_RECORDER_COMPRESS),
-        .off_cpu_event = pfl_sampling_off_cpu_event(recorder->sampler, options),
-    };
-    int result =
-        pfl_pipeline_begin(&recorder->pipeline, recorder->sampler, storing, recorder->output.fd);
+    recorder->encoder.kept_registers = options->user_registers;
+    recorder->encoder.keeps_stacks = options->flags & PERFLET_RECORDER_KEEP_STACKS;
+    const struct perflet_event *event;
+    int result = 0;
+    for (size_t i = 0; result == 0 && (event = perflet_sampler_event(recorder->sampler, i)); i++) {
+        const struct pfl_derived_event *derived =
+            pfl_sampling_derived(recorder->sampler, options, i);
+        result = pfl_pipeline_add_event(&recorder->pipeline, event->attr, derived);
+        if (result == 0)
+            result = pfl_encoder_add_event(&recorder->encoder, event, derived);
+    }
+    return result;
+}
+
+static int add_live_sink(struct perflet_recorder *recorder)
+{
+    recorder->names.is_beside_recorder = true;
+    recorder->live = calloc(1, sizeof *recorder->live);
+    if (!recorder->live)
+        return -ENOMEM;
+    recorder->live->names = &recorder->names;
+    int result = pfl_live_begin(recorder->live, &recorder->encoder);
+    return result < 0 ? result
+                      : pfl_pipeline_add_sink(&recorder->pipeline, &recorder->live->queue.sink);
+}
+
+static int add_recording_sinks(struct perflet_recorder *recorder,
+                               const struct perflet_recorder_options *options)
+{
+    struct pfl_encoder *encoder = &recorder->encoder;
+    recorder->profile =
+        pfl_profile_sink_open(encoder->events.items, encoder->events.count,
+                              &(struct perflet_profile_options){0}, &recorder->names);
+    if (!recorder->profile ||
+        pfl_profile_set_paths(pfl_profile_sink_profile(recorder->profile),
+                              pfl_output_name(&recorder->output), NULL,
+                              options->debug_directories) < 0 ||
+        pfl_pipeline_add_sink(&recorder->pipeline, &recorder->profile->sink) < 0)
+        return -ENOMEM;
+    recorder->profile->counter.postpones_movable = true;
+    recorder->pipeline.tracker.reads_command_lines =
+        !(options->flags & PERFLET_RECORDER_NO_COMMAND_LINES);
+    if (recorder->output.fd < 0)
+        return 0;
+
+    int result = pfl_file_sink_begin(
+        &recorder->file, encoder, recorder->output.fd,
+        options->flags & (PERFLET_RECORDER_KEEP_STACKS | PERFLET_RECORDER_COMPRESS));
+    return result < 0 ? result : pfl_pipeline_add_sink(&recorder->pipeline, &recorder->file.sink);
+}
+
+static int build_pipeline(struct perflet_recorder *recorder,
+                          const struct perflet_recorder_options *options)
+{
+    struct pfl_pipeline *pipeline = &recorder->pipeline;
+    struct utsname system = {.machine = ""};
+    uname(&system);
+    recorder->names.kernel = &pipeline->tracker.kernel;
+    int result = pfl_pipeline_init(pipeline, system.machine, true);
     if (result == 0)
-        result = pfl_binaries_set_debug_directories(&recorder->pipeline.binaries,
+        result = pfl_binaries_set_debug_directories(&pipeline->tracker.binaries,
                                                     options->debug_directories);
-    if (result == 0 && (options->flags & PERFLET_RECORDER_LIVE))
-        result = pfl_live_open(recorder->pipeline.events.items, recorder->pipeline.events.count,
-                               options->debug_directories, &recorder->pipeline.live);
+    if (result == 0)
+        result = add_events(recorder, options);
+    if (result == 0)
+        result = options->flags & PERFLET_RECORDER_LIVE ? add_live_sink(recorder)
+                                                        : add_recording_sinks(recorder, options);
+    pipeline->drops_switches =
+        pipeline->derivation_count && !(options->flags & PERFLET_RECORDER_SWITCHES);
+    pipeline->paused_until = options->flags & PERFLET_RECORDER_PAUSED ? UINT64_MAX : 0;
+
     bool sees_kernel = false;
-    pfl_vector_each (event, &recorder->pipeline.events)
-        sees_kernel |= !event->attr->exclude_kernel;
-    return result == 0 && sees_kernel ? pfl_kernel_maps_add(&recorder->pipeline) : result;
+    pfl_vector_each (attr, &pipeline->attrs)
+        sees_kernel |= !(*attr)->exclude_kernel;
+    if (result == 0 && sees_kernel)
+        result = pfl_kernel_maps_read(pfl_pipeline_take_made_up, pipeline);
+    if (pipeline->tracker.kernel.text)
+        pipeline->tracker.kernel.identity = pfl_kallsyms_identity();
+    return result;
 }
 
 static int choose_target(struct perflet_target *target,
@@ -98,7 +174,7 @@ static int prepare(struct perflet_recorder *recorder, const struct perflet_recor
 {
     struct perflet_recorder_options options = {0};
     recorder->output.fd = -1;
-    int result = pfl_drain_init(&recorder->drain, error);
+    int result = pfl_ring_source_init(&recorder->rings, error);
     if (result == 0)
         result = pfl_options_copy(&options, sizeof options, given, error);
     if (result == 0)
@@ -110,18 +186,18 @@ static int prepare(struct perflet_recorder *recorder, const struct perflet_recor
     recorder->command = options.command;
 
     /* The events must leave a descriptor for reading binaries and /proc. */
-    int spare = fcntl(recorder->drain.stop_fd, F_DUPFD_CLOEXEC, 0);
+    int spare = fcntl(recorder->rings.stop_fd, F_DUPFD_CLOEXEC, 0);
     result = pfl_output_open(&recorder->output, options.path, error);
     if (result == 0)
         result = pfl_sampling_open(&options, &recorder->target, &recorder->notices,
                                    &recorder->sampler, error);
     pfl_file_close(&spare);
     if (result == 0)
-        result = check_writing(recorder, begin_file(recorder, &options), error);
-    recorder->drain.sampler = recorder->sampler;
-    recorder->drain.threads = (size_t)PFL_MIN(options.threads, PFL_LARGEST_CREW);
-    recorder->drain.pipeline = &recorder->pipeline;
-    recorder->drain.file_name = pfl_output_name(&recorder->output);
+        result = check_writing(recorder, build_pipeline(recorder, &options), error);
+    recorder->rings.sampler = recorder->sampler;
+    recorder->rings.threads = (size_t)PFL_MIN(options.threads, PFL_LARGEST_CREW);
+    recorder->rings.pipeline = &recorder->pipeline;
+    recorder->rings.file_name = pfl_output_name(&recorder->output);
     return result;
 }
 
@@ -140,7 +216,14 @@ void perflet_recorder_close(struct perflet_recorder *recorder)
 {
     if (!recorder)
         return;
-    pfl_drain_free(&recorder->drain);
+    pfl_ring_source_free(&recorder->rings);
+    if (recorder->live)
+        pfl_live_free(recorder->live);
+    free(recorder->live);
+    pfl_profile_sink_close(recorder->profile);
+    pfl_file_sink_free(&recorder->file);
+    pfl_encoder_free(&recorder->encoder);
+    pfl_name_cache_free(&recorder->names);
     pfl_pipeline_free(&recorder->pipeline);
     perflet_sampler_close(recorder->sampler);
     pfl_output_close(&recorder->output);
@@ -150,11 +233,29 @@ void perflet_recorder_close(struct perflet_recorder *recorder)
     free(recorder);
 }
 
-/* This touches only the descriptors, so it is safe while the drain thread has the sampler. */
+/* This touches only the descriptors, so it is safe while the recording thread has the sampler. */
 static int start_sampling(struct perflet_recorder *recorder, struct perflet_error *error)
 {
     return perflet_events_enable(perflet_sampler_events(recorder->sampler), PERFLET_ALL_EVENTS,
                                  error);
+}
+
+/* Takes up what the target was doing before its events began to run. */
+static int attach(struct perflet_recorder *recorder, struct perflet_error *error)
+{
+    const struct perflet_target *target = &recorder->target;
+    struct pfl_pipeline *pipeline = &recorder->pipeline;
+    uint64_t time = pfl_now();
+    int result = pfl_proc_scan_begin(&pipeline->scan, target, error);
+    const struct pfl_thread *thread;
+    for (size_t at = 0; result == 0 && (thread = pfl_tracker_next(&pipeline->tracker, &at));) {
+        bool is_target =
+            target->kind == PERFLET_TARGET_PROCESS ||
+            (target->kind == PERFLET_TARGET_THREAD && thread->tid == (uint32_t)target->pid);
+        if (is_target && pfl_pipeline_adopt(pipeline, thread, time) < 0)
+            result = pfl_fail_memory(error);
+    }
+    return result;
 }
 
 int perflet_recorder_start(struct perflet_recorder *recorder, struct perflet_error *error)
@@ -172,9 +273,9 @@ int perflet_recorder_start(struct perflet_recorder *recorder, struct perflet_err
                      ? 0
                      : start_sampling(recorder, error);
     if (result == 0)
-        result = pfl_pipeline_attach(&recorder->pipeline, &recorder->target, pfl_now(), error);
+        result = attach(recorder, error);
     if (result == 0)
-        result = pfl_drain_start(&recorder->drain, error);
+        result = pfl_ring_source_start(&recorder->rings, error);
     if (result == 0 && recorder->command)
         result = perflet_command_start(recorder->command, error);
     if (result == 0)
@@ -187,30 +288,61 @@ int perflet_recorder_start(struct perflet_recorder *recorder, struct perflet_err
 
 int perflet_recorder_fd(const struct perflet_recorder *recorder)
 {
-    return recorder->drain.stopped_fd;
+    return recorder->rings.stopped_fd;
 }
 
-/* Reading the file back, as a report would, finds exactly the addresses that need names. */
-static int store_names(struct perflet_recorder *recorder, struct perflet_profile **profile,
-                       struct perflet_error *error)
+void perflet_recorder_resume(struct perflet_recorder *recorder)
 {
-    recorder->pipeline.binaries.paths->is_recording = false;
-    struct perflet_reader *reader;
-    int result = pfl_reader_open_fd(recorder->output.fd, recorder->drain.file_name, &reader, error);
-    if (result == 0)
-        result = pfl_profile_create(reader, &recorder->pipeline.binaries, NULL, profile, error);
-    if (result < 0)
-        return result;
+    uint64_t paused = UINT64_MAX;
+    __atomic_compare_exchange_n(&recorder->pipeline.paused_until, &paused, pfl_now(), false,
+                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
 
+struct perflet_events *perflet_recorder_events(struct perflet_recorder *recorder)
+{
+    return perflet_sampler_events(recorder->sampler);
+}
+
+/* With the kernel's build id in the file, a reader knows whether its own kallsyms apply. */
+static int finish_file(struct perflet_recorder *recorder)
+{
+    struct pfl_writer *writer = &recorder->file.writer;
+    int result =
+        pfl_writer_add_build_id(writer, PFL_KERNEL_MAPPING,
+                                pfl_identity_build_id(&recorder->pipeline.tracker.kernel.identity));
+    return result < 0 ? result : pfl_writer_finish(writer, recorder->command_line.items);
+}
+
+static int write_trailer(struct perflet_recorder *recorder, const struct pfl_totals *totals)
+{
+    /* Stacks that are unwound again elsewhere, or that have no names yet, are named there. */
+    const struct pfl_tracker *tracker = &recorder->pipeline.tracker;
+    bool includes_files = !recorder->encoder.keeps_stacks && pfl_elf_provider.open;
     struct pfl_buffer trailer = {0};
-    if (recorder->pipeline.options.keeps_stacks || !pfl_resolver_reads_files)
-        pfl_trailer_encode_for_elsewhere(&(*profile)->names, &(*profile)->binaries, &trailer);
-    else
-        pfl_trailer_encode(&(*profile)->names, &trailer);
-    result =
-        check_writing(recorder, pfl_writer_append(&recorder->pipeline.writer, &trailer), error);
+    pfl_stored_names_save(&recorder->names, includes_files, &trailer);
+    if (!includes_files)
+        pfl_stored_names_save_vdsos(&tracker->binaries, &trailer);
+    size_t start = pfl_trailer_begin_section(&trailer, PFL_TRAILER_COMMAND_LINES);
+    pfl_command_lines_save(&tracker->command_lines, &trailer);
+    pfl_trailer_end_section(&trailer, start);
+    pfl_totals_save(totals, &trailer);
+    pfl_trailer_put_footer(&trailer);
+
+    int result = pfl_writer_append(&recorder->file.writer, &trailer);
     pfl_buffer_free(&trailer);
     return result;
+}
+
+/* The file is whole before names are looked up, which may take long. */
+static int finish_recording(struct perflet_recorder *recorder, struct perflet_profile **profile)
+{
+    bool has_file = recorder->output.fd >= 0;
+    struct pfl_totals totals = {.end = (uint64_t)time(NULL)};
+    int result = has_file ? finish_file(recorder) : 0;
+    recorder->pipeline.tracker.binaries.paths->is_recording = false;
+    if (result == 0)
+        result = pfl_profile_sink_finish(recorder->profile, profile);
+    return result == 0 && has_file ? write_trailer(recorder, &totals) : result;
 }
 
 int perflet_recorder_finish(struct perflet_recorder *recorder, struct perflet_profile **wanted,
@@ -218,17 +350,11 @@ int perflet_recorder_finish(struct perflet_recorder *recorder, struct perflet_pr
 {
     struct perflet_profile *profile = NULL;
     int result = recorder->state == RECORDING
-                     ? pfl_drain_stop(&recorder->drain, error)
+                     ? pfl_ring_source_stop(&recorder->rings, error)
                      : pfl_fail(error, EINVAL, "nothing is being recorded");
     recorder->state = OVER;
-    if (result == 0) {
-        const struct perflet_sampler_totals *totals = perflet_sampler_totals(recorder->sampler);
-        result = check_writing(
-            recorder,
-            pfl_pipeline_finish(&recorder->pipeline, totals, recorder->command_line.items), error);
-    }
-    if (result == 0 && !recorder->pipeline.live)
-        result = store_names(recorder, &profile, error);
+    if (result == 0 && !recorder->live)
+        result = check_writing(recorder, finish_recording(recorder, &profile), error);
     if (result == -ENOSPC || result == -EDQUOT || result == -EFBIG)
         pfl_error_remedy(error, "it holds what was recorded until then");
 
@@ -239,15 +365,66 @@ int perflet_recorder_finish(struct perflet_recorder *recorder, struct perflet_pr
     return result;
 }
 
+/* Fails unless the recorder is live, is still well, and can be read in that way. */
+static int check_reading(struct perflet_recorder *recorder, enum pfl_live_way way,
+                         struct perflet_error *error)
+{
+    if (!recorder->live)
+        return pfl_fail(error, EINVAL, "only a live recorder has samples, cuts and snapshots");
+    if (pfl_ring_source_has_failed(&recorder->rings))
+        return pfl_ring_source_stop(&recorder->rings, error);
+    return pfl_live_choose(recorder->live, way, error);
+}
+
+int perflet_recorder_next(struct perflet_recorder *recorder, int timeout_ms,
+                          const struct perflet_named_sample **sample, struct perflet_error *error)
+{
+    uint64_t end = timeout_ms > 0 ? pfl_now() + (uint64_t)timeout_ms * PFL_MILLISECOND : 0;
+    for (;;) {
+        int result = check_reading(recorder, PFL_LIVE_SAMPLES, error);
+        if (result < 0)
+            return result;
+        result = pfl_live_next(recorder->live, sample, &recorder->notices);
+        if (result != -EAGAIN)
+            return result < 0 ? pfl_fail_memory(error) : result;
+
+        uint64_t now = pfl_now();
+        int left = timeout_ms < 0 ? -1 : (int)((PFL_MAX(end, now) - now) / PFL_MILLISECOND);
+        struct pollfd watched[] = {{recorder->live->queue.ready_fd, POLLIN, 0},
+                                   {recorder->rings.stopped_fd, POLLIN, 0}};
+        if (poll(watched, PFL_COUNT(watched), left) <= 0)
+            return pfl_fail(error, EAGAIN, "no sample is ready");
+    }
+}
+
+int perflet_recorder_cut(struct perflet_recorder *recorder, uint32_t flags,
+                         struct perflet_profile **profile, struct perflet_error *error)
+{
+    *profile = NULL;
+    if (flags & ~(uint32_t)(SNAPSHOT_FLAGS | PERFLET_PROFILE_TIMES | PERFLET_PROFILE_CPUS))
+        return pfl_fail(error, EINVAL, "a cut cannot have the profile flags %#x", flags);
+    int result = check_reading(recorder, PFL_LIVE_CUTS, error);
+    if (result == 0 && pfl_live_cut(recorder->live, flags, profile) < 0)
+        result = pfl_fail_memory(error);
+    return result;
+}
+
 int perflet_recorder_snapshot(struct perflet_recorder *recorder, uint64_t window, uint32_t flags,
                               struct perflet_profile **profile, struct perflet_error *error)
 {
     *profile = NULL;
-    if (!recorder->pipeline.live)
-        return pfl_fail(error, EINVAL, "only a live recorder has snapshots");
-    if (poll(&(struct pollfd){recorder->drain.stopped_fd, POLLIN, 0}, 1, 0) > 0)
-        return pfl_drain_stop(&recorder->drain, error);
-    return pfl_live_snapshot(recorder->pipeline.live, window, flags, profile, error);
+    if (flags & ~(uint32_t)SNAPSHOT_FLAGS)
+        return pfl_fail(error, EINVAL, "a snapshot cannot have the profile flags %#x", flags);
+    int result = check_reading(recorder, PFL_LIVE_SNAPSHOTS, error);
+    if (result == 0 && pfl_live_snapshot(recorder->live, window, flags, profile) < 0)
+        result = pfl_fail_memory(error);
+    return result;
+}
+
+const struct perflet_event *perflet_recorder_event(const struct perflet_recorder *recorder,
+                                                   size_t index)
+{
+    return index < recorder->encoder.events.count ? &recorder->encoder.events.items[index] : NULL;
 }
 
 const char *perflet_recorder_notice(const struct perflet_recorder *recorder, size_t index)

@@ -9,7 +9,7 @@
 #include <sys/utsname.h>
 
 enum {
-    KNOWN_FLAGS = (PERFLET_RECORDER_LIVE << 1) - 1,
+    KNOWN_FLAGS = (PERFLET_RECORDER_NO_COMMAND_LINES << 1) - 1,
 };
 
 static int plan_call_graph(const struct perflet_recorder_options *options,
@@ -54,23 +54,27 @@ static int plan_call_graph(const struct perflet_recorder_options *options,
     return 0;
 }
 
-static int plan_off_cpu(const struct perflet_recorder_options *options,
+/* Adds the triggers of the derived events to `*events`, which is NULL or for the caller to free. */
+static int plan_derived(const struct perflet_recorder_options *options,
                         struct perflet_sampler_options *sampling, char **events,
                         struct perflet_error *error)
 {
-    if (sampling->target->cpus)
-        return pfl_fail(
-            error, EINVAL,
-            "time off the CPU needs all CPUs: on some, a thread that moves away seems to wait");
-    if (options->call_graph == PERFLET_CALL_GRAPH_NONE ||
-        options->call_graph == PERFLET_CALL_GRAPH_DEFERRED)
-        return pfl_fail(error, EINVAL, "time off the CPU needs the call graph mode dwarf or fp");
-    sampling->flags |= PERFLET_SAMPLER_SWITCHES;
-    if (asprintf(events, "%s,context-switches/period=1/",
-                 options->events ? options->events : "cpu-clock") >= 0)
-        return 0;
-    *events = NULL;
-    return pfl_fail_memory(error);
+    for (size_t i = 0; i < PFL_DERIVED_COUNT; i++) {
+        const struct pfl_derived_event *derived = pfl_derived_events[i];
+        if (!(options->flags & derived->recorder_flag))
+            continue;
+        int result = derived->check(options, sampling->target, error);
+        if (result < 0)
+            return result;
+        sampling->flags |= derived->sampler_flags;
+        char *more;
+        if (asprintf(&more, "%s,%s", *events ?: options->events ?: derived->default_event,
+                     derived->trigger) < 0)
+            return pfl_fail_memory(error);
+        free(*events);
+        *events = more;
+    }
+    return 0;
 }
 
 int pfl_sampling_open(const struct perflet_recorder_options *options,
@@ -85,9 +89,10 @@ int pfl_sampling_open(const struct perflet_recorder_options *options,
         .interrupt_registers = options->interrupt_registers,
         .frequency = options->frequency,
         .period = options->period,
-        .fields = PERF_SAMPLE_CPU,
+        .fields = PERF_SAMPLE_CPU | options->fields,
         .ring_size = options->ring_size,
-        .flags = PERFLET_SAMPLER_TRACK_TASKS,
+        .flags = PERFLET_SAMPLER_TRACK_TASKS |
+                 (options->flags & PERFLET_RECORDER_SWITCHES ? PERFLET_SAMPLER_SWITCHES : 0),
     };
     if (options->flags & ~(uint64_t)KNOWN_FLAGS)
         return pfl_fail(error, EINVAL, "the recorder flags %#" PRIx64 " are unknown",
@@ -95,8 +100,8 @@ int pfl_sampling_open(const struct perflet_recorder_options *options,
 
     char *events = NULL;
     int result = plan_call_graph(options, notices, &sampling, error);
-    if (result == 0 && (options->flags & PERFLET_RECORDER_OFF_CPU))
-        result = plan_off_cpu(options, &sampling, &events, error);
+    if (result == 0)
+        result = plan_derived(options, &sampling, &events, error);
     if (result == 0)
         result = perflet_sampler_open(events ? events : options->events, &sampling, sampler, error);
     for (size_t i = 0; result == 0 && perflet_sampler_notice(*sampler, i); i++)
@@ -105,14 +110,24 @@ int pfl_sampling_open(const struct perflet_recorder_options *options,
     return result;
 }
 
-size_t pfl_sampling_off_cpu_event(const struct perflet_sampler *sampler,
-                                  const struct perflet_recorder_options *options)
+static bool is_trigger(const struct perflet_event *event, const struct pfl_derived_event *derived)
 {
-    size_t last = SIZE_MAX;
-    const struct perflet_event *event;
-    for (size_t i = 0; (event = perflet_sampler_event(sampler, i)); i++)
-        if (event->attr->type == PERF_TYPE_SOFTWARE &&
-            event->attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
-            last = i;
-    return options->flags & PERFLET_RECORDER_OFF_CPU ? last : SIZE_MAX;
+    return event->attr->type == derived->trigger_type &&
+           event->attr->config == derived->trigger_config;
+}
+
+const struct pfl_derived_event *pfl_sampling_derived(const struct perflet_sampler *sampler,
+                                                     const struct perflet_recorder_options *options,
+                                                     size_t event)
+{
+    /* The user may have asked for the same event, and the trigger comes after that. */
+    for (size_t i = 0; i < PFL_DERIVED_COUNT; i++) {
+        const struct pfl_derived_event *derived = pfl_derived_events[i];
+        size_t last = SIZE_MAX;
+        for (size_t at = event; perflet_sampler_event(sampler, at); at++)
+            last = is_trigger(perflet_sampler_event(sampler, at), derived) ? at : last;
+        if (last == event && (options->flags & derived->recorder_flag))
+            return derived;
+    }
+    return NULL;
 }

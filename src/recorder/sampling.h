@@ -3,6 +3,7 @@
 #define PFL_RECORDER_SAMPLING_H
 
 #include "base/notices.h"
+#include "derived/derived.h"
 
 #include <perflet/recorder.h>
 #include <perflet/sampler.h>
@@ -11,8 +12,9 @@ int pfl_sampling_open(const struct perflet_recorder_options *options,
                       const struct perflet_target *target, struct pfl_notices *notices,
                       struct perflet_sampler **sampler, struct perflet_error *error);
 
-/* The index of the event that samples switches for PERFLET_RECORDER_OFF_CPU, or SIZE_MAX. */
-size_t pfl_sampling_off_cpu_event(const struct perflet_sampler *sampler,
-                                  const struct perflet_recorder_options *options);
+/* The derived event that one of the sampler's is the trigger of, or NULL. */
+const struct pfl_derived_event *pfl_sampling_derived(const struct perflet_sampler *sampler,
+                                                     const struct perflet_recorder_options *options,
+                                                     size_t event);
 
 #endif

@@ -1,5 +1,5 @@
 /* Reads the symbol tables of an image. */
-#include "symbol/symbols.h"
+#include "binary/symbols.h"
 
 #include <errno.h>
 

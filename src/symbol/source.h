@@ -3,7 +3,7 @@
 #define PFL_SYMBOL_SOURCE_H
 
 #include "base/pool.h"
-#include "binary/debug_file.h"
+#include "binary/provider.h"
 #include "symbol/mini_debug.h"
 
 #include <perflet/symbolizer.h>
@@ -23,8 +23,6 @@ void pfl_source_close(struct pfl_source *source);
 
 /* As pfl_image_is_intact(), for the file that it opened itself. It takes NULL. */
 bool pfl_source_is_intact(const struct pfl_source *source);
-
-typedef PFL_VECTOR(struct perflet_frame) pfl_frame_list;
 
 /*
  * Appends the frames at `address`, innermost first, with file, line, and the function if

@@ -2,7 +2,7 @@
 #ifndef PFL_UNWIND_UNWINDER_H
 #define PFL_UNWIND_UNWINDER_H
 
-#include "process/space.h"
+#include "tracker/space.h"
 #include "unwind/calls.h"
 #include "unwind/chain.h"
 #include "unwind/history.h"

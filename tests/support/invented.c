@@ -1,6 +1,6 @@
 #include "invented.h"
 
-#include "perfdata/trailer.h"
+#include "names/stored.h"
 #include "perfdata/writer.h"
 
 #include <fcntl.h>
@@ -19,7 +19,7 @@ struct invention {
     struct perflet_codec *codec;
     struct pfl_writer writer;
     struct pfl_binaries binaries;
-    struct pfl_name_set names;
+    struct pfl_name_cache names;
     uint32_t pid, tid;
     uint64_t time;
 };
@@ -58,12 +58,13 @@ struct invention *invent(const char *path, const char *event)
 void invent_end(struct invention *self)
 {
     struct pfl_buffer trailer = {0};
-    pfl_trailer_encode(&self->names, &trailer);
-    assert_int_equal(pfl_writer_finish(&self->writer, &self->binaries, NULL), 0);
+    pfl_stored_names_save(&self->names, true, &trailer);
+    pfl_trailer_put_footer(&trailer);
+    assert_int_equal(pfl_writer_finish(&self->writer, NULL), 0);
     assert_int_equal(pfl_writer_append(&self->writer, &trailer), 0);
 
     pfl_buffer_free(&trailer);
-    pfl_name_set_free(&self->names);
+    pfl_name_cache_free(&self->names);
     pfl_binaries_free(&self->binaries);
     pfl_writer_free(&self->writer);
     perflet_codec_close(self->codec);
@@ -74,8 +75,9 @@ void invent_end(struct invention *self)
 void invent_code(struct invention *self, uint64_t offset, const struct perflet_frame *frames,
                  size_t count)
 {
-    struct pfl_names *names =
-        pfl_name_set_get(&self->names, pfl_binaries_get(&self->binaries, "/gone/app", NULL));
+    struct pfl_name_table *names =
+        pfl_name_cache_entry(&self->names, pfl_binaries_get(&self->binaries, "/gone/app", NULL))
+            ->resolver->table;
     struct perflet_frame kept[4];
     for (size_t i = 0; i < count; i++) {
         kept[i] = frames[i];
@@ -84,7 +86,7 @@ void invent_code(struct invention *self, uint64_t offset, const struct perflet_f
         for (size_t j = 0; j < COUNT(texts); j++)
             *texts[j] = *texts[j] ? pfl_pool_string(&names->strings, *texts[j]) : NULL;
     }
-    assert_int_equal(pfl_names_add(names, offset, kept, count), 0);
+    assert_non_null(pfl_name_table_add(names, offset, kept, count));
 }
 
 static void add(struct invention *self, struct perflet_record record)

@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "format/formats.h"
 #include "format/text/disassembler.h"
+#include "names/cache.h"
 #include "query/annotation.h"
 #include "query/source_file.h"
-#include "symbol/resolver.h"
 
 enum {
     SHORT_FUNCTION = 120, /* instructions; of a longer one only those near samples are shown */
@@ -21,23 +21,27 @@ struct row {
 /* The work on one binary. */
 struct reading {
     const struct pfl_annotation *annotation;
+    struct pfl_binaries binaries;
     struct pfl_binary *binary;
     struct pfl_disassembler *disassembler;
-    struct pfl_name_set names;
-    struct pfl_resolver *resolver;
+    struct pfl_name_cache names;
     PFL_VECTOR(struct row) rows;
     uint64_t bias; /* an address less this is its offset */
 
     const struct perflet_frame *last_line;
-    struct pfl_listing listing; /* of its file */
+    struct pfl_source_file listing; /* of its file */
 };
 
 static int open_binary(struct reading *reading, const char *path)
 {
     const struct pfl_view *view = reading->annotation->view;
-    pfl_vector_each (binary, &view->profile->binaries.list)
+    const struct perflet_profile *profile = view->profile;
+    if (pfl_binaries_set_root(&reading->binaries, profile->root) < 0 ||
+        pfl_binaries_set_debug_directories(&reading->binaries, profile->debug_directories) < 0)
+        return -ENOMEM;
+    pfl_vector_each (binary, &profile->binaries)
         if ((*binary)->path == path)
-            reading->binary = *binary;
+            reading->binary = pfl_binaries_get(&reading->binaries, path, &(*binary)->identity);
     const struct pfl_image *image = reading->binary ? pfl_binary_image(reading->binary) : NULL;
     if (!image) {
         int failure = reading->binary ? reading->binary->failure : 0;
@@ -95,11 +99,7 @@ static void choose_rows(struct reading *reading, bool is_inlined)
 /* NULL without memory. */
 static const struct perflet_frame *frame_at(struct reading *reading, uint64_t address)
 {
-    uint64_t offset = address - reading->bias;
-    const struct pfl_names *names = pfl_name_set_get(&reading->names, reading->binary);
-    if (!pfl_names_find(names, offset) && pfl_resolver_resolve(reading->resolver, offset) < 0)
-        return NULL;
-    return pfl_names_find(names, offset);
+    return pfl_name_cache_look_up(&reading->names, reading->binary, address - reading->bias);
 }
 
 static int write_source_line(struct reading *reading, const struct perflet_frame *frame)
@@ -110,11 +110,11 @@ static int write_source_line(struct reading *reading, const struct perflet_frame
         return 0;
     reading->last_line = frame;
     if (!last || last->file != frame->file) {
-        pfl_listing_free(&reading->listing);
-        if (pfl_listing_open(&reading->listing, reading->annotation->view, frame) < 0)
+        pfl_source_file_free(&reading->listing);
+        if (pfl_source_file_open(&reading->listing, reading->annotation->view, frame) < 0)
             return -ENOMEM;
     }
-    const char *line = pfl_listing_line(&reading->listing, frame->line);
+    const char *line = pfl_source_file_line(&reading->listing, frame->line);
     line = line && !reading->listing.is_stale ? line + strspn(line, " ") : "";
     char text[400];
     snprintf(text, sizeof text, "# %s:%" PRIu32 "%s%s", pfl_text_base_name(frame->file),
@@ -185,24 +185,17 @@ static int write_binary(const struct pfl_annotation *annotation, const struct pf
                         const struct pfl_spot *end, bool only_check)
 {
     struct reading reading = {.annotation = annotation};
-    struct pfl_notices notices = {0};
     int result = open_binary(&reading, spot->place);
-    if (result == 0 && !only_check) {
-        struct pfl_names *names = pfl_name_set_get(&reading.names, reading.binary);
-        result = names ? pfl_resolver_open(names, &(struct pfl_resolver_options){0}, &notices,
-                                           &reading.resolver)
-                       : -ENOMEM;
+    if (result == 0 && !only_check)
         pfl_annotation_write_title(annotation, " Address  ", spot->place);
-    }
     while (result == 0 && !only_check && spot < end)
         result = write_part(&reading, &spot, end);
 
-    pfl_listing_free(&reading.listing);
+    pfl_source_file_free(&reading.listing);
     pfl_vector_free(&reading.rows);
-    pfl_resolver_close(reading.resolver);
-    pfl_name_set_free(&reading.names);
+    pfl_name_cache_free(&reading.names);
     pfl_disassembler_close(reading.disassembler);
-    pfl_notices_free(&notices);
+    pfl_binaries_free(&reading.binaries);
     return result;
 }
 

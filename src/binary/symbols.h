@@ -1,0 +1,37 @@
+/* Functions by address, from symbol tables. All zeros is an empty table. */
+#ifndef PFL_BINARY_SYMBOLS_H
+#define PFL_BINARY_SYMBOLS_H
+
+#include "binary/fde_index.h"
+
+struct pfl_symbol {
+    uint64_t start, end;
+    const char *name; /* as the table has it; it belongs to whatever was added */
+    bool is_local;
+    bool is_of_module; /* in the kernel */
+    bool is_sized;     /* if not, `end` is only a bound */
+};
+
+struct pfl_symbols {
+    PFL_VECTOR(struct pfl_symbol) list;
+};
+
+/* Adds the functions in an image's .symtab and .dynsym. Returns 0 or -ENOMEM. */
+int pfl_symbols_add_image(struct pfl_symbols *symbols, const struct pfl_image *image);
+
+/* Must follow the last addition. */
+void pfl_symbols_sort(struct pfl_symbols *symbols);
+void pfl_symbols_free(struct pfl_symbols *symbols);
+
+/*
+ * The best name of the function at `address`, or NULL. `frames` (may be NULL) shows where a symbol
+ * without a size ends.
+ */
+const char *pfl_symbols_find(const struct pfl_symbols *symbols, const struct pfl_frames *frames,
+                             uint64_t address);
+
+/* Likewise, the whole symbol. */
+const struct pfl_symbol *pfl_symbols_at(const struct pfl_symbols *symbols,
+                                        const struct pfl_frames *frames, uint64_t address);
+
+#endif

@@ -1,0 +1,62 @@
+/*
+ * Events that the kernel does not have, which the recorder works out from those that it has. Each
+ * is a row of the table in events.c. Its trigger is an event that is opened for it alone; in the
+ * recording, the derived event takes the trigger's place.
+ */
+#ifndef PFL_DERIVED_DERIVED_H
+#define PFL_DERIVED_DERIVED_H
+
+#include "sample/sample.h"
+#include "tracker/tracker.h"
+#include "unwind/unwinder.h"
+
+#include <perflet/recorder.h>
+
+/* A derived event at work in a pipeline. */
+struct pfl_derivation {
+    const struct pfl_derived_event *kind;
+    size_t event; /* its index, which is the trigger's */
+    void *state;
+    struct pfl_tracker *tracker;
+    struct pfl_unwinder *unwinder;
+    /* Passes on a sample, whose record has thread, time, period and chain. */
+    int (*emit)(struct pfl_derivation *derivation, struct perflet_record *record,
+                struct pfl_status status);
+    void *context;
+};
+
+/* Failures are those of `emit`, or -ENOMEM. */
+struct pfl_derived_event {
+    const char *name;
+    bool is_duration; /* a sample stands for the `period` nanoseconds up to its time */
+
+    uint64_t recorder_flag;
+    const char *trigger;
+    uint32_t trigger_type;
+    uint64_t trigger_config;
+    const char *default_event; /* what to sample beside it, unless the user chose */
+    uint32_t sampler_flags;
+    bool polls_without_kernel; /* if its trigger may not sample the kernel, rounds must be short */
+    int (*check)(const struct perflet_recorder_options *options,
+                 const struct perflet_target *target, struct perflet_error *error);
+
+    int (*open)(struct pfl_derivation *derivation);
+    /* For a thread of the target that was there at `time`, before the events ran. */
+    int (*adopt)(struct pfl_derivation *derivation, const struct pfl_thread *thread, uint64_t time);
+    int (*take_sample)(struct pfl_derivation *derivation, const struct pfl_sample *sample);
+    int (*take_record)(struct pfl_derivation *derivation, const struct perflet_record *record);
+    /* All records up to `time` have been taken. */
+    int (*end_round)(struct pfl_derivation *derivation, uint64_t time, bool is_last);
+    void (*close)(struct pfl_derivation *derivation);
+};
+
+enum {
+    PFL_DERIVED_COUNT = 1,
+};
+
+extern const struct pfl_derived_event *const pfl_derived_events[PFL_DERIVED_COUNT];
+
+/* The row for an event of a recording, which has only its name; or NULL. */
+const struct pfl_derived_event *pfl_derived_event_find(const struct perflet_event *event);
+
+#endif

@@ -1,0 +1,263 @@
+#include "pipeline/pipeline.h"
+
+#include <errno.h>
+
+int pfl_pipeline_init(struct pfl_pipeline *pipeline, const char *machine, bool is_live)
+{
+    pipeline->tracker.is_live = is_live;
+    pipeline->scan =
+        (struct pfl_proc_scan){.handle = pfl_pipeline_take_made_up, .context = pipeline};
+    pipeline->stacks.unwinder = pfl_unwinder_create(machine, is_live);
+    return pipeline->stacks.unwinder
+               ? pfl_frame_maker_init(&pipeline->frames, &pipeline->tracker.binaries)
+               : -ENOMEM;
+}
+
+void pfl_pipeline_free(struct pfl_pipeline *pipeline)
+{
+    for (size_t i = 0; i < pipeline->derivation_count; i++)
+        pipeline->derivations[i].kind->close(&pipeline->derivations[i]);
+    pfl_vector_free(&pipeline->attrs);
+    pfl_vector_free(&pipeline->sinks);
+    pfl_batch_free(&pipeline->batch);
+    pfl_proc_scan_free(&pipeline->scan);
+    pfl_stack_finder_free(&pipeline->stacks);
+    pfl_tracker_free(&pipeline->tracker);
+}
+
+static struct pfl_sample begin_sample(const struct perflet_record *record,
+                                      const struct perf_event_attr *attr,
+                                      const struct pfl_thread *thread)
+{
+    uint64_t fixed_period = attr->freq || !attr->sample_period ? 1 : attr->sample_period;
+    return (struct pfl_sample){
+        .record = record,
+        .comm = thread->comm,
+        .command_line = thread->space->command_line,
+        .period = attr->sample_type & PERF_SAMPLE_PERIOD ? record->sample.period : fixed_period,
+        .space = thread->space,
+    };
+}
+
+static int deliver(struct pfl_pipeline *pipeline, const struct pfl_thread *thread,
+                   struct pfl_sample *sample, bool is_trigger)
+{
+    if (!is_trigger && pipeline->stacks.work != PFL_STACKS_UNWANTED)
+        pfl_frame_maker_fill(&pipeline->frames, sample);
+    int result = pfl_tracker_note_sample(&pipeline->tracker, thread, sample->record);
+    sample->command_line = thread->space->command_line;
+    pfl_vector_each (sink, &pipeline->sinks)
+        if (result == 0 && (!is_trigger || (*sink)->wants_triggers))
+            result = (*sink)->take_sample(*sink, sample);
+    return result;
+}
+
+static uint64_t pause_end(const struct pfl_pipeline *pipeline)
+{
+    return __atomic_load_n(&pipeline->paused_until, __ATOMIC_RELAXED);
+}
+
+static int emit(struct pfl_derivation *derivation, struct perflet_record *record,
+                struct pfl_status status)
+{
+    struct pfl_pipeline *pipeline = derivation->context;
+    uint64_t resumed = pause_end(pipeline);
+    if (record->time <= resumed)
+        return 0;
+    if (derivation->kind->is_duration)
+        record->sample.period = PFL_MIN(record->sample.period, record->time - resumed);
+
+    const struct pfl_thread *thread =
+        pfl_tracker_thread(&pipeline->tracker, record->pid, record->tid);
+    if (!thread)
+        return -ENOMEM;
+    record->event = derivation->event;
+    struct pfl_sample sample = begin_sample(record, pipeline->attrs.items[record->event], thread);
+    sample.period = record->sample.period;
+    sample.chain = record->sample.callchain;
+    sample.status = status;
+    return deliver(pipeline, thread, &sample, false);
+}
+
+int pfl_pipeline_add_event(struct pfl_pipeline *pipeline, const struct perf_event_attr *attr,
+                           const struct pfl_derived_event *derived)
+{
+    if (!pfl_vector_push(&pipeline->attrs, attr))
+        return -ENOMEM;
+    if (!derived)
+        return 0;
+    struct pfl_derivation *derivation = &pipeline->derivations[pipeline->derivation_count];
+    *derivation = (struct pfl_derivation){.kind = derived,
+                                          .event = pipeline->attrs.count - 1,
+                                          .tracker = &pipeline->tracker,
+                                          .unwinder = pipeline->stacks.unwinder,
+                                          .emit = emit,
+                                          .context = pipeline};
+    int result = derived->open(derivation);
+    pipeline->derivation_count += result == 0;
+    return result;
+}
+
+int pfl_pipeline_add_sink(struct pfl_pipeline *pipeline, struct pfl_sink *sink)
+{
+    return pfl_vector_push(&pipeline->sinks, sink) ? 0 : -ENOMEM;
+}
+
+/* Returns 1 if the only sink has taken the sample as a repeat of an earlier one. */
+static int offer_as_repeat(const struct pfl_pipeline *pipeline, struct pfl_sample *sample)
+{
+    struct pfl_sink *sink = pipeline->sinks.count == 1 ? pipeline->sinks.items[0] : NULL;
+    if (!sink || !sink->take_repeat || pipeline->tracker.is_live)
+        return 0;
+    sample->signature = pfl_stack_signature(pipeline->attrs.items[sample->record->event], sample);
+    return sample->signature ? sink->take_repeat(sink, sample) : 0;
+}
+
+static int find_stack(struct pfl_pipeline *pipeline, const struct pfl_thread *thread,
+                      const struct pfl_chain *unwound, struct pfl_sample *sample)
+{
+    const struct perf_event_attr *attr = pipeline->attrs.items[sample->record->event];
+    int result = pfl_stack_find(&pipeline->stacks, attr, thread->space, unwound, sample);
+    if (result == 0 && pipeline->tracker.is_live &&
+        sample->status.truncation == PERFLET_TRUNCATION_UNKNOWN_CODE)
+        result = pfl_proc_scan_fill_gaps(&pipeline->scan, sample->record, thread->space);
+    return result > 0 ? pfl_stack_find(&pipeline->stacks, attr, thread->space, NULL, sample)
+                      : result;
+}
+
+/* `unwound` is NULL, or what a batch has found. */
+static int take_sample(struct pfl_pipeline *pipeline, const struct perflet_record *record,
+                       const struct pfl_chain *unwound)
+{
+    bool is_trigger = false;
+    for (size_t i = 0; i < pipeline->derivation_count; i++)
+        is_trigger |= pipeline->derivations[i].event == record->event;
+    if (!is_trigger && record->time < pause_end(pipeline))
+        return 0;
+
+    const struct pfl_thread *thread =
+        pfl_tracker_thread(&pipeline->tracker, record->pid, record->tid);
+    if (!thread)
+        return -ENOMEM;
+    struct pfl_sample sample = begin_sample(record, pipeline->attrs.items[record->event], thread);
+    int result = offer_as_repeat(pipeline, &sample);
+    if (result != 0)
+        return PFL_MIN(result, 0);
+
+    result = find_stack(pipeline, thread, unwound, &sample);
+    if (result == 0)
+        result = deliver(pipeline, thread, &sample, is_trigger);
+    for (size_t i = 0; result == 0 && i < pipeline->derivation_count; i++)
+        result = pipeline->derivations[i].kind->take_sample(&pipeline->derivations[i], &sample);
+    return result;
+}
+
+int pfl_pipeline_take_made_up(void *context, const struct perflet_record *given)
+{
+    struct pfl_pipeline *pipeline = context;
+    struct perflet_record record = *given;
+    int result = pfl_tracker_apply(&pipeline->tracker, &record);
+    pfl_vector_each (sink, &pipeline->sinks)
+        if (result == 0)
+            result = (*sink)->take_record(*sink, &record);
+    return result;
+}
+
+static bool is_switch(const struct perflet_record *record)
+{
+    return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
+static int take_other(struct pfl_pipeline *pipeline, const struct perflet_record *record)
+{
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < pipeline->derivation_count; i++)
+        result = pipeline->derivations[i].kind->take_record(&pipeline->derivations[i], record);
+    return result < 0 || (pipeline->drops_switches && is_switch(record))
+               ? result
+               : pfl_pipeline_take_made_up(pipeline, record);
+}
+
+static int finish_batch(struct pfl_pipeline *pipeline)
+{
+    struct pfl_batch *batch = &pipeline->batch;
+    if (!batch->entries.count)
+        return 0;
+    int result = pfl_batch_unwind(batch) ? 0 : -ENOMEM;
+    pfl_vector_each (entry, &batch->entries)
+        if (result == 0)
+            result = entry->space
+                         ? take_sample(pipeline, &entry->record, pfl_batch_chain(batch, entry))
+                         : take_other(pipeline, &entry->record);
+    pfl_batch_clear(batch);
+    return result;
+}
+
+/* Returns 1 if the record waits in the batch; else that has nothing left which must come first. */
+static int offer_to_batch(struct pfl_pipeline *pipeline, const struct perflet_record *record)
+{
+    struct pfl_batch *batch = &pipeline->batch;
+    const struct pfl_thread *thread =
+        record->type == PERF_RECORD_SAMPLE
+            ? pfl_tracker_find(&pipeline->tracker, record->pid, record->tid)
+            : NULL;
+    if ((thread && !thread->space->in_exec) || is_switch(record)) {
+        if (!pfl_batch_add(batch, record, pipeline->attrs.items[record->event],
+                           thread ? thread->space : NULL))
+            return -ENOMEM;
+        return pfl_batch_is_full(batch) ? finish_batch(pipeline) ?: 1 : 1;
+    }
+    bool is_of_task = record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT;
+    bool must_follow = record->type == PERF_RECORD_LOST ||
+                       pfl_batch_may_have(batch, is_of_task ? record->task.pid : record->pid);
+    return must_follow ? finish_batch(pipeline) : 0;
+}
+
+int pfl_pipeline_take(struct pfl_pipeline *pipeline, const struct perflet_record *record)
+{
+    int result = pipeline->tracker.is_live ? pfl_proc_scan_prepare(&pipeline->scan, record) : 0;
+    if (result == 0 && pfl_batch_threads(&pipeline->batch) > 1)
+        result = offer_to_batch(pipeline, record);
+    if (result != 0)
+        return PFL_MIN(result, 0);
+    return record->type == PERF_RECORD_SAMPLE ? take_sample(pipeline, record, NULL)
+                                              : take_other(pipeline, record);
+}
+
+int pfl_pipeline_adopt(struct pfl_pipeline *pipeline, const struct pfl_thread *thread,
+                       uint64_t time)
+{
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < pipeline->derivation_count; i++)
+        result = pipeline->derivations[i].kind->adopt(&pipeline->derivations[i], thread, time);
+    return result;
+}
+
+bool pfl_pipeline_add_thread(struct pfl_pipeline *pipeline)
+{
+    /* Without copies of stacks there is little to share, and records may not be in their rings. */
+    return pipeline->attrs.items[0]->sample_stack_user &&
+           pfl_batch_add_thread(&pipeline->batch, pipeline->stacks.unwinder);
+}
+
+int pfl_pipeline_end_round(struct pfl_pipeline *pipeline, uint64_t time, bool is_last)
+{
+    int result = finish_batch(pipeline);
+    for (size_t i = 0; result == 0 && i < pipeline->derivation_count; i++)
+        result = pipeline->derivations[i].kind->end_round(&pipeline->derivations[i], time, is_last);
+    return result < 0 || is_last ? result : pfl_proc_scan_continue(&pipeline->scan);
+}
+
+int pfl_pipeline_settle(struct pfl_pipeline *pipeline, bool is_last)
+{
+    int result = 0;
+    pfl_vector_each (sink, &pipeline->sinks)
+        if (result == 0 && (*sink)->settle)
+            result = (*sink)->settle(*sink, is_last);
+    if (!is_last && pfl_binaries_evict(&pipeline->tracker.binaries)) {
+        pfl_unwinder_forget_binaries(pipeline->stacks.unwinder);
+        for (size_t i = 1; i < pfl_batch_threads(&pipeline->batch); i++)
+            pfl_unwinder_forget_binaries(pipeline->batch.members[i].unwinder);
+    }
+    return result;
+}

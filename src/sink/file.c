@@ -1,0 +1,69 @@
+#include "sink/file.h"
+
+#include <errno.h>
+
+/* Queues the record that the encoder has just written with that `size`. */
+static int enqueue(struct pfl_file_sink *sink, uint64_t time, int size)
+{
+    if (size < 0)
+        return size;
+    void *copy = malloc((size_t)size);
+    if (!copy || !pfl_order_add(&sink->order, time, copy)) {
+        free(copy);
+        return -ENOMEM;
+    }
+    memcpy(copy, sink->encoder->bytes, (size_t)size);
+    return 0;
+}
+
+static int take_sample(struct pfl_sink *base, const struct pfl_sample *sample)
+{
+    struct pfl_file_sink *sink = (struct pfl_file_sink *)base;
+    return enqueue(sink, sample->record->time, pfl_encoder_put_sample(sink->encoder, sample));
+}
+
+static int take_record(struct pfl_sink *base, const struct perflet_record *record)
+{
+    struct pfl_file_sink *sink = (struct pfl_file_sink *)base;
+    if (record->type == PERF_RECORD_MMAP2 &&
+        pfl_writer_add_build_id(&sink->writer, record->mmap.filename, record->mmap.build_id) < 0)
+        return -ENOMEM;
+    return enqueue(sink, record->time, pfl_encoder_put_record(sink->encoder, record));
+}
+
+static int settle(struct pfl_sink *base, bool is_last)
+{
+    struct pfl_file_sink *sink = (struct pfl_file_sink *)base;
+    uint64_t limit = is_last ? UINT64_MAX : sink->settled_time;
+    bool has_written = false;
+    sink->settled_time = sink->order.latest;
+    for (struct perf_event_header *record; (record = pfl_order_take(&sink->order, limit));) {
+        int result = pfl_writer_add(&sink->writer, record);
+        free(record);
+        if (result < 0)
+            return result;
+        has_written = true;
+    }
+    return has_written && !is_last ? pfl_writer_end_round(&sink->writer) : 0;
+}
+
+int pfl_file_sink_begin(struct pfl_file_sink *sink, struct pfl_encoder *encoder, int fd,
+                        bool compresses)
+{
+    sink->sink =
+        (struct pfl_sink){.take_sample = take_sample, .take_record = take_record, .settle = settle};
+    sink->encoder = encoder;
+    int result = pfl_writer_begin(&sink->writer, fd, encoder->events.items, encoder->events.count);
+    for (size_t i = 0; result == 0 && i < encoder->events.count; i++)
+        if (pfl_derived_event_find(&encoder->events.items[i]))
+            result = pfl_writer_name_event(&sink->writer, i);
+    return result == 0 && compresses ? pfl_writer_compress(&sink->writer) : result;
+}
+
+void pfl_file_sink_free(struct pfl_file_sink *sink)
+{
+    for (void *record; (record = pfl_order_take(&sink->order, UINT64_MAX));)
+        free(record);
+    pfl_order_free(&sink->order);
+    pfl_writer_free(&sink->writer);
+}

@@ -1,0 +1,186 @@
+#include "sink/profile.h"
+
+#include "profile/caveats.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    PROGRESS_SAMPLES = 1 << 13,
+    LOOK_AHEAD_SAMPLES = 1 << 7,
+    MOST_SIGNATURES = 1 << 17,
+};
+
+static uint64_t since(uint64_t origin, uint64_t time)
+{
+    return time > origin ? time - origin : 0;
+}
+
+static void set_origin(struct pfl_profile_sink *sink, uint64_t origin)
+{
+    struct perflet_profile *profile = pfl_profile_sink_profile(sink);
+    uint64_t from = sink->options.from;
+    uint64_t until = sink->options.until;
+    profile->origin = origin;
+    profile->from = from >= origin ? from - origin : from;
+    profile->until = !until ? UINT64_MAX : until >= origin ? until - origin : until;
+}
+
+/* Gives a sample's time in the profile, and the part of its period that counts. False if none. */
+static bool clip(struct pfl_profile_sink *sink, const struct perflet_record *record,
+                 const struct pfl_member *member, struct pfl_moment *moment)
+{
+    struct perflet_profile *profile = pfl_profile_sink_profile(sink);
+    bool is_span = pfl_is_off_cpu(profile->summaries.items[member->event].event);
+    if (!profile->origin && record->time)
+        set_origin(sink, is_span ? PFL_MAX(since(member->period, record->time), 1) : record->time);
+    *moment = (struct pfl_moment){since(profile->origin, record->time), member->period, 0};
+    profile->duration = PFL_MAX(profile->duration, moment->time);
+
+    if (is_span && moment->time > profile->until &&
+        moment->time - profile->until < moment->period) {
+        moment->period -= moment->time - profile->until;
+        moment->time = profile->until;
+    }
+    if (moment->time < profile->from || moment->time > profile->until)
+        return false;
+    if (is_span && profile->from)
+        moment->period = PFL_MIN(moment->period, moment->time - profile->from);
+    return true;
+}
+
+static int note_sample(struct pfl_profile_sink *sink)
+{
+    if (++sink->samples % PROGRESS_SAMPLES == 0 && sink->options.progress) {
+        char text[48];
+        snprintf(text, sizeof text, "%" PRIu64 " samples read", sink->samples);
+        sink->options.progress(text, sink->options.context);
+    }
+    return sink->is_from_file && sink->samples % LOOK_AHEAD_SAMPLES == 0
+               ? pfl_stack_counter_look_ahead(&sink->counter)
+               : 0;
+}
+
+static uint64_t signature_of(const struct pfl_profile_sink *sink, const struct pfl_sample *sample)
+{
+    return sample->signature +
+           (sink->options.flags & PERFLET_PROFILE_CPUS ? sample->record->cpu : 0);
+}
+
+static int take_sample(struct pfl_sink *base, const struct pfl_sample *sample)
+{
+    struct pfl_profile_sink *sink = (struct pfl_profile_sink *)base;
+    struct pfl_member member = {0};
+    struct pfl_moment moment;
+    int result;
+    while ((result = pfl_members_next(&sink->members, sample, &member)) > 0) {
+        if (!clip(sink, sample->record, &member, &moment))
+            continue;
+        int64_t found = pfl_stack_counter_find(&sink->counter, sample, member.event);
+        if (found < 0 ||
+            pfl_stack_counter_add(&sink->counter, found, moment.time, moment.period) < 0)
+            return -ENOMEM;
+
+        /* Without memory the stack is only found again. */
+        if (sink->signatures.count == MOST_SIGNATURES)
+            pfl_map_free(&sink->signatures);
+        if (sample->signature)
+            pfl_map_set(&sink->signatures, signature_of(sink, sample), (uint64_t)found);
+    }
+    return result < 0 ? result : note_sample(sink);
+}
+
+static int take_repeat(struct pfl_sink *base, const struct pfl_sample *sample)
+{
+    struct pfl_profile_sink *sink = (struct pfl_profile_sink *)base;
+    struct pfl_member member = {.event = sample->record->event, .period = sample->period};
+    struct pfl_moment moment;
+    if (clip(sink, sample->record, &member, &moment)) {
+        int64_t found = (int64_t)pfl_map_get(&sink->signatures, signature_of(sink, sample));
+        if (!found)
+            return 0;
+        if (pfl_stack_counter_add(&sink->counter, found, moment.time, moment.period) < 0)
+            return -ENOMEM;
+    }
+    return note_sample(sink) < 0 ? -ENOMEM : 1;
+}
+
+static int take_record(struct pfl_sink *base, const struct perflet_record *record)
+{
+    struct pfl_profile_sink *sink = (struct pfl_profile_sink *)base;
+    struct perflet_profile *profile = pfl_profile_sink_profile(sink);
+    if (!profile->origin && record->time)
+        set_origin(sink, record->time);
+    struct pfl_loss loss = pfl_loss_of(record);
+    loss.time = since(profile->origin, record->time);
+    bool is_outside = record->time && (loss.time < profile->from || loss.time > profile->until);
+    return !loss.count || is_outside || pfl_vector_push(&profile->losses, loss) ? 0 : -ENOMEM;
+}
+
+struct pfl_profile_sink *pfl_profile_sink_open(const struct perflet_event *events, size_t count,
+                                               const struct perflet_profile_options *options,
+                                               struct pfl_name_cache *names)
+{
+    struct pfl_profile_sink *sink = calloc(1, sizeof *sink);
+    if (!sink)
+        return NULL;
+    sink->sink = (struct pfl_sink){take_sample, take_record, take_repeat, NULL, false};
+    sink->options = *options;
+    sink->members = (struct pfl_members){.events = events, .event_count = count};
+    sink->counter.names = names;
+    struct perflet_profile *profile = pfl_profile_create(options->flags);
+    sink->counter.builder.profile = profile;
+
+    int result = profile ? 0 : -ENOMEM;
+    for (size_t i = 0; result == 0 && i < count; i++)
+        result = pfl_profile_add_event(profile, &events[i]);
+    if (result < 0) {
+        pfl_profile_sink_close(sink);
+        return NULL;
+    }
+    set_origin(sink, 0);
+    return sink;
+}
+
+void pfl_profile_sink_close(struct pfl_profile_sink *sink)
+{
+    if (!sink)
+        return;
+    perflet_profile_close(pfl_profile_sink_profile(sink));
+    pfl_stack_counter_free(&sink->counter);
+    pfl_members_free(&sink->members);
+    pfl_map_free(&sink->signatures);
+    free(sink);
+}
+
+static void drop_repeated_losses(struct perflet_profile *profile)
+{
+    bool has_lost = false;
+    pfl_vector_each (loss, &profile->losses)
+        has_lost |= loss->kind == PFL_LOSS_LOST;
+    size_t kept = 0;
+    pfl_vector_each (loss, &profile->losses)
+        if (!has_lost || loss->kind != PFL_LOSS_DROPPED)
+            profile->losses.items[kept++] = *loss;
+    profile->losses.count = kept;
+}
+
+int pfl_profile_sink_finish(struct pfl_profile_sink *sink, struct perflet_profile **finished)
+{
+    struct perflet_profile *profile = pfl_profile_sink_profile(sink);
+    pfl_map_free(&sink->signatures);
+    if (sink->repeats_losses)
+        drop_repeated_losses(profile);
+    if (sink->options.progress)
+        sink->options.progress("looking up names", sink->options.context);
+    if (pfl_stack_counter_finish(&sink->counter) < 0)
+        return -ENOMEM;
+    if (sink->samples && !profile->tallies.count && (profile->from || sink->options.until))
+        pfl_notices_add(&profile->notices,
+                        "no sample lies in that range of time: the recording lasts %.3f s",
+                        (double)profile->duration / 1e9);
+    sink->counter.builder.profile = NULL;
+    *finished = profile;
+    return 0;
+}

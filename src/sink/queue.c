@@ -1,0 +1,189 @@
+#include "sink/queue.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "profile/caveats.h"
+
+#include <sys/eventfd.h>
+
+enum {
+    LARGEST_INBOX = 256 << 20,
+};
+
+/* Its frames follow the encoded record. Any other record has none. */
+struct pfl_queued {
+    size_t size;
+    struct pfl_sample sample;
+    char comm[PFL_COMM_SIZE];
+    uint64_t record[];
+};
+
+/* Frames of one binary mostly follow each other, and one hold does for them. */
+static bool starts_run(const struct pfl_sample *sample, size_t index)
+{
+    return !index || sample->frames[index].binary != sample->frames[index - 1].binary;
+}
+
+static void free_item(struct pfl_queued *item)
+{
+    for (size_t i = 0; i < item->sample.depth; i++)
+        if (starts_run(&item->sample, i))
+            pfl_binary_release(item->sample.frames[i].binary);
+    free(item);
+}
+
+static void free_items(pfl_queued_list *items)
+{
+    pfl_vector_each (item, items)
+        free_item(*item);
+    pfl_vector_free(items);
+}
+
+/* Queues the record that the encoder has just written with that `size`. `sample` may be NULL. */
+static int enqueue(struct pfl_queue_sink *queue, uint64_t time, int size,
+                   const struct pfl_sample *sample)
+{
+    if (size < 0)
+        return size;
+    size_t record_size = (size_t)pfl_align((uint64_t)size, 8);
+    size_t frames_size = sample ? sample->depth * sizeof *sample->frames : 0;
+    struct pfl_queued *item = malloc(sizeof *item + record_size + frames_size);
+    if (!item || !pfl_order_add(&queue->order, time, item)) {
+        free(item);
+        return -ENOMEM;
+    }
+    *item = (struct pfl_queued){.size = sizeof *item + record_size + frames_size};
+    memcpy(item->record, queue->encoder->bytes, (size_t)size);
+    if (!sample)
+        return 0;
+
+    item->sample = (struct pfl_sample){
+        .comm = memcpy(item->comm, sample->comm, sizeof item->comm),
+        .period = sample->period,
+        .status = sample->status,
+        .source = sample->source == PFL_CHAIN_UNWOUND ? PFL_CHAIN_RECORDED : sample->source,
+        .frames = memcpy(item->record + record_size / 8, sample->frames, frames_size),
+        .depth = sample->depth,
+        .exact_depth = sample->exact_depth,
+        .generated = sample->generated,
+    };
+    for (size_t i = 0; i < sample->depth; i++)
+        if (starts_run(sample, i))
+            pfl_binary_hold(sample->frames[i].binary);
+    return 0;
+}
+
+static int take_sample(struct pfl_sink *base, const struct pfl_sample *sample)
+{
+    struct pfl_queue_sink *queue = (struct pfl_queue_sink *)base;
+    return enqueue(queue, sample->record->time, pfl_encoder_put_sample(queue->encoder, sample),
+                   sample);
+}
+
+/* The sinks beyond need the losses, and the kernel's modules. */
+static int take_record(struct pfl_sink *base, const struct perflet_record *record)
+{
+    struct pfl_queue_sink *queue = (struct pfl_queue_sink *)base;
+    if (!pfl_loss_of(record).count && record->type != PERF_RECORD_MMAP)
+        return 0;
+    return enqueue(queue, record->time, pfl_encoder_put_record(queue->encoder, record), NULL);
+}
+
+static int settle(struct pfl_sink *base, bool is_last)
+{
+    struct pfl_queue_sink *queue = (struct pfl_queue_sink *)base;
+    uint64_t limit = is_last ? UINT64_MAX : queue->settled_time;
+    uint64_t now = pfl_now();
+    bool fits = true;
+
+    pthread_mutex_lock(&queue->lock);
+    for (struct pfl_queued *item; (item = pfl_order_take(&queue->order, limit));) {
+        bool is_dropped = item->sample.comm && queue->inbox_bytes > LARGEST_INBOX;
+        queue->dropped += is_dropped;
+        if (!is_dropped && (fits &= pfl_vector_push(&queue->inbox, item)))
+            queue->inbox_bytes += item->size;
+        else
+            free_item(item);
+    }
+    queue->inbox_until = is_last ? now : queue->settled_at;
+    queue->has_ended = is_last;
+    if (queue->inbox.count || is_last)
+        eventfd_write(queue->ready_fd, 1);
+    pthread_mutex_unlock(&queue->lock);
+
+    queue->settled_time = queue->order.latest;
+    queue->settled_at = now;
+    return fits ? 0 : -ENOMEM;
+}
+
+int pfl_queue_sink_begin(struct pfl_queue_sink *queue, struct pfl_encoder *encoder)
+{
+    queue->sink =
+        (struct pfl_sink){.take_sample = take_sample, .take_record = take_record, .settle = settle};
+    queue->encoder = encoder;
+    pthread_mutex_init(&queue->lock, NULL);
+    queue->until = queue->inbox_until = queue->settled_at = pfl_now();
+    queue->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int result = queue->ready_fd < 0 ? -pfl_errno() : 0;
+    for (size_t i = 0; result == 0 && i < encoder->events.count; i++)
+        result = pfl_demux_add(&queue->demux, &encoder->events.items[i], NULL);
+    return result;
+}
+
+void pfl_queue_sink_free(struct pfl_queue_sink *queue)
+{
+    for (struct pfl_queued *item; (item = pfl_order_take(&queue->order, UINT64_MAX));)
+        free_item(item);
+    pfl_order_free(&queue->order);
+    free_items(&queue->inbox);
+    free_items(&queue->fetched);
+    pfl_demux_free(&queue->demux);
+    if (queue->encoder)
+        pfl_file_close(&queue->ready_fd);
+}
+
+void pfl_queue_sink_release(struct pfl_queue_sink *queue)
+{
+    free_items(&queue->fetched);
+    queue->next = 0;
+}
+
+void pfl_queue_sink_fetch(struct pfl_queue_sink *queue)
+{
+    pfl_queue_sink_release(queue);
+    pthread_mutex_lock(&queue->lock);
+    eventfd_read(queue->ready_fd, &(eventfd_t){0});
+    queue->fetched = queue->inbox;
+    queue->inbox = (pfl_queued_list){0};
+    queue->inbox_bytes = 0;
+    queue->fetched_drops += queue->dropped;
+    queue->dropped = 0;
+    queue->until = queue->inbox_until;
+    queue->is_at_end = queue->has_ended;
+    pthread_mutex_unlock(&queue->lock);
+}
+
+/* Samples were dropped only once the inbox was full, so their record comes after all in it. */
+static int pass_on_drops(struct pfl_queue_sink *queue, struct pfl_sink *sink)
+{
+    struct perflet_record record = {.type = PERF_RECORD_LOST_SAMPLES, .time = queue->until};
+    record.lost.lost = queue->fetched_drops;
+    queue->fetched_drops = 0;
+    return record.lost.lost ? sink->take_record(sink, &record) : 0;
+}
+
+int pfl_queue_sink_pass_on(struct pfl_queue_sink *queue, struct pfl_sink *sink)
+{
+    if (queue->next == queue->fetched.count)
+        return pass_on_drops(queue, sink);
+    struct pfl_queued *item = queue->fetched.items[queue->next++];
+    struct perflet_record *record;
+    int result = pfl_demux_decode(&queue->demux, (const void *)item->record, &record, NULL);
+    if (result < 0)
+        return result;
+    item->sample.record = record;
+    result = item->sample.comm ? sink->take_sample(sink, &item->sample)
+                               : sink->take_record(sink, record);
+    return result < 0 ? result : 1;
+}

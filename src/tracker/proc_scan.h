@@ -1,0 +1,42 @@
+/*
+ * Makes up the records for what was running before the recording: threads and their mappings.
+ *
+ * A whole system takes longer to read than a ring lasts. So each process is read just before its
+ * first record, and the others a few at a time.
+ */
+#ifndef PFL_TRACKER_PROC_SCAN_H
+#define PFL_TRACKER_PROC_SCAN_H
+
+#include "event/system.h"
+#include "tracker/procfs.h"
+#include "tracker/tracker.h"
+
+/* Starts as all zeros but for the first two. Failures are the handler's, or -ENOMEM. */
+struct pfl_proc_scan {
+    pfl_record_handler *handle;
+    void *context;
+
+    pfl_ids processes;
+    struct pfl_map unread; /* a set of those */
+    uint64_t time;         /* that the records are given */
+};
+
+/* Once the events run, so that no change slips through. One process is read at once. */
+int pfl_proc_scan_begin(struct pfl_proc_scan *scan, const struct perflet_target *target,
+                        struct perflet_error *error);
+void pfl_proc_scan_free(struct pfl_proc_scan *scan);
+
+/* Reads the process that a record from the kernel is about, if it is unread. */
+int pfl_proc_scan_prepare(struct pfl_proc_scan *scan, const struct perflet_record *record);
+
+/* Reads some more, for about a millisecond. */
+int pfl_proc_scan_continue(struct pfl_proc_scan *scan);
+
+/*
+ * For a sample that leads to no known code, as after lost records or mremap(): adds what /proc has
+ * in the gaps of its space, at most once a second. Returns how many mappings that were.
+ */
+int pfl_proc_scan_fill_gaps(struct pfl_proc_scan *scan, const struct perflet_record *sample,
+                            struct pfl_space *space);
+
+#endif
