@@ -1,23 +1,23 @@
-/* What a recorder knows only at the end, as the trailer stores it. A field that is absent is 0. */
+/* What a recorder knows only at the end, as the trailer stores it. */
 #ifndef PFL_PERFDATA_TOTALS_H
 #define PFL_PERFDATA_TOTALS_H
 
+#include "base/notices.h"
 #include "perfdata/trailer.h"
 
-struct pfl_totals {
-    uint64_t end; /* of the recording, in seconds since 1970 */
+/* As in perflet_sampler_totals. */
+struct pfl_cpu_time {
+    uint64_t used, unsampled, cause;
 };
 
-static inline void pfl_totals_save(const struct pfl_totals *totals, struct pfl_buffer *out)
-{
-    size_t start = pfl_trailer_begin_section(out, PFL_TRAILER_TOTALS);
-    pfl_buffer_uleb(out, totals->end);
-    pfl_trailer_end_section(out, start);
-}
+/* All zeros is what a recording without them has. */
+struct pfl_totals {
+    uint64_t end; /* of the recording, in seconds since 1970 */
+    struct pfl_cpu_time cpu_time;
+    struct pfl_notices notices; /* on what was given up while recording */
+};
 
-static inline void pfl_totals_restore(struct pfl_totals *totals, struct pfl_cursor section)
-{
-    totals->end = pfl_cursor_uleb(&section);
-}
+void pfl_totals_save(const struct pfl_totals *totals, struct pfl_buffer *out);
+void pfl_totals_restore(struct pfl_totals *totals, struct pfl_cursor section);
 
 #endif

@@ -155,6 +155,7 @@ int pfl_builder_finish(struct pfl_builder *builder)
         summary->lost = losses[PFL_LOSS_LOST];
         summary->dropped = losses[PFL_LOSS_DROPPED];
         summary->throttles = losses[PFL_LOSS_THROTTLED];
+        summary->unsampled = profile->cpu_time.unsampled;
         summary->start = profile->origin;
         summary->duration = profile->duration;
     }

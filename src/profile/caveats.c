@@ -1,7 +1,13 @@
 #include "profile/caveats.h"
 
+#include "base/clock.h"
+
+#include <perflet/sampler.h>
+
 #include <errno.h>
 #include <inttypes.h>
+
+#define NOTABLE_TIME (20 * PFL_MILLISECOND)
 
 enum {
     NOTABLE_PERCENT = 5,
@@ -38,6 +44,15 @@ static const char *const inferences[256] = {
         "a blocked thread was read from outside, for want of a sample at its switch",
     [PFL_INFERENCE_LAST_SAMPLE] =
         "a preempted thread is shown at its last sample, for want of one at its switch",
+};
+
+static const char *const unsampled_causes[] = {
+    [PERFLET_UNSAMPLED_KERNEL] = "it was in the kernel, and only user space was sampled",
+    [PERFLET_UNSAMPLED_SHORT_TASKS] = "tasks ended before their next sample was due",
+    [PERFLET_UNSAMPLED_LOST] = "samples were lost",
+    [PERFLET_UNSAMPLED_THROTTLED] = "the kernel paused sampling",
+    [PERFLET_UNSAMPLED_EXITS] = "the kernel tears a process down after it removes the events",
+    [PERFLET_UNSAMPLED_UNFOLLOWED] = "a program was setuid or unreadable",
 };
 
 struct pfl_loss pfl_loss_of(const struct perflet_record *record)
@@ -78,6 +93,17 @@ void pfl_caveats_explain(const struct pfl_caveats *caveats, struct pfl_notices *
                         losses[PFL_LOSS_THROTTLED]);
     explain_each(caveats->inferred, inferences, "partly inferred", notices);
     explain_each(caveats->truncated, truncations, "truncated", notices);
+}
+
+static void explain_unsampled(struct pfl_cpu_time time, struct pfl_notices *notices)
+{
+    if (time.unsampled < NOTABLE_TIME || time.unsampled < time.used / 100 * NOTABLE_PERCENT)
+        return;
+    const char *cause =
+        time.cause < PFL_COUNT(unsampled_causes) ? unsampled_causes[time.cause] : NULL;
+    pfl_notices_add(notices, "no sample stands for %.2f s of the %.2f s of CPU time%s%s",
+                    (double)time.unsampled / 1e9, (double)time.used / 1e9,
+                    cause ? ", mostly because " : "", cause ? cause : "");
 }
 
 /* `unnamed` has, for each binary, the weight of the stacks whose leaf is there and has no name. */
@@ -131,6 +157,7 @@ int pfl_caveats_of_profile(const struct perflet_profile *profile, pfl_stack_weig
         caveats.losses[loss->kind] += loss->count;
 
     pfl_caveats_explain(&caveats, notices);
+    explain_unsampled(profile->cpu_time, notices);
     explain_missing_symbols(profile, unnamed, all, notices);
     free(unnamed);
     return 0;

@@ -127,7 +127,6 @@ static int move_events(struct merger *merger)
             if (pfl_profile_add_event(profile, &event) < 0)
                 return -ENOMEM;
         }
-        profile->summaries.items[index].unsampled += old->unsampled;
         merger->events[i] = (uint32_t)index + 1;
     }
     return 0;
@@ -182,6 +181,10 @@ static int add_part(struct merger *merger, const struct perflet_profile *part, u
     }
     if (result == 0)
         result = move_samples(merger, since);
+    struct pfl_cpu_time *time = &merger->builder.profile->cpu_time;
+    time->cause = part->cpu_time.unsampled > time->unsampled ? part->cpu_time.cause : time->cause;
+    time->used += part->cpu_time.used;
+    time->unsampled += part->cpu_time.unsampled;
     pfl_notices_add_all(&merger->builder.profile->notices, &part->notices);
     free(merger->events);
     free(merger->binaries_of_part);

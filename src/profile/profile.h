@@ -7,6 +7,7 @@
 
 #include "derived/derived.h"
 #include "names/table.h"
+#include "perfdata/totals.h"
 
 #include <perflet/profile.h>
 
@@ -71,9 +72,10 @@ struct perflet_profile {
     const char *path;                     /* of the recording, or NULL */
     const char *root, *debug_directories; /* as in its options, or NULL */
     uint32_t flags;
-    uint64_t origin;      /* on the recording's clock */
-    uint64_t from, until; /* the range that was asked for; UINT64_MAX for no end */
-    uint64_t duration;    /* up to the last sample, in that range or not */
+    uint64_t origin;              /* on the recording's clock */
+    uint64_t from, until;         /* the range that was asked for; UINT64_MAX for no end */
+    uint64_t duration;            /* up to the last sample, in that range or not */
+    struct pfl_cpu_time cpu_time; /* of the target; all zeros if unknown, as for a range */
     struct pfl_arena arena;
 
     PFL_VECTOR(struct pfl_profile_binary *) binaries;

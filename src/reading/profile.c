@@ -13,6 +13,8 @@ static int fill(struct pfl_file_source *source, struct pfl_profile_sink *sink,
 {
     const struct perflet_reader *reader = source->reader;
     struct perflet_profile *unfinished = pfl_profile_sink_profile(sink);
+    if (!sink->options.from && !sink->options.until)
+        unfinished->cpu_time = source->totals.cpu_time;
     sink->is_from_file = true;
     sink->repeats_losses = !reader->is_own;
     if (pfl_profile_set_paths(unfinished, reader->name, sink->options.root_directory,

@@ -334,15 +334,31 @@ static int write_trailer(struct perflet_recorder *recorder, const struct pfl_tot
 }
 
 /* The file is whole before names are looked up, which may take long. */
-static int finish_recording(struct perflet_recorder *recorder, struct perflet_profile **profile)
+static int finish_recording(struct perflet_recorder *recorder, struct pfl_totals *totals,
+                            struct perflet_profile **profile)
 {
+    const struct perflet_sampler_totals *sampled = perflet_sampler_totals(recorder->sampler);
+    totals->end = (uint64_t)time(NULL);
+    totals->cpu_time =
+        (struct pfl_cpu_time){sampled->cpu_time, sampled->unsampled_time, sampled->unsampled_cause};
+    pfl_profile_sink_profile(recorder->profile)->cpu_time = totals->cpu_time;
+
     bool has_file = recorder->output.fd >= 0;
-    struct pfl_totals totals = {.end = (uint64_t)time(NULL)};
     int result = has_file ? finish_file(recorder) : 0;
     recorder->pipeline.tracker.binaries.paths->is_recording = false;
     if (result == 0)
         result = pfl_profile_sink_finish(recorder->profile, profile);
-    return result == 0 && has_file ? write_trailer(recorder, &totals) : result;
+    return result == 0 && has_file ? write_trailer(recorder, totals) : result;
+}
+
+/* Those that the sampler has added while recording go into `late` too. */
+static void take_notices(struct perflet_recorder *recorder, struct pfl_notices *late)
+{
+    const char *line;
+    for (size_t i = 0; (line = perflet_sampler_notice(recorder->sampler, i)); i++)
+        if (pfl_pool_find(&recorder->notices.lines, line, strlen(line)) < 0)
+            pfl_notices_add(late, "%s", line);
+    pfl_notices_add_all(&recorder->notices, late);
 }
 
 int perflet_recorder_finish(struct perflet_recorder *recorder, struct perflet_profile **wanted,
@@ -353,8 +369,12 @@ int perflet_recorder_finish(struct perflet_recorder *recorder, struct perflet_pr
                      ? pfl_ring_source_stop(&recorder->rings, error)
                      : pfl_fail(error, EINVAL, "nothing is being recorded");
     recorder->state = OVER;
+    struct pfl_totals totals = {0};
+    if (result == 0)
+        take_notices(recorder, &totals.notices);
     if (result == 0 && !recorder->live)
-        result = check_writing(recorder, finish_recording(recorder, &profile), error);
+        result = check_writing(recorder, finish_recording(recorder, &totals, &profile), error);
+    pfl_notices_free(&totals.notices);
     if (result == -ENOSPC || result == -EDQUOT || result == -EFBIG)
         pfl_error_remedy(error, "it holds what was recorded until then");
 

@@ -33,6 +33,7 @@ static int restore_sections(struct pfl_file_source *source, struct pfl_trailer t
         if (kind == PFL_TRAILER_TOTALS)
             pfl_totals_restore(&source->totals, section);
 
+    pfl_notices_add_all(&source->notices, &source->totals.notices);
     time_t end = local_end(source, here);
     int result = 0;
     while (result == 0 && pfl_trailer_next(&trailer, &kind, &section))
@@ -113,6 +114,7 @@ void pfl_file_source_free(struct pfl_file_source *source)
         pfl_stitcher_free(source->stitcher);
     free(source->stitcher);
     pfl_notices_free(&source->notices);
+    pfl_notices_free(&source->totals.notices);
     pfl_name_cache_free(&source->names);
     pfl_pipeline_free(&source->pipeline);
 }
