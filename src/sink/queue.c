@@ -11,25 +11,28 @@ enum {
     LARGEST_INBOX = 256 << 20,
 };
 
-/* Its frames follow the encoded record. Any other record has none. */
+/* A frame, and the return addresses in the same binary that follow it. It holds that binary. */
+struct frame_run {
+    struct pfl_binary *binary;
+    uint32_t count;
+    bool starts_with_return;
+};
+
+/* For a record that is no sample, the sample is all zeros. */
 struct pfl_queued {
     size_t size;
     struct pfl_sample sample;
     char comm[PFL_COMM_SIZE];
-    uint64_t record[];
+    const struct frame_run *runs;
+    size_t run_count;
+    struct pfl_cursor offsets; /* of the frames, as ULEB128 */
+    uint64_t record[];         /* encoded; the runs and the offsets follow it */
 };
-
-/* Frames of one binary mostly follow each other, and one hold does for them. */
-static bool starts_run(const struct pfl_sample *sample, size_t index)
-{
-    return !index || sample->frames[index].binary != sample->frames[index - 1].binary;
-}
 
 static void free_item(struct pfl_queued *item)
 {
-    for (size_t i = 0; i < item->sample.depth; i++)
-        if (starts_run(&item->sample, i))
-            pfl_binary_release(item->sample.frames[i].binary);
+    for (size_t i = 0; i < item->run_count; i++)
+        pfl_binary_release(item->runs[i].binary);
     free(item);
 }
 
@@ -40,37 +43,71 @@ static void free_items(pfl_queued_list *items)
     pfl_vector_free(items);
 }
 
+/* Puts a sample's runs, and then its offsets, into a buffer. Returns how many runs there are. */
+static size_t pack_frames(const struct pfl_sample *sample, struct pfl_buffer *packed)
+{
+    const struct pfl_code_address *frames = sample->frames;
+    size_t count = 0;
+    for (size_t first = 0, end = 1; first < sample->depth; first = end++, count++) {
+        while (end < sample->depth && frames[end].binary == frames[first].binary &&
+               frames[end].is_return)
+            end++;
+        struct frame_run run = {frames[first].binary, (uint32_t)(end - first),
+                                frames[first].is_return};
+        pfl_buffer_put(packed, &run, sizeof run);
+    }
+    for (size_t i = 0; i < sample->depth; i++)
+        pfl_buffer_uleb(packed, frames[i].offset);
+    return count;
+}
+
+static void unpack_frames(const struct pfl_queued *item, struct pfl_code_address *frames)
+{
+    struct pfl_cursor offsets = item->offsets;
+    for (const struct frame_run *run = item->runs; run < item->runs + item->run_count; run++)
+        for (size_t i = 0; i < run->count; i++)
+            *frames++ = (struct pfl_code_address){run->binary, pfl_cursor_uleb(&offsets),
+                                                  i || run->starts_with_return};
+}
+
 /* Queues the record that the encoder has just written with that `size`. `sample` may be NULL. */
 static int enqueue(struct pfl_queue_sink *queue, uint64_t time, int size,
                    const struct pfl_sample *sample)
 {
     if (size < 0)
         return size;
+    struct pfl_buffer *packed = &queue->packed;
+    packed->size = 0;
+    size_t run_count = sample ? pack_frames(sample, packed) : 0;
     size_t record_size = (size_t)pfl_align((uint64_t)size, 8);
-    size_t frames_size = sample ? sample->depth * sizeof *sample->frames : 0;
-    struct pfl_queued *item = malloc(sizeof *item + record_size + frames_size);
-    if (!item || !pfl_order_add(&queue->order, time, item)) {
+    struct pfl_queued *item = malloc(sizeof *item + record_size + packed->size);
+    if (!item || packed->failed || !pfl_order_add(&queue->order, time, item)) {
         free(item);
         return -ENOMEM;
     }
-    *item = (struct pfl_queued){.size = sizeof *item + record_size + frames_size};
-    memcpy(item->record, queue->encoder->bytes, (size_t)size);
-    if (!sample)
-        return 0;
-
-    item->sample = (struct pfl_sample){
-        .comm = memcpy(item->comm, sample->comm, sizeof item->comm),
-        .period = sample->period,
-        .status = sample->status,
-        .source = sample->source == PFL_CHAIN_UNWOUND ? PFL_CHAIN_RECORDED : sample->source,
-        .frames = memcpy(item->record + record_size / 8, sample->frames, frames_size),
-        .depth = sample->depth,
-        .exact_depth = sample->exact_depth,
-        .generated = sample->generated,
+    void *runs = item->record + record_size / 8;
+    *item = (struct pfl_queued){
+        .size = sizeof *item + record_size + packed->size,
+        .runs = runs,
+        .run_count = run_count,
+        .offsets = pfl_cursor_from(pfl_cursor_over(runs, packed->size),
+                                   run_count * sizeof(struct frame_run)),
     };
-    for (size_t i = 0; i < sample->depth; i++)
-        if (starts_run(sample, i))
-            pfl_binary_hold(sample->frames[i].binary);
+    memcpy(item->record, queue->encoder->bytes, (size_t)size);
+    if (packed->size)
+        memcpy(runs, packed->bytes, packed->size);
+    for (size_t i = 0; i < run_count; i++)
+        pfl_binary_hold(item->runs[i].binary);
+    if (sample)
+        item->sample = (struct pfl_sample){
+            .comm = memcpy(item->comm, sample->comm, sizeof item->comm),
+            .period = sample->period,
+            .status = sample->status,
+            .source = sample->source == PFL_CHAIN_UNWOUND ? PFL_CHAIN_RECORDED : sample->source,
+            .depth = sample->depth,
+            .exact_depth = sample->exact_depth,
+            .generated = sample->generated,
+        };
     return 0;
 }
 
@@ -136,6 +173,7 @@ void pfl_queue_sink_free(struct pfl_queue_sink *queue)
     for (struct pfl_queued *item; (item = pfl_order_take(&queue->order, UINT64_MAX));)
         free_item(item);
     pfl_order_free(&queue->order);
+    pfl_buffer_free(&queue->packed);
     free_items(&queue->inbox);
     free_items(&queue->fetched);
     pfl_demux_free(&queue->demux);
@@ -182,7 +220,9 @@ int pfl_queue_sink_pass_on(struct pfl_queue_sink *queue, struct pfl_sink *sink)
     int result = pfl_demux_decode(&queue->demux, (const void *)item->record, &record, NULL);
     if (result < 0)
         return result;
+    unpack_frames(item, queue->frames);
     item->sample.record = record;
+    item->sample.frames = queue->frames;
     result = item->sample.comm ? sink->take_sample(sink, &item->sample)
                                : sink->take_record(sink, record);
     return result < 0 ? result : 1;

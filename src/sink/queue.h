@@ -17,6 +17,7 @@ struct pfl_queue_sink {
     /* The recording thread's. */
     struct pfl_sink sink;
     struct pfl_encoder *encoder;
+    struct pfl_buffer packed;
     struct pfl_order order;
     uint64_t settled_time, settled_at;
 
@@ -35,6 +36,7 @@ struct pfl_queue_sink {
     uint64_t until; /* all that happened before this time has been fetched */
     bool is_at_end;
     struct pfl_demux demux;
+    struct pfl_code_address frames[PFL_DEEPEST_STACK];
 };
 
 /* The encoder has all its events, and must outlive the queue. */
