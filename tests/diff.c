@@ -167,6 +167,12 @@ TEST(the_code_outside_the_focus_tells_the_machines_speed)
     expect_found((struct simulation){.factor = 1.6}, "^f0$", 60, 0.45);
 }
 
+TEST(a_hot_functions_change_is_not_taken_for_scatter)
+{
+    expect_found((struct simulation){.functions = 9, .hot_share = 0.5, .factor = 1.5}, NULL, 25,
+                 0.45);
+}
+
 TEST(a_faster_machine_hides_no_regression)
 {
     expect_found((struct simulation){.hot_share = 0.51, .factor = 2, .slowness = 0.75}, NULL, 51,
@@ -299,6 +305,7 @@ TEST(a_real_rebuild_shows_its_slower_function)
 RUN_TESTS(CASE(noise_and_a_busier_machine_are_rarely_a_change),
           CASE(the_only_hot_function_can_grow),
           CASE(the_code_outside_the_focus_tells_the_machines_speed),
+          CASE(a_hot_functions_change_is_not_taken_for_scatter),
           CASE(a_faster_machine_hides_no_regression), CASE(an_improvement_is_no_growth),
           CASE(interrupts_are_compared_only_in_the_focus),
           CASE(a_planted_tenth_comes_first_and_is_measured), CASE(fail_above_judges_growth_only),

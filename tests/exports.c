@@ -65,11 +65,8 @@ static char *firefox_functions(const char *event, const char *tid)
 {
     report_with("-o", "out.firefox.json", "--event", event, "--tid", tid);
     return query_document(
-        output_of("sh", "-c",
-                  "export PROFILER_CLI_SESSION_DIR=$PWD/sessions PROFILER_CLI_NO_SYMBOLICATE=1; "
-                  "\"$0\" load out.firefox.json >&2 && \"$0\" thread functions --json; "
-                  "status=$?; \"$0\" stop >&2; exit $status",
-                  NODE_TOOL("profiler-cli")),
+        output_of(SOURCE_DIRECTORY "/tests/browser/firefox_profiler.sh", "out.firefox.json",
+                  "thread", "functions"),
         "[d['friendlyThreadName']] + sorted((f['name'][:9], f['selfSamples'], f['totalSamples']) "
         "for f in d['functions'])");
 }

@@ -68,7 +68,9 @@ static bool is_chosen(const struct top_view *view, const struct top_row *row)
 /* Moves the cursor with the chosen function, or else chooses the one under it. NULL for none. */
 static const struct top_row *choose(struct top_view *view, const struct top_rows *table)
 {
-    const struct top_row *entries = table->entries ? table->items + table->fixed : NULL;
+    if (!table->items || !table->entries)
+        return NULL;
+    const struct top_row *entries = table->items + table->fixed;
     if (view->follows && view->cursor < table->entries && is_chosen(view, &entries[view->cursor]))
         return &entries[view->cursor];
     for (long i = 0; view->follows && i < table->entries; i++) {
@@ -77,7 +79,7 @@ static const struct top_row *choose(struct top_view *view, const struct top_rows
             return &entries[i];
         }
     }
-    if (view->mode != TOP_TABLE || !entries)
+    if (view->mode != TOP_TABLE)
         return NULL;
     view->cursor = clamp(view->cursor, 0, table->entries - 1);
     const struct top_row *row = &entries[view->cursor];

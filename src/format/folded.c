@@ -7,7 +7,7 @@
 bool pfl_folded_line_set(struct pfl_folded_line *line, size_t depth, const char *name)
 {
     line->ends.count = depth - 1;
-    line->text.size = depth > 1 ? line->ends.items[depth - 2] : 0;
+    line->text.size = depth > 1 && line->ends.items ? line->ends.items[depth - 2] : 0;
     pfl_buffer_put(&line->text, ";", depth > 1);
     size_t start = line->text.size;
     pfl_buffer_put(&line->text, name, strlen(name));

@@ -10,6 +10,7 @@
 
 #define LEAST_SCATTER 0.01
 #define UNSEEN_SCATTER 0.02 /* what one function alone may have without showing it */
+#define USUAL_SCATTER 0.05  /* more needs evidence from several functions */
 #define MOST_SCATTER 0.25
 #define UNEVENNESS 0.4 /* of a change in the machine's speed: some code feels it more */
 
@@ -23,10 +24,9 @@
 #define DEVIATIONS_IN_RANGE 3.5
 
 /* These are in squared standard deviations. */
-#define SCATTER_PENALTY 1.0 /* for assuming more than the least scatter */
-#define CHANGE_PENALTY 9.0  /* for assuming that one function has changed */
-#define FASTER_PENALTY 8.0  /* for assuming another, faster machine */
-#define WORK_PENALTY 22.0   /* for assuming that the amount of all work has */
+#define CHANGE_PENALTY 9.0 /* for assuming that one function has changed */
+#define FASTER_PENALTY 8.0 /* for assuming another, faster machine */
+#define WORK_PENALTY 22.0  /* for assuming that the amount of all work has */
 
 enum {
     TESTABLE_SAMPLES = 10, /* in both runs together; fewer can never pass the bar */
@@ -118,7 +118,8 @@ static double misfit(const witness_list *witnesses, double change, double scatte
 /* Twice the negative logarithm of the likelihood. */
 static double scatter_misfit(const witness_list *witnesses, double change, double scatter)
 {
-    double sum = misfit(witnesses, change, scatter);
+    double sum =
+        fmin(pow(scatter / USUAL_SCATTER, 2), CHANGE_PENALTY) + misfit(witnesses, change, scatter);
     pfl_vector_each (witness, witnesses)
         sum += log(witness->variance + scatter * scatter);
     return sum;
@@ -134,7 +135,7 @@ static void learn_scatter(struct pfl_noise *noise, witness_list *witnesses)
     pfl_vector_sort(witnesses, compare_witnesses);
     double median = witnesses->items[witnesses->count / 2].change;
     double scatter = noise->scatter;
-    double least = scatter_misfit(witnesses, median, scatter) - SCATTER_PENALTY;
+    double least = scatter_misfit(witnesses, median, scatter);
     while ((scatter *= 1.1) < MOST_SCATTER) {
         double sum = scatter_misfit(witnesses, median, scatter);
         noise->scatter = sum < least ? scatter : noise->scatter;
