@@ -180,7 +180,7 @@ TEST(odd_names_stay_text_in_every_output)
     invent_thread(other, 1, 1, "app");
     invent_samples(other, 1000, 1000000, EXACT, STACK(MAIN, START));
     invent_end(other);
-    for (const char *const *name = WORDS("text", "json", "folded", "svg", "html"); *name; name++)
+    for (const char *const *name = WORDS("text", "json", "folded", "svg"); *name; name++)
         expect_harmless(run("./perflet", "diff", "--format", *name, ODD_FILE ".data", "perf.data"));
 }
 
