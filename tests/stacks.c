@@ -1,4 +1,5 @@
 /* Programs with a known call graph give that call graph. */
+#include "machine.h"
 #include "recording.h"
 
 #include <sys/syscall.h>
@@ -165,21 +166,31 @@ TEST(kernel_frames_sit_on_top_of_the_users)
     expect_all(folded(), ";getppid;.*do_syscall_64", FROM_MAIN ";calls;getppid;entry_SYSCALL_64");
 }
 
-TEST(the_vdso_and_plt_stubs_are_unwound)
+TEST(the_vdso_is_unwound)
 {
     need_sampling();
     record("-F", "4999", "./known", "clocks");
     expect_all(folded_with("--exact"), "\\[vdso|clock_gettime;.*clock_gettime",
                FROM_MAIN ";clocks;");
+}
 
+/* A timer may never hit a stub's one instruction, but a breakpoint on it does. */
+TEST(plt_stubs_are_unwound)
+{
+    need_sampling();
+    need_x86_64();
+    need_watchpoints();
     /* Unlike GNU ld, lld writes no unwind table for its stubs. */
-    const char *programs[] = {"./known", "./known-lld"};
+    const char *programs[] = {"./known-fixed", "./known-lld"};
     for (size_t i = 0; i < COUNT(programs); i++) {
         skip_unless(access(programs[i], X_OK) == 0, "lld is not installed");
-        record("-F", "9999", programs[i], "stubs", "0.5");
+        const char *stub = output_of(
+            "sh", "-c", format("objdump -d %s | grep '<sched_getcpu@plt>:'", programs[i]));
+        record("-e", format("mem:%#llx:x:u", strtoull(stub, NULL, 16)), "-c", "1", programs[i],
+               "few_stubs");
         const char *lines = folded_with("--exact");
-        skip_unless(samples_matching(lines, "@plt") >= 30, "this processor's samples miss stubs");
-        expect_all(lines, "sched_getcpu@plt", FROM_MAIN ";stubs;sched_getcpu@plt");
+        assert_int_equal(samples_matching(lines, FROM_MAIN ";few_stubs;sched_getcpu@plt$"), 50);
+        assert_int_equal(samples_matching(lines, "^"), 50);
     }
 }
 
@@ -238,8 +249,7 @@ TEST(frames_past_the_window_are_inferred)
 {
     need_sampling();
     record("./known", "huge");
-    /* Until the thread has earlier stacks, a late read leaves one truncated. */
-    expect_share(folded(), IN_SPIN, FROM_MAIN ";huge;middle;spin", 0.95, 1);
+    expect_share(folded(), IN_SPIN, FROM_MAIN ";huge;middle;spin", 0.99, 1);
     expect_all(folded(), IN_SPIN, "(" FROM_MAIN "|truncated\\]);huge;middle;spin");
     expect_all(folded_with("--exact"), IN_SPIN, "^known;\\[truncated\\];huge;middle;spin");
     const struct perflet_summary *summary = open_summary();
@@ -276,13 +286,36 @@ TEST(a_live_stack_that_has_moved_on_gives_no_false_callers)
     expect_share(lines, ";briefly_huge;spin", ";left;", 0.9, 1); /* earlier stacks fill the gaps */
 }
 
-TEST(a_call_through_a_pointer_is_doubted_at_first_beside_a_direct_one)
+TEST(a_direct_call_at_first_does_not_hide_later_calls_through_a_pointer)
 {
     need_sampling();
-    record("-F", "2999", "./known", "pointed", "1");
+    record("-F", "2999", "./known", "pointed");
     const char *lines = folded();
-    assert_true(samples_matching(lines, "truncated\\];two_ways_in") >= 64);
-    expect_share(lines, IN_SPIN, FROM_MAIN ";pointed;two_ways_in;middle;spin", 0.85, 1);
+    expect_share(lines, ";middle;spin", FROM_MAIN ";pointed;by_pointer;two_ways_in;middle", 0.99,
+                 1);
+    expect_share(lines, ";two_ways_in;spin", FROM_MAIN ";pointed;directly;two_ways_in;spin", 0.95,
+                 1);
+}
+
+TEST(a_function_that_is_twice_in_the_kernels_chain_keeps_both_frames)
+{
+    need_sampling();
+    record("./known-fp", "twice");
+    const char *lines = folded();
+    expect_share(lines, IN_SPIN, FROM_MAIN ";twice;visit;between;visit;middle;spin", 0.99, 1);
+    need_x86_64();
+    expect_all(folded_with("--exact"), IN_SPIN, ";main;twice;visit;between;visit;middle;");
+}
+
+TEST(random_programs_have_only_stacks_that_can_occur)
+{
+    need_sampling();
+    need_x86_64();
+    need_program("clang++");
+    need_program("ld.lld");
+    struct process process =
+        run("python3", SOURCE_DIRECTORY "/fuzz/programs/check.py", "./perflet", "1", "8");
+    expect(process.status == 0, "%s%s", process.out, process.err);
 }
 
 TEST(callers_that_take_turns_get_their_true_shares)
@@ -336,15 +369,17 @@ RUN_TESTS(CASE(frames_and_lines_are_those_that_gdb_shows), CASE(a_split_of_70_to
           CASE(several_threads_join_a_busy_one_up_to_one_for_four_cpus),
           CASE(sampling_starts_at_the_first_instruction),
           CASE(threads_being_created_have_whole_stacks),
-          CASE(kernel_frames_sit_on_top_of_the_users), CASE(the_vdso_and_plt_stubs_are_unwound),
-          CASE(a_handler_on_its_own_stack_leads_back_to_main),
+          CASE(kernel_frames_sit_on_top_of_the_users), CASE(the_vdso_is_unwound),
+          CASE(plt_stubs_are_unwound), CASE(a_handler_on_its_own_stack_leads_back_to_main),
           CASE(a_coroutine_has_a_root_of_its_own),
           CASE(code_without_tables_is_unwound_and_called_inferred),
           CASE(a_frame_found_through_a_saved_register_is_exact),
           CASE(code_with_nothing_to_go_by_is_truncated_and_not_made_up),
           CASE(frames_past_the_window_are_inferred), CASE(deep_recursion_has_every_frame),
           CASE(a_live_stack_that_has_moved_on_gives_no_false_callers),
-          CASE(a_call_through_a_pointer_is_doubted_at_first_beside_a_direct_one),
+          CASE(a_direct_call_at_first_does_not_hide_later_calls_through_a_pointer),
+          CASE(a_function_that_is_twice_in_the_kernels_chain_keeps_both_frames),
+          CASE(random_programs_have_only_stacks_that_can_occur),
           CASE(callers_that_take_turns_get_their_true_shares),
           CASE(an_untouched_buffer_stops_the_copy_only_at_first),
           CASE(without_the_live_read_deep_stacks_are_truncated_with_the_reason),

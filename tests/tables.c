@@ -2,7 +2,7 @@
 #include "test.h"
 
 #include "arch/x86_decode.h"
-#include "unwind/calls.h"
+#include "unwind/call_check.h"
 #include "unwind/cfi.h"
 #include "unwind/epilogue.h"
 #include "unwind/expression.h"
@@ -114,7 +114,7 @@ TEST(random_instructions_are_refused_or_harmless)
         uint64_t result;
         struct pfl_x86_instruction instruction;
         fde.common_program = pfl_cursor_over(NULL, 0);
-        pfl_memory_reset(&memory, (struct pfl_stack_bytes){0, sizeof bytes, bytes}, 8, 0);
+        pfl_memory_reset(&memory, (struct pfl_stack_bytes){0, sizeof bytes, bytes}, 8);
         accepted += pfl_cfi_row(&fde, 50, &row);
         accepted += pfl_expression_evaluate(code, &registers, &memory, &(uint64_t){8}, &result);
         if (pfl_x86_decode(code, round % 4 < 2, &instruction))

@@ -71,6 +71,7 @@ struct pfl_landmark {
         PFL_SIGNAL_RETURN = 1,
         PFL_THREAD_EXIT,   /* follows the call of a thread's first function */
         PFL_CONTEXT_START, /* where the first function of makecontext() returns to */
+        PFL_FIBER_EXIT,    /* the same in Boost.Context, if no call precedes it */
     } kind;
     unsigned size;
     const char *bytes;

@@ -234,6 +234,8 @@ static const struct pfl_landmark landmarks_64[] = {
     PFL_LANDMARK(PFL_THREAD_EXIT, "\xb8\x3c\0\0\0\x0f\x05", 0),
     PFL_LANDMARK(PFL_CONTEXT_START, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff", 0),
     PFL_LANDMARK(PFL_CONTEXT_START, ENDBR "\xfa\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff", 0),
+    PFL_LANDMARK(PFL_FIBER_EXIT, "\x48\x31\xff\xe8", 0),
+    PFL_LANDMARK(PFL_FIBER_EXIT, ENDBR "\xfa\x48\x31\xff\xe8", 0),
     {0},
 };
 

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/uio.h>
 
 enum {
     WINDOW_SIZE = 64 << 10,
@@ -59,8 +58,7 @@ const struct pfl_chain *pfl_unwind_blocked(struct pfl_unwinder *unwinder, uint32
         return &unwinder->chain;
     }
 
-    ssize_t size = process_vm_readv((pid_t)tid, &(struct iovec){window, WINDOW_SIZE}, 1,
-                                    &(struct iovec){(void *)(uintptr_t)sp, WINDOW_SIZE}, 1, 0);
+    ssize_t size = pfl_thread_read(&unwinder->live.reader, (pid_t)tid, sp, WINDOW_SIZE, window);
     uint64_t values[2];
     struct perflet_record sample = {.type = PERF_RECORD_SAMPLE,
                                     .misc = PERF_RECORD_MISC_USER,

@@ -4,6 +4,7 @@
 
 enum {
     REMEMBERED_ROWS = 8, /* compilers use one */
+    RESULT_REGISTER = 0, /* on x86 and ARM */
 };
 
 struct cfi_machine {
@@ -15,6 +16,7 @@ struct cfi_machine {
     struct pfl_row initial;
     struct pfl_row remembered[REMEMBERED_ROWS];
     size_t depth;
+    bool has_saved_result;
 };
 
 static int32_t narrow(struct cfi_machine *machine, int64_t value)
@@ -80,6 +82,8 @@ static void set_register(struct cfi_machine *machine, uint8_t op, uint64_t numbe
     struct pfl_register_rule location = read_location(machine, op, number);
     if (number < PFL_REGISTERS)
         machine->row->registers[number] = location;
+    machine->has_saved_result |= number == RESULT_REGISTER && (location.where == PFL_AT_OFFSET ||
+                                                               location.where == PFL_AT_EXPRESSION);
 }
 
 static void define_cfa(struct cfi_machine *machine, uint8_t op)
@@ -169,6 +173,7 @@ bool pfl_cfi_row(const struct pfl_fde *fde, uint64_t address, struct pfl_row *ro
     machine.row = row;
     machine.cfa_offset = 0;
     machine.depth = 0;
+    machine.has_saved_result = false;
     machine.initial = *row = (struct pfl_row){0};
 
     if (!run(&machine, fde->common_program, address))
@@ -176,5 +181,6 @@ bool pfl_cfi_row(const struct pfl_fde *fde, uint64_t address, struct pfl_row *ro
     machine.initial = *row;
     bool is_sound = run(&machine, fde->program, address);
     row->return_column = (unsigned)fde->return_column;
+    row->has_saved_result = machine.has_saved_result;
     return is_sound && fde->return_column < PFL_REGISTERS;
 }

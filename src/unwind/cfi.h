@@ -25,6 +25,8 @@ struct pfl_row {
     struct pfl_register_rule cfa; /* PFL_IS_OFFSET from `cfa_register`, or PFL_IS_EXPRESSION */
     unsigned cfa_register;
     unsigned return_column;
+    /* The function has saved the result register, as only one that lands exceptions needs to. */
+    bool has_saved_result;
     struct pfl_register_rule registers[PFL_REGISTERS];
 };
 

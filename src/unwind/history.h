@@ -1,6 +1,6 @@
 /*
- * The outer frames that live reads have found. When a read comes too late, the thread's earlier
- * stacks stand in for it, if they all agreed about that function at that place in the stack.
+ * The outer frames that reads of live threads have found. A place is a hash of thread, function and
+ * stack address; its tail is the chain of callers that a read found there.
  */
 #ifndef PFL_UNWIND_HISTORY_H
 #define PFL_UNWIND_HISTORY_H
@@ -11,16 +11,19 @@
 
 /* All zeros is an empty history. It forgets everything when it grows too large. */
 struct pfl_history {
-    struct pfl_map places; /* to the number of the latest tail, and whether others agreed */
+    struct pfl_map places; /* to the number of the latest tail, and a state */
+    struct pfl_map former; /* a set: hashes of a place and a tail that another has followed */
     struct pfl_pool tails;
     size_t bytes;
 };
 
-/* `place` is a hash of thread, function and stack address. Returns whether its tails vary. */
+/* Returns whether tails take turns at the place: one has come back after another. */
 bool pfl_history_note(struct pfl_history *history, uint64_t place, struct perflet_callchain tail);
 
-/* The entries that followed there last, or always and at least twice. They last until a note. */
+/* Tails last until the next note. They are empty if there is none. */
 struct perflet_callchain pfl_history_latest(const struct pfl_history *history, uint64_t place);
+
+/* The tail that was noted at least twice, if no other ever was. */
 struct perflet_callchain pfl_history_agreed(const struct pfl_history *history, uint64_t place);
 void pfl_history_free(struct pfl_history *history);
 

@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 
-#include <sys/uio.h>
-
 enum {
     MOST_INSTRUCTIONS = 6,
     CODE_SIZE = 48,
@@ -13,8 +11,11 @@ static struct pfl_rule rule_of(int64_t cfa, int64_t return_slot, int64_t fp_slot
 {
     if (cfa < 0 || cfa > INT16_MAX)
         return (struct pfl_rule){.kind = PFL_RULE_NONE};
-    return (struct pfl_rule){PFL_RULE_FROM_SP, true, (uint32_t)cfa & PFL_LARGEST_CFA_OFFSET,
-                             (int16_t)(return_slot - cfa), (int16_t)(fp_slot - cfa)};
+    return (struct pfl_rule){.kind = PFL_RULE_FROM_SP,
+                             .from_code = true,
+                             .cfa_offset = (uint32_t)cfa & PFL_LARGEST_CFA_OFFSET,
+                             .return_offset = (int16_t)(return_slot - cfa),
+                             .fp_offset = (int16_t)(fp_slot - cfa)};
 }
 
 /* Before a function has set its frame pointer up, that is still its caller's. */
@@ -47,8 +48,10 @@ static struct pfl_rule rule_by_return(const struct pfl_arch *arch, struct pfl_co
     return (struct pfl_rule){.kind = PFL_RULE_NONE};
 }
 
-struct pfl_rule pfl_jit_rules_get(struct pfl_jit_rules *rules, const struct pfl_arch *arch,
-                                  const struct perflet_record *sample, uint64_t pc, bool after_call)
+struct pfl_rule pfl_jit_rules_get(struct pfl_jit_rules *rules,
+                                  const struct pfl_thread_reader *reader,
+                                  const struct pfl_arch *arch, const struct perflet_record *sample,
+                                  uint64_t pc, bool after_call)
 {
     if (sample->time > rules->since + PFL_SECOND) {
         pfl_map_free(&rules->known);
@@ -60,8 +63,7 @@ struct pfl_rule pfl_jit_rules_get(struct pfl_jit_rules *rules, const struct pfl_
         return pfl_rule_unpack(packed);
 
     uint8_t bytes[CODE_SIZE];
-    ssize_t size = process_vm_readv((pid_t)sample->tid, &(struct iovec){bytes, sizeof bytes}, 1,
-                                    &(struct iovec){(void *)(uintptr_t)pc, sizeof bytes}, 1, 0);
+    ssize_t size = pfl_thread_read(reader, (pid_t)sample->tid, pc, sizeof bytes, bytes);
     struct pfl_code code = {bytes, bytes, bytes + PFL_MAX(size, 0), pc};
     struct pfl_rule rule = rule_by_return(arch, code);
     if (rule.kind == PFL_RULE_NONE && !after_call)

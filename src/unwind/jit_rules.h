@@ -5,7 +5,11 @@
 #ifndef PFL_UNWIND_JIT_RULES_H
 #define PFL_UNWIND_JIT_RULES_H
 
-#include "unwind/rules.h"
+#include "base/map.h"
+#include "unwind/rule.h"
+#include "unwind/thread_reader.h"
+
+#include <perflet/record.h>
 
 /* All zeros is an empty cache. It forgets every second, since such code is replaced. */
 struct pfl_jit_rules {
@@ -14,8 +18,9 @@ struct pfl_jit_rules {
 };
 
 /* Reads the code at `pc` from the live thread of `sample`. PFL_RULE_NONE if it shows nothing. */
-struct pfl_rule pfl_jit_rules_get(struct pfl_jit_rules *rules, const struct pfl_arch *arch,
-                                  const struct perflet_record *sample, uint64_t pc,
-                                  bool after_call);
+struct pfl_rule pfl_jit_rules_get(struct pfl_jit_rules *rules,
+                                  const struct pfl_thread_reader *reader,
+                                  const struct pfl_arch *arch, const struct perflet_record *sample,
+                                  uint64_t pc, bool after_call);
 
 #endif

@@ -1,22 +1,55 @@
 /*
- * The kernel follows frame pointers blindly: past a function without one it skips a caller or
- * reads garbage. The unwind tables tell from where on that may be so.
+ * Checks the kernel's frame-pointer chain against the unwind tables. Past a function without a
+ * frame pointer, the kernel skips a caller or reads garbage.
  */
 #ifndef PFL_UNWIND_KERNEL_CHAIN_H
 #define PFL_UNWIND_KERNEL_CHAIN_H
 
-#include "unwind/unwinder.h"
+#include "tracker/space.h"
+#include "unwind/chain.h"
+#include "unwind/memory.h"
 
-/* Appends the user's part of a chain from the kernel to the unwinder's, and sets its status. */
-void pfl_kernel_chain_take(struct pfl_unwinder *unwinder, struct perflet_callchain given,
-                           const struct pfl_space *space);
+/* What the tables say about following the frame pointer from an address. */
+enum pfl_link {
+    PFL_LINK_NO_FRAME = 1, /* the address is not in code, or follows no call */
+    PFL_LINK_ROOT,
+    PFL_LINK_SOUND,
+    PFL_LINK_UNKNOWN, /* no table covers it */
+    PFL_LINK_SKIPS,   /* the function has no frame pointer there */
+};
+
+/* All zeros is an empty cache. */
+struct pfl_links {
+    struct pfl_map by_site;
+    struct pfl_recent_link {
+        uint64_t address, tag;
+        enum pfl_link link;
+    } recent[1 << 13];
+};
+
+/* The usable part of a kernel's chain. */
+struct pfl_kernel_frames {
+    const uint64_t *entries;
+    size_t count;
+    size_t exact_count; /* up to the first function that may lack a frame pointer, inclusive */
+    bool skips_callers; /* one of the functions is known to lack it */
+    enum perflet_truncation end;
+};
+
+/* Checks the user's part of a chain, from its entry `first` on. */
+struct pfl_kernel_frames pfl_kernel_chain_check(struct pfl_links *links,
+                                                struct perflet_callchain given, size_t first,
+                                                const struct pfl_space *space);
+
+/* Appends the frames to a chain, and sets its status. */
+void pfl_kernel_frames_append(const struct pfl_kernel_frames *frames, struct pfl_chain *chain);
 
 /*
- * Goes on with `given` after the first `count` entries of the unwinder's chain, if it has the last
- * of those once and then reaches a root; with `must_be_exact`, only if tables vouch for each step.
+ * Repeats the kernel's walk from the sampled frame pointer through the stack copy. If the first
+ * return address that it read outside the copy was in `slot`, returns its index in `given`; else 0.
+ * A return address may occur many times in a chain, so only its slot identifies it.
  */
-bool pfl_kernel_chain_continue(struct pfl_unwinder *unwinder, size_t count,
-                               struct perflet_callchain given, const struct pfl_space *space,
-                               bool must_be_exact);
+size_t pfl_kernel_chain_find_slot(struct perflet_callchain given, const struct pfl_memory *memory,
+                                  uint64_t sampled_fp, uint64_t slot);
 
 #endif

@@ -113,7 +113,7 @@ struct pfl_rule pfl_prologue_rule_within(const struct pfl_image *image, uint64_t
     return rule;
 }
 
-uint64_t pfl_prologue_depth(const struct pfl_image *image, uint64_t start, uint64_t end)
+uint64_t pfl_prologue_frame_size(const struct pfl_image *image, uint64_t start, uint64_t end)
 {
     struct pfl_code code = pfl_image_code(image, start);
     const struct pfl_arch *arch = pfl_arch_at(image->arch, code);
@@ -125,5 +125,5 @@ uint64_t pfl_prologue_depth(const struct pfl_image *image, uint64_t start, uint6
         sp += effect.sp_change;
         code = pfl_code_moved(code, effect.length);
     }
-    return (uint64_t)-sp;
+    return (uint64_t)-sp + pfl_rule_frameless(arch, 0).cfa_offset;
 }

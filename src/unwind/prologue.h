@@ -15,7 +15,7 @@ struct pfl_rule pfl_prologue_rule(const struct pfl_image *image, uint64_t lowest
 struct pfl_rule pfl_prologue_rule_within(const struct pfl_image *image, uint64_t start,
                                          uint64_t address);
 
-/* The least that the function at `start` has taken from the stack when it makes its first call. */
-uint64_t pfl_prologue_depth(const struct pfl_image *image, uint64_t start, uint64_t end);
+/* The least distance from the stack pointer to the CFA at the function's first call. */
+uint64_t pfl_prologue_frame_size(const struct pfl_image *image, uint64_t start, uint64_t end);
 
 #endif

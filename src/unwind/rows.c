@@ -40,11 +40,18 @@ static bool find_signal_row(const struct pfl_image *image, uint64_t address, uns
     return false;
 }
 
-static bool starts_context(const struct pfl_image *image, uint64_t address)
+static bool follows_call(const struct pfl_image *image, uint64_t address)
+{
+    struct pfl_transfer call = image->arch->call_before(pfl_image_code(image, address));
+    return call.direct || call.indirect;
+}
+
+static bool is_fiber_root(const struct pfl_image *image, uint64_t address)
 {
     struct pfl_code code = pfl_image_code(image, address);
     const struct pfl_landmark *mark = pfl_arch_landmark(pfl_arch_at(image->arch, code), code);
-    return mark && mark->kind == PFL_CONTEXT_START;
+    return mark && (mark->kind == PFL_CONTEXT_START ||
+                    (mark->kind == PFL_FIBER_EXIT && !follows_call(image, address)));
 }
 
 static enum pfl_row_source find_go_row(const struct pfl_binary *binary,
@@ -52,12 +59,18 @@ static enum pfl_row_source find_go_row(const struct pfl_binary *binary,
                                        bool in_call, struct pfl_row *row)
 {
     const struct pfl_arch *arch = binary->image->arch;
+    bool is_x86_64 = arch == &pfl_arch_x86_64;
     int64_t word = arch->word_size;
     int64_t depth = pfl_go_table_depth(&binary->go, function, address);
-    /* These two leave their goroutine behind for good, and start the scheduler's stack anew. */
-    bool is_root = function->is_root || strcmp(function->name, "runtime.mcall") == 0 ||
-                   strcmp(function->name, "runtime.morestack") == 0;
-    if (!is_root && (depth < 0 || depth > INT32_MAX / 2 || function->switches_stacks))
+    bool is_morestack = strcmp(function->name, "runtime.morestack") == 0;
+    if (is_morestack && is_x86_64 && in_call)
+        return PFL_ROW_OF_MORESTACK;
+
+    /* mcall parks its goroutine, and starts the scheduler on an empty stack. */
+    bool is_root =
+        function->is_root || is_morestack || strcmp(function->name, "runtime.mcall") == 0;
+    if (!is_root &&
+        (depth < 0 || depth > INT32_MAX / 2 || (function->switches_stacks && !is_x86_64)))
         return PFL_ROW_UNKNOWABLE;
 
     *row = row_above_sp(arch, arch->link ? depth : depth + word);
@@ -67,9 +80,13 @@ static enum pfl_row_source find_go_row(const struct pfl_binary *binary,
         row->registers[arch->pc] = saved_at(arch->link ? -depth : -word);
     else
         row->return_column = arch->link;
-    if (arch == &pfl_arch_x86_64 && depth && in_call)
+    if (is_x86_64 && depth && in_call)
         row->registers[arch->fp] = saved_at(-2 * word);
-    return PFL_ROW_EXACT;
+
+    /* The runtime's signal handler makes a goroutine call this from any instruction. */
+    if (is_x86_64 && strcmp(function->name, "runtime.asyncPreempt") == 0)
+        return PFL_ROW_OF_SIGNAL;
+    return function->switches_stacks && !is_root ? PFL_ROW_OF_GO_SWITCH : PFL_ROW_EXACT;
 }
 
 /*
@@ -101,10 +118,13 @@ static enum pfl_row_source find_row(struct pfl_binary *binary, uint64_t address,
         has_entry && !image->arch->link && !fde.is_signal && address + in_call < fde.end;
     if (!is_within && find_signal_row(image, address + in_call, reach, row))
         return PFL_ROW_OF_SIGNAL;
-    if (!is_within && in_call && starts_context(image, address + 1))
-        return PFL_ROW_OF_CONTEXT;
+    if (!is_within && in_call && is_fiber_root(image, address + 1))
+        return PFL_ROW_OF_FIBER_ROOT;
     if (pfl_go_table_find(&binary->go, address, &function))
         return find_go_row(binary, &function, address, in_call, row);
+    if (!is_within && in_call && !image->arch->link && !(has_entry && fde.is_signal) &&
+        !follows_call(image, address + 1))
+        return PFL_ROW_NO_CALL;
     if (!has_entry) {
         pfl_binary_load_all_frames(binary);
         has_entry = pfl_frames_find(&binary->frames, address, &fde);

@@ -8,11 +8,15 @@
 enum pfl_row_source {
     PFL_ROW_MISSING,
     PFL_ROW_MALFORMED,
-    PFL_ROW_UNKNOWABLE, /* the function has moved to another stack */
-    PFL_ROW_OF_CONTEXT, /* there is none, at the root that makecontext() gives a coroutine */
+    PFL_ROW_UNKNOWABLE,    /* the function has moved to another stack */
+    PFL_ROW_NO_CALL,       /* the address is no return address */
+    PFL_ROW_OF_FIBER_ROOT, /* the address is where a fiber's first function returns to */
+    PFL_ROW_OF_MORESTACK,
+    /* These come with a row. */
     PFL_ROW_EXACT,
     PFL_ROW_OF_CALLS, /* it holds during the function's calls, and perhaps not here */
     PFL_ROW_OF_SIGNAL,
+    PFL_ROW_OF_GO_SWITCH, /* it holds unless the function has moved to another stack */
 };
 
 /* With `in_call`, `address` is the last byte before a return address. */

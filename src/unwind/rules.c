@@ -3,6 +3,7 @@
 #include "unwind/epilogue.h"
 #include "unwind/prologue.h"
 #include "unwind/rows.h"
+#include "unwind/throw.h"
 
 enum {
     ENTRY_CODE_SIZE = 160, /* the dynamic loader's _start has about 70 bytes on x86, more on MIPS */
@@ -40,6 +41,13 @@ static struct pfl_rule reduce(const struct pfl_arch *arch, const struct pfl_row 
         .return_offset = (int16_t)caller.value,
         .fp_offset = (int16_t)fp.value,
     };
+}
+
+static struct pfl_rule go_switch_rule(const struct pfl_arch *arch, const struct pfl_row *row)
+{
+    struct pfl_rule rule = reduce(arch, row);
+    rule.kind = rule.kind == PFL_RULE_FROM_SP ? PFL_RULE_GO_SWITCH : PFL_RULE_NONE;
+    return rule;
 }
 
 /*
@@ -174,8 +182,14 @@ static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset, boo
         return (struct pfl_rule){.kind = PFL_RULE_GENERAL};
     case PFL_ROW_UNKNOWABLE:
         return (struct pfl_rule){.kind = PFL_RULE_NONE};
-    case PFL_ROW_OF_CONTEXT:
-        return (struct pfl_rule){.kind = PFL_RULE_ROOT, .cfa_offset = 1};
+    case PFL_ROW_NO_CALL:
+        return (struct pfl_rule){.kind = PFL_RULE_NO_CALL};
+    case PFL_ROW_OF_FIBER_ROOT:
+        return (struct pfl_rule){.kind = PFL_RULE_FIBER_ROOT};
+    case PFL_ROW_OF_MORESTACK:
+        return (struct pfl_rule){.kind = PFL_RULE_GO_MORESTACK};
+    case PFL_ROW_OF_GO_SWITCH:
+        return go_switch_rule(image->arch, &row);
     case PFL_ROW_OF_SIGNAL:
         return (struct pfl_rule){.kind = PFL_RULE_SIGNAL};
     case PFL_ROW_OF_CALLS:
@@ -184,10 +198,11 @@ static struct pfl_rule find_rule(struct pfl_binary *binary, uint64_t offset, boo
         return in_call ? reduce(image->arch, &row)
                        : confirm(binary, address, reduce(image->arch, &row));
     default:
-        if (image->arch == &pfl_arch_arm && !in_call)
-            return confirm_release(binary, address, reduce(image->arch, &row));
-        return reduce(image->arch, &row);
+        break;
     }
+    struct pfl_rule rule = reduce(image->arch, &row);
+    rule.is_throwing = pfl_throw_is_landing(image, &row, address + in_call);
+    return image->arch == &pfl_arch_arm && !in_call ? confirm_release(binary, address, rule) : rule;
 }
 
 struct pfl_rule pfl_rules_compute(struct pfl_rules *rules, struct pfl_binary *binary,

@@ -40,7 +40,7 @@ static bool restore(const struct pfl_frame *frame, const struct pfl_row *row, un
             return false;
         break;
     case PFL_AT_OFFSET:
-        if (number != frame->arch->pc && pfl_frame_has_popped(frame, computed))
+        if (number != frame->arch->pc && pfl_frame_has_popped(frame, cfa, computed))
             return pfl_registers_get(&frame->registers, number, value);
         break;
     }
@@ -70,7 +70,7 @@ enum pfl_step pfl_step_general(struct pfl_frame *frame)
     if (!binary->image || !pfl_image_address(binary->image, frame->site.offset, &address))
         return PFL_STEP_NO_RULE;
     enum pfl_row_source source = pfl_rows_find(binary, address, !frame->interrupted, &row);
-    if (source < PFL_ROW_EXACT)
+    if (source < PFL_ROW_EXACT || source == PFL_ROW_OF_GO_SWITCH)
         return source == PFL_ROW_MALFORMED ? PFL_STEP_BAD_RULE : PFL_STEP_NO_RULE;
 
     /* The return address goes first, as the one value that is worth a read of the live thread. */

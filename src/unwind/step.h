@@ -2,9 +2,10 @@
 #ifndef PFL_UNWIND_STEP_H
 #define PFL_UNWIND_STEP_H
 
-#include "unwind/calls.h"
+#include "unwind/code_site.h"
 #include "unwind/memory.h"
 #include "unwind/registers.h"
+#include "unwind/rule.h"
 
 struct pfl_frame {
     const struct pfl_arch *arch;
@@ -16,6 +17,14 @@ struct pfl_frame {
     bool has_vague_sp;         /* a frame pointer gave only a bound for it */
 };
 
+/* The frame that the last step left. */
+struct pfl_callee {
+    struct pfl_code_site site;
+    struct pfl_rule rule;
+    uint64_t sp;
+    bool interrupted;
+};
+
 enum pfl_step {
     PFL_STEP_DONE,
     PFL_STEP_AT_ROOT,
@@ -25,12 +34,14 @@ enum pfl_step {
 };
 
 /*
- * The window begins at the stack pointer, but a table goes on naming the slot of a register that
- * an epilogue has popped. Such a register is back in place already.
+ * The copy begins at the stack pointer, but a table goes on naming the slot of a register that an
+ * epilogue has popped. Such a register has its caller's value already. If the CFA is below the
+ * stack pointer too, the function has moved to another stack instead.
  */
-static inline bool pfl_frame_has_popped(const struct pfl_frame *frame, uint64_t slot)
+static inline bool pfl_frame_has_popped(const struct pfl_frame *frame, uint64_t cfa, uint64_t slot)
 {
-    return frame->interrupted && slot < frame->registers.values[frame->arch->sp];
+    uint64_t sp = frame->registers.values[frame->arch->sp];
+    return frame->interrupted && slot < sp && cfa >= sp;
 }
 
 /* Applies a PFL_RULE_FROM_* rule. Afterwards only sp, fp and pc are known. */
@@ -44,8 +55,8 @@ static inline enum pfl_step pfl_step_compact(struct pfl_frame *frame, struct pfl
     cfa += rule.cfa_offset;
 
     frame->return_slot = cfa + (uint64_t)rule.return_offset;
-    if (PFL_UNLIKELY(arch->link &&
-                     (!rule.return_offset || pfl_frame_has_popped(frame, frame->return_slot)))) {
+    if (PFL_UNLIKELY(arch->link && (!rule.return_offset ||
+                                    pfl_frame_has_popped(frame, cfa, frame->return_slot)))) {
         frame->return_slot = 0;
         if (!pfl_registers_get(registers, arch->link, &registers->values[arch->pc]))
             return PFL_STEP_BAD_RULE;
@@ -53,7 +64,7 @@ static inline enum pfl_step pfl_step_compact(struct pfl_frame *frame, struct pfl
         return PFL_STEP_NO_MEMORY;
     }
     uint64_t fp_slot = cfa + (uint64_t)rule.fp_offset;
-    if (rule.fp_offset && !pfl_frame_has_popped(frame, fp_slot)) {
+    if (rule.fp_offset && !pfl_frame_has_popped(frame, cfa, fp_slot)) {
         if (!pfl_memory_read(frame->memory, fp_slot, &registers->values[arch->fp]))
             return PFL_STEP_NO_MEMORY;
         registers->known |= pfl_register_bit(arch->fp);

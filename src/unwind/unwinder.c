@@ -1,6 +1,6 @@
 #include "unwind/unwinder.h"
 
-#include "unwind/kernel_chain.h"
+#include "unwind/skid.h"
 #include "unwind/walk.h"
 
 struct pfl_unwinder *pfl_unwinder_create(const char *machine, bool is_live)
@@ -11,6 +11,7 @@ struct pfl_unwinder *pfl_unwinder_create(const char *machine, bool is_live)
     for (uint64_t abi = 0; abi < PFL_COUNT(unwinder->by_abi); abi++)
         unwinder->by_abi[abi] = pfl_arch_of_machine(machine, abi);
     unwinder->is_live = is_live;
+    unwinder->live.reader = pfl_system_thread_reader;
     return unwinder;
 }
 
@@ -20,6 +21,7 @@ void pfl_unwinder_forget_binaries(struct pfl_unwinder *unwinder)
     pfl_rules_free(&unwinder->rules);
     pfl_map_free(&unwinder->links.by_site);
     pfl_calls_free(&unwinder->calls);
+    pfl_map_free(&unwinder->near_returns);
 }
 
 void pfl_unwinder_destroy(struct pfl_unwinder *unwinder)
@@ -28,7 +30,7 @@ void pfl_unwinder_destroy(struct pfl_unwinder *unwinder)
         return;
     pfl_unwinder_forget_binaries(unwinder);
     pfl_map_free(&unwinder->jit_rules.known);
-    pfl_history_free(&unwinder->history);
+    pfl_history_free(&unwinder->live.history);
     free(unwinder);
 }
 
@@ -77,9 +79,14 @@ static void unwind_user_part(struct pfl_unwinder *unwinder, const struct perf_ev
     bool in_user = !chain->count;
 
     if (has_window && abi < PFL_COUNT(unwinder->by_abi) && unwinder->by_abi[abi]) {
-        pfl_walk(unwinder, record, given, space);
+        if (in_user && pfl_skid_is_possible(attr, record))
+            pfl_skid_walk(unwinder, record, given, space);
+        else
+            pfl_walk(unwinder, record, given, space, &(struct pfl_walk_start){0});
     } else if (given.nr) {
-        pfl_kernel_chain_take(unwinder, given, space);
+        struct pfl_kernel_frames frames = pfl_kernel_chain_check(&unwinder->links, given, 0, space);
+        chain->entries[chain->count++] = (uint64_t)PERF_CONTEXT_USER;
+        pfl_kernel_frames_append(&frames, chain);
     } else if (record->sample.deferral == PERFLET_DEFERRAL_UNANSWERED) {
         chain->status.truncation = PERFLET_TRUNCATION_UNANSWERED;
     } else if (has_window && abi != PERF_SAMPLE_REGS_ABI_NONE) {
@@ -102,9 +109,14 @@ const struct pfl_chain *pfl_unwind(struct pfl_unwinder *unwinder,
     chain->stack_used = 0;
     chain->is_from_window = true;
     struct perflet_callchain user_part = take_kernel_part(chain, record, in_user);
+    bool may_skid = pfl_skid_is_possible(attr, record);
+    if (may_skid && in_user)
+        chain->count = 0; /* the thread entered the kernel only after the event */
     size_t kernel_count = chain->count;
 
     unwind_user_part(unwinder, attr, record, user_part, space);
+    if (may_skid)
+        pfl_skid_move_leaf(unwinder, record->sample.ip, space);
     if (space->in_exec && in_user)
         space->in_exec = false;
     if (space->in_exec && chain->count > kernel_count + 1 &&

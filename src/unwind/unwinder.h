@@ -3,27 +3,9 @@
 #define PFL_UNWIND_UNWINDER_H
 
 #include "tracker/space.h"
-#include "unwind/calls.h"
-#include "unwind/chain.h"
-#include "unwind/history.h"
 #include "unwind/jit_rules.h"
-#include "unwind/memory.h"
-
-/* What the tables say of a step along frame pointers. */
-enum pfl_link {
-    PFL_LINK_UNMAPPED = 1,
-    PFL_LINK_ROOT,
-    PFL_LINK_SOUND,
-    PFL_LINK_DOUBTFUL,
-};
-
-struct pfl_links {
-    struct pfl_map by_site;
-    struct pfl_recent_link {
-        uint64_t address, tag;
-        enum pfl_link link;
-    } recent[1 << 13];
-};
+#include "unwind/live_stack.h"
+#include "unwind/rules.h"
 
 struct pfl_unwinder {
     const struct pfl_arch *by_abi[PERF_SAMPLE_REGS_ABI_64 + 1];
@@ -36,8 +18,8 @@ struct pfl_unwinder {
     struct pfl_jit_rules jit_rules;
     struct pfl_calls calls;
     struct pfl_links links;
-    struct pfl_history history;
-    struct pfl_memory memory;
+    struct pfl_map near_returns; /* of skid.c */
+    struct pfl_live_stack live;
     struct pfl_chain chain;
 };
 

@@ -1,11 +1,13 @@
 #include "unwind/walk.h"
 
-#include "unwind/kernel_chain.h"
-#include "unwind/walker.h"
+#include "unwind/fiber.h"
+#include "unwind/frame_pointer_search.h"
+#include "unwind/go_switch.h"
 
 enum {
     WIDEST_ADDRESS = 48, /* bits; a signature takes those above the kernel's choice */
     NARROWEST_ADDRESS = 36,
+    MOST_DESCENTS = 64, /* a damaged stack may have a cycle */
 };
 
 static bool load_registers(struct pfl_frame *frame, const struct perflet_registers *sampled)
@@ -39,8 +41,9 @@ static uint64_t bare_address(const struct pfl_walker *walk, uint64_t pc)
 static struct pfl_rule rule_of_jit_code(const struct pfl_walker *walk, uint64_t pc)
 {
     const struct pfl_frame *frame = &walk->frame;
-    struct pfl_rule rule = pfl_jit_rules_get(&walk->unwinder->jit_rules, frame->arch, walk->record,
-                                             pc, !frame->interrupted);
+    struct pfl_rule rule =
+        pfl_jit_rules_get(&walk->unwinder->jit_rules, &walk->unwinder->live.reader, frame->arch,
+                          walk->record, pc, !frame->interrupted);
     uint64_t slot =
         frame->registers.values[frame->arch->sp] + rule.cfa_offset + (uint64_t)rule.return_offset;
     uint64_t caller;
@@ -59,7 +62,7 @@ static inline struct pfl_recent_rule *recent_rule(const struct pfl_walker *walk,
 static inline bool is_plain(struct pfl_rule rule)
 {
     return (rule.kind == PFL_RULE_FROM_SP || rule.kind == PFL_RULE_FROM_FP) && !rule.from_code &&
-           rule.return_offset;
+           !rule.is_throwing && rule.return_offset;
 }
 
 /* Finds the binary and the rule of the frame at `pc`. False if it is not mapped. */
@@ -75,7 +78,7 @@ static inline bool locate(struct pfl_walker *walk, uint64_t pc)
     *site = (struct pfl_code_site){walk->mapping->binary, address - walk->mapping->bias};
     walk->rule = pfl_rules_get(&walk->unwinder->rules, site->binary, site->offset, in_call);
     if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_NONE && site->binary->kind == PFL_BINARY_MEMORY)) {
-        walk->has_met_jit = true;
+        walk->chain->is_from_window = false;
         if (walk->unwinder->is_live)
             walk->rule = rule_of_jit_code(walk, pc);
     }
@@ -101,6 +104,22 @@ static void back_into_system_call(struct pfl_walker *walk)
         *pc -= length;
 }
 
+/* Works out the registers that the sample or a step by frame pointer has left unknown. */
+static void recover_registers(struct pfl_walker *walk)
+{
+    struct pfl_frame *frame = &walk->frame;
+    const struct pfl_arch *arch = frame->arch;
+    uint64_t fp;
+    bool has_fp = pfl_registers_get(&frame->registers, arch->fp, &fp);
+    if (!has_fp && walk->rule.kind == PFL_RULE_FROM_FP)
+        pfl_frame_pointer_search(walk);
+    if (has_fp && frame->has_vague_sp && walk->rule.kind == PFL_RULE_FROM_SP &&
+        walk->rule.fp_offset)
+        frame->registers.values[arch->sp] =
+            fp - (uint64_t)walk->rule.fp_offset - walk->rule.cfa_offset;
+    frame->has_vague_sp = false;
+}
+
 static inline enum pfl_step take_step(struct pfl_walker *walk)
 {
     switch (walk->rule.kind) {
@@ -108,19 +127,24 @@ static inline enum pfl_step take_step(struct pfl_walker *walk)
     case PFL_RULE_FROM_FP:
         if (PFL_UNLIKELY(walk->frame.has_vague_sp ||
                          !(walk->frame.registers.known >> walk->frame.arch->fp & 1)))
-            pfl_walker_mend_registers(walk);
-        if (PFL_UNLIKELY(walk->keep_registers && !walk->rule.from_code)) {
+            recover_registers(walk);
+        if (PFL_UNLIKELY(walk->keeps_registers && !walk->rule.from_code)) {
             enum pfl_step step = pfl_step_general(&walk->frame);
             if (step != PFL_STEP_NO_RULE)
                 return step;
         }
         return pfl_step_compact(&walk->frame, walk->rule);
     case PFL_RULE_ROOT:
+    case PFL_RULE_FIBER_ROOT:
         return PFL_STEP_AT_ROOT;
     case PFL_RULE_NONE:
+    case PFL_RULE_NO_CALL:
         return pfl_step_by_frame_pointer(&walk->frame);
     case PFL_RULE_CLONE:
         return pfl_step_after_clone(&walk->frame);
+    case PFL_RULE_GO_SWITCH:
+    case PFL_RULE_GO_MORESTACK:
+        return pfl_go_switch_step(walk);
     default:
         return pfl_step_general(&walk->frame);
     }
@@ -133,6 +157,7 @@ static enum perflet_truncation explain(struct pfl_walker *walk, enum pfl_step st
         return PERFLET_TRUNCATION_NONE;
     if (step == PFL_STEP_NO_MEMORY)
         return walk->frame.memory->failure;
+
     if (step == PFL_STEP_BAD_RULE) {
         walk->needs_registers = true;
         return PERFLET_TRUNCATION_BAD_UNWIND_TABLE;
@@ -143,43 +168,24 @@ static enum perflet_truncation explain(struct pfl_walker *walk, enum pfl_step st
                                                               : PERFLET_TRUNCATION_NO_BINARY;
 }
 
-/* Whether a function returns to the frame's first instruction, which no call precedes. */
-static inline bool is_uncalled(struct pfl_rule rule)
+static inline enum pfl_inference inference_of(struct pfl_rule rule)
 {
-    return rule.kind == PFL_RULE_SIGNAL || (rule.kind == PFL_RULE_ROOT && rule.cfa_offset);
+    if (rule.is_throwing)
+        return PFL_INFERENCE_THROW;
+    if (rule.from_code)
+        return PFL_INFERENCE_MACHINE_CODE;
+    return rule.kind == PFL_RULE_NONE ? PFL_INFERENCE_FRAME_POINTER : PFL_INFERENCE_NONE;
 }
 
-/* Whether the machine code agrees that the current, inferred frame called `callee`. */
-static bool is_credible(struct pfl_walker *walk, struct pfl_code_site callee)
+/* A caller lies at a higher address, unless an unwind table leads to another stack. */
+static inline bool check_direction(struct pfl_walker *walk, const struct pfl_callee *callee)
 {
-    struct pfl_memory *memory = walk->frame.memory;
-    /* Go makes up the calls of its roots and of its preemption. */
-    if (walk->frame.interrupted || is_uncalled(walk->rule) || walk->frame.site.binary->go.count)
-        return !memory->needs_proof;
-
-    /* Under a large frame the anchors lie so deep that they outlast its return, and show little. */
-    bool is_unanchored = walk->chain->count == walk->live_from &&
-                         pfl_memory_is_in_large_frame(memory, walk->frame.return_slot);
-    enum pfl_call_verdict verdict = (is_unanchored ? pfl_calls_check_strictly : pfl_calls_check)(
-        &walk->unwinder->calls, walk->frame.site, callee);
-    bool credible = verdict >= (memory->needs_proof ? PFL_CALL_PROVEN : PFL_CALL_POSSIBLE);
-    memory->needs_proof = false;
-    return credible;
-}
-
-static inline void note_inference(struct pfl_walker *walk)
-{
-    if (PFL_UNLIKELY(walk->rule.from_code))
-        pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_MACHINE_CODE);
-    if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_NONE))
-        pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_FRAME_POINTER);
-    if (PFL_UNLIKELY(walk->frame.memory->first_outside && !walk->live_from)) {
-        walk->live_from = walk->chain->count;
-        walk->edge = walk->frame.site;
-        walk->callees = pfl_memory_hash_anchors(walk->frame.memory);
-        walk->has_same_callees = !walk->frame.memory->needs_proof;
-        pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_LIVE_STACK);
-    }
+    uint64_t sp = walk->frame.registers.values[walk->frame.arch->sp];
+    if (sp > callee->sp || (sp == callee->sp && callee->interrupted))
+        return true;
+    bool may_switch = callee->rule.kind != PFL_RULE_FROM_SP && !inference_of(callee->rule);
+    return callee->rule.kind == PFL_RULE_SIGNAL ||
+           (may_switch && sp < callee->sp && walk->descents++ < MOST_DESCENTS);
 }
 
 /* Moves to the caller and appends it. If there is none, it says why in `end`. */
@@ -187,33 +193,40 @@ static inline bool add_caller(struct pfl_walker *walk, enum perflet_truncation *
 {
     struct pfl_frame *frame = &walk->frame;
     struct pfl_chain *chain = walk->chain;
-    const uint64_t *sp = &frame->registers.values[frame->arch->sp];
     uint64_t *pc = &frame->registers.values[frame->arch->pc];
-    struct pfl_code_site callee = frame->site;
-    uint64_t callee_sp = *sp;
-    bool was_interrupted = frame->interrupted;
-    bool is_signal = walk->rule.kind == PFL_RULE_SIGNAL;
+    const struct pfl_callee callee = {frame->site, walk->rule,
+                                      frame->registers.values[frame->arch->sp], frame->interrupted};
 
     enum pfl_step step = take_step(walk);
-    note_inference(walk);
+    if (PFL_UNLIKELY(inference_of(callee.rule)))
+        pfl_chain_infer_from(chain, chain->count, inference_of(callee.rule));
+    if (PFL_UNLIKELY(callee.rule.is_throwing))
+        frame->registers.known &= ~pfl_register_bit(frame->arch->fp);
+    pfl_live_stack_note_step(&walk->unwinder->live, chain, callee.site);
     uint64_t as_stored = *pc;
     if (frame->arch->link)
         *pc = bare_address(walk, *pc);
+    frame->interrupted = callee.rule.kind == PFL_RULE_SIGNAL;
 
-    /* Callers lie further up, but a handler may have a stack of its own. */
-    frame->interrupted = is_signal;
-    bool rises = *sp > callee_sp || is_signal || (was_interrupted && *sp == callee_sp);
-    if (PFL_UNLIKELY(step != PFL_STEP_DONE || !rises || !locate(walk, *pc) ||
-                     (chain->status.inference && !is_credible(walk, callee)))) {
-        *end = explain(walk, step, callee.binary);
+    bool has_moved = step == PFL_STEP_DONE && check_direction(walk, &callee);
+    bool is_in_code = has_moved && locate(walk, *pc);
+    bool needs_check = chain->status.inference || walk->rule.kind == PFL_RULE_NO_CALL;
+    if (PFL_UNLIKELY(
+            !is_in_code ||
+            (needs_check && !pfl_live_stack_accepts(&walk->unwinder->live, &walk->unwinder->calls,
+                                                    frame, walk->rule, &callee)))) {
+        bool is_entry = has_moved && pfl_fiber_is_entry(walk, &callee);
+        if (is_entry)
+            pfl_chain_infer_from(chain, chain->count - 1, PFL_INFERENCE_FIBER_ROOT);
+        *end = is_entry ? PERFLET_TRUNCATION_NONE : explain(walk, step, callee.site.binary);
         return false;
     }
 
-    if (PFL_UNLIKELY(is_signal || is_uncalled(walk->rule)))
+    if (PFL_UNLIKELY(frame->interrupted || pfl_rule_is_uncalled(walk->rule)))
         chain->entries[chain->count++] = (uint64_t)PERF_CONTEXT_USER;
     chain->entries[chain->count++] = *pc;
     if (frame->return_slot)
-        pfl_memory_anchor(frame->memory, frame->return_slot, as_stored);
+        pfl_memory_note_return(frame->memory, frame->return_slot, as_stored);
     return true;
 }
 
@@ -229,11 +242,11 @@ static void add_usual_callers(struct pfl_walker *walk)
     uint64_t *values = frame->registers.values;
     uint64_t fp;
     if (!is_plain(rule) || frame->interrupted || frame->has_vague_sp ||
-        walk->chain->status.inference || walk->keep_registers ||
+        walk->chain->status.inference || walk->keeps_registers ||
         !pfl_registers_get(&frame->registers, arch->fp, &fp))
         return;
 
-    const struct pfl_stack_bytes window = frame->memory->window;
+    const struct pfl_stack_bytes copy = frame->memory->copy;
     const unsigned word_size = arch->word_size;
     const uint64_t version = walk->space->version;
     uint64_t sp = values[arch->sp];
@@ -242,15 +255,15 @@ static void add_usual_callers(struct pfl_walker *walk)
         uint64_t cfa = (rule.kind == PFL_RULE_FROM_SP ? sp : fp) + rule.cfa_offset;
         uint64_t slot = cfa + (uint64_t)rule.return_offset;
         uint64_t pc;
-        if (cfa <= sp || !pfl_stack_bytes_read(&window, slot, word_size, &pc))
+        if (cfa <= sp || !pfl_stack_bytes_read(&copy, slot, word_size, &pc))
             break;
         const struct pfl_recent_rule *recent = recent_rule(walk, pc);
         if (recent->pc != pc || recent->version != version ||
             (rule.fp_offset &&
-             !pfl_stack_bytes_read(&window, cfa + (uint64_t)rule.fp_offset, word_size, &fp)))
+             !pfl_stack_bytes_read(&copy, cfa + (uint64_t)rule.fp_offset, word_size, &fp)))
             break;
         walk->chain->entries[count] = pc;
-        pfl_memory_anchor(frame->memory, slot, pc);
+        pfl_memory_note_return(frame->memory, slot, pc);
         sp = cfa;
         rule = recent->rule;
     }
@@ -265,13 +278,48 @@ static void add_usual_callers(struct pfl_walker *walk)
     locate(walk, values[arch->pc]);
 }
 
+/*
+ * If the next return address is the first that the kernel read beyond the copy, offers the rest of
+ * the kernel's chain. Returns true if that completes the stack.
+ */
+static bool join_kernel_chain(struct pfl_walker *walk)
+{
+    const struct pfl_frame *frame = &walk->frame;
+    const struct pfl_arch *arch = frame->arch;
+    struct pfl_rule rule = walk->rule.kind == PFL_RULE_NONE ? pfl_rule_framed(arch) : walk->rule;
+    uint64_t base;
+    uint64_t word;
+    if ((rule.kind != PFL_RULE_FROM_SP && rule.kind != PFL_RULE_FROM_FP) || !rule.return_offset ||
+        !pfl_registers_get(&frame->registers, rule.kind == PFL_RULE_FROM_SP ? arch->sp : arch->fp,
+                           &base))
+        return false;
+    uint64_t slot = base + rule.cfa_offset + (uint64_t)rule.return_offset;
+    if (pfl_memory_read_copy(frame->memory, slot, &word))
+        return false;
+    size_t index = pfl_walker_kernel_index(walk, slot);
+    if (!index)
+        return false;
+
+    struct pfl_chain_joint joint = {
+        walk->chain->count, inference_of(walk->rule),
+        pfl_kernel_chain_check(&walk->unwinder->links, walk->by_kernel, index, walk->space)};
+    walk->by_kernel.nr = 0;
+    return pfl_live_stack_join(&walk->unwinder->live, joint);
+}
+
 /* Appends the callers of the current frame, and returns why they end. */
-static enum perflet_truncation climb(struct pfl_walker *walk)
+static enum perflet_truncation add_callers(struct pfl_walker *walk)
 {
     enum perflet_truncation end;
     struct pfl_frame before_guess;
     while (walk->chain->count + 2 <= PFL_CHAIN_LONGEST) {
         add_usual_callers(walk);
+        if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_GO_SWITCH ||
+                         walk->rule.kind == PFL_RULE_GO_MORESTACK))
+            pfl_go_switch_simplify(walk);
+        if (walk->by_kernel.nr > 1 && join_kernel_chain(walk))
+            return PERFLET_TRUNCATION_NONE;
+
         bool is_guess = walk->rule.from_code && walk->rule.kind == PFL_RULE_FROM_SP;
         if (PFL_UNLIKELY(is_guess))
             before_guess = walk->frame;
@@ -280,7 +328,8 @@ static enum perflet_truncation climb(struct pfl_walker *walk)
         if (!is_guess || end != PERFLET_TRUNCATION_NO_UNWIND_TABLE)
             return end;
 
-        /* The instructions misled, as when a virtual machine's code leaves by a jump. */
+        /* The instructions misled, as when an interpreter leaves by a jump. Try the frame pointer.
+         */
         walk->frame = before_guess;
         walk->rule = (struct pfl_rule){.kind = PFL_RULE_NONE};
     }
@@ -288,64 +337,63 @@ static enum perflet_truncation climb(struct pfl_walker *walk)
 }
 
 static enum perflet_truncation walk_from_sample(struct pfl_walker *walk,
-                                                const struct perflet_record *record)
+                                                const struct pfl_walk_start *start)
 {
     struct pfl_frame *frame = &walk->frame;
+    struct pfl_chain *chain = walk->chain;
     const struct pfl_arch *arch = frame->arch;
-    const struct perflet_sample *sample = &record->sample;
-    if (!load_registers(frame, &sample->regs_user))
+    const struct perflet_sample *sample = &walk->record->sample;
+    uint64_t *values = frame->registers.values;
+    bool has_registers = load_registers(frame, &sample->regs_user);
+    pfl_live_stack_begin(&walk->unwinder->live,
+                         (struct pfl_stack_bytes){values[arch->sp], sample->stack_user.size,
+                                                  sample->stack_user.data},
+                         arch->word_size, walk->unwinder->is_live ? (pid_t)walk->record->tid : 0);
+    if (!has_registers)
         return PERFLET_TRUNCATION_NOT_RECORDED;
-    struct pfl_stack_bytes window = {frame->registers.values[arch->sp], sample->stack_user.size,
-                                     sample->stack_user.data};
-    pfl_memory_reset(frame->memory, window, arch->word_size,
-                     walk->unwinder->is_live ? (pid_t)record->tid : 0);
+    if (!arch->has_frame_records ||
+        !pfl_registers_get(&frame->registers, arch->fp, &walk->sampled_fp))
+        walk->by_kernel.nr = 0;
 
-    frame->interrupted = true;
-    frame->has_vague_sp = false;
-    bool is_mapped = locate(walk, frame->registers.values[arch->pc]);
+    values[arch->pc] = start->pc ? start->pc : values[arch->pc];
+    values[arch->sp] += start->sp_offset;
+    if (start->has_lost_fp)
+        frame->registers.known &= ~pfl_register_bit(arch->fp);
+    frame->interrupted = !start->is_return_address;
+    bool is_mapped = locate(walk, values[arch->pc]);
     if (is_mapped && walk->rule.kind == PFL_RULE_NONE)
         back_into_system_call(walk);
-    walk->chain->entries[walk->chain->count++] = (uint64_t)PERF_CONTEXT_USER;
-    walk->chain->entries[walk->chain->count++] = frame->registers.values[arch->pc];
-    return is_mapped ? climb(walk) : PERFLET_TRUNCATION_UNKNOWN_CODE;
+    chain->entries[chain->count++] = (uint64_t)PERF_CONTEXT_USER;
+    chain->entries[chain->count++] = values[arch->pc];
+    if (start->inference)
+        pfl_chain_infer_from(chain, chain->count, start->inference);
+    return is_mapped ? add_callers(walk) : PERFLET_TRUNCATION_UNKNOWN_CODE;
 }
 
 void pfl_walk(struct pfl_unwinder *unwinder, const struct perflet_record *record,
-              struct perflet_callchain by_kernel, const struct pfl_space *space)
+              struct perflet_callchain by_kernel, const struct pfl_space *space,
+              const struct pfl_walk_start *start)
 {
     struct pfl_chain *chain = &unwinder->chain;
     size_t first = chain->count;
-    struct pfl_walker walk = {
-        .unwinder = unwinder, .record = record, .chain = chain, .space = space};
-    walk.frame.arch = unwinder->by_abi[record->sample.regs_user.abi];
-    walk.frame.memory = &unwinder->memory;
-
-    enum perflet_truncation end = walk_from_sample(&walk, record);
-    if (walk.needs_registers) {
+    for (bool keeps_registers = false;; keeps_registers = true) {
+        struct pfl_walker walk = {
+            .unwinder = unwinder,
+            .record = record,
+            .chain = chain,
+            .space = space,
+            .frame = {.arch = unwinder->by_abi[record->sample.regs_user.abi],
+                      .memory = &unwinder->live.memory},
+            .by_kernel = by_kernel,
+            .keeps_registers = keeps_registers,
+        };
+        enum perflet_truncation end = walk_from_sample(&walk, start);
+        if (keeps_registers || !walk.needs_registers) {
+            chain->stack_used =
+                walk.frame.registers.values[walk.frame.arch->sp] - walk.frame.memory->copy.start;
+            pfl_live_stack_finish(&unwinder->live, chain, end, space->version);
+            return;
+        }
         pfl_chain_cut(chain, first, PERFLET_TRUNCATION_NONE);
-        walk.keep_registers = true;
-        walk.live_from = 0;
-        end = walk_from_sample(&walk, record);
     }
-
-    chain->stack_used = walk.live_from ? UINT64_MAX
-                                       : walk.frame.registers.values[walk.frame.arch->sp] -
-                                             unwinder->memory.window.start;
-
-    chain->is_from_window = !walk.live_from && !walk.has_met_jit;
-
-    /* The kernel's chain is from the very moment of the sample, but may skip callers. */
-    size_t known = walk.live_from ? walk.live_from : chain->count;
-    if (walk.live_from && pfl_kernel_chain_continue(unwinder, known, by_kernel, space, true)) {
-        chain->stack_used = 0;
-        return;
-    }
-    if (walk.live_from)
-        pfl_walker_settle_live_part(&walk, end, record->tid);
-    else
-        pfl_chain_cut(chain, chain->count, end);
-    bool has_no_record =
-        end == PERFLET_TRUNCATION_NO_UNWIND_TABLE && walk.rule.kind == PFL_RULE_GENERAL;
-    if (chain->status.truncation && chain->count > first + 1 && !has_no_record)
-        pfl_kernel_chain_continue(unwinder, chain->count, by_kernel, space, false);
 }

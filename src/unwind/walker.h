@@ -1,4 +1,4 @@
-/* The state of one walk up a stack, for the files that share the work. */
+/* The state of one walk up a stack, shared by walk.c and the files for special kinds of frame. */
 #ifndef PFL_UNWIND_WALKER_H
 #define PFL_UNWIND_WALKER_H
 
@@ -12,21 +12,21 @@ struct pfl_walker {
     const struct pfl_space *space;
     const struct pfl_mapping *mapping; /* of the current frame, and likely of its caller */
     struct pfl_frame frame;
-    struct pfl_rule rule;      /* of the current frame */
-    size_t live_from;          /* the first entry that rests on the live thread, or 0 */
-    struct pfl_code_site edge; /* the frame before that one */
-    uint64_t callees;          /* a hash of the calls below that frame */
-    bool has_same_callees;     /* the live thread was still in them */
-    bool keep_registers;       /* take no compact steps, which forget most of them */
-    bool needs_registers;
-    bool has_met_jit;
+    struct pfl_rule rule; /* of the current frame */
+
+    struct perflet_callchain by_kernel; /* the user's part of the kernel's chain, or empty */
+    uint64_t sampled_fp;                /* where that chain begins */
+
+    uint64_t goroutine_sp; /* where the goroutine's frames go on after the C frames, or 0 */
+    unsigned descents;     /* steps to a stack at lower addresses */
+    bool keeps_registers;  /* it takes no compact steps, which restore only sp, fp and pc */
+    bool needs_registers;  /* a step failed, perhaps for lack of the others */
 };
 
-/* For the rare frames whose compact rule needs a register that has to be worked out first. */
-void pfl_walker_mend_registers(struct pfl_walker *walk);
-
-/* Decides what becomes of the frames beyond the window, of a walk that ended for that reason. */
-void pfl_walker_settle_live_part(struct pfl_walker *walk, enum perflet_truncation end,
-                                 uint32_t tid);
+/* Where the kernel's chain has the word in `slot`, which is outside the copy; 0 if it has not. */
+static inline size_t pfl_walker_kernel_index(const struct pfl_walker *walk, uint64_t slot)
+{
+    return pfl_kernel_chain_find_slot(walk->by_kernel, walk->frame.memory, walk->sampled_fp, slot);
+}
 
 #endif

@@ -156,22 +156,56 @@ FRAME static void huge(void)
     KEEP_FRAME();
 }
 
-FRAME static void two_ways_in(void)
+FRAME static void two_ways_in(int is_first)
 {
     char buffer[90000];
     __asm__ volatile("" ::"r"(buffer) : "memory");
-    middle();
+    if (is_first) {
+        FOR_SECONDS(seconds)
+        spin(1000000);
+    } else {
+        middle();
+    }
     KEEP_FRAME();
 }
 
-/* The direct call is there, and is never made. */
+FRAME static void directly(void)
+{
+    two_ways_in(1);
+    KEEP_FRAME();
+}
+
+FRAME static void by_pointer(void (*function)(int))
+{
+    function(0);
+    KEEP_FRAME();
+}
+
 FRAME static void pointed(void)
 {
-    void (*volatile pointer)(void) = two_ways_in;
-    if (pointer)
-        pointer();
-    else
-        two_ways_in();
+    void (*volatile pointer)(int) = two_ways_in;
+    directly();
+    by_pointer(pointer);
+    KEEP_FRAME();
+}
+
+FRAME static void visit(void (*function)(void))
+{
+    char buffer[100000];
+    __asm__ volatile("" ::"r"(buffer) : "memory");
+    function();
+    KEEP_FRAME();
+}
+
+FRAME static void between(void)
+{
+    visit(middle);
+    KEEP_FRAME();
+}
+
+FRAME static void twice(void)
+{
+    visit(between);
     KEEP_FRAME();
 }
 
@@ -259,6 +293,12 @@ FRAME static void stubs(void)
         __asm__ volatile("" ::"r"(sched_getcpu()));
 }
 
+FRAME static void few_stubs(void)
+{
+    for (int i = 0; i < 50; i++)
+        __asm__ volatile("" ::"r"(sched_getcpu()));
+}
+
 FRAME static void calls(void)
 {
     FOR_SECONDS(seconds)
@@ -284,5 +324,6 @@ FRAME static void waits(void)
 
 MAIN_WITH_WAYS(WAY(middle), WAY(split), WAY(inlined), WAY(aligned), WAY(callback), WAY(signalled),
                WAY(alternate), WAY(noreturn), WAY(threads), WAY(churn), WAY(forks), WAY(huge),
-               WAY(pointed), WAY(restless), WAY(untouched), WAY(deep), WAY(deeper), WAY(deepest),
-               WAY(clocks), WAY(stubs), WAY(calls), WAY(crash), WAY(waits))
+               WAY(pointed), WAY(twice), WAY(restless), WAY(untouched), WAY(deep), WAY(deeper),
+               WAY(deepest), WAY(clocks), WAY(stubs), WAY(few_stubs), WAY(calls), WAY(crash),
+               WAY(waits))

@@ -1,13 +1,12 @@
-#include "unwind/calls.h"
+#include "unwind/call_check.h"
 
 #include "unwind/cfi.h"
+#include "unwind/rule.h"
 
 enum {
     MOST_FUNCTIONS = 16, /* followed along tail calls */
     LARGEST_FUNCTION = 1 << 20,
     SHORT_JUMP = 130, /* bytes */
-    NEARBY = 16384,   /* bytes */
-    DOUBTED_SAMPLES = 64,
 };
 
 /* A search from the target of a call, along the jumps that leave each function. */
@@ -36,8 +35,13 @@ static void follow(struct call_search *search, uint64_t target)
 }
 
 /* A tail call happens only where the function has taken its frame down. */
-static bool is_frameless(const struct pfl_arch *arch, const struct pfl_fde *fde, uint64_t address)
+static bool is_frameless(const struct pfl_binary *binary, const struct pfl_fde *fde,
+                         uint64_t address)
 {
+    const struct pfl_arch *arch = binary->image->arch;
+    struct pfl_go_function go;
+    if (pfl_go_table_find(&binary->go, address, &go))
+        return pfl_go_table_depth(&binary->go, &go, address) == 0;
     struct pfl_row row;
     return pfl_cfi_row(fde, address, &row) && row.cfa.where == PFL_IS_OFFSET &&
            row.cfa_register == arch->sp &&
@@ -82,12 +86,12 @@ static void scan_function(struct call_search *search, const struct pfl_fde *fde)
             jump.flow == PFL_JUMPS_AWAY || (jump.is_delayed && jump.flow == PFL_RETURNS);
         if (!leaves && !may_leave)
             continue;
-        bool is_tail_call = jump.is_delayed || is_frameless(arch, fde, code.address);
+        bool is_tail_call = jump.is_delayed || is_frameless(search->binary, fde, code.address);
         if (is_tail_call && leaves)
             follow(search, jump.target);
         else if (is_tail_call)
             conclude(search, PFL_CALL_POSSIBLE);
-        else if (leaves)
+        else if (leaves && fde->code_alignment) /* Go has no cold parts */
             follow_to_cold_part(search, fde, code.address, jump.target);
     }
 }
@@ -103,7 +107,7 @@ static enum pfl_call_verdict search_from(struct call_search *search, uint64_t ta
         if (address >= search->goal_start && address < search->goal_end)
             conclude(search, PFL_CALL_PROVEN);
         else if (pfl_image_in_plt(binary->image, address, &plt) ||
-                 !pfl_frames_find(&binary->frames, address, &fde) ||
+                 !pfl_function_find(binary, address, &fde) ||
                  fde.end - fde.start > LARGEST_FUNCTION)
             conclude(search, PFL_CALL_POSSIBLE);
         else if (fde.start == address)
@@ -129,7 +133,7 @@ static enum pfl_call_verdict judge(struct pfl_code_site call, struct pfl_code_si
 
     if (callee.binary == call.binary && pfl_image_address(image, callee.offset, &address)) {
         struct pfl_fde fde;
-        pfl_frames_find(&call.binary->frames, address, &fde);
+        pfl_function_find(call.binary, address, &fde);
         search.goal_start = fde.start;
         search.goal_end = fde.end;
     }
@@ -149,64 +153,90 @@ enum pfl_call_verdict pfl_calls_check(struct pfl_calls *calls, struct pfl_code_s
     return verdict;
 }
 
-uint64_t pfl_code_site_function(struct pfl_code_site site)
+/* Whether a decoded call leads to the function from `start` to `end`, without following jumps. */
+static enum pfl_call_verdict judge_target(const struct pfl_image *image, struct pfl_effect call,
+                                          uint64_t start, uint64_t end)
 {
-    uint64_t function[] = {site.binary->index, site.offset};
-    struct pfl_fde fde;
-    if (site.binary->image && pfl_image_address(site.binary->image, site.offset, &function[1]) &&
-        pfl_frames_find(&site.binary->frames, function[1], &fde))
-        function[1] = fde.start;
-    return pfl_hash_bytes(function, sizeof function);
+    Elf64_Shdr plt;
+    if (!call.is_direct || pfl_image_in_plt(image, call.target, &plt))
+        return PFL_CALL_POSSIBLE;
+    return call.target >= start && call.target < end ? PFL_CALL_PROVEN : PFL_CALL_IMPOSSIBLE;
 }
 
-static bool has_direct_call_nearby(struct pfl_code_site site)
+static struct pfl_found_call find_call(struct pfl_code_site caller, struct pfl_code_site callee)
 {
-    const struct pfl_image *image = site.binary->image;
-    uint64_t address;
-    struct pfl_fde fde;
-    if (!image || !image->arch || !pfl_image_address(image, site.offset, &address) ||
-        !pfl_frames_find(&site.binary->frames, address, &fde))
-        return false;
+    uint64_t start;
+    uint64_t end;
+    if (!pfl_code_site_bounds(caller, &start, &end) || end - start > LARGEST_FUNCTION)
+        return (struct pfl_found_call){PFL_CALL_POSSIBLE, 1, false};
+    uint64_t goal_start = 0;
+    uint64_t goal_end = 0;
+    if (callee.binary == caller.binary)
+        pfl_code_site_bounds(callee, &goal_start, &goal_end);
 
-    struct pfl_code start = pfl_image_code(image, fde.start);
-    const struct pfl_arch *arch = pfl_arch_at(image->arch, start);
-    int64_t before = PFL_MIN(start.at - start.begin, NEARBY);
-    int64_t after = PFL_MIN(start.end - start.at, NEARBY);
-    for (int64_t at = before % 4 - before; at < after; at += arch->alignment) {
-        struct pfl_transfer call = image->arch->call_before(pfl_code_moved(start, at));
-        if (call.direct && call.target == fde.start)
-            return true;
+    const struct pfl_image *image = caller.binary->image;
+    struct pfl_code here = pfl_code_site_code(caller);
+    const struct pfl_arch *arch = pfl_arch_at(image->arch, here);
+    struct pfl_found_call best = {PFL_CALL_IMPOSSIBLE, 0, false};
+    int64_t last_before = INT64_MIN;
+    for (struct pfl_code code = pfl_image_code(image, start); code.address < end;) {
+        struct pfl_effect effect = arch->effect_at(code);
+        code = pfl_code_moved(code, effect.length);
+        int64_t distance = (int64_t)(code.address - here.address);
+        if (effect.flow != PFL_CALLS)
+            continue;
+        enum pfl_call_verdict verdict = judge_target(image, effect, goal_start, goal_end);
+        if (verdict > best.verdict)
+            best = (struct pfl_found_call){verdict, distance, true};
+        else if (verdict == best.verdict)
+            best = (struct pfl_found_call){verdict, distance <= 1 ? distance : best.return_distance,
+                                           false};
+        if (distance <= 1)
+            last_before = distance;
     }
-    return false;
+
+    /* Following tail calls is slow, so only the likeliest call gets the full check. */
+    if (last_before == INT64_MIN)
+        return best;
+    caller.offset += (uint64_t)last_before - 1;
+    enum pfl_call_verdict verdict = judge(caller, callee);
+    return verdict > best.verdict ? (struct pfl_found_call){verdict, last_before, false} : best;
 }
 
-/* The first reads may all miss a brief direct call, so one in the code is given time to show. */
-static bool awaits_direct_call(struct pfl_calls *calls, uint64_t function,
-                               struct pfl_code_site callee)
+struct pfl_found_call pfl_calls_find(struct pfl_calls *calls, struct pfl_code_site caller,
+                                     struct pfl_code_site callee)
 {
-    uint64_t patience = pfl_map_get(&calls->patience, function);
-    if (!patience)
-        patience = has_direct_call_nearby(callee) ? DOUBTED_SAMPLES + 1 : 1;
-    pfl_map_set(&calls->patience, function, PFL_MAX(patience - 1, 1));
-    return patience > 1;
+    uint64_t pair[] = {caller.binary->index, caller.offset, pfl_code_site_function(callee)};
+    uint64_t key = pfl_hash_bytes(pair, sizeof pair);
+    uint64_t packed = pfl_map_get(&calls->searches, key);
+    if (packed)
+        return (struct pfl_found_call){packed & 3, (int32_t)(packed >> 32), packed >> 2 & 1};
+    struct pfl_found_call found = find_call(caller, callee);
+    pfl_map_set(&calls->searches, key,
+                (uint64_t)found.return_distance << 32 | (uint64_t)found.is_unique << 2 |
+                    found.verdict);
+    return found;
 }
 
-enum pfl_call_verdict pfl_calls_check_strictly(struct pfl_calls *calls, struct pfl_code_site call,
-                                               struct pfl_code_site callee)
+enum pfl_references pfl_calls_references(struct pfl_calls *calls, struct pfl_code_site site)
 {
-    enum pfl_call_verdict verdict = pfl_calls_check(calls, call, callee);
-    uint64_t function = pfl_code_site_function(callee);
-    if (verdict == PFL_CALL_PROVEN)
-        pfl_map_set(&calls->called_directly, function, 1);
-    else if (verdict == PFL_CALL_POSSIBLE && (pfl_map_get(&calls->called_directly, function) ||
-                                              awaits_direct_call(calls, function, callee)))
-        return PFL_CALL_IMPOSSIBLE;
-    return verdict;
+    /* Go's method tables refer to functions by offsets. */
+    uint64_t start;
+    uint64_t end;
+    if (site.binary->go.count || !pfl_code_site_bounds(site, &start, &end))
+        return PFL_REFERENCES_UNKNOWN;
+    uint64_t key = pfl_hash(start) + site.binary->index;
+    enum pfl_references references = (enum pfl_references)pfl_map_get(&calls->references, key);
+    if (!references) {
+        references = pfl_references_find(site.binary->image, start);
+        pfl_map_set(&calls->references, key, references);
+    }
+    return references;
 }
 
 void pfl_calls_free(struct pfl_calls *calls)
 {
-    pfl_map_free(&calls->called_directly);
-    pfl_map_free(&calls->patience);
+    pfl_map_free(&calls->references);
+    pfl_map_free(&calls->searches);
     pfl_map_free(&calls->verdicts);
 }

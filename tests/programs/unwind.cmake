@@ -1,0 +1,7 @@
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  test_program(stepped stepped.cpp)
+  test_program(stepped-fp stepped.cpp -fno-omit-frame-pointer)
+  test_program(known-fixed known.c -no-pie)
+  test_program(fibers fibers.c)
+  target_link_libraries(fibers ${CMAKE_DL_LIBS})
+endif()
