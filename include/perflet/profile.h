@@ -22,6 +22,7 @@ enum perflet_truncation {
     PERFLET_TRUNCATION_INFERRED = 12,    /* cut by PERFLET_PROFILE_EXACT */
     PERFLET_TRUNCATION_UNANSWERED = 13,  /* a deferred chain never came */
     PERFLET_TRUNCATION_WAIT_UNSEEN = 14, /* a wait ended before its stack could be read */
+    PERFLET_TRUNCATION_SKID = 16,        /* a precise address does not fit the later stack */
 };
 
 /* The event whose samples are time off the CPU: each is the `period` nanoseconds up to its time. */

@@ -4,12 +4,6 @@
 
 #include "perfdata/status.h"
 
-/* These belong with their enums, and go when those have them. */
-#define PFL_INFERENCE_FIBER_ROOT 7
-#define PFL_INFERENCE_SKID 8
-#define PFL_INFERENCE_THROW 9
-#define PERFLET_TRUNCATION_SKID 15
-
 enum {
     /* With a sample's other fields, this still fits the 16-bit size of a record. */
     PFL_CHAIN_LONGEST = 8000,
