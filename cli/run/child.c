@@ -29,8 +29,6 @@ int child_open(struct child *child, char **argv, struct perflet_error *error)
     int result = argv[0] ? perflet_command_open(argv, &child->command, error) : 0;
     if (result < 0)
         return result;
-    if (child->command)
-        survivors_mark(&child->survivors, perflet_command_pid(child->command));
 
     /* All this comes after the fork, so the command keeps what perflet was started with. */
     struct sigaction hangup;

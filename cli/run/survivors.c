@@ -29,6 +29,8 @@ void survivors_mark(struct survivors *survivors, pid_t pid)
 
 void survivors_watch(struct survivors *survivors)
 {
+    if (survivors->fd < 0)
+        return;
     void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, survivors->fd, 0);
     survivors->page = page == MAP_FAILED ? NULL : page;
 }

@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 struct survivors {
-    int fd;     /* -1 if nothing can be told */
+    int fd;     /* -1 if nothing is marked */
     void *page; /* NULL until they are watched */
 };
 

@@ -60,7 +60,7 @@ void targets_take(struct targets *targets, int option, char *value)
         take_place(targets, option, value);
 }
 
-const struct perflet_target *targets_choose(struct targets *targets, const struct child *child)
+const struct perflet_target *targets_choose(struct targets *targets, struct child *child)
 {
     struct perflet_target *target = &targets->target;
     if ((target->flags & PERFLET_TARGET_TREE) && target->kind != PERFLET_TARGET_PROCESS)
@@ -70,6 +70,8 @@ const struct perflet_target *targets_choose(struct targets *targets, const struc
         target->kind = PERFLET_TARGET_COMMAND;
         target->pid = perflet_command_pid(child->command);
         target->command = child->command;
+        if (!(target->flags & PERFLET_TARGET_NO_INHERIT))
+            survivors_mark(&child->survivors, target->pid);
     }
     return target;
 }
@@ -107,6 +109,5 @@ void targets_begin(const struct targets *targets, struct child *child)
     child->attached = targets->pids;
     child->attached_count = targets->pid_count;
     child->deadline = targets->duration > 0 ? cli_now() + targets->duration : 0;
-    if (!targets->is_given && !(targets->target.flags & PERFLET_TARGET_NO_INHERIT))
-        survivors_watch(&child->survivors);
+    survivors_watch(&child->survivors);
 }

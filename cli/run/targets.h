@@ -45,7 +45,7 @@ struct targets {
 void targets_take(struct targets *targets, int option, char *value);
 
 /* What to measure: what the options gave, or else the child's command. Exits if they conflict. */
-const struct perflet_target *targets_choose(struct targets *targets, const struct child *child);
+const struct perflet_target *targets_choose(struct targets *targets, struct child *child);
 
 /* Names what the options gave, as in "processes 7, 8 and their descendants". */
 void targets_describe(const struct targets *targets, char *text, size_t size);

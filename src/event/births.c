@@ -69,21 +69,54 @@ bool pfl_births_happened(const struct pfl_places *places, const struct pfl_root 
     return unknown > 0;
 }
 
-/* Opening an event on a thread takes the lock under which that thread copies its events. */
-struct pfl_census pfl_births_await_copies(const struct pfl_places *places)
+/* The processes that are still to be visited. Those that do not fit are left out. */
+struct pending {
+    pid_t pids[128];
+    size_t count;
+};
+
+static void add_young_children(struct pending *pending, const struct pfl_places *places, pid_t pid,
+                               pid_t tid)
 {
-    struct pfl_census census = {0};
+    char path[64];
+    char list[2048];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, tid);
+    if (pfl_file_read_line(path, list, sizeof list) < 0)
+        return;
+    if (strlen(list) >= sizeof list - 2) /* the last number may be cut */
+        *strrchr(list, ' ') = '\0';
+    char *at = list;
+    for (pid_t child;
+         pending->count < PFL_COUNT(pending->pids) && (child = (pid_t)strtol(at, &at, 10));)
+        if (child != getpid() && !pfl_places_have(places, child))
+            pending->pids[pending->count++] = child;
+}
+
+/* Opening an event on a thread takes the lock under which that thread copies its events. */
+static void await_family(const struct pfl_places *places, pid_t root, struct pfl_census *census)
+{
     union perflet_attr attr = pfl_event_modest();
-    pfl_vector_each (root, &places->roots) {
-        struct threads threads = open_threads(root->pid);
+    struct pending pending = {{root}, 1};
+    while (pending.count) {
+        pid_t pid = pending.pids[--pending.count];
+        struct threads threads = open_threads(pid);
         for (pid_t tid; (tid = next_thread(&threads));) {
             int fd = pfl_event_open(&attr, tid, -1, -1, 0);
             pfl_file_close(&fd);
-            census.threads++;
-            census.digest = census.digest * 0x9e3779b1 + (uint64_t)tid;
+            census->threads++;
+            census->digest = census->digest * 0x9e3779b1 + (uint64_t)tid;
+            if (places->flags & PERFLET_TARGET_TREE)
+                add_young_children(&pending, places, pid, tid);
         }
         pfl_file_close(&threads.fd);
     }
+}
+
+struct pfl_census pfl_births_await_copies(const struct pfl_places *places)
+{
+    struct pfl_census census = {0};
+    pfl_vector_each (root, &places->roots)
+        await_family(places, root->pid, &census);
     return census;
 }
 

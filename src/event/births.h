@@ -15,7 +15,10 @@ struct pfl_census {
     uint64_t threads, digest; /* of their ids */
 };
 
-/* Returns when the copies of events that threads of the roots were making are complete. */
+/*
+ * Returns when the copies of events that threads of the roots were making are complete. In a tree,
+ * that includes the descendants that were born since the events were opened.
+ */
 struct pfl_census pfl_births_await_copies(const struct pfl_places *places);
 
 /* Returns when the threads that the process was making can be seen, or after some milliseconds. */
