@@ -18,7 +18,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -28,7 +27,8 @@ enum {
 
 struct perflet_recorder {
     struct perflet_command *command;
-    struct perflet_target target; /* its strings are the caller's, and valid only while opening */
+    struct perflet_target
+        target; /* its strings and lists are the caller's, and valid only while opening */
     struct perflet_sampler *sampler;
     struct pfl_ring_source rings;
     struct pfl_pipeline pipeline;
@@ -163,8 +163,6 @@ static int choose_target(struct perflet_target *target,
     if (!options->target && options->command) {
         target->kind = PERFLET_TARGET_COMMAND;
         target->pid = perflet_command_pid(options->command);
-    } else if (target->kind == PERFLET_TARGET_THIS_THREAD) {
-        target->pid = (pid_t)syscall(SYS_gettid);
     }
     return result;
 }
@@ -240,18 +238,27 @@ static int start_sampling(struct perflet_recorder *recorder, struct perflet_erro
                                  error);
 }
 
+static bool is_attached_thread(const struct perflet_recorder *recorder, uint32_t tid)
+{
+    pid_t id = 0;
+    for (size_t i = 0; (id = pfl_sampler_process(recorder->sampler, i)) && (uint32_t)id != tid;)
+        i++;
+    return id;
+}
+
 /* Takes up what the target was doing before its events began to run. */
 static int attach(struct perflet_recorder *recorder, struct perflet_error *error)
 {
     const struct perflet_target *target = &recorder->target;
     struct pfl_pipeline *pipeline = &recorder->pipeline;
     uint64_t time = pfl_now();
-    int result = pfl_proc_scan_begin(&pipeline->scan, target, error);
+    int result = pfl_proc_scan_begin(&pipeline->scan, target->kind, recorder->sampler,
+                                     pipeline->derivation_count > 0, error);
     const struct pfl_thread *thread;
     for (size_t at = 0; result == 0 && (thread = pfl_tracker_next(&pipeline->tracker, &at));) {
         bool is_target =
             target->kind == PERFLET_TARGET_PROCESS ||
-            (target->kind == PERFLET_TARGET_THREAD && thread->tid == (uint32_t)target->pid);
+            (target->kind == PERFLET_TARGET_THREAD && is_attached_thread(recorder, thread->tid));
         if (is_target && pfl_pipeline_adopt(pipeline, thread, time) < 0)
             result = pfl_fail_memory(error);
     }

@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-#include <unistd.h>
-
 struct scan_pass {
     struct pfl_proc_scan *scan;
     const struct pfl_space *space;
@@ -24,25 +22,6 @@ static int pass_on(void *context, const struct perflet_record *given)
     return pass->failure = pass->scan->handle(pass->scan->context, &record);
 }
 
-int pfl_proc_scan_begin(struct pfl_proc_scan *scan, const struct perflet_target *target,
-                        struct perflet_error *error)
-{
-    int result = 0;
-    if (target->kind == PERFLET_TARGET_CPUS || target->kind == PERFLET_TARGET_CGROUP) {
-        result = pfl_system_threads(0, &scan->processes);
-        pfl_vector_each (pid, &scan->processes)
-            if (!pfl_map_set(&scan->unread, (uint64_t)*pid, 1))
-                result = -ENOMEM;
-    } else if (target->kind != PERFLET_TARGET_COMMAND) {
-        pid_t pid = target->pid ? pfl_procfs_process_of(target->pid) : getpid();
-        result =
-            pid < 0 ? pid : pfl_procfs_process(pid, pass_on, &(struct scan_pass){.scan = scan});
-    }
-    if (result < 0)
-        pfl_error_set_system(error, -result, "cannot read from /proc what the target has mapped");
-    return result;
-}
-
 void pfl_proc_scan_free(struct pfl_proc_scan *scan)
 {
     pfl_vector_free(&scan->processes);
@@ -58,6 +37,38 @@ static int read_process(struct pfl_proc_scan *scan, uint32_t pid)
         pfl_procfs_process((pid_t)pid, pass_on, &pass);
     }
     return pass.failure;
+}
+
+/* A lone process must be readable. Of several, some may have ended. */
+static int list_attached(struct pfl_proc_scan *scan, const struct perflet_sampler *sampler)
+{
+    pid_t id = pfl_sampler_process(sampler, 0);
+    if (id && !pfl_sampler_process(sampler, 1)) {
+        pid_t pid = pfl_procfs_process_of(id);
+        return pid < 0 ? pid : pfl_procfs_process(pid, pass_on, &(struct scan_pass){.scan = scan});
+    }
+    for (size_t i = 0; (id = pfl_sampler_process(sampler, i)); i++) {
+        pid_t pid = pfl_procfs_process_of(id);
+        if (pid > 0 && !pfl_vector_push(&scan->processes, pid))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+int pfl_proc_scan_begin(struct pfl_proc_scan *scan, enum perflet_target_kind kind,
+                        const struct perflet_sampler *sampler, bool at_once,
+                        struct perflet_error *error)
+{
+    bool is_system = kind == PERFLET_TARGET_CPUS || kind == PERFLET_TARGET_CGROUP;
+    int result = is_system ? pfl_system_threads(0, &scan->processes) : list_attached(scan, sampler);
+    pfl_vector_each (pid, &scan->processes)
+        if (!pfl_map_set(&scan->unread, (uint64_t)*pid, 1))
+            result = -ENOMEM;
+    for (size_t i = 0; result == 0 && at_once && !is_system && i < scan->processes.count; i++)
+        result = read_process(scan, (uint32_t)scan->processes.items[i]);
+    if (result < 0)
+        pfl_error_set_system(error, -result, "cannot read from /proc what the target has mapped");
+    return result;
 }
 
 int pfl_proc_scan_prepare(struct pfl_proc_scan *scan, const struct perflet_record *record)

@@ -1,13 +1,14 @@
 /*
  * Makes up the records for what was running before the recording: threads and their mappings.
  *
- * A whole system takes longer to read than a ring lasts. So each process is read just before its
- * first record, and the others a few at a time.
+ * A whole system or a large tree takes longer to read than a ring lasts. So each process is read
+ * just before its first record, and the others a few at a time.
  */
 #ifndef PFL_TRACKER_PROC_SCAN_H
 #define PFL_TRACKER_PROC_SCAN_H
 
 #include "event/system.h"
+#include "ring/sampler.h"
 #include "tracker/procfs.h"
 #include "tracker/tracker.h"
 
@@ -21,8 +22,12 @@ struct pfl_proc_scan {
     uint64_t time;         /* that the records are given */
 };
 
-/* Once the events run, so that no change slips through. One process is read at once. */
-int pfl_proc_scan_begin(struct pfl_proc_scan *scan, const struct perflet_target *target,
+/*
+ * Call it once the sampler's events run, so that no change slips through. A lone process is read
+ * at once, and with `at_once` so are several; a whole system never is.
+ */
+int pfl_proc_scan_begin(struct pfl_proc_scan *scan, enum perflet_target_kind kind,
+                        const struct perflet_sampler *sampler, bool at_once,
                         struct perflet_error *error);
 void pfl_proc_scan_free(struct pfl_proc_scan *scan);
 

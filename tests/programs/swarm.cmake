@@ -1,0 +1,1 @@
+test_program(swarm swarm.c)
