@@ -100,6 +100,33 @@ TEST(limits_of_this_kernel_are_explained)
                  "tracing PMU");
 }
 
+TEST(cycles_become_a_clock_only_on_request_and_only_for_sampling)
+{
+    need_sampling();
+    skip_unless(!may(MAY_SAMPLE_CYCLES), "this machine samples cycles");
+    struct perflet_event_options naming = {.size = sizeof naming};
+    struct perflet_sampler_options options = {.size = sizeof options, .event_options = &naming};
+    struct perflet_sampler *sampler;
+    assert_true(perflet_sampler_open("cycles:upp", &options, &sampler, &error) < 0);
+
+    naming.flags = PERFLET_EVENT_CLOCK_FOR_CYCLES;
+    expect_ok(perflet_sampler_open("cycles:upp", &options, &sampler, &error));
+    const struct perflet_event *event = perflet_sampler_event(sampler, 0);
+    assert_string_equal(event->name, "cpu-clock:u");
+    assert_string_equal(event->unit, "ns");
+    assert_true(event->attr->exclude_kernel);
+    expect_text(perflet_sampler_notice(sampler, 0), "sampling cpu-clock:u instead of cycles:upp");
+    perflet_sampler_close(sampler);
+
+    naming.flags |= PERFLET_EVENT_STRICT;
+    assert_true(perflet_sampler_open("cycles:u", &options, &sampler, &error) < 0);
+    naming.flags = PERFLET_EVENT_CLOCK_FOR_CYCLES;
+    struct perflet_events *events;
+    expect_ok(perflet_events_parse("cycles", &naming, &events, &error));
+    assert_string_equal(perflet_events_get(events, 0)->name, "cycles");
+    perflet_events_close(events);
+}
+
 TEST(too_many_watchpoints_are_explained)
 {
     need_watchpoints();
@@ -197,6 +224,7 @@ TEST(too_little_locked_memory_is_explained)
 }
 
 RUN_TESTS(CASE(settings_of_other_machines_are_explained), CASE(limits_of_this_kernel_are_explained),
+          CASE(cycles_become_a_clock_only_on_request_and_only_for_sampling),
           CASE(too_many_watchpoints_are_explained), CASE(a_group_too_big_is_explained_or_split),
           CASE(rights_that_a_user_lacks_are_explained), CASE(too_few_descriptors_are_explained),
           CASE(too_little_locked_memory_is_explained))

@@ -6,6 +6,12 @@
 /* A field of a union whose `size` may not be set yet. The field must exist. */
 uint64_t pfl_attr_value(const union perflet_attr *attr, const char *field);
 
+/* On a hybrid CPU, the top of the config names a core type. */
+static inline bool pfl_attr_is_cycles(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+}
+
 /* Converts attributes from a machine of the other byte order. */
 void pfl_attr_swap(union perflet_attr *attr);
 

@@ -1,6 +1,7 @@
 #include "ring/coverage.h"
 
 #include "base/clock.h"
+#include "event/attr.h"
 #include "ring/status.h"
 
 #include <perflet/command.h>
@@ -18,9 +19,7 @@ static uint64_t excess(uint64_t a, uint64_t b)
 
 static bool measures_time(const struct perf_event_attr *attr)
 {
-    bool is_cycles =
-        attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
-    return attr->sample_period && (is_cycles || pfl_attr_is_clock(attr));
+    return attr->sample_period && (pfl_attr_is_cycles(attr) || pfl_attr_is_clock(attr));
 }
 
 /* On a hybrid CPU, one name stands for an event on each core type. */

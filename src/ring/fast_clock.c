@@ -13,9 +13,10 @@ enum {
     HIGHEST_RATE = 10000,  /* samples a second */
     RING_FILLS = 200,      /* times a second, at most: the reader may then be 5 ms late */
     PERIODS_PER_EXIT = 10, /* an exit loses half a period, so below this the loss is under 5% */
-    DEMAND_TO_START = 16 * PERIODS_PER_EXIT,
+    DEMAND_TO_START = 16 * PERIODS_PER_EXIT, /* these two in periods */
     HIGHEST_DEMAND = 1000,
     REPEATS = 2,
+    USUAL_CPU_KHZ = 3000000,
 };
 
 static bool reports_tasks(const struct perflet_events *set)
@@ -28,36 +29,79 @@ static bool reports_tasks(const struct perflet_events *set)
     return false;
 }
 
-/* Samples that carry counts, or that send signals, cannot be replaced by another event's. */
-static bool can_have_twin(const struct pfl_spec *spec)
+static bool needs_counter(const struct pfl_spec *spec)
 {
+    uint32_t type = spec->attr.known.type;
+    return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT;
+}
+
+/*
+ * Samples that carry counts or send signals cannot be replaced by another event's. A twin of cycles
+ * must not compete for a hardware counter, nor for the single unit that some have for precision.
+ */
+static bool can_have_twin(const struct perflet_events *set, size_t event)
+{
+    const struct pfl_spec *spec = &set->specs.list.items[event];
     const struct perf_event_attr *attr = &spec->attr.known;
-    return pfl_attr_is_clock(attr) && attr->freq && attr->inherit &&
+    bool has_counter = pfl_attr_is_cycles(attr) && !attr->precise_ip && !attr->pinned;
+    pfl_vector_each (other, &set->specs.list)
+        has_counter &= other->origin == spec->origin || !needs_counter(other);
+
+    return (pfl_attr_is_clock(attr) || has_counter) && attr->freq && attr->inherit &&
+           spec->event.leader == event && !attr->write_backward &&
            (attr->sample_type & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ)) == PERF_SAMPLE_PERIOD &&
-           !attr->write_backward && !pfl_attr_value(&spec->attr, "sigtrap");
+           !pfl_attr_value(&spec->attr, "sigtrap");
+}
+
+/* A wrong guess changes how many samples there are, but not their weights. */
+static uint64_t events_per_second(const struct perf_event_attr *attr)
+{
+    static const char path[] = "/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq";
+    return pfl_attr_is_clock(attr) ? PFL_SECOND
+                                   : 1000 * (uint64_t)pfl_file_read_number(path, USUAL_CPU_KHZ);
 }
 
 static void plan_twin(struct pfl_fast_clock *clock, const struct perflet_events *set,
                       const struct pfl_plan *plan)
 {
+    const struct pfl_spec *specs = set->specs.list.items;
     size_t event = 0;
-    while (event < set->specs.list.count && !can_have_twin(&set->specs.list.items[event]))
+    while (event < set->specs.list.count && !can_have_twin(set, event))
         event++;
     if (event == set->specs.list.count || (plan->options.flags & PERFLET_SAMPLER_UNSTITCHED))
         return;
 
-    const struct perf_event_attr *attr = &set->specs.list.items[event].attr.known;
+    const struct perf_event_attr *attr = &specs[event].attr.known;
     uint64_t rate = plan->ring_size * RING_FILLS / (attr->sample_stack_user + 512);
     uint64_t unthrottled = (uint64_t)pfl_system_setting("max_sample_rate", 0) / 2;
     rate = PFL_MIN(PFL_MIN(rate, unthrottled), HIGHEST_RATE);
     uint32_t ratio = (uint32_t)PFL_MIN(rate / attr->sample_freq, HIGHEST_RATIO);
     if (ratio < 2)
         return;
-    clock->ratio = ratio;
-    clock->event = event;
-    clock->period = PFL_SECOND / attr->sample_freq;
+    clock->period = events_per_second(attr) / attr->sample_freq;
     clock->fast_period = clock->period / ratio;
+    clock->ratio = clock->fast_period ? ratio : 0;
     clock->hides_tasks = !reports_tasks(set);
+    clock->first_event = event;
+    while (event < set->specs.list.count && specs[event].origin == specs[clock->first_event].origin)
+        event++;
+    clock->end_event = event;
+}
+
+/* The sampled clock at a place, or `end_event` if none is open there. */
+static size_t event_at(const struct pfl_fast_clock *clock, const struct perflet_events *set,
+                       size_t place)
+{
+    size_t event = clock->first_event;
+    while (event < clock->end_event && pfl_set_fd(set, event, place) < 0)
+        event++;
+    return event;
+}
+
+static bool is_clock_sample(const struct pfl_fast_clock *clock, const struct perflet_record *record)
+{
+    return record->type == PERF_RECORD_SAMPLE && record->event >= clock->first_event &&
+           record->event < clock->end_event;
 }
 
 /* The clock's layout of samples, without any of its other records. */
@@ -87,16 +131,18 @@ static bool is_acceptable(int fd)
 static bool open_twin(const struct pfl_fast_clock *clock, const struct perflet_events *set,
                       size_t place, struct pfl_twin *twin)
 {
-    if (pfl_set_fd(set, clock->event, place) < 0)
+    size_t event = event_at(clock, set, place);
+    if (event == clock->end_event)
         return true;
-    int leader = pfl_set_leader_fd(set, clock->event, place);
-    union perflet_attr attr = hidden_attr(&set->specs.list.items[clock->event]);
+    int leader = pfl_set_fd(set, event, place);
+    union perflet_attr attr = hidden_attr(&set->specs.list.items[event]);
     attr.known.disabled = 1;
     attr.known.sample_period = clock->fast_period;
     twin->fd = pfl_places_open(&set->places, place, &attr, leader);
     if (!is_acceptable(twin->fd) || !clock->hides_tasks)
         return is_acceptable(twin->fd);
 
+    attr.known.type = PERF_TYPE_SOFTWARE;
     attr.known.config = PERF_COUNT_SW_DUMMY;
     attr.known.disabled = 0;
     attr.known.task = 1;
@@ -127,17 +173,19 @@ void pfl_fast_clock_open(struct pfl_fast_clock *clock, const struct perflet_even
             pfl_fast_clock_free(clock);
 }
 
-static int connect_one(struct pfl_fast_clock *clock, int fd, int clock_fd, struct pfl_demux *demux)
+static int connect_one(struct pfl_fast_clock *clock, int fd, const struct perflet_events *set,
+                       size_t place, struct pfl_demux *demux)
 {
     uint64_t id;
     uint64_t public_id;
     if (fd < 0)
         return 0;
+    size_t event = event_at(clock, set, place);
+    int clock_fd = pfl_set_fd(set, event, place);
     if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, clock_fd) < 0 ||
         ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0 || ioctl(clock_fd, PERF_EVENT_IOC_ID, &public_id) < 0)
         return -pfl_errno();
-    return pfl_map_set(&clock->public_ids, id, public_id) &&
-                   pfl_demux_add_id(demux, id, clock->event)
+    return pfl_map_set(&clock->public_ids, id, public_id) && pfl_demux_add_id(demux, id, event)
                ? 0
                : -ENOMEM;
 }
@@ -151,10 +199,9 @@ int pfl_fast_clock_connect(struct pfl_fast_clock *clock, const struct perflet_ev
     clock->scratch = malloc(PFL_RECORD_LARGEST);
     int result = clock->lanes && clock->scratch ? 0 : -ENOMEM;
     for (size_t place = 0; result == 0 && place < clock->twins.count; place++) {
-        int clock_fd = pfl_set_fd(set, clock->event, place);
-        result = connect_one(clock, clock->twins.items[place].fd, clock_fd, demux);
+        result = connect_one(clock, clock->twins.items[place].fd, set, place, demux);
         if (result == 0)
-            result = connect_one(clock, clock->twins.items[place].exits_fd, clock_fd, demux);
+            result = connect_one(clock, clock->twins.items[place].exits_fd, set, place, demux);
     }
     if (result < 0)
         pfl_fast_clock_free(clock);
@@ -187,10 +234,11 @@ bool pfl_fast_clock_admit(struct pfl_fast_clock *clock, size_t lane_index, uint6
                           const struct perflet_record *record)
 {
     if (record->type == PERF_RECORD_EXIT)
-        clock->demand = PFL_MIN(clock->demand + PERIODS_PER_EXIT, HIGHEST_DEMAND);
+        clock->demand = PFL_MIN(clock->demand + PERIODS_PER_EXIT * clock->period,
+                                HIGHEST_DEMAND * clock->period);
     if (record->type == PERF_RECORD_EXIT || record->type == PERF_RECORD_FORK)
         return !clock->hides_tasks;
-    if (record->type != PERF_RECORD_SAMPLE || record->event != clock->event)
+    if (!is_clock_sample(clock, record))
         return true;
 
     struct pfl_fast_lane *lane = &clock->lanes[lane_index];
@@ -198,7 +246,7 @@ bool pfl_fast_clock_admit(struct pfl_fast_clock *clock, size_t lane_index, uint6
     bool is_twins = record->sample.period == clock->fast_period;
     if (is_twins != twin_ran || (is_twins && !is_chosen(clock, lane)))
         return false;
-    clock->demand -= clock->demand > 0;
+    clock->demand -= PFL_MIN(clock->demand, is_twins ? clock->period : record->sample.period);
     return true;
 }
 
@@ -220,8 +268,7 @@ int pfl_fast_clock_relabel(struct pfl_fast_clock *clock, struct pfl_ring *ring,
         is_hidden |= make_public(clock, &changed->lost.id);
     if (type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE)
         is_hidden |= make_public(clock, &changed->throttle.id);
-    if (type == PERF_RECORD_SAMPLE && changed->event == clock->event &&
-        changed->sample.period == clock->fast_period) {
+    if (is_clock_sample(clock, changed) && changed->sample.period == clock->fast_period) {
         changed->sample.period = clock->period;
         is_hidden = true;
     }
@@ -263,7 +310,8 @@ void pfl_fast_clock_steer(struct pfl_fast_clock *clock, const struct perflet_eve
         close_from(clock, 0);
         return;
     }
-    bool on = !set->was_retuned && clock->demand >= (clock->is_on ? 1 : DEMAND_TO_START);
+    bool on =
+        !set->was_retuned && clock->demand >= (clock->is_on ? 1 : DEMAND_TO_START * clock->period);
     if (on == clock->is_on) {
         if (clock->repeats)
             switch_twins(clock, on);

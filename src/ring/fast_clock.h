@@ -1,6 +1,8 @@
 /*
  * Fair samples of tasks that live less than a period.
  *
+ * A clock here is cpu-clock, task-clock or cycles, sampled at a frequency.
+ *
  * The kernel starts an inherited clock at a whole period in each new task, so a task's last,
  * partial period is never sampled. The sampled clock therefore gets a hidden twin in its group, up
  * to ten times as fast, which runs only while tasks end often. Meanwhile the clock's own samples
@@ -26,16 +28,16 @@ struct pfl_fast_lane {
 
 /* All zeros is one that does nothing. */
 struct pfl_fast_clock {
-    uint32_t ratio; /* of the two periods; 0 if there is no twin */
-    size_t event;   /* the index of the sampled clock */
-    uint64_t period, fast_period;
+    uint32_t ratio;                /* of the two periods; 0 if there is no twin */
+    size_t first_event, end_event; /* the sampled clock: on a hybrid CPU, one for each core type */
+    uint64_t period, fast_period;  /* of delivered samples, and of the twin */
     PFL_VECTOR(struct pfl_twin) twins; /* by place */
     struct pfl_map public_ids;         /* from a hidden event's id to the clock's at that place */
     struct pfl_fast_lane *lanes;
     uint64_t *scratch; /* room for a record */
     bool hides_tasks;  /* FORK and EXIT records were not asked for */
     bool is_on, was_on;
-    uint32_t demand;  /* for how many more periods the twin should run */
+    uint64_t demand;  /* for how long the twin should still run, in the unit of the periods */
     uint32_t repeats; /* of the last switch, still to be made */
     uint64_t random;
 };

@@ -16,8 +16,7 @@ struct pfl_event_status pfl_event_status(const struct perflet_events *set, size_
     uint64_t words[LARGEST_READING / 8];
     uint64_t format = set->specs.list.items[event].attr.known.read_format;
     int fd = pfl_set_fd(set, event, place);
-    ssize_t size = fd < 0 ? 0 : read(fd, words, sizeof words);
-    if (size <= (ssize_t)8 * __builtin_popcountll(format))
+    if (fd < 0 || read(fd, words, sizeof words) <= (ssize_t)8 * __builtin_popcountll(format))
         return (struct pfl_event_status){0};
 
     const uint64_t *word = words;
