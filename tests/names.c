@@ -234,8 +234,12 @@ TEST(symbols_are_demangled_and_tidied)
         {"", ""},
     };
     struct pfl_pool pool = {0};
-    for (size_t i = 0; i < COUNT(pairs); i++)
-        assert_string_equal(pfl_demangle(&pool, pairs[i][0]), pairs[i][1]);
+    for (size_t i = 0; i < COUNT(pairs); i++) {
+        struct pfl_function_name function;
+        assert_true(
+            pfl_demangle_function(&(struct pfl_demangler){&pool, true}, pairs[i][0], &function));
+        assert_string_equal(function.name, pairs[i][1]);
+    }
     pfl_pool_free(&pool);
 }
 

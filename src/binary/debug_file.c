@@ -2,7 +2,6 @@
 
 #include "base/abi.h"
 #include "base/text.h"
-#include "binary/debuginfod.h"
 #include "binary/sections.h"
 
 #include <errno.h>
@@ -23,7 +22,10 @@ struct file_search {
     int folder_length; /* of the path's directory, with its slash */
     const char *link;  /* the name in .gnu_debuglink, or NULL */
     uint32_t link_checksum;
-    const struct pfl_image *asking; /* is never the answer */
+    const struct pfl_image *asking;                                /* is never the answer */
+    bool (*accepts)(const struct pfl_image *image, void *context); /* decides instead, if set */
+    void *context;
+    const struct pfl_search_paths *paths;
     struct pfl_notices *notices;
     struct pfl_image *found;
 };
@@ -35,6 +37,7 @@ static struct file_search begin_search(struct perflet_bytes id, const char *path
         .id = id,
         .root = paths && paths->root ? paths->root : "",
         .path = path,
+        .paths = paths,
         .folder_length = (int)(pfl_text_base_name(path) - path),
     };
     for (size_t i = 0; i < PFL_MIN(id.size, LONGEST_ID); i++)
@@ -56,6 +59,8 @@ static const char *read_supplement(const struct pfl_image *image, struct perflet
 
 static bool belongs(const struct file_search *search, const struct pfl_image *candidate)
 {
+    if (search->accepts)
+        return search->accepts(candidate, search->context);
     struct perflet_bytes id = candidate->build_id;
     if (!id.size && !search->link)
         read_supplement(candidate, &id);
@@ -105,9 +110,9 @@ static void try_directory(struct file_search *search, const char *root, const ch
     }
 }
 
-static void try_directories(struct file_search *search, const struct pfl_search_paths *paths,
-                            const char *suffix)
+static void try_directories(struct file_search *search, const char *suffix)
 {
+    const struct pfl_search_paths *paths = search->paths;
     const char *at = paths && paths->debug_directories ? paths->debug_directories : "";
     for (; *at; at += strspn(at, ":")) {
         size_t length = strcspn(at, ":");
@@ -145,11 +150,20 @@ static void try_perf_cache(struct file_search *search, const char *name)
 
 static void try_servers(struct file_search *search, bool wants_executable)
 {
-    char *path =
-        search->found ? NULL : pfl_debuginfod_fetch(search->id, wants_executable, search->notices);
+    if (search->found || !search->paths)
+        return;
+    struct pfl_debuginfod_request request = {search->id, wants_executable, search->path,
+                                             search->notices};
+    char *path = pfl_debuginfod_fetch((struct pfl_debuginfod *)&search->paths->servers, &request);
     if (path)
         try_path(search, "%s", path);
     free(path);
+}
+
+bool pfl_debug_file_has_dwarf(const struct pfl_image *image)
+{
+    return pfl_image_find_section(image, ".debug_info") ||
+           pfl_image_find_section(image, ".zdebug_info");
 }
 
 struct pfl_image *pfl_debug_file_find(const struct pfl_image *image, const char *path,
@@ -166,17 +180,19 @@ struct pfl_image *pfl_debug_file_find(const struct pfl_image *image, const char 
     search.link_checksum = pfl_cursor_ordered_u32(&link, image->form.is_swapped);
     search.link = link.failed ? NULL : name;
 
-    try_directories(&search, paths, ".debug");
+    try_directories(&search, ".debug");
     try_perf_cache(&search, "debug");
     if (notices && *path == '/')
         try_servers(&search, false);
     return search.found;
 }
 
-struct pfl_image *pfl_debug_file_find_shared(const struct pfl_image *image,
-                                             const struct pfl_search_paths *paths,
+struct pfl_image *pfl_debug_file_find_shared(const struct pfl_debug_search *given,
+                                             const struct pfl_image *image,
                                              struct pfl_notices *notices)
 {
+    if (given->kept.shared)
+        return pfl_image_share(given->kept.shared);
     struct pfl_cursor link = pfl_section_named(image, ".gnu_debugaltlink");
     const char *name = pfl_cursor_string(&link);
     struct perflet_bytes id = {link.at, pfl_cursor_left(&link)};
@@ -187,31 +203,81 @@ struct pfl_image *pfl_debug_file_find_shared(const struct pfl_image *image,
 
     /* A relative name starts from where the file really is, not from a link by build id. */
     char real[PATH_MAX];
-    const char *path = image->path && realpath(image->path, real) ? real : "";
-    struct file_search search = begin_search(id, path, paths);
+    const char *path = image->path && realpath(image->path, real) ? real : image->path ?: "";
+    struct file_search search = begin_search(id, path, given->paths);
     search.notices = notices;
     if (*name == '/')
         try_path(&search, "%s%s", search.root, name);
     else
         try_path(&search, "%.*s%s", search.folder_length, path, name);
-    try_directories(&search, paths, ".debug");
-    try_servers(&search, false);
-    if (!search.found)
+    try_directories(&search, ".debug");
+    if (notices)
+        try_servers(&search, false);
+    if (!search.found && notices)
         pfl_notices_add(notices, "inlined calls may be missing: %s needs %s", path, name);
     return search.found;
+}
+
+static bool is_package(const struct pfl_image *image, void *context)
+{
+    (void)context;
+    return pfl_image_find_section(image, ".debug_cu_index");
+}
+
+struct pfl_image *pfl_debug_file_find_package(const struct pfl_debug_search *given,
+                                              const struct pfl_image *image)
+{
+    if (given->kept.package)
+        return pfl_image_share(given->kept.package);
+    char name[NAME_MAX + 8];
+    snprintf(name, sizeof name, "%s.dwp", pfl_text_base_name(given->path));
+    struct file_search search = begin_search(image->build_id, given->path, given->paths);
+    search.link = name;
+    search.accepts = is_package;
+    try_directories(&search, ".dwp");
+    if (image->path) /* the debug file, or where the binary was found */
+        try_path(&search, "%s.dwp", image->path);
+    return search.found;
+}
+
+struct pfl_image *pfl_debug_file_find_split(const struct pfl_debug_search *given,
+                                            const char *directory, const char *name,
+                                            bool (*accepts)(const struct pfl_image *image,
+                                                            void *context),
+                                            void *context, struct pfl_notices *notices)
+{
+    struct file_search search = begin_search((struct perflet_bytes){0}, given->path, given->paths);
+    search.link = pfl_text_base_name(name);
+    search.accepts = accepts;
+    search.context = context;
+    search.notices = notices;
+    directory = *name == '/' ? "" : directory ?: ".";
+    if (*search.root)
+        try_path(&search, "%s/%s/%s", search.root, directory, name);
+    try_path(&search, "%s/%s", directory, name);
+    try_path(&search, "%s%.*s%s", search.root, search.folder_length, search.path, name);
+    try_directories(&search, "");
+    return search.found;
+}
+
+static bool is_loadable(const struct pfl_image *image, void *context)
+{
+    (void)context;
+    return image->segments.count;
 }
 
 struct pfl_image *pfl_debug_file_find_binary(struct perflet_bytes build_id, const char *path,
                                              const struct pfl_search_paths *paths)
 {
     struct file_search search = begin_search(build_id, path, paths);
-    if (!build_id.size)
-        return NULL;
-    if (*search.root) {
+    search.accepts = build_id.size ? NULL : is_loadable;
+    if (*search.root)
         try_path(&search, "%s/%s", search.root, pfl_text_base_name(path));
+    if (!build_id.size)
+        return search.found;
+    if (*search.root)
         try_path(&search, "%s", path);
-    }
-    try_directories(&search, paths, "");
+    try_directories(&search, "");
     try_perf_cache(&search, *path == '/' ? "elf" : "vdso");
     try_perf_cache(&search, ""); /* before perf 4.8 */
     if (*path == '/' && !(paths && paths->is_recording))

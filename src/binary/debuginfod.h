@@ -5,11 +5,27 @@
 #include "base/notices.h"
 #include "binary/image.h"
 
-/*
- * Stores the path of a cached copy of the debug file, or else of the executable; the caller frees
- * it. NULL if no server is set or has it. `notices` may be NULL.
- */
-char *pfl_debuginfod_fetch(struct perflet_bytes build_id, bool wants_executable,
-                           struct pfl_notices *notices);
+/* What all requests share, on any thread. All zeros is a valid start. */
+struct pfl_debuginfod {
+    /* May be NULL. Gets a line of text about once a second while a request lasts. */
+    void (*on_progress)(void *context, const char *message);
+    void *context;
+
+    /* These are accessed atomically. */
+    bool has_stalled;
+    uint32_t last_progress; /* in seconds of CLOCK_MONOTONIC */
+};
+
+struct pfl_debuginfod_request {
+    struct perflet_bytes build_id;
+    bool wants_executable;       /* and not the debug file */
+    const char *binary;          /* for messages */
+    struct pfl_notices *notices; /* may be NULL */
+};
+
+/* The path of a cached copy of the file, which the caller frees. NULL if no server is set or has
+ * it. */
+char *pfl_debuginfod_fetch(struct pfl_debuginfod *servers,
+                           const struct pfl_debuginfod_request *request);
 
 #endif

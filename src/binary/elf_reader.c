@@ -2,7 +2,7 @@
 
 #include "base/abi.h"
 
-uint64_t pfl_elf_number(struct pfl_cursor *in, struct pfl_elf_form form, size_t size)
+uint64_t pfl_elf_number(struct pfl_cursor *in, struct pfl_elf_form form, uint64_t size)
 {
     const uint8_t *bytes = pfl_cursor_take(in, size);
     bool is_big_endian = form.is_swapped != PFL_BIG_ENDIAN;

@@ -12,7 +12,7 @@ struct pfl_elf_form {
 };
 
 /* An unsigned number of up to 8 bytes. */
-uint64_t pfl_elf_number(struct pfl_cursor *in, struct pfl_elf_form form, size_t size);
+uint64_t pfl_elf_number(struct pfl_cursor *in, struct pfl_elf_form form, uint64_t size);
 
 static inline uint64_t pfl_elf_word(struct pfl_cursor *in, struct pfl_elf_form form)
 {

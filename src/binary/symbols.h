@@ -8,6 +8,8 @@ struct pfl_symbol {
     uint64_t start, end;
     const char *name; /* as the table has it; it belongs to whatever was added */
     bool is_local;
+    bool is_alias;     /* weak, or an indirect function: usually a second name for other code */
+    bool is_static;    /* local in the source, and not just made so by the linker */
     bool is_of_module; /* in the kernel */
     bool is_sized;     /* if not, `end` is only a bound */
 };

@@ -13,6 +13,8 @@ static bool describe(const struct pfl_image *image, const Elf64_Sym *entry,
     symbol->start = pfl_image_function_start(image, entry->st_value);
     symbol->end = symbol->start + entry->st_size;
     symbol->is_local = ELF64_ST_BIND(entry->st_info) == STB_LOCAL;
+    symbol->is_static = symbol->is_local && ELF64_ST_VISIBILITY(entry->st_other) == STV_DEFAULT;
+    symbol->is_alias = ELF64_ST_BIND(entry->st_info) == STB_WEAK || type == STT_GNU_IFUNC;
     symbol->is_sized = entry->st_size != 0;
     if (symbol->is_sized)
         return true;
@@ -38,7 +40,10 @@ static int add_table(struct pfl_symbols *symbols, const struct pfl_image *image,
     const Elf64_Shdr *header = &image->sections.items[index].header;
     struct pfl_cursor table = pfl_image_section_bytes(image, index);
     struct pfl_cursor names = string_table(image, header->sh_link);
+    size_t hidden_from = SIZE_MAX; /* GNU ld lists what it made local last, under a nameless file */
     for (Elf64_Sym entry; pfl_elf_symbol(&table, image->form, &entry);) {
+        if (ELF64_ST_TYPE(entry.st_info) == STT_FILE)
+            hidden_from = entry.st_name ? SIZE_MAX : symbols->list.count;
         struct pfl_symbol symbol = {0};
         if (!describe(image, &entry, &symbol) || entry.st_name >= pfl_cursor_left(&names))
             continue;
@@ -51,6 +56,8 @@ static int add_table(struct pfl_symbols *symbols, const struct pfl_image *image,
         if (is_name && !pfl_vector_push(&symbols->list, symbol))
             return -ENOMEM;
     }
+    for (size_t i = hidden_from; i < symbols->list.count; i++)
+        symbols->list.items[i].is_static = false;
     return 0;
 }
 

@@ -1,6 +1,6 @@
 #include "symbol/lines.h"
 
-#include "base/abi.h"
+#include "binary/elf_reader.h"
 
 #include <dwarf.h>
 #include <errno.h>
@@ -17,12 +17,8 @@ struct table {
 
 static uint64_t read_number(const struct table *table, struct pfl_cursor *in, uint64_t size)
 {
-    const uint8_t *bytes = pfl_cursor_take(in, size);
-    bool is_big_endian = table->sections->is_swapped != PFL_BIG_ENDIAN;
-    uint64_t number = 0;
-    for (size_t i = 0; bytes && i < size; i++)
-        number = number << 8 | bytes[is_big_endian ? i : size - 1 - i];
-    return number;
+    return pfl_elf_number(in, (struct pfl_elf_form){.is_swapped = table->sections->is_swapped},
+                          size);
 }
 
 /* Returns the value if it is a number, and stores it if it is a string. */
@@ -92,7 +88,7 @@ static bool read_described_list(struct table *table, struct pfl_cursor *in, bool
     return fits;
 }
 
-/* Before, both lists are numbered from 1. False without memory. */
+/* Before DWARF 5, both lists are numbered from 1. False without memory. */
 static bool read_plain_lists(struct table *table, struct pfl_cursor *in)
 {
     bool fits = pfl_vector_push(&table->directories, NULL) && add_file(table, "", 0);
@@ -220,15 +216,27 @@ static bool run_program(const struct table *table, struct pfl_cursor in)
     return fits;
 }
 
-int pfl_lines_read(struct pfl_lines *lines, const struct pfl_line_sections *sections,
-                   uint64_t offset)
+static int read_table(struct pfl_lines *lines, const struct pfl_line_sections *sections,
+                      uint64_t offset, bool with_rows)
 {
     struct table table = {.sections = sections, .lines = lines};
     struct pfl_cursor in = pfl_cursor_from(sections->lines, offset);
-    bool fits = read_header(&table, &in) && run_program(&table, in);
+    bool fits = read_header(&table, &in) && (!with_rows || run_program(&table, in));
     pfl_vector_free(&table.directories);
     pfl_vector_sort_by_key(&lines->sequences);
     return fits ? 0 : -ENOMEM;
+}
+
+int pfl_lines_read(struct pfl_lines *lines, const struct pfl_line_sections *sections,
+                   uint64_t offset)
+{
+    return read_table(lines, sections, offset, true);
+}
+
+int pfl_lines_read_files(struct pfl_lines *lines, const struct pfl_line_sections *sections,
+                         uint64_t offset)
+{
+    return read_table(lines, sections, offset, false);
 }
 
 void pfl_lines_free(struct pfl_lines *lines)
@@ -241,6 +249,11 @@ void pfl_lines_free(struct pfl_lines *lines)
 const struct pfl_line_row *pfl_lines_find(const struct pfl_lines *lines, uint64_t address)
 {
     size_t count = pfl_vector_count_up_to(&lines->sequences, address);
+    /* Each folded function keeps its sequence. Linkers keep the code, and DIE, of the first. */
+    while (count > 1 &&
+           lines->sequences.items[count - 2].start == lines->sequences.items[count - 1].start &&
+           address < lines->sequences.items[count - 2].end)
+        count--;
     const struct pfl_line_sequence *sequence = count ? &lines->sequences.items[count - 1] : NULL;
     if (!sequence || address >= sequence->end)
         return NULL;

@@ -24,7 +24,7 @@ struct pfl_line_sequence {
 struct pfl_line_file {
     const char *name;
     const char *directory; /* NULL for that of the compilation */
-    const char *path;      /* free for the caller's use */
+    const char *path;      /* a cache for the caller */
 };
 
 struct pfl_lines {
@@ -36,6 +36,10 @@ struct pfl_lines {
 /* Reads as much as is intact into `lines`, which starts as all zeros. Returns 0 or -ENOMEM. */
 int pfl_lines_read(struct pfl_lines *lines, const struct pfl_line_sections *sections,
                    uint64_t offset);
+
+/* Likewise, only its list of files. */
+int pfl_lines_read_files(struct pfl_lines *lines, const struct pfl_line_sections *sections,
+                         uint64_t offset);
 void pfl_lines_free(struct pfl_lines *lines);
 
 /* The row that covers `address`, or NULL. */

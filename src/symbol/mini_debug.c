@@ -31,7 +31,7 @@ static int inflate_xz(struct pfl_cursor packed, struct pfl_buffer *out)
                                       : -EBADMSG;
 }
 
-int pfl_section_open_mini_debug(const struct pfl_image *image, struct pfl_image **inner)
+int pfl_mini_debug_open(const struct pfl_image *image, struct pfl_image **inner)
 {
     struct pfl_cursor packed = pfl_section_named(image, ".gnu_debugdata");
     struct pfl_buffer bytes = {0};

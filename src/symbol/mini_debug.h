@@ -5,6 +5,6 @@
 #include "binary/image.h"
 
 /* Fails as pfl_section_read() does, and with -ENOENT if the image has none. */
-int pfl_section_open_mini_debug(const struct pfl_image *image, struct pfl_image **inner);
+int pfl_mini_debug_open(const struct pfl_image *image, struct pfl_image **inner);
 
 #endif

@@ -1,14 +1,9 @@
 #include "symbol/scopes.h"
 
+#include "symbol/die_tree.h"
+
 #include <dwarf.h>
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/stat.h>
-
-enum {
-    DEEPEST_NESTING = 256,
-};
 
 static int add_child(struct pfl_scope *parent, Dwarf_Die *die)
 {
@@ -17,7 +12,9 @@ static int add_child(struct pfl_scope *parent, Dwarf_Die *die)
     Dwarf_Addr start;
     Dwarf_Addr end;
 
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+    for (ptrdiff_t at = 0;
+         (at = parent->split ? pfl_split_unit_ranges(parent->split, die, at, &base, &start, &end)
+                             : dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
         /* Linkers move the code that they discard to address 0 or 1. */
         if (start <= 1 || end <= start)
             continue;
@@ -25,7 +22,8 @@ static int add_child(struct pfl_scope *parent, Dwarf_Die *die)
             child = calloc(1, sizeof *child);
             if (!child)
                 return -ENOMEM;
-            *child = (struct pfl_scope){.die = *die, .parent = parent, .next = parent->first_child};
+            *child = (struct pfl_scope){
+                .die = *die, .split = parent->split, .parent = parent, .next = parent->first_child};
             parent->first_child = child;
         }
         if (!pfl_vector_push(&parent->ranges, (struct pfl_scope_range){start, end, child}))
@@ -58,21 +56,12 @@ static bool may_hold(int tag, int wanted, bool deeply)
 
 static int add_children(struct pfl_scope *scope, Dwarf_Die *from, int wanted, bool deeply)
 {
-    Dwarf_Die path[DEEPEST_NESTING];
-    size_t depth = dwarf_child(from, &path[0]) == 0;
-
-    while (depth) {
-        Dwarf_Die *die = &path[depth - 1];
+    struct pfl_die_walk walk;
+    for (Dwarf_Die *die = pfl_die_walk_begin(&walk, from); die;) {
         int tag = dwarf_tag(die);
         if (tag == wanted && add_child(scope, die) < 0)
             return -ENOMEM;
-        if (may_hold(tag, wanted, deeply) && depth < DEEPEST_NESTING &&
-            dwarf_child(die, &path[depth]) == 0) {
-            depth++;
-            continue;
-        }
-        while (depth && dwarf_siblingof(&path[depth - 1], &path[depth - 1]) != 0)
-            depth--;
+        die = pfl_die_walk_next(&walk, may_hold(tag, wanted, deeply));
     }
     return 0;
 }
@@ -82,36 +71,11 @@ static bool is_unit(const struct pfl_scope *scope)
     return scope->parent && !scope->parent->parent;
 }
 
-const char *pfl_scopes_split_name(Dwarf_Die *unit)
+static int build_index(struct pfl_scope *scope, struct pfl_split_dwarf *split, bool deeply)
 {
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr(unit, DW_AT_dwo_name, &attribute)
-                                ?: dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute));
-}
-
-bool pfl_scopes_open_split(Dwarf_Die *unit, Dwarf_Die *split)
-{
-    const char *name = pfl_scopes_split_name(unit);
-    if (!name)
-        return false;
-
-    /* libdw would open whatever is there, and wait for a FIFO. */
-    Dwarf_Attribute attribute;
-    const char *directory =
-        *name == '/' ? NULL : dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-    char path[PATH_MAX];
-    struct stat status;
-    return snprintf(path, sizeof path, "%s/%s", directory ?: "", name) < PATH_MAX &&
-           stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size &&
-           dwarf_cu_info(unit->cu, NULL, NULL, NULL, split, NULL, NULL, NULL) == 0 && split->addr;
-}
-
-static int build_index(struct pfl_scope *scope, bool deeply)
-{
-    Dwarf_Die from = scope->die;
-    Dwarf_Die split;
-    if (is_unit(scope) && pfl_scopes_open_split(&from, &split))
-        from = split;
+    if (is_unit(scope) && scope->state == PFL_UNINDEXED)
+        scope->split = pfl_split_dwarf_open_unit(split, &scope->die);
+    Dwarf_Die from = is_unit(scope) && scope->split ? scope->split->die : scope->die;
 
     scope->ranges.count = 0;
     scope->state = deeply || !is_unit(scope) ? PFL_INDEXED_DEEPLY : PFL_INDEXED;
@@ -124,11 +88,17 @@ static int build_index(struct pfl_scope *scope, bool deeply)
 static struct pfl_scope *child_at(const struct pfl_scope *scope, uint64_t address)
 {
     size_t count = pfl_vector_count_up_to(&scope->ranges, address);
+    /* Of folded functions the first counts, as in the line table. */
+    while (count > 1 &&
+           scope->ranges.items[count - 2].start == scope->ranges.items[count - 1].start &&
+           scope->ranges.items[count - 2].end == scope->ranges.items[count - 1].end)
+        count--;
     bool inside = count && address < scope->ranges.items[count - 1].end;
     return inside ? scope->ranges.items[count - 1].scope : NULL;
 }
 
-int pfl_scopes_find(struct pfl_scope *root, uint64_t address, struct pfl_scope **innermost)
+int pfl_scopes_find(struct pfl_scope *root, struct pfl_split_dwarf *split, uint64_t address,
+                    struct pfl_scope **innermost)
 {
     struct pfl_scope *scope = root;
     for (;;) {
@@ -138,7 +108,7 @@ int pfl_scopes_find(struct pfl_scope *root, uint64_t address, struct pfl_scope *
             scope = child;
         else if (scope->state == PFL_INDEXED_DEEPLY)
             break;
-        else if (build_index(scope, scope->state == PFL_INDEXED) < 0)
+        else if (build_index(scope, split, scope->state == PFL_INDEXED) < 0)
             return -ENOMEM;
     }
     *innermost = scope;
@@ -156,9 +126,6 @@ void pfl_scopes_free(struct pfl_scope *root)
         }
         struct pfl_scope *parent = scope->parent;
         pfl_vector_free(&scope->ranges);
-        if (scope->lines)
-            pfl_lines_free(scope->lines);
-        free(scope->lines);
         if (scope != root)
             free(scope);
         scope = parent;

@@ -1,34 +1,37 @@
-/* Files, lines and inlined calls, from DWARF. */
+/* Files, lines, inlined calls and call sites, from DWARF. */
 #ifndef PFL_SYMBOL_SOURCE_H
 #define PFL_SYMBOL_SOURCE_H
 
-#include "base/pool.h"
 #include "binary/provider.h"
-#include "symbol/mini_debug.h"
-
-#include <perflet/symbolizer.h>
+#include "symbol/symbol_names.h"
 
 struct pfl_source;
 
-bool pfl_source_is_in(const struct pfl_image *image);
+/* All that this points to must outlive the source. */
+struct pfl_source_options {
+    const struct pfl_image *image;
+    const struct pfl_debug_search *search;
+    struct pfl_symbol_names *symbols; /* its pool receives all strings */
+    struct pfl_notices *notices;
+    bool skips_lines;
+};
 
-/*
- * Stores NULL if the image has no DWARF that can be read. Names go into `pool`; it, the image and
- * the notices must outlive the source. Returns 0 or -ENOMEM.
- */
-int pfl_source_open(const struct pfl_image *image, const struct pfl_search_paths *paths,
-                    bool with_lines, struct pfl_pool *pool, struct pfl_notices *notices,
-                    struct pfl_source **source);
+/* Stores NULL if the image has no DWARF that can be read. Returns 0 or -ENOMEM. */
+int pfl_source_open(const struct pfl_source_options *options, struct pfl_source **source);
 void pfl_source_close(struct pfl_source *source);
 
-/* As pfl_image_is_intact(), for the file that it opened itself. It takes NULL. */
+/* As pfl_image_is_intact(), for the files that it opened itself. It takes NULL. */
 bool pfl_source_is_intact(const struct pfl_source *source);
 
 /*
- * Appends the frames at `address`, innermost first, with file, line, and the function if
- * `name_outermost` is set or it is an inlined one. An unknown name is NULL. Returns 0 or -ENOMEM.
+ * Appends the frames at `address`, innermost first. The outermost gets its function and signature
+ * only if `name_outermost` is set. An unknown name is NULL. Returns 0 or -ENOMEM.
  */
 int pfl_source_find(struct pfl_source *source, uint64_t address, bool name_outermost,
                     pfl_frame_list *frames);
+
+/* Stores the function that the call which returns to `address` names, or NULL. 0 or -ENOMEM. */
+int pfl_source_callee(struct pfl_source *source, uint64_t address,
+                      const struct pfl_function_name **callee);
 
 #endif
