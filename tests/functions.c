@@ -152,6 +152,10 @@ static void expect_callers_to_name_folded_code(void)
     for (size_t i = 0; i < COUNT(functions); i++) {
         record("./built", functions[i]);
         expect_all(folded(), ";main;..code", format(";main;%s(;|$)", functions[i]));
+        const char *samples = output_of("./perflet", "script");
+        expect_text(samples, format(" %s+0x", functions[i]));
+        expect_no_text(samples, functions[1 - i]);
+        expect_no_text(output_of("./perflet", "report"), functions[1 - i]);
     }
 }
 

@@ -41,6 +41,9 @@ struct pfl_provider {
 
     /* Optional: false once one of its files was changed while it was open. */
     bool (*is_intact)(const void *state);
+
+    /* Optional: 1, with the callee, if the offset is a call to folded code; see names/folded.h. */
+    int (*find_callee)(void *state, uint64_t offset, struct perflet_frame *callee);
 };
 
 /* The two things that src/symbol gives to the rest. The small recorder has its own, in small/. */

@@ -1,6 +1,7 @@
 #include "names/resolver.h"
 
 #include "base/text.h"
+#include "names/folded.h"
 #include "names/kernel.h"
 #include "runtime/generated_code.h"
 
@@ -164,6 +165,18 @@ static bool check_files(struct pfl_resolver *resolver)
     return is_intact;
 }
 
+static int ask_provider(struct pfl_resolver *resolver, size_t index, uint64_t offset)
+{
+    const struct pfl_provider *provider = provider_at(index);
+    struct perflet_frame callee = {0};
+    int result = provider->find(resolver->states[index], offset, &resolver->frames);
+    if (result == 0 && provider->find_callee)
+        result = provider->find_callee(resolver->states[index], offset, &callee);
+    if (result <= 0)
+        return result;
+    return pfl_name_table_add(resolver->table, offset | PFL_CALLEE_KEY, &callee, 1) ? 0 : -ENOMEM;
+}
+
 static int ask_providers(struct pfl_resolver *resolver, uint64_t offset)
 {
     pfl_frame_list *frames = &resolver->frames;
@@ -173,7 +186,7 @@ static int ask_providers(struct pfl_resolver *resolver, uint64_t offset)
         return result;
     for (size_t i = 0; result == 0 && !frames->count && i < PFL_PROVIDER_COUNT; i++)
         if (resolver->states[i])
-            result = provider_at(i)->find(resolver->states[i], offset, frames);
+            result = ask_provider(resolver, i, offset);
     if (!check_files(resolver))
         frames->count = 0;
     return result;

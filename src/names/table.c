@@ -22,6 +22,7 @@ void pfl_name_table_release(struct pfl_name_table *table)
         return;
     pfl_pool_free(&table->strings);
     pfl_map_free(&table->by_offset);
+    pfl_map_free(&table->chosen);
     pfl_arena_free(&table->frames);
     free(table);
 }

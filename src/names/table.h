@@ -16,6 +16,7 @@ struct pfl_name_table {
     uint32_t flags; /* that all its frames have */
     struct pfl_pool strings;
     struct pfl_map by_offset; /* to the innermost frame */
+    struct pfl_map chosen;    /* the results of pfl_folded_choose() */
     struct pfl_arena frames;
 };
 

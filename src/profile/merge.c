@@ -69,9 +69,11 @@ static uint32_t move_location(struct merger *merger, const struct pfl_location *
     if (!*binary && !(*binary = move_binary(merger, old->binary)))
         return 0;
     const char *function = old->frame->function;
-    uint32_t number =
-        pfl_builder_location(&merger->builder, (struct pfl_location){old->offset, *binary, NULL},
-                             old->offset ^ pfl_hash_bytes(function, strlen(function)));
+    const char *signature = old->frame->signature ?: "";
+    uint64_t name = pfl_hash_bytes(function, strlen(function)) +
+                    pfl_hash(pfl_hash_bytes(signature, strlen(signature)) + old->frame->flags);
+    uint32_t number = pfl_builder_location(
+        &merger->builder, (struct pfl_location){old->offset, *binary, NULL}, old->offset ^ name);
     struct pfl_location *location =
         number ? &merger->builder.profile->locations.items[number - 1] : NULL;
     if (location && !location->frame)

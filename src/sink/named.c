@@ -29,6 +29,11 @@ static int place_stack(struct pfl_named_sink *sink, const struct pfl_sample *sam
                              : pfl_place_table_get(&sink->places, frame);
         if (!sink->stack[i])
             return -ENOMEM;
+        const struct perflet_frame *callee = i ? sink->stack[i - 1]->frame : NULL;
+        if (callee && (callee->flags & PERFLET_FRAME_FOLDED) &&
+            !(sink->stack[i - 1] = pfl_place_table_choose(
+                  &sink->places, sample->frames[i - 1].binary, sink->stack[i - 1], sink->stack[i])))
+            return -ENOMEM;
     }
     return PFL_MIN(has_reuses, 0);
 }

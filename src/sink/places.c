@@ -1,6 +1,7 @@
 #include "sink/places.h"
 
 #include "base/text.h"
+#include "names/folded.h"
 #include "perfdata/format.h"
 #include "runtime/generated_code.h"
 
@@ -94,5 +95,29 @@ const struct perflet_place *pfl_place_table_look_up(struct pfl_place_table *plac
     if (!place->binary || (places->names && !place->frame) ||
         pfl_pool_add(&places->keys, key, sizeof key) < 0)
         return NULL;
+    return places->list.items[places->list.count++] = place;
+}
+
+const struct perflet_place *pfl_place_table_choose(struct pfl_place_table *places,
+                                                   struct pfl_binary *binary,
+                                                   const struct perflet_place *folded,
+                                                   const struct perflet_place *caller)
+{
+    const struct pfl_name_entry *entry = pfl_name_cache_entry(places->names, binary);
+    const struct perflet_frame *frame =
+        entry ? pfl_folded_choose(entry->resolver->table, folded->frame, caller->frame) : NULL;
+    if (!frame || frame == folded->frame)
+        return frame ? folded : NULL;
+    const void *const key[] = {folded, frame};
+    int index = pfl_pool_find(&places->keys, key, sizeof key);
+    if (index >= 0)
+        return places->list.items[index];
+
+    struct perflet_place *place = pfl_arena_copy(&places->arena, folded, sizeof *folded);
+    if (!place || !pfl_vector_reserve(&places->list, places->list.count + 1) ||
+        pfl_pool_add(&places->keys, key, sizeof key) < 0)
+        return NULL;
+    place->index = places->list.count;
+    place->frame = frame;
     return places->list.items[places->list.count++] = place;
 }

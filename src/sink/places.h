@@ -45,7 +45,14 @@ const struct pfl_kernel_module *pfl_place_table_module(struct pfl_place_table *p
 const struct perflet_place *pfl_place_table_look_up(struct pfl_place_table *places,
                                                     struct pfl_code_address frame, uint64_t time);
 
-/* The same, but quicker. Only for a frame whose address was never reused. */
+/* The place that stands for `folded`, which is in `binary`, when `caller` called it. NULL without
+ * memory. */
+const struct perflet_place *pfl_place_table_choose(struct pfl_place_table *places,
+                                                   struct pfl_binary *binary,
+                                                   const struct perflet_place *folded,
+                                                   const struct perflet_place *caller);
+
+/* Like pfl_place_table_look_up(), but quicker. Only for a frame whose address was never reused. */
 static inline const struct perflet_place *pfl_place_table_get(struct pfl_place_table *places,
                                                               struct pfl_code_address frame)
 {

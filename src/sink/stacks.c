@@ -1,5 +1,6 @@
 #include "sink/stacks.h"
 
+#include "names/folded.h"
 #include "runtime/generated_code.h"
 
 #include <errno.h>
@@ -194,6 +195,29 @@ int pfl_stack_counter_look_ahead(struct pfl_stack_counter *counter)
     return want_names(counter, true);
 }
 
+/* Gives a node of folded code a location of its own, where its caller tells the function. */
+static int choose_among_folded(struct perflet_profile *profile)
+{
+    struct pfl_map numbers = {0}; /* of the new locations, by their frame */
+    bool fits = true;
+    pfl_vector_each (node, &profile->nodes) {
+        struct pfl_location location = profile->locations.items[node->location];
+        if (!fits || !node->parent || !(location.frame->flags & PERFLET_FRAME_FOLDED))
+            continue;
+        const struct perflet_frame *folded = location.frame;
+        uint32_t caller = profile->nodes.items[node->parent - 1].location;
+        location.frame = pfl_folded_choose(location.binary->names, folded,
+                                           profile->locations.items[caller].frame);
+        if (location.frame != folded && !pfl_map_get(&numbers, (uintptr_t)location.frame))
+            fits = location.frame && pfl_vector_push(&profile->locations, location) &&
+                   pfl_map_set(&numbers, (uintptr_t)location.frame, profile->locations.count);
+        if (location.frame != folded && fits)
+            node->location = (uint32_t)pfl_map_get(&numbers, (uintptr_t)location.frame) - 1;
+    }
+    pfl_map_free(&numbers);
+    return fits ? 0 : -ENOMEM;
+}
+
 int pfl_stack_counter_finish(struct pfl_stack_counter *counter)
 {
     struct perflet_profile *profile = counter->builder.profile;
@@ -216,5 +240,5 @@ int pfl_stack_counter_finish(struct pfl_stack_counter *counter)
     pfl_vector_each (location, &profile->locations)
         location->frame = pfl_name_table_find(location->binary->names, location->offset);
     pfl_name_cache_explain(counter->names, &profile->notices);
-    return pfl_builder_finish(&counter->builder);
+    return choose_among_folded(profile) < 0 ? -ENOMEM : pfl_builder_finish(&counter->builder);
 }

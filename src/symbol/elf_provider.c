@@ -56,6 +56,15 @@ static int find(void *opened, uint64_t offset, pfl_frame_list *frames)
                : 0;
 }
 
+static int find_callee(void *opened, uint64_t offset, struct perflet_frame *callee)
+{
+    struct elf_state *state = opened;
+    uint64_t address;
+    return pfl_image_address(state->image, offset, &address)
+               ? pfl_elf_names_callee(state->names, address, callee)
+               : 0;
+}
+
 static bool knows_more(const struct pfl_subject *subject, bool has_names)
 {
     if (!subject->image || !has_names)
@@ -81,4 +90,5 @@ const struct pfl_provider pfl_elf_provider = {
     .close = close_names,
     .knows_more = knows_more,
     .is_intact = is_intact,
+    .find_callee = find_callee,
 };
