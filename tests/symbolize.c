@@ -79,6 +79,21 @@ TEST(it_prints_what_addr2line_does)
     expect_text(ours, "\ninner_inlined\n");
 }
 
+TEST(a_debug_file_gives_the_names_of_its_binary)
+{
+    need_program("objcopy");
+    const char *const linking[] = {"-pie", "-no-pie"};
+    for (size_t i = 0; i < COUNT(linking); i++) {
+        expect(compile("gcc", "known.c", linking[i], "-o", "built"), "gcc failed");
+        output_of("sh", "-ec",
+                  "objcopy --only-keep-debug built built.debug; "
+                  "nm built | awk '$2 ~ /^[Tt]$/ {print $1}' >addresses");
+        const char *ours = output_of("sh", "-c", "./perflet symbolize -e built.debug <addresses");
+        expect_text(ours, "\nmiddle\n/");
+        assert_string_equal(ours, output_of("sh", "-c", "./perflet symbolize -e built <addresses"));
+    }
+}
+
 TEST(addresses_are_read_in_any_ordinary_form)
 {
     const char *plain = output_of("./perflet", "symbolize", "-e", "known", address_of("spin"),
@@ -115,6 +130,7 @@ TEST(mistakes_are_named_and_keep_the_other_answers_in_place)
 }
 
 RUN_TESTS(CASE(every_version_of_line_table_reads_as_in_libdw), CASE(it_prints_what_addr2line_does),
+          CASE(a_debug_file_gives_the_names_of_its_binary),
           CASE(addresses_are_read_in_any_ordinary_form),
           CASE(each_line_is_answered_before_the_next_is_read),
           CASE(mistakes_are_named_and_keep_the_other_answers_in_place))

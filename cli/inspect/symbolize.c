@@ -25,7 +25,7 @@ static const char help[] =
     "each\n"
     "function that this was inlined into, as from addr2line -f -i.\n"
     "\n"
-    "  -e, --exe ELF         the binary\n"
+    "  -e, --exe ELF         the binary, or its separate debug file\n"
     "  -a, --addresses       print each address on a line before its names\n"
     "      --debug-dir DIRS  look here too for separate debug files; colons separate\n"
     "\n"

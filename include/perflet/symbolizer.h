@@ -46,7 +46,8 @@ struct perflet_symbolizer_options {
     pid_t pid; /* whose addresses; by default this process's */
     /* Where to look for separate debug files before /usr/lib/debug, separated by colons. */
     const char *debug_directories;
-    const char *path; /* of an ELF file whose own addresses are meant, instead of a process's */
+    /* Of an ELF file, or its debug file, whose own addresses are meant instead of a process's. */
+    const char *path;
 };
 
 /* Takes note of what the process has mapped now. Names are read when they are first needed. */

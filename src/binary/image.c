@@ -288,6 +288,10 @@ void pfl_image_detach(struct pfl_image *image)
 
 bool pfl_image_address(const struct pfl_image *image, uint64_t offset, uint64_t *address)
 {
+    if (image->offsets_are_addresses) {
+        *address = offset;
+        return true;
+    }
     pfl_vector_each (segment, &image->segments) {
         if (offset - segment->offset < segment->size) {
             *address = offset - segment->offset + segment->address;

@@ -25,6 +25,40 @@ static int add_mapping(void *context, const struct perflet_record *record)
     return binary ? pfl_space_map(symbolizer->space, &mapping, binary) : -ENOMEM;
 }
 
+static bool is_debug_file(const struct pfl_image *image)
+{
+    pfl_vector_each (section, &image->sections)
+        if (section->header.sh_flags & SHF_EXECINSTR)
+            return section->header.sh_type == SHT_NOBITS;
+    return false;
+}
+
+static int map_range(struct perflet_symbolizer *symbolizer, struct pfl_binary *binary,
+                     uint64_t address, uint64_t size, uint64_t offset)
+{
+    return pfl_space_map(symbolizer->space,
+                         &(struct perflet_mmap){.addr = address, .len = size, .pgoff = offset},
+                         binary);
+}
+
+static int map_file(struct perflet_symbolizer *symbolizer, struct pfl_binary *binary)
+{
+    struct pfl_image *image = binary->image;
+    int result = 0;
+    image->offsets_are_addresses = is_debug_file(image);
+    pfl_vector_each (section, &image->sections) {
+        const Elf64_Shdr *header = &section->header;
+        if (result == 0 && image->offsets_are_addresses && (header->sh_flags & SHF_EXECINSTR))
+            result =
+                map_range(symbolizer, binary, header->sh_addr, header->sh_size, header->sh_addr);
+    }
+    pfl_vector_each (segment, &image->segments)
+        if (result == 0 && !image->offsets_are_addresses)
+            result =
+                map_range(symbolizer, binary, segment->address, segment->size, segment->offset);
+    return result;
+}
+
 static int load_file(struct perflet_symbolizer *symbolizer, const char *path,
                      struct perflet_error *error)
 {
@@ -42,13 +76,7 @@ static int load_file(struct perflet_symbolizer *symbolizer, const char *path,
                                                     : strerror(binary->failure));
 
     symbolizer->is_of_file = true;
-    pfl_vector_each (segment, &binary->image->segments) {
-        struct perflet_mmap mapping = {
-            .addr = segment->address, .len = segment->size, .pgoff = segment->offset};
-        if (pfl_space_map(symbolizer->space, &mapping, binary) < 0)
-            return pfl_fail_memory(error);
-    }
-    return 0;
+    return map_file(symbolizer, binary) < 0 ? pfl_fail_memory(error) : 0;
 }
 
 static int load_mappings(struct perflet_symbolizer *symbolizer,
