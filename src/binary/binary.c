@@ -129,6 +129,8 @@ static void close_image(struct pfl_binary *binary)
     pfl_frames_free(&binary->frames);
     pfl_image_close(binary->frames_file);
     pfl_image_close(binary->image);
+    pfl_debug_files_close(&binary->debug_files);
+    binary->searched_root = 0;
     binary->image = binary->frames_file = NULL;
     binary->go = (struct pfl_go_table){0};
     binary->has_all_frames = false;
@@ -217,7 +219,8 @@ static bool is_the_same(const struct pfl_binary *binary, const struct pfl_image 
 {
     const struct pfl_identity *identity = &binary->identity;
     if (!identity->build_id_size) /* an inode means nothing on another machine */
-        return !identity->inode || identity->inode == image->status.st_ino || binary->paths->root;
+        return !identity->inode || identity->inode == image->status.st_ino ||
+               identity->inode == image->mapped_inode || binary->paths->root;
 
     /* An old perf pads a shorter id with zeros. */
     uint8_t id[PFL_BUILD_ID_LARGEST] = {0};
@@ -254,6 +257,14 @@ struct pfl_image *pfl_binary_share_image(struct pfl_binary *binary, int *failure
     return image;
 }
 
+struct pfl_debug_files pfl_binary_share_debug_files(struct pfl_binary *binary)
+{
+    pthread_mutex_lock(&binary->lock);
+    struct pfl_debug_files files = pfl_debug_files_share(&binary->debug_files);
+    pthread_mutex_unlock(&binary->lock);
+    return files;
+}
+
 const struct pfl_image *pfl_binary_image(struct pfl_binary *binary)
 {
     struct perflet_bytes id = pfl_identity_build_id(&binary->identity);
@@ -275,7 +286,9 @@ static void load_debug_frames(struct pfl_binary *binary)
 {
     struct pfl_cursor section = pfl_section_named(binary->image, ".debug_frame");
     if (!pfl_cursor_left(&section))
-        binary->frames_file = pfl_debug_file_find(binary->image, binary->path, binary->paths, NULL);
+        binary->frames_file =
+            pfl_image_share(binary->debug_files.debug)
+                ?: pfl_debug_file_find(binary->image, binary->path, binary->paths, NULL);
     if (binary->frames_file)
         section = pfl_section_named(binary->frames_file, ".debug_frame");
     if (pfl_cursor_left(&section)) {

@@ -48,7 +48,9 @@ struct pfl_binary {
     struct pfl_image *image;
     struct pfl_frames frames; /* empty without an image */
     struct pfl_go_table go;
-    struct pfl_image *frames_file; /* the debug file whose .debug_frame is in use, or NULL */
+    struct pfl_image *frames_file;      /* the debug file whose .debug_frame is in use, or NULL */
+    struct pfl_debug_files debug_files; /* from under a process's own root */
+    uint64_t searched_root;             /* the id of the last root that was searched for them */
     bool has_all_frames;
     bool overwritten;     /* its inode holds other bytes now, so no path leads to it */
     int failure;          /* the errno of the last try to open it; ESTALE if it was replaced */
@@ -68,6 +70,7 @@ struct pfl_binaries {
     uint64_t uses;
     size_t arrivals;                /* since the last eviction */
     size_t copied_bytes;            /* of images that were detached */
+    uint64_t own_root;              /* its id; 0 until it is needed */
     struct pfl_search_paths *paths; /* NULL until it is needed */
 };
 
@@ -123,6 +126,9 @@ const struct pfl_image *pfl_binary_image(struct pfl_binary *binary);
  * with the reason in `failure`, which is 0 if there was no try to open it.
  */
 struct pfl_image *pfl_binary_share_image(struct pfl_binary *binary, int *failure);
+
+/* For any thread: the caller's own references to `debug_files`. */
+struct pfl_debug_files pfl_binary_share_debug_files(struct pfl_binary *binary);
 
 /* Takes over an image that was opened with `result`, if it is of this binary. */
 bool pfl_binary_adopt(struct pfl_binary *binary, int result, struct pfl_image *image);

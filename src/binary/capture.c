@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "binary/memory_image.h"
+#include "binary/process_root.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,6 +21,20 @@ static void open_vdso(struct pfl_binary *binary, const struct perflet_mmap *mapp
         as_wide_as_ours ? pfl_loaded_open_own_vdso(&image) : pfl_loaded_open(mapping, &image);
     if (as_wide_as_ours || result == 0 || binary->image)
         pfl_binary_adopt(binary, result, image);
+}
+
+/*
+ * Before Linux 6.12, a mapping on overlayfs has the inode of the underlying file, which may not be
+ * the one that stat() shows. So a file with another inode is still right if it has the same code.
+ */
+static struct pfl_image *prefer_file(struct pfl_image *copy, const char *path)
+{
+    struct pfl_image *file;
+    bool is_same = pfl_image_open(path, &file) == 0 && pfl_loaded_is_copy_of(copy, file);
+    if (is_same)
+        file->mapped_inode = copy->mapped_inode;
+    pfl_image_close(is_same ? copy : file);
+    return is_same ? file : copy;
 }
 
 static void open_file(struct pfl_binary *binary, const struct perflet_mmap *mapping)
@@ -41,7 +56,28 @@ static void open_file(struct pfl_binary *binary, const struct perflet_mmap *mapp
             return;
     }
     int result = pfl_loaded_open(mapping, &image);
+    for (size_t i = 0; result == 0 && image->copy && i < PFL_COUNT(paths); i++)
+        image = prefer_file(image, paths[i]);
     pfl_binary_adopt(binary, result, image);
+}
+
+/* They must be opened now, since the process's mounts go when it ends. */
+static void keep_debug_files(struct pfl_binaries *binaries, struct pfl_binary *binary, uint32_t tid)
+{
+    const struct pfl_debug_files *kept = &binary->debug_files;
+    if (binary->kind != PFL_BINARY_FILE || !binary->image || kept->debug || kept->shared ||
+        kept->package)
+        return;
+    if (!binaries->own_root)
+        binaries->own_root = pfl_process_root_id(0);
+    uint64_t root = pfl_process_root_id(tid);
+    if (!root || root == binaries->own_root || root == binary->searched_root)
+        return;
+    struct pfl_debug_files files = pfl_process_root_debug_files(tid, binary->image, binary->path);
+    pthread_mutex_lock(&binary->lock);
+    binary->searched_root = root;
+    binary->debug_files = files;
+    pthread_mutex_unlock(&binary->lock);
 }
 
 /* A package manager renames a new file over the old one, but cp and some builds write into it. */
@@ -89,6 +125,8 @@ static struct pfl_binary *capture(struct pfl_binaries *binaries, struct perflet_
 struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries, struct perflet_mmap *mapping)
 {
     struct pfl_binary *binary = capture(binaries, mapping);
+    if (binary)
+        keep_debug_files(binaries, binary, mapping->tid);
     if (binary && binary->identity.build_id_size)
         keep_safe(binaries, binary);
     return binary;

@@ -160,6 +160,20 @@ static void try_servers(struct file_search *search, bool wants_executable)
     free(path);
 }
 
+struct pfl_debug_files pfl_debug_files_share(const struct pfl_debug_files *files)
+{
+    return (struct pfl_debug_files){pfl_image_share(files->debug), pfl_image_share(files->shared),
+                                    pfl_image_share(files->package)};
+}
+
+void pfl_debug_files_close(struct pfl_debug_files *files)
+{
+    pfl_image_close(files->debug);
+    pfl_image_close(files->shared);
+    pfl_image_close(files->package);
+    *files = (struct pfl_debug_files){0};
+}
+
 bool pfl_debug_file_has_dwarf(const struct pfl_image *image)
 {
     return pfl_image_find_section(image, ".debug_info") ||

@@ -20,6 +20,10 @@ struct pfl_debug_files {
     struct pfl_image *debug, *shared, *package;
 };
 
+/* Gives further references to the same files. */
+struct pfl_debug_files pfl_debug_files_share(const struct pfl_debug_files *files);
+void pfl_debug_files_close(struct pfl_debug_files *files);
+
 /* How to find the debug files of one binary. */
 struct pfl_debug_search {
     const char *path; /* of the binary */

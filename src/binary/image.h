@@ -55,7 +55,7 @@ struct pfl_image {
     struct stat status;    /* of the file, when it was opened */
     char *path;            /* of the file, or NULL */
     void *copy;            /* the bytes, if they came from memory */
-    uint64_t mapped_inode; /* another number by which the kernel knows the file, or 0 */
+    uint64_t mapped_inode; /* the inode in a mapping that has this code, if that is another; or 0 */
     /* For a debug file, whose code has no bytes and so no offsets. Set it before the first use. */
     bool offsets_are_addresses;
     uint64_t load_bias; /* what the loader has added to addresses in that copy */

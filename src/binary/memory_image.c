@@ -74,7 +74,7 @@ static int copy_segments(struct program_headers headers, const struct perflet_mm
         result = pfl_image_open_memory(file, size, image);
     if (result == 0) {
         (*image)->load_bias = bias;
-        (*image)->status.st_ino = (ino_t)mapping->ino;
+        (*image)->mapped_inode = mapping->ino;
     }
     free(file);
     return result;
@@ -113,6 +113,26 @@ int pfl_loaded_open(const struct perflet_mmap *mapping, struct pfl_image **image
         result = copy_segments(headers, mapping, base, image);
     }
     return result;
+}
+
+bool pfl_loaded_is_copy_of(const struct pfl_image *copy, const struct pfl_image *file)
+{
+    if (copy->build_id.size ||
+        file->build_id.size) /* a probe or a debugger may have changed the code */
+        return copy->build_id.size == file->build_id.size &&
+               memcmp(copy->build_id.data, file->build_id.data, (size_t)copy->build_id.size) == 0;
+    bool is_same = copy->segments.count == file->segments.count;
+    for (size_t i = 0; is_same && i < copy->segments.count; i++) {
+        const struct pfl_segment *ours = &copy->segments.items[i];
+        const struct pfl_segment *theirs = &file->segments.items[i];
+        /* The copy's ELF header was changed, and may be in the segment of the code. */
+        uint64_t start = PFL_MIN(ours->offset ? 0 : sizeof(Elf64_Ehdr), ours->size);
+        is_same = ours->offset == theirs->offset && ours->size == theirs->size &&
+                  (!ours->executable ||
+                   memcmp(copy->bytes + ours->offset + start, file->bytes + ours->offset + start,
+                          (size_t)(ours->size - start)) == 0);
+    }
+    return is_same;
 }
 
 int pfl_loaded_open_own_vdso(struct pfl_image **image)

@@ -1,13 +1,15 @@
 #include "binary/process_root.h"
 
 #include "base/map.h"
-#include "base/text.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-static uint64_t identify(const char *process)
+uint64_t pfl_process_root_id(uint32_t pid)
 {
+    char process[16] = "self";
+    if (pid)
+        snprintf(process, sizeof process, "%u", pid);
     char path[64];
     struct stat root;
     struct stat mounts = {0}; /* a kernel may lack namespaces */
@@ -18,14 +20,6 @@ static uint64_t identify(const char *process)
     stat(path, &mounts);
     const uint64_t numbers[] = {root.st_dev, root.st_ino, mounts.st_ino};
     return pfl_hash_bytes(numbers, sizeof numbers) | 1;
-}
-
-uint64_t pfl_process_root_id(uint32_t pid)
-{
-    char process[16];
-    snprintf(process, sizeof process, "%u", pid);
-    uint64_t id = identify(process);
-    return id && id != identify("self") ? id : 0;
 }
 
 /* After chroot(), a path in /proc/PID/maps starts with the new root, and one in a record does not.

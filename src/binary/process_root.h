@@ -4,7 +4,8 @@
 
 #include "binary/debug_file.h"
 
-/* A number for the process's root directory and mounts. 0 if they are ours, or cannot be seen. */
+/* A number for the root directory and the mounts of a process, or of this one for 0. 0 if unknown.
+ */
 uint64_t pfl_process_root_id(uint32_t pid);
 
 /*

@@ -7,12 +7,21 @@
 
 struct elf_state {
     const struct pfl_image *image;
+    struct pfl_debug_files kept;
     struct pfl_elf_names *names;
 };
 
 const char *pfl_source_name(struct pfl_pool *strings, const char *symbol)
 {
     return pfl_demangle(strings, symbol);
+}
+
+static void close_names(void *opened)
+{
+    struct elf_state *state = opened;
+    pfl_elf_names_close(state->names);
+    pfl_debug_files_close(&state->kept);
+    free(state);
 }
 
 static int open_names(const struct pfl_subject *subject, void **opened)
@@ -23,10 +32,13 @@ static int open_names(const struct pfl_subject *subject, void **opened)
     if (!state)
         return -ENOMEM;
     state->image = subject->image;
+    state->kept = pfl_binary_share_debug_files(subject->binary);
     struct pfl_elf_names_options options = {
         .image = subject->image,
         .frames = &subject->frames,
-        .search = {.path = subject->binary->path, .paths = subject->binary->paths},
+        .search = {.path = subject->binary->path,
+                   .paths = subject->binary->paths,
+                   .kept = state->kept},
         .pool = subject->strings,
         .notices = subject->notices,
         .skips_lines = subject->skips_lines,
@@ -34,17 +46,10 @@ static int open_names(const struct pfl_subject *subject, void **opened)
     };
     int result = pfl_elf_names_open(&options, &state->names);
     if (result < 0)
-        free(state);
+        close_names(state);
     else
         *opened = state;
     return result;
-}
-
-static void close_names(void *opened)
-{
-    struct elf_state *state = opened;
-    pfl_elf_names_close(state->names);
-    free(state);
 }
 
 static int find(void *opened, uint64_t offset, pfl_frame_list *frames)

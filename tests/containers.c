@@ -1,0 +1,122 @@
+/* Binaries and debug files that only a process's own root or mounts lead to. */
+#include "recording.h"
+
+#include "binary/binary.h"
+#include "tracker/procfs.h"
+
+#include <signal.h>
+
+#define WITH_INLINES ";main;inlined;outer_inlined;inner_inlined;middle;spin"
+
+static void shell(const char *line)
+{
+    output_of("sh", "-ec", line);
+}
+
+#define need_namespaces() \
+    skip_unless(run("unshare", "-rm", "true").status == 0, "mount namespaces are not permitted")
+
+/* Leaves a stripped stage/bin/app, whose debug file is in stage/usr/lib/debug by its build id. */
+static void stage_program(const char *flags, const char *afterwards)
+{
+    shell(format(
+        "rm -rf stage; mkdir -p stage/bin inside; "
+        "gcc -O2 -g -pthread -D_GNU_SOURCE -Wl,--build-id %s " PROGRAMS "known.c -o app; %s; "
+        "id=$(readelf -n app | sed -n 's/.*Build ID: //p'); rest=${id#??}; "
+        "folder=stage/usr/lib/debug/.build-id/${id%%$rest}; mkdir -p $folder; "
+        "objcopy --only-keep-debug app $folder/$rest.debug; strip app -o stage/bin/app; rm app",
+        flags, afterwards));
+}
+
+/* The command must run `app inlined SECONDS`. It is started by the recorder, and then attached to.
+ */
+static void expect_names_from_inside(const char *command)
+{
+    record("sh", "-c", format("%s 0.5", command));
+    expect_all(folded(), "^app.*" IN_SPIN, WITH_INLINES);
+
+    struct process program = start(NULL, "sh", "-c", format("exec %s 60", command));
+    while (!strstr(run("cat", format("/proc/%d/comm", program.pid)).out, "app"))
+        usleep(1000);
+    struct process recorder =
+        run("./perflet", "record", "-p", format("%d", program.pid), "--duration", "0.3");
+    kill(program.pid, SIGKILL);
+    finish(program);
+    expect_status(recorder, 0);
+    expect_all(folded(), IN_SPIN, WITH_INLINES);
+}
+
+TEST(debug_files_are_found_in_a_mount_namespace)
+{
+    need_sampling();
+    need_namespaces();
+    stage_program("", "objcopy --only-keep-debug app stage/bin/app.debug; objcopy "
+                      "--add-gnu-debuglink=stage/bin/app.debug app");
+    expect_names_from_inside(
+        "unshare -rm sh -c 'mount --bind stage inside; exec inside/bin/app inlined $0'");
+}
+
+TEST(debug_files_are_found_after_chroot)
+{
+    need_sampling();
+    need_namespaces();
+    stage_program("-static", ":");
+    expect_names_from_inside("unshare -r --root=stage /bin/app inlined");
+}
+
+TEST(a_package_of_split_dwarf_is_found_inside_too)
+{
+    need_sampling();
+    need_namespaces();
+    need_program("dwp");
+    stage_program("-static -gdwarf-4 -gsplit-dwarf", "dwp *.dwo -o stage/bin/app.dwp; rm *.dwo");
+    expect_names_from_inside("unshare -rm --root=stage /bin/app inlined");
+}
+
+static int keep_own_mapping(void *context, const struct perflet_record *record)
+{
+    if (strstr(record->mmap.filename, "/layered")) {
+        *(struct perflet_mmap *)context = record->mmap;
+        ((struct perflet_mmap *)context)->filename = format("%s", record->mmap.filename);
+    }
+    return 0;
+}
+
+/* Whether the binary gets the file, and not a copy from memory, if its mapping has another inode.
+ */
+static bool is_opened_despite_its_inode(const char *flags, const char *afterwards)
+{
+    shell(format("rm -f layered; gcc -O2 -pthread -D_GNU_SOURCE %s " PROGRAMS "known.c -o layered",
+                 flags));
+    struct process program = start(NULL, "./layered", "middle", "60");
+    struct perflet_mmap mapping = {0};
+    while (!mapping.filename)
+        pfl_procfs_mappings(program.pid, keep_own_mapping, &mapping);
+    shell(afterwards);
+    mapping.ino += 1000000;
+    struct pfl_binaries binaries = {0};
+    const struct pfl_binary *binary = pfl_binaries_capture(&binaries, &mapping);
+    bool has_symbols = binary->image && pfl_image_find_section(binary->image, ".symtab");
+    bool is_other = binary->image && pfl_image_find_section(binary->image, ".debug_info");
+    pfl_binaries_free(&binaries);
+    kill(program.pid, SIGKILL);
+    finish(program);
+    return has_symbols && !is_other;
+}
+
+/* This is what overlayfs does before Linux 6.12, to a binary that was copied up. */
+TEST(a_file_with_another_inode_is_taken_only_if_it_has_the_mapped_code)
+{
+    assert_true(is_opened_despite_its_inode("-Wl,--build-id", ":"));
+    assert_true(is_opened_despite_its_inode("-Wl,--build-id=none", ":"));
+    const char *replace =
+        "rm layered; gcc -O2 -g -fno-inline -pthread -D_GNU_SOURCE -Wl,--build-id=none " PROGRAMS
+        "known.c -o layered";
+    assert_true(
+        is_opened_despite_its_inode("-Wl,--build-id=none", replace)); /* through /proc/PID/exe */
+}
+
+RUN_TESTS(CASE(debug_files_are_found_in_a_mount_namespace),
+          CASE(debug_files_are_found_after_chroot),
+          CASE(a_package_of_split_dwarf_is_found_inside_too),
+          CASE(a_file_with_another_inode_is_taken_only_if_it_has_the_mapped_code))
