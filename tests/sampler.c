@@ -2,6 +2,7 @@
 #include "machine.h"
 
 #include "ring/ring.h"
+#include "ring/sampler.h"
 
 #include <perflet/perflet.h>
 
@@ -333,7 +334,75 @@ TEST(throttling_is_counted)
     assert_int_equal(perflet_sampler_totals(sampler)->throttles, throttles);
 }
 
-RUN_TESTS(CASE(a_ring_that_wraps_a_million_times_loses_and_tears_nothing),
+static void fault_pages(size_t count)
+{
+    size_t size = (size_t)getpagesize();
+    for (size_t i = 0; i < count; i++) {
+        volatile char *page = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        *page = 1;
+        munmap((void *)page, size);
+    }
+}
+
+/* A letter for each run of records of one type. A gap must have the time of the record before. */
+static const char *outline_of_round(uint64_t *time)
+{
+    const char *outline = "";
+    for (char last = 0; perflet_sampler_next(sampler, &record, &error) > 0; *time = record->time) {
+        char letter = record->type == PFL_RECORD_GAP     ? 'G'
+                      : record->type == PERF_RECORD_LOST ? 'L'
+                                                         : 's';
+        if (letter == 'G')
+            assert_int_equal(record->time, *time);
+        if (letter != 's' || last != 's')
+            outline = format("%s%c", outline, letter);
+        last = letter;
+    }
+    return outline;
+}
+
+TEST(a_gap_is_reported_where_it_begins_and_only_if_records_were_lost)
+{
+    need_sampling();
+    need_no_sanitizer();
+    size_t fitting = (size_t)getpagesize() * 4 / 32;
+    uint64_t time = 0;
+    START("page-faults:u", .period = 1, .ring_size = (uint64_t)getpagesize() * 4);
+    assert_int_equal(pfl_sampler_report_gaps(sampler), 0);
+    for (int round = 0; round < 3; round++) {
+        perflet_sampler_start(sampler);
+        fault_pages(fitting * 3 / 4);
+        perflet_sampler_stop(sampler);
+        assert_string_equal(outline_of_round(&time), round ? "Ls" : "s");
+        assert_string_equal(outline_of_round(&time), "");
+
+        perflet_sampler_start(sampler);
+        fault_pages(fitting * 2);
+        perflet_sampler_stop(sampler);
+        assert_string_equal(outline_of_round(&time), "sG");
+        assert_string_equal(outline_of_round(&time), "");
+    }
+
+    perflet_sampler_start(sampler);
+    fault_pages(fitting * 2);
+    perflet_sampler_stop(sampler);
+    assert_string_equal(outline_of_round(&time), "LsG");
+
+    /* Here the ring fills, and takes records again, while a round is under way. */
+    perflet_sampler_start(sampler);
+    fault_pages(fitting / 2);
+    assert_true(next_of(PERF_RECORD_SAMPLE));
+    fault_pages(fitting);
+    perflet_sampler_stop(sampler);
+    assert_string_equal(outline_of_round(&time), "s");
+    perflet_sampler_start(sampler);
+    fault_pages(1);
+    perflet_sampler_stop(sampler);
+    assert_string_equal(outline_of_round(&time), "sGLs");
+}
+
+RUN_TESTS(CASE(a_gap_is_reported_where_it_begins_and_only_if_records_were_lost),
+          CASE(a_ring_that_wraps_a_million_times_loses_and_tears_nothing),
           CASE(an_overflow_accounts_for_each_sample_as_delivered_or_lost),
           CASE(records_of_a_migrating_thread_come_in_order_while_it_runs),
           CASE(the_descriptor_is_readable_at_a_count_or_a_watermark),

@@ -63,8 +63,7 @@ static int load_front(struct pfl_merge *merge, struct pfl_ring_lane *lane,
     return 0;
 }
 
-/* At any time since the last round began. */
-static bool may_have_been_full(const struct pfl_ring_lane *lane)
+bool pfl_merge_may_have_been_full(const struct pfl_ring_lane *lane)
 {
     const struct pfl_ring *ring = &lane->ring;
     unsigned long written = pfl_ring_read_head(ring->control) - (unsigned long)lane->round_start;
@@ -75,7 +74,7 @@ bool pfl_merge_may_have_overflowed(const struct pfl_merge *merge)
 {
     bool may = merge->was_full;
     for (size_t i = 0; i < merge->lane_count; i++)
-        may |= may_have_been_full(&merge->lanes[i]);
+        may |= pfl_merge_may_have_been_full(&merge->lanes[i]);
     return may;
 }
 
@@ -86,7 +85,7 @@ static int begin_round(struct pfl_merge *merge, const struct pfl_demux *demux)
     merge->heap_count = merge->unfinished = 0;
     for (struct pfl_ring_lane *lane = merge->lanes; lane < end; lane++) {
         pfl_ring_load_head(&lane->ring);
-        merge->was_full |= may_have_been_full(lane);
+        merge->was_full |= pfl_merge_may_have_been_full(lane);
         lane->round_start = lane->ring.tail;
         lane->round_end = lane->ring.head;
         merge->unfinished += lane->round_end != lane->ring.tail;

@@ -46,6 +46,9 @@ int pfl_merge_next(struct pfl_merge *merge, const struct pfl_demux *demux,
 
 void pfl_merge_hold(struct pfl_merge *merge, bool holds);
 
+/* At any time since the last round began. */
+bool pfl_merge_may_have_been_full(const struct pfl_ring_lane *lane);
+
 /* False if every ring has always had room. */
 bool pfl_merge_may_have_overflowed(const struct pfl_merge *merge);
 

@@ -124,12 +124,32 @@ static void *take_spare(struct pfl_ring *ring)
     return spare->words;
 }
 
+/* The fields of a header are read apart, since it can wrap between them. */
+static size_t size_at(const struct pfl_ring *ring, uint64_t position)
+{
+    uint64_t offset = (position + offsetof(struct perf_event_header, size)) & (ring->size - 1);
+    return *(const uint16_t *)(const void *)(ring->data + offset);
+}
+
+uint64_t pfl_ring_find(const struct pfl_ring *given, uint32_t type, uint64_t after)
+{
+    struct pfl_ring ring = *given;
+    pfl_ring_load_head(&ring);
+    while (ring.tail < ring.head) {
+        size_t size = size_at(&ring, ring.tail);
+        const void *header = ring.data + (ring.tail & (ring.size - 1));
+        if (!size || size % 4 || (ring.tail > after && *(const uint32_t *)header == type))
+            return ring.tail;
+        ring.tail += size;
+    }
+    return ring.head;
+}
+
 /* A sample of a 32-bit program can have a size, and so leave a tail, that 8 does not divide. */
 const struct perf_event_header *pfl_ring_peek(struct pfl_ring *ring)
 {
     size_t offset = (size_t)(ring->tail & (ring->size - 1));
-    size_t place = (offset + offsetof(struct perf_event_header, size)) & (size_t)(ring->size - 1);
-    size_t size = *(const uint16_t *)(const void *)(ring->data + place);
+    size_t size = size_at(ring, ring->tail);
     if (size < sizeof(struct perf_event_header) || size % 4 || size > ring->head - ring->tail ||
         size > ring->size)
         return NULL;

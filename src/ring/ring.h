@@ -68,6 +68,9 @@ static inline void pfl_ring_release(struct pfl_ring *ring)
 /* The record at the tail, in one piece, or NULL if its size is impossible. There must be one. */
 const struct perf_event_header *pfl_ring_peek(struct pfl_ring *ring);
 
+/* Where the first unread record of a type lies beyond `after`, or else the kernel's head. */
+uint64_t pfl_ring_find(const struct pfl_ring *ring, uint32_t type, uint64_t after);
+
 /* Keeps a copy of a record for as long as the one at the tail, which is no shorter. May be NULL.
  */
 const struct perf_event_header *pfl_ring_replace(struct pfl_ring *ring, const void *record,

@@ -6,7 +6,7 @@
 #include "event/switching.h"
 #include "event/system.h"
 #include "ring/coverage.h"
-#include "ring/layout.h"
+#include "ring/gaps.h"
 
 #include <linux/membarrier.h>
 #include <signal.h>
@@ -23,6 +23,7 @@ struct perflet_sampler {
     struct pfl_ring_layout layout;
     struct pfl_demux demux;
     struct pfl_coverage coverage;
+    struct pfl_gaps gaps;
     struct pfl_stitcher *stitcher; /* or NULL */
     int epoll_fd;
     bool overwrites, is_paused, was_paused, is_stopped;
@@ -106,6 +107,7 @@ void perflet_sampler_close(struct perflet_sampler *sampler)
     if (sampler->stitcher)
         pfl_stitcher_free(sampler->stitcher);
     free(sampler->stitcher);
+    free(sampler->gaps.lanes);
     pfl_file_close(&sampler->epoll_fd);
     pfl_demux_free(&sampler->demux);
     pfl_layout_free(&sampler->layout);
@@ -211,30 +213,50 @@ static int next_from_rings(struct perflet_sampler *sampler, struct perflet_recor
     return result < 0 ? result : 1;
 }
 
-/* Like next_from_rings(), but the records of the fast clock are thinned and relabelled. */
-static int next_admitted(struct perflet_sampler *sampler, struct perflet_record **record,
-                         struct perflet_error *error)
+/* Returns 1 if the reader gets the record that the rings have just given, or a copy; else 0. */
+static int admit(struct perflet_sampler *sampler, struct perflet_record **record,
+                 struct perflet_error *error)
 {
     struct pfl_merge *merge = &sampler->layout.merge;
     struct pfl_fast_clock *clock = &sampler->layout.fast_clock;
-    int result;
-    while ((result = next_from_rings(sampler, record, error)) > 0) {
-        struct pfl_ring *ring = pfl_merge_current(merge);
-        bool is_admitted =
-            !clock->ratio ||
+    struct pfl_ring *ring = pfl_merge_current(merge);
+    if (sampler->gaps.lanes)
+        pfl_gaps_follow(&sampler->gaps, merge, (*record)->time);
+
+    bool is_admitted = true;
+    if (clock->ratio) {
+        is_admitted =
             pfl_fast_clock_admit(clock, pfl_merge_current_lane(merge), ring->tail, *record);
-        if (is_admitted && clock->ratio &&
-            (result = pfl_fast_clock_relabel(clock, ring, &sampler->demux, record, error)) < 0)
+        int result =
+            is_admitted ? pfl_fast_clock_relabel(clock, ring, &sampler->demux, record, error) : 0;
+        if (result < 0)
             return result;
-        if (is_admitted || (*record)->type != PERF_RECORD_SAMPLE)
-            pfl_coverage_note(&sampler->coverage, &sampler->layout.set, *record,
-                              clock->is_on ? clock->ratio : 1);
-        if (is_admitted)
-            return 1;
     }
-    if (result == 0 && clock->ratio && __atomic_load_n(&sampler->has_waiter, __ATOMIC_RELAXED))
-        pfl_fast_clock_steer(clock, &sampler->layout.set, merge);
-    return result;
+    if (is_admitted || (*record)->type != PERF_RECORD_SAMPLE)
+        pfl_coverage_note(&sampler->coverage, &sampler->layout.set, *record,
+                          clock->is_on ? clock->ratio : 1);
+    return is_admitted;
+}
+
+/* Like next_from_rings(), with the fast clock's records thinned, and with gaps if they are wanted.
+ */
+static int next_admitted(struct perflet_sampler *sampler, struct perflet_record **record,
+                         struct perflet_error *error)
+{
+    struct pfl_ring_layout *layout = &sampler->layout;
+    if (sampler->gaps.lanes && !layout->merge.in_round)
+        pfl_gaps_find(&sampler->gaps, layout);
+    for (;;) {
+        if (sampler->gaps.pending &&
+            (*record = pfl_gaps_next(&sampler->gaps, layout->merge.lane_count)))
+            return 1;
+        int result = next_from_rings(sampler, record, error);
+        if (result == 0 && layout->fast_clock.ratio &&
+            __atomic_load_n(&sampler->has_waiter, __ATOMIC_RELAXED))
+            pfl_fast_clock_steer(&layout->fast_clock, &layout->set, &layout->merge);
+        if (result <= 0 || (result = admit(sampler, record, error)) != 0)
+            return result;
+    }
 }
 
 static int next_stitched(struct perflet_sampler *sampler, struct perflet_record **record,
@@ -284,6 +306,13 @@ int perflet_sampler_next(struct perflet_sampler *sampler, const struct perflet_r
     }
     *next = record;
     return 1;
+}
+
+int pfl_sampler_report_gaps(struct perflet_sampler *sampler)
+{
+    if (!sampler->gaps.lanes)
+        sampler->gaps.lanes = calloc(sampler->layout.merge.lane_count, sizeof *sampler->gaps.lanes);
+    return sampler->gaps.lanes ? 0 : -ENOMEM;
 }
 
 void pfl_sampler_hold(struct perflet_sampler *sampler, bool holds)

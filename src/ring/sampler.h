@@ -4,6 +4,17 @@
 
 #include <perflet/sampler.h>
 
+/* A record with only a time and no bytes: from then on, a full ring refused records. */
+#define PFL_RECORD_GAP UINT32_MAX
+
+/*
+ * Makes the sampler deliver a PFL_RECORD_GAP right after the last record before a gap, at the
+ * latest in the round after the loss. Of several gaps in one ring and round, only the first gets
+ * one; the kernel's LOST records still tell of all. Not for a flight recorder. Returns 0 or
+ * -ENOMEM.
+ */
+int pfl_sampler_report_gaps(struct perflet_sampler *sampler);
+
 /* While this is on, the bytes of the records that were taken stay in their rings. */
 void pfl_sampler_hold(struct perflet_sampler *sampler, bool holds);
 

@@ -10,12 +10,9 @@ enum {
  * A lone reading is "count, enabled, running, id, lost". A group's is "members, enabled, running",
  * and then "count, id, lost" for each member, its leader first.
  */
-struct pfl_event_status pfl_event_status(const struct perflet_events *set, size_t event,
-                                         size_t place)
+struct pfl_event_status pfl_event_status_of(int fd, uint64_t format)
 {
     uint64_t words[LARGEST_READING / 8];
-    uint64_t format = set->specs.list.items[event].attr.known.read_format;
-    int fd = pfl_set_fd(set, event, place);
     if (fd < 0 || read(fd, words, sizeof words) <= (ssize_t)8 * __builtin_popcountll(format))
         return (struct pfl_event_status){0};
 

@@ -9,7 +9,13 @@ struct pfl_event_status {
     uint64_t count, time_running, lost;
 };
 
-struct pfl_event_status pfl_event_status(const struct perflet_events *set, size_t event,
-                                         size_t place);
+struct pfl_event_status pfl_event_status_of(int fd, uint64_t format);
+
+static inline struct pfl_event_status pfl_event_status(const struct perflet_events *set,
+                                                       size_t event, size_t place)
+{
+    return pfl_event_status_of(pfl_set_fd(set, event, place),
+                               set->specs.list.items[event].attr.known.read_format);
+}
 
 #endif
