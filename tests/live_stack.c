@@ -18,11 +18,14 @@ __asm__(".macro function name, size\n"
         "call \\target; .globl \\label; \\label: nop\n"
         ".endm\n"
         ".macro finish\n"
-        "ud2; .cfi_endproc; .balign 256, 0xcc\n"
+        "ud2; .cfi_endproc; .skip 251, 0xcc\n"
         ".endm\n"
-        ".pushsection .text; .balign 256, 0xcc\n"
+        ".pushsection .text; .skip 251, 0xcc\n"
         "root: .cfi_startproc; .cfi_undefined rip\n"
-        "site root_left, left; site root_right, right; site root_visit, visit; finish\n"
+        "site root_left, left; site root_right, right; site root_visit, visit\n"
+        "site root_outer, outer; finish\n"
+        "framed outer, 8; site outer_thin, thin; finish\n"
+        "function thin, 8; site thin_visit, visit; finish\n"
         "function left, 8; site left_huge, huge; site left_handler, handler\n"
         "site left_small, small; site left_pointer, *%rax; finish\n"
         "function right, 8; site right_huge, huge; site right_small, small\n"
@@ -39,7 +42,7 @@ __asm__(".macro function name, size\n"
 extern const char root_left[], root_right[], root_visit[], left_huge[], left_handler[],
     left_small[], left_pointer[], right_huge[], right_small[], right_spin[], right_pointer[],
     huge_first[], huge_second[], handler_spin[], small_spin[], small_other[], visit_pointer[],
-    inner_visit[], spin_pc[];
+    inner_visit[], root_outer[], outer_thin[], thin_visit[], spin_pc[];
 
 // clang-format off
 #define PLAIN(site, size) {#site, site, size, false}
@@ -58,7 +61,8 @@ static const struct frame_kind {
     PLAIN(right_spin, 8),      PLAIN(right_pointer, 8),      PLAIN(huge_first, 20008),
     PLAIN(huge_second, 20008), PLAIN(handler_spin, 20008),   PLAIN(small_spin, 1032),
     PLAIN(small_other, 1032),  FRAMED(visit_pointer, 20008), FRAMED(inner_visit, 8),
-    PLAIN(spin_pc, 8),
+    PLAIN(spin_pc, 8),         PLAIN(root_outer, 0),         FRAMED(outer_thin, 8),
+    PLAIN(thin_visit, 8),
 };
 
 enum {
@@ -307,6 +311,13 @@ TEST(a_read_must_agree_with_the_kernels_chain_and_only_adds_to_it)
                  "[changed] right_pointer visit_pointer spin_pc");
 }
 
+TEST(a_caller_that_the_kernel_skipped_is_found_by_its_call)
+{
+    thread.error = ESRCH;
+    expect_stack("root_outer outer_thin thin_visit visit_pointer spin_pc", NULL,
+                 "root_outer outer_thin | thin_visit visit_pointer spin_pc");
+}
+
 #define SCRIPTED(test) cmocka_unit_test_setup_teardown(test, begin, end)
 
 RUN_TESTS(SCRIPTED(a_thread_that_stayed_gives_inferred_callers),
@@ -320,6 +331,7 @@ RUN_TESTS(SCRIPTED(a_thread_that_stayed_gives_inferred_callers),
           SCRIPTED(earlier_stacks_never_overrule_a_read),
           SCRIPTED(where_callers_take_turns_changed_guards_fail_the_read),
           SCRIPTED(the_kernels_chain_is_joined_by_place_and_needs_no_read),
+          SCRIPTED(a_caller_that_the_kernel_skipped_is_found_by_its_call),
           SCRIPTED(a_read_must_agree_with_the_kernels_chain_and_only_adds_to_it))
 
 #else

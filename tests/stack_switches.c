@@ -82,7 +82,7 @@ TEST(the_system_stack_has_the_goroutine_that_called_it)
 TEST(a_growing_stack_has_the_function_that_needed_room)
 {
     expect_share(record_go(__func__, "growth"), ";runtime.copystack",
-                 ";main.descend;runtime.morestack;runtime.newstack;runtime.copystack", 0.5, 1);
+                 ";main.descend;runtime.morestack;runtime.newstack;runtime.copystack", 0.95, 1);
 }
 
 RUN_TESTS(CASE(a_table_leads_back_from_a_stack_at_any_address),

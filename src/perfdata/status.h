@@ -19,6 +19,7 @@ enum pfl_inference {
     PFL_INFERENCE_FIBER_ROOT = 7,
     PFL_INFERENCE_SKID = 8,
     PFL_INFERENCE_THROW = 9,
+    PFL_INFERENCE_GO_SWITCH = 10,
 };
 
 struct pfl_status {

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 enum {
-    WINDOW_SIZE = 64 << 10,
+    COPY_SIZE = 64 << 10,
 };
 
 /* The line ends with the stack pointer and the pc, or says "running". */
@@ -50,15 +50,15 @@ const struct pfl_chain *pfl_unwind_blocked(struct pfl_unwinder *unwinder, uint32
     const struct pfl_mapping *mapping = result == 0 ? pfl_space_find(space, pc) : NULL;
     const struct pfl_image *image = mapping ? mapping->binary->image : NULL;
     const struct pfl_arch *arch = image ? image->arch : unwinder->by_abi[PERF_SAMPLE_REGS_ABI_64];
-    uint8_t *window = mapping && arch ? malloc(WINDOW_SIZE) : NULL;
-    if (!window) {
+    uint8_t *copy = mapping && arch ? malloc(COPY_SIZE) : NULL;
+    if (!copy) {
         bool is_denied = result == -EACCES || result == -EPERM;
         pfl_chain_cut(&unwinder->chain, 0,
                       is_denied ? PERFLET_TRUNCATION_STACK_DENIED : PERFLET_TRUNCATION_WAIT_UNSEEN);
         return &unwinder->chain;
     }
 
-    ssize_t size = pfl_thread_read(&unwinder->live.reader, (pid_t)tid, sp, WINDOW_SIZE, window);
+    ssize_t size = pfl_thread_read(&unwinder->live.reader, (pid_t)tid, sp, COPY_SIZE, copy);
     uint64_t values[2];
     struct perflet_record sample = {.type = PERF_RECORD_SAMPLE,
                                     .misc = PERF_RECORD_MISC_USER,
@@ -67,9 +67,9 @@ const struct pfl_chain *pfl_unwind_blocked(struct pfl_unwinder *unwinder, uint32
                                     .time = pfl_now()};
     sample.sample.ip = pc;
     sample.sample.regs_user = as_sampled(arch, sp, pc, values);
-    sample.sample.stack_user = (struct perflet_bytes){window, (uint64_t)PFL_MAX(size, 0)};
+    sample.sample.stack_user = (struct perflet_bytes){copy, (uint64_t)PFL_MAX(size, 0)};
     pfl_unwind(unwinder, &(struct perf_event_attr){.sample_type = PERF_SAMPLE_STACK_USER}, &sample,
                space);
-    free(window);
+    free(copy);
     return &unwinder->chain;
 }

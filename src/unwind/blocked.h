@@ -1,4 +1,4 @@
-/* The stack of a thread that is asleep in the kernel, read from outside without stopping it. */
+/* Unwinds a thread that is blocked in the kernel, from /proc and without stopping it. */
 #ifndef PFL_UNWIND_BLOCKED_H
 #define PFL_UNWIND_BLOCKED_H
 
@@ -6,7 +6,7 @@
 
 /*
  * The result lasts until the unwinder's next use. It has no entries if the thread is running, is
- * gone or cannot be read. Whether the thread slept throughout is for the caller to find out.
+ * gone or cannot be read. The caller must check that the thread stayed blocked throughout.
  */
 const struct pfl_chain *pfl_unwind_blocked(struct pfl_unwinder *unwinder, uint32_t pid,
                                            uint32_t tid, struct pfl_space *space);

@@ -34,7 +34,7 @@ static void follow(struct call_search *search, uint64_t target)
         conclude(search, PFL_CALL_POSSIBLE);
 }
 
-/* A tail call happens only where the function has taken its frame down. */
+/* A tail call happens only after the function has released its frame. */
 static bool is_frameless(const struct pfl_binary *binary, const struct pfl_fde *fde,
                          uint64_t address)
 {
@@ -48,7 +48,7 @@ static bool is_frameless(const struct pfl_binary *binary, const struct pfl_fde *
            row.cfa.value == (int32_t)pfl_rule_frameless(arch, 0).cfa_offset;
 }
 
-/* The cold part of a function has a table of its own, in which the same frame goes on. */
+/* The cold part of a function has an unwind entry of its own, with the same frame. */
 static void follow_to_cold_part(struct call_search *search, const struct pfl_fde *fde,
                                 uint64_t from, uint64_t to)
 {
@@ -62,7 +62,7 @@ static void follow_to_cold_part(struct call_search *search, const struct pfl_fde
         follow(search, cold.start);
 }
 
-/* Every place is tried as an instruction. What that invents only makes the check more lenient. */
+/* Decodes at every offset. A spurious jump that this finds only makes the check more lenient. */
 static void scan_function(struct call_search *search, const struct pfl_fde *fde)
 {
     const struct pfl_image *image = search->binary->image;
@@ -81,7 +81,7 @@ static void scan_function(struct call_search *search, const struct pfl_fde *fde)
         }
         bool leaves = direct && (jump.target < fde->start || jump.target >= fde->end) &&
                       pfl_image_segment(image, jump.target);
-        /* A delay slot may take the frame down, and MIPS returns and leaves in the same way. */
+        /* On MIPS a delay slot may release the frame, and a tail call looks like a return. */
         bool may_leave =
             jump.flow == PFL_JUMPS_AWAY || (jump.is_delayed && jump.flow == PFL_RETURNS);
         if (!leaves && !may_leave)
@@ -215,6 +215,18 @@ struct pfl_found_call pfl_calls_find(struct pfl_calls *calls, struct pfl_code_si
     pfl_map_set(&calls->searches, key,
                 (uint64_t)found.return_distance << 32 | (uint64_t)found.is_unique << 2 |
                     found.verdict);
+    return found;
+}
+
+struct pfl_found_call pfl_calls_find_between(struct pfl_calls *calls, struct pfl_code_site call,
+                                             struct pfl_code_site callee)
+{
+    struct pfl_transfer transfer = pfl_code_site_call(call);
+    if (!transfer.direct)
+        return (struct pfl_found_call){PFL_CALL_IMPOSSIBLE, 0, false};
+    struct pfl_found_call found =
+        pfl_calls_find(calls, (struct pfl_code_site){call.binary, transfer.target}, callee);
+    found.return_distance += (int64_t)(transfer.target - call.offset - 1);
     return found;
 }
 

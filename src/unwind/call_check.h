@@ -37,6 +37,13 @@ struct pfl_found_call {
  */
 struct pfl_found_call pfl_calls_find(struct pfl_calls *calls, struct pfl_code_site caller,
                                      struct pfl_code_site callee);
+/*
+ * Finds a frame that is missing between `callee` and the return address after `call`. It is in the
+ * function that `call` leads to directly. The distance counts from that return address.
+ */
+struct pfl_found_call pfl_calls_find_between(struct pfl_calls *calls, struct pfl_code_site call,
+                                             struct pfl_code_site callee);
+
 /* How its binary refers to the function around `site`. */
 enum pfl_references pfl_calls_references(struct pfl_calls *calls, struct pfl_code_site site);
 

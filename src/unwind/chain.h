@@ -10,14 +10,14 @@ enum {
 };
 
 /*
- * An address that follows a PERF_CONTEXT_* marker is where the processor was; any other is a
+ * An address that follows a PERF_CONTEXT_* marker is an exact instruction pointer; any other is a
  * return address. So the marker is repeated before a frame that a signal interrupted.
  */
 struct pfl_chain {
     size_t count;
     struct pfl_status status;
-    bool is_from_window; /* nothing else was used that a file would lack */
-    uint64_t stack_used; /* bytes that its user frames take; UINT64_MAX if more than the window */
+    bool is_from_window; /* the sample's stack copy alone gives the same stack again */
+    uint64_t stack_used; /* bytes that its user frames take; UINT64_MAX if more than the copy */
     uint64_t entries[PFL_CHAIN_LONGEST];
 };
 

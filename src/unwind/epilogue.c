@@ -16,10 +16,10 @@ struct stack_address {
     int64_t offset;
 };
 
-/* Where the caller's value of a register was at the start. What happens to it first tells. */
+/* Where the caller's value of a register is at the start. Its first save or load shows that. */
 struct origin {
     enum {
-        UNTOLD,
+        UNKNOWN,
         IN_REGISTER,
         IN_SLOT
     } state;
@@ -28,12 +28,12 @@ struct origin {
 
 struct code_path {
     uint64_t address;
-    struct stack_address sp, fp; /* what they hold */
+    struct stack_address sp, fp; /* their current values */
     struct origin fp_origin, link_origin;
-    /* The stack at a call that may never return, so that the next function may have begun. */
+    /* The stack pointer at a possible noreturn call, after which the next function may begin. */
     struct stack_address doubtful_call;
     bool after_call;
-    bool has_lost_link; /* to a call, and not yet loaded it again */
+    bool has_lost_link; /* a call has overwritten the link register, and it is not reloaded yet */
     bool has_loaded_link;
 };
 
@@ -53,21 +53,20 @@ static struct stack_address plus(struct stack_address place, int64_t amount)
 
 static void note_access(struct origin *origin, struct pfl_access access, struct stack_address sp)
 {
-    if (access.kind == PFL_SAVED && origin->state == UNTOLD)
+    if (access.kind == PFL_SAVED && origin->state == UNKNOWN)
         origin->state = IN_REGISTER;
     else if (access.kind == PFL_LOADED && origin->state != IN_REGISTER)
         *origin = (struct origin){IN_SLOT, plus(sp, access.offset)};
 }
 
-/* False if the path has run from a call that never returns into the next function. */
+/* False if the path has run past a noreturn call into the next function. */
 static bool apply(struct code_path *path, const struct pfl_effect *effect, bool has_link)
 {
     if (effect->sp_from_fp)
         path->sp = path->fp;
-    if (effect->link.kind == PFL_SAVED && path->has_lost_link && path->link_origin.state == UNTOLD)
+    if (effect->link.kind == PFL_SAVED && path->has_lost_link && path->link_origin.state == UNKNOWN)
         return false;
-    /* After a tail call the saves and loads are another function's. ARM also spills data from lr.
-     */
+    /* Ignore saves and loads after a tail call, and ARM's use of lr as a scratch register. */
     if (effect->link.kind == PFL_SAVED && path->link_origin.state == IN_SLOT)
         path->has_loaded_link = true;
     if (!path->has_loaded_link) {
@@ -86,7 +85,7 @@ static bool apply(struct code_path *path, const struct pfl_effect *effect, bool 
     return true;
 }
 
-/* The distance of a slot from the CFA, or 0. One below the stack pointer is still to be filled. */
+/* The distance of a slot from the CFA, or 0. A slot below sp has not been written yet. */
 static int16_t distance_of(struct origin origin, struct stack_address cfa)
 {
     struct stack_address slot = origin.slot;
@@ -97,14 +96,14 @@ static int16_t distance_of(struct origin origin, struct stack_address cfa)
                          : 0);
 }
 
-/* The rule that follows from a path's being about to return. */
+/* The rule at the start of a path that has reached a return. */
 static struct pfl_rule conclude(const struct return_search *search, const struct code_path *path)
 {
     int64_t pushed = search->arch->link ? 0 : search->arch->word_size;
     struct stack_address cfa = plus(path->sp, pushed);
     int16_t return_offset = (int16_t)(pushed ? -pushed : distance_of(path->link_origin, cfa));
 
-    /* No rule reaches so far. This one ends the stack, where a frame pointer would skip callers. */
+    /* The offset does not fit in a rule. Truncate, since a frame pointer would skip callers. */
     struct origin link = path->link_origin;
     if (!pushed && link.state == IN_SLOT && link.slot.base == cfa.base &&
         cfa.offset - link.slot.offset >= INT16_MAX)
@@ -136,9 +135,9 @@ static void add_path(struct return_search *search, struct code_path path, uint64
         search->paths[search->count++] = path;
 }
 
-/* A jump to the start of a function that has a table, or into the PLT, is as good as a return. */
-static bool is_as_good_as_return(const struct return_search *search, const struct code_path *path,
-                                 const struct pfl_effect *jump)
+/* A jump to the start of a function that has a table, or into the PLT, is a tail call. */
+static bool is_return_or_tail_call(const struct return_search *search, const struct code_path *path,
+                                   const struct pfl_effect *jump)
 {
     struct pfl_fde fde;
     Elf64_Shdr plt;
@@ -175,7 +174,7 @@ static struct pfl_effect advance(const struct return_search *search, struct code
     return goes_on ? effect : pfl_effect_flow(PFL_STOPS);
 }
 
-/* Popping the frame pointer from where it points shows the kind of frame, whatever comes after. */
+/* Restoring the frame pointer from the slot that it points to proves a frame-pointer frame. */
 static bool has_left_frame(const struct return_search *search, const struct code_path *path)
 {
     struct origin fp = path->fp_origin;
@@ -192,13 +191,13 @@ static struct pfl_rule follow(struct return_search *search, struct code_path pat
             framed.from_code = true;
             return framed;
         }
-        if (is_as_good_as_return(search, &path, &effect))
+        if (is_return_or_tail_call(search, &path, &effect))
             return conclude(search, &path);
         if (effect.flow == PFL_JUMPS || effect.flow == PFL_BRANCHES)
             add_path(search, path, effect.target);
         /*
-         * After a switch comes one of its cases, and after a tail call a function. Either will do,
-         * but ARM has the table of the switch there.
+         * An indirect jump is followed by a case of its switch, or by the next function. Both lead
+         * to a return. On ARM it is followed by the jump table instead.
          */
         if (effect.flow == PFL_JUMPS_AWAY && !search->arch->variant_at)
             add_path(search, path, path.address);

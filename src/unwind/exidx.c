@@ -45,7 +45,8 @@ static size_t unpack(const struct pfl_image *image, uint32_t word, uint64_t plac
     }
     unsigned bytes = 3;
     unsigned words = 0;
-    if (!(word >> 31)) { /* the address of a personality routine; those of GCC are followed so */
+    if (!(word >>
+          31)) { /* the address of a personality routine; GCC's have the instructions next */
         word = pfl_cursor_u32(&more);
         words = word >> 24;
     } else if (word >> 24 != 0x80) {
@@ -64,7 +65,7 @@ static size_t unpack(const struct pfl_image *image, uint32_t word, uint64_t plac
     }
 }
 
-/* Until the program has run, the places are distances from the base of the CFA. */
+/* While the instructions run, offsets count from the CFA's base register, not from the CFA. */
 static bool pop(struct pfl_row *row, unsigned list)
 {
     for (; list; list &= list - 1, row->cfa.value += 4)

@@ -1,4 +1,4 @@
-/* 32-bit ARM's tables for exceptions. They describe a function only as it is during its calls. */
+/* 32-bit ARM's exception tables (.ARM.exidx). They are valid only at a function's calls. */
 #ifndef PFL_UNWIND_EXIDX_H
 #define PFL_UNWIND_EXIDX_H
 

@@ -67,7 +67,7 @@ void pfl_go_switch_simplify(struct pfl_walker *walk)
     bool has_fp = pfl_registers_get(&frame->registers, frame->arch->fp, &fp) && fp;
 
     if (walk->rule.kind == PFL_RULE_GO_MORESTACK) {
-        if (!has_fp || has_dropped_goroutine(walk))
+        if (has_dropped_goroutine(walk))
             walk->rule.kind = PFL_RULE_ROOT;
         return;
     }
@@ -106,10 +106,9 @@ static enum pfl_step step_to(struct pfl_frame *frame, uint64_t pc, uint64_t sp, 
 
 /*
  * Searches the frame that `fp` points into for the return address that ends it: one in a function
- * whose frame has just that size. `owner` is the start of that function, or has no binary.
+ * whose frame has just that size, and that `outer` can have called, if that is known.
  */
-static enum pfl_step search_goroutine(struct pfl_walker *walk, uint64_t fp,
-                                      struct pfl_code_site owner)
+static enum pfl_step search_goroutine(struct pfl_walker *walk, uint64_t fp, struct go_site outer)
 {
     struct pfl_frame *frame = &walk->frame;
     uint64_t pc;
@@ -117,34 +116,53 @@ static enum pfl_step search_goroutine(struct pfl_walker *walk, uint64_t fp,
         !pfl_memory_read(frame->memory, fp - LARGEST_CALLER_FRAME, &pc))
         return PFL_STEP_NO_MEMORY;
 
+    bool is_known = *outer.name && strcmp(outer.name, "runtime.goexit") != 0;
     for (uint64_t slot = fp - WORD;
          fp - slot < LARGEST_CALLER_FRAME && pfl_memory_peek(frame->memory, slot, &pc);
          slot -= WORD) {
         struct go_site call = go_site_at(walk, pc - 1);
         if (call.depth != (int64_t)(fp - slot) ||
-            (owner.binary && pfl_code_site_function(owner) != pfl_code_site_function(call.site)))
+            (is_known &&
+             pfl_calls_check(&walk->unwinder->calls, outer.site, call.site) == PFL_CALL_IMPOSSIBLE))
             continue;
-
-        /* A function calls morestack from its prologue, before it has a frame. */
-        uint64_t below = walk->rule.kind == PFL_RULE_GO_MORESTACK ? slot - WORD : slot;
-        if (pfl_memory_peek(frame->memory, below, &pc) &&
-            calls_current_function(walk, go_site_at(walk, pc - 1))) {
+        if (calls_current_function(walk, call)) {
             pfl_live_stack_note_step(&walk->unwinder->live, walk->chain, frame->site);
-            pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_FRAME_POINTER);
-            return step_to(frame, pc, below + WORD, below);
+            pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_GO_SWITCH);
+            return step_to(frame, pc, slot + WORD, slot);
         }
     }
     frame->memory->failure = PERFLET_TRUNCATION_STACK_CHANGED;
     return PFL_STEP_NO_MEMORY;
 }
 
+/* Steps to a return address of the function that `fp` belongs to, without reading its slot. */
+static enum pfl_step step_to_owner(struct pfl_walker *walk, uint64_t fp, uint64_t pc)
+{
+    return step_to(&walk->frame, pc, fp + WORD - (uint64_t)go_site_at(walk, pc - 1).depth, 0);
+}
+
 /*
- * The frame pointer leads to the caller's frame record, and so names the caller's caller. If that
- * made a direct call, its target is the caller, and the goroutine's stack need not be read.
+ * Each call of systemstack passes a function of its own, so with the caller's caller that function
+ * identifies the call. Returns a key for the pair, or 0.
+ */
+static uint64_t key_of_call(const struct pfl_walker *walk, struct go_site outer)
+{
+    struct go_site passed = go_site_at(walk, walk->chain->entries[walk->chain->count - 2]);
+    if (!*outer.name || !*passed.name)
+        return 0;
+    uint64_t words[] = {outer.site.offset, pfl_code_site_function(passed.site)};
+    return pfl_hash_bytes(words, sizeof words);
+}
+
+/*
+ * The frame pointer leads to the caller's frame record, which has the return address into the
+ * caller's caller. The return address into the caller itself comes from the code if that leaves no
+ * choice, else from an earlier search for the same call, else from the goroutine's stack.
  */
 enum pfl_step pfl_go_switch_step(struct pfl_walker *walk)
 {
     struct pfl_frame *frame = &walk->frame;
+    struct pfl_unwinder *unwinder = walk->unwinder;
     uint64_t fp;
     if (!pfl_registers_get(&frame->registers, frame->arch->fp, &fp) || !fp)
         return PFL_STEP_NO_RULE;
@@ -153,25 +171,76 @@ enum pfl_step pfl_go_switch_step(struct pfl_walker *walk)
     uint64_t outer_pc = index ? walk->by_kernel.ips[index] : 0;
     pfl_memory_read_copy(frame->memory, fp + WORD, &outer_pc);
     struct go_site outer = go_site_at(walk, outer_pc - 1);
-    struct pfl_transfer call =
-        *outer.name ? pfl_code_site_call(outer.site) : (struct pfl_transfer){0};
-    struct pfl_code_site caller = {call.direct ? outer.site.binary : NULL, call.target};
-    if (walk->rule.kind == PFL_RULE_GO_MORESTACK)
-        return search_goroutine(walk, fp, caller) == PFL_STEP_DONE ? PFL_STEP_DONE
-                                                                   : PFL_STEP_AT_ROOT;
 
     struct pfl_found_call found = {PFL_CALL_IMPOSSIBLE, 0, false};
-    if (caller.binary)
-        found = pfl_calls_find(&walk->unwinder->calls, caller, frame->site);
+    if (*outer.name)
+        found = pfl_calls_find_between(&unwinder->calls, outer.site, frame->site);
     bool is_found = found.verdict == PFL_CALL_PROVEN;
-    if (!is_found || !found.is_unique) {
-        enum pfl_step step =
-            search_goroutine(walk, fp, is_found ? caller : (struct pfl_code_site){0});
+    if (is_found && found.is_unique)
+        return step_to_owner(walk, fp, outer_pc + (uint64_t)found.return_distance);
+
+    uint64_t key = key_of_call(walk, outer);
+    uint64_t distance = pfl_map_get(&unwinder->go_calls, key);
+    if (!distance) {
+        enum pfl_step step = search_goroutine(walk, fp, outer);
+        if (step == PFL_STEP_DONE && key)
+            pfl_map_set(&unwinder->go_calls, key,
+                        frame->registers.values[frame->arch->pc] - outer_pc);
         if (step == PFL_STEP_DONE || !is_found)
             return step;
-        pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_FRAME_POINTER);
+        distance = (uint64_t)found.return_distance;
     }
-    uint64_t pc =
-        outer_pc - 1 - outer.site.offset + caller.offset + (uint64_t)found.return_distance;
-    return step_to(frame, pc, fp + WORD - (uint64_t)go_site_at(walk, pc - 1).depth, 0);
+    pfl_chain_infer_from(walk->chain, walk->chain->count, PFL_INFERENCE_GO_SWITCH);
+    return step_to_owner(walk, fp, outer_pc + distance);
+}
+
+/* The return address into the function that `call` has called, and that has called morestack. */
+static uint64_t find_growing_function(struct pfl_walker *walk, struct go_site call, uint64_t pc,
+                                      uint64_t sp)
+{
+    struct pfl_transfer transfer = pfl_code_site_call(call.site);
+    if (transfer.direct)
+        return pc + transfer.target - call.site.offset; /* its start has the same line */
+    bool is_read =
+        transfer.indirect && pfl_memory_read(walk->frame.memory, sp - 2 * (uint64_t)WORD, &pc);
+    return is_read && calls_current_function(walk, go_site_at(walk, pc - 1)) ? pc : 0;
+}
+
+/* Whether there is a gobuf at `address` as morestack fills it: sp, pc and g, and then zeros. */
+static bool read_gobuf(const struct pfl_memory *memory, uint64_t address, uint64_t *sp,
+                       uint64_t *pc)
+{
+    uint64_t words[6];
+    for (size_t i = 0; i < PFL_COUNT(words); i++)
+        if (!pfl_memory_read_copy(memory, address + i * WORD, &words[i]) ||
+            (i < 3) != (words[i] != 0))
+            return false;
+    *sp = words[0];
+    *pc = words[1];
+    return (words[0] | words[2]) % WORD == 0;
+}
+
+/* newstack's frame has a copy of the gobuf that describes the growing function's caller. */
+enum pfl_step pfl_go_switch_step_from_morestack(struct pfl_walker *walk)
+{
+    struct pfl_frame *frame = &walk->frame;
+    struct pfl_chain *chain = walk->chain;
+    uint64_t top = frame->registers.values[frame->arch->sp] - WORD;
+    int64_t size = go_site_at(walk, chain->entries[chain->count - 2]).depth;
+    for (uint64_t at = top - (uint64_t)PFL_MAX(size, 0); at < top; at += WORD) {
+        uint64_t sp;
+        uint64_t pc;
+        if (!read_gobuf(frame->memory, at, &sp, &pc))
+            continue;
+        struct go_site call = go_site_at(walk, pc - 1);
+        uint64_t growing = call.depth > 0 ? find_growing_function(walk, call, pc, sp) : 0;
+        if (!growing)
+            continue;
+        pfl_live_stack_note_step(&walk->unwinder->live, chain, frame->site);
+        pfl_chain_infer_from(chain, chain->count, PFL_INFERENCE_GO_SWITCH);
+        chain->entries[chain->count++] = growing;
+        frame->site = go_site_at(walk, growing - 1).site;
+        return step_to(frame, pc, sp, 0);
+    }
+    return PFL_STEP_AT_ROOT;
 }

@@ -18,7 +18,7 @@ static struct pfl_rule rule_of(int64_t cfa, int64_t return_slot, int64_t fp_slot
                              .fp_offset = (int16_t)(fp_slot - cfa)};
 }
 
-/* Before a function has set its frame pointer up, that is still its caller's. */
+/* In a prologue that has not set the frame pointer yet, the return address is found from sp. */
 static struct pfl_rule rule_at_entry(const struct pfl_arch *arch, struct pfl_code code)
 {
     int64_t word = arch->word_size;

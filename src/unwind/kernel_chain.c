@@ -83,6 +83,32 @@ struct pfl_kernel_frames pfl_kernel_chain_check(struct pfl_links *links,
     return frames;
 }
 
+void pfl_kernel_frames_restore_callers(struct pfl_kernel_frames *frames, struct pfl_links *links,
+                                       struct pfl_calls *calls, const struct pfl_space *space)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < frames->count; i++) {
+        if (count + 2 > PFL_COUNT(links->restored))
+            return;
+        links->restored[count++] = frames->entries[i];
+        if (i + 1 == frames->count ||
+            find_link(links, space, frames->entries[i] - 1, true) != PFL_LINK_SKIPS)
+            continue;
+        struct pfl_code_site callee;
+        struct pfl_code_site outer;
+        if (!pfl_code_site_at(space, frames->entries[i] - 1, &callee) ||
+            !pfl_code_site_at(space, frames->entries[i + 1] - 1, &outer))
+            return;
+        struct pfl_found_call found = pfl_calls_find_between(calls, outer, callee);
+        if (found.verdict != PFL_CALL_PROVEN)
+            return;
+        links->restored[count++] = frames->entries[i + 1] + (uint64_t)found.return_distance;
+    }
+    frames->entries = links->restored;
+    frames->count = count;
+    frames->skips_callers = false;
+}
+
 void pfl_kernel_frames_append(const struct pfl_kernel_frames *frames, struct pfl_chain *chain)
 {
     size_t count = PFL_MIN(frames->count, PFL_CHAIN_LONGEST - chain->count);

@@ -5,9 +5,13 @@
 #ifndef PFL_UNWIND_KERNEL_CHAIN_H
 #define PFL_UNWIND_KERNEL_CHAIN_H
 
-#include "tracker/space.h"
+#include "unwind/call_check.h"
 #include "unwind/chain.h"
 #include "unwind/memory.h"
+
+enum {
+    PFL_LONGEST_RESTORED_CHAIN = 256,
+};
 
 /* What the tables say about following the frame pointer from an address. */
 enum pfl_link {
@@ -25,6 +29,7 @@ struct pfl_links {
         uint64_t address, tag;
         enum pfl_link link;
     } recent[1 << 13];
+    uint64_t restored[PFL_LONGEST_RESTORED_CHAIN];
 };
 
 /* The usable part of a kernel's chain. */
@@ -40,6 +45,13 @@ struct pfl_kernel_frames {
 struct pfl_kernel_frames pfl_kernel_chain_check(struct pfl_links *links,
                                                 struct perflet_callchain given, size_t first,
                                                 const struct pfl_space *space);
+
+/*
+ * Puts back the callers that the kernel skipped, if the direct calls in the code show every one.
+ * The entries then last until the next call.
+ */
+void pfl_kernel_frames_restore_callers(struct pfl_kernel_frames *frames, struct pfl_links *links,
+                                       struct pfl_calls *calls, const struct pfl_space *space);
 
 /* Appends the frames to a chain, and sets its status. */
 void pfl_kernel_frames_append(const struct pfl_kernel_frames *frames, struct pfl_chain *chain);

@@ -7,8 +7,7 @@ enum {
 
 void pfl_memory_reset(struct pfl_memory *memory, struct pfl_stack_bytes copy, unsigned word_size)
 {
-    /* A walk would miss the cache once per frame. The previous stack predicts the lines it reads.
-     */
+    /* A walk would miss the cache once per frame. The previous stack predicts which lines. */
     for (size_t at = 0; at < PFL_MIN(copy.size, INNERMOST_BYTES); at += CACHE_LINE)
         __builtin_prefetch(copy.bytes + at);
     for (size_t i = 0; i < PFL_MIN(memory->return_count, PFL_REMEMBERED_RETURNS); i++)

@@ -5,7 +5,7 @@ enum {
     CALL_ALIGNMENT = 16, /* of the stack on x86 */
 };
 
-/* What a run of instructions did to the stack. Places are relative to its first stack pointer. */
+/* The net effect of some instructions. Offsets count from the stack pointer before the first. */
 struct frame_layout {
     int64_t sp;
     int64_t link_slot, fp_slot; /* 0 if it was not saved */
@@ -13,7 +13,7 @@ struct frame_layout {
     bool has_fp, has_lost_sp;
 };
 
-/* Functions are told apart only by reading on from somewhere before. */
+/* The start of the function is unknown, so the scan begins earlier and restarts at each jump. */
 struct prologue_scan {
     struct frame_layout since_jump, since_call;
     struct frame_layout body; /* of the last function, as it was at a call */
@@ -33,26 +33,26 @@ static void apply(struct frame_layout *frame, const struct pfl_effect *effect)
     }
 }
 
-static void read_on(struct prologue_scan *reading, const struct pfl_effect *effect)
+static void scan_instruction(struct prologue_scan *scan, const struct pfl_effect *effect)
 {
-    apply(&reading->since_jump, effect);
-    apply(&reading->since_call, effect);
-    if (effect->link.kind == PFL_SAVED && reading->since_call.link_slot < 0)
-        reading->since_jump = reading->since_call; /* the call before never returns */
+    apply(&scan->since_jump, effect);
+    apply(&scan->since_call, effect);
+    if (effect->link.kind == PFL_SAVED && scan->since_call.link_slot < 0)
+        scan->since_jump = scan->since_call; /* a new function began after a noreturn call */
 }
 
-static void note_flow(struct prologue_scan *reading, enum pfl_flow flow, bool has_link)
+static void note_flow(struct prologue_scan *scan, enum pfl_flow flow, bool has_link)
 {
-    const struct frame_layout *frame = &reading->since_jump;
+    const struct frame_layout *frame = &scan->since_jump;
     bool has_begun = frame->sp < 0 && (!has_link || frame->link_slot < 0);
     bool leaves =
         flow == PFL_RETURNS || flow == PFL_JUMPS || flow == PFL_JUMPS_AWAY || flow == PFL_STOPS;
     if (has_begun && (flow == PFL_CALLS || flow == PFL_JUMPS))
-        reading->body = *frame;
+        scan->body = *frame;
     if (leaves)
-        reading->since_jump = (struct frame_layout){0};
+        scan->since_jump = (struct frame_layout){0};
     if (leaves || flow == PFL_CALLS)
-        reading->since_call = (struct frame_layout){0};
+        scan->since_call = (struct frame_layout){0};
 }
 
 static struct pfl_rule conclude(const struct pfl_arch *arch, struct frame_layout frame)
@@ -83,17 +83,17 @@ struct pfl_rule pfl_prologue_rule(const struct pfl_image *image, uint64_t lowest
     if (arch->link && distance % 4 == 2)
         code = pfl_code_moved(code, -2);
 
-    struct prologue_scan reading = {0};
+    struct prologue_scan scan = {0};
     for (enum pfl_flow pending = PFL_GOES_ON; code.address < address;) {
         struct pfl_effect effect = arch->effect_at(code);
-        read_on(&reading, &effect);
+        scan_instruction(&scan, &effect);
         if (!effect.is_delayed)
-            note_flow(&reading, pending ? pending : effect.flow, arch->link);
+            note_flow(&scan, pending ? pending : effect.flow, arch->link);
         pending = effect.is_delayed ? effect.flow : PFL_GOES_ON;
         code = pfl_code_moved(code, effect.length);
     }
-    note_flow(&reading, PFL_CALLS, arch->link);
-    return conclude(arch, reading.body);
+    note_flow(&scan, PFL_CALLS, arch->link);
+    return conclude(arch, scan.body);
 }
 
 struct pfl_rule pfl_prologue_rule_within(const struct pfl_image *image, uint64_t start,

@@ -1,6 +1,6 @@
 /*
- * Finds the frame of a function from how it began. That is for one without a table that never
- * returns, such as the C library's caller of main.
+ * Derives an unwind rule from a function's prologue. This is for functions without an unwind table
+ * that never return, such as the C library's caller of main.
  */
 #ifndef PFL_UNWIND_PROLOGUE_H
 #define PFL_UNWIND_PROLOGUE_H
@@ -11,7 +11,7 @@
 /* `address` is a return address, or inside the body. The function starts no lower than `lowest`. */
 struct pfl_rule pfl_prologue_rule(const struct pfl_image *image, uint64_t lowest, uint64_t address);
 
-/* The rule at `address` in code that runs straight on from `start`, or from the last jump after. */
+/* The rule at `address` in straight-line code that begins at `start` or after the last jump. */
 struct pfl_rule pfl_prologue_rule_within(const struct pfl_image *image, uint64_t start,
                                          uint64_t address);
 

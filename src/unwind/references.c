@@ -48,10 +48,12 @@ enum pfl_references pfl_references_find(const struct pfl_image *image, uint64_t 
         return PFL_REFERENCES_OF_ANY_KIND;
 
     bool is_called = false;
+    bool has_separate_code = size && !image->segments.items[0].executable;
     bool has_fixed_addresses = size && image->segments.items[0].address;
     pfl_vector_each (segment, &image->segments) {
         struct pfl_cursor bytes = pfl_image_bytes(image, segment->address);
-        if (has_pointer_to(bytes, segment->address, start))
+        if ((!segment->executable || !has_separate_code) &&
+            has_pointer_to(bytes, segment->address, start))
             return PFL_REFERENCES_OF_ANY_KIND;
         uint32_t distance = (uint32_t)(start - segment->address - 4);
         size_t code_size = segment->executable ? pfl_cursor_left(&bytes) : 0;

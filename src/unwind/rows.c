@@ -18,7 +18,7 @@ static struct pfl_row row_above_sp(const struct pfl_arch *arch, int64_t size)
                             .return_column = arch->pc};
 }
 
-/* Whether a signal trampoline starts at `address`, or up to `reach` bytes before and gets there. */
+/* Whether `address` is in a signal trampoline that starts at most `reach` bytes before it. */
 static bool find_signal_row(const struct pfl_image *image, uint64_t address, unsigned reach,
                             struct pfl_row *row)
 {
@@ -90,10 +90,10 @@ static enum pfl_row_source find_go_row(const struct pfl_binary *binary,
 }
 
 /*
- * On ARM64, glibc's table for _dl_runtime_resolve leaves out the two words that the PLT pushed. It
- * shows by a return address that lies in the caller's frame.
+ * On ARM64, glibc's table for _dl_runtime_resolve leaves out the two words that the PLT pushed.
+ * That row is recognised by a return address slot above the CFA.
  */
-static void mend_lazy_binding(struct pfl_row *row)
+static void correct_lazy_binding(struct pfl_row *row)
 {
     struct pfl_register_rule link = row->registers[pfl_arch_arm64.link];
     if (row->cfa.where != PFL_IS_OFFSET || link.where != PFL_AT_OFFSET || link.value != 8)
@@ -113,7 +113,7 @@ static enum pfl_row_source find_row(struct pfl_binary *binary, uint64_t address,
     bool has_entry = pfl_frames_find(&binary->frames, address, &fde);
     unsigned reach = in_call || has_entry ? 0 : LONGEST_TRAMPOLINE;
 
-    /* No landmark lies within an x86 function, and not looking saves reading the code at all. */
+    /* On x86 no landmark is inside an unwind entry. Skipping the search avoids paging in code. */
     bool is_within =
         has_entry && !image->arch->link && !fde.is_signal && address + in_call < fde.end;
     if (!is_within && find_signal_row(image, address + in_call, reach, row))
@@ -132,7 +132,7 @@ static enum pfl_row_source find_row(struct pfl_binary *binary, uint64_t address,
     if (has_entry && !pfl_cfi_row(&fde, address, row))
         return PFL_ROW_MALFORMED;
     if (has_entry && image->arch == &pfl_arch_arm64 && !fde.is_signal)
-        mend_lazy_binding(row);
+        correct_lazy_binding(row);
     if (has_entry)
         return fde.is_signal ? PFL_ROW_OF_SIGNAL : PFL_ROW_EXACT;
     return pfl_exidx_row(image, address, row) ? PFL_ROW_OF_CALLS : PFL_ROW_MISSING;

@@ -9,7 +9,7 @@ enum {
     ENTRY_CODE_SIZE = 160, /* the dynamic loader's _start has about 70 bytes on x86, more on MIPS */
     CLONE_GAP_SIZE = 16,
     EXIT_REACH = 12,      /* bytes from the return of a thread's function to the call of exit */
-    PLT_HEADER_SIZE = 32, /* that part moves the stack, to bind lazily */
+    PLT_HEADER_SIZE = 32, /* the header pushes words for lazy binding */
 };
 
 _Static_assert(sizeof(struct pfl_rule) == 8, "a rule is stored as the value of a map");
@@ -51,8 +51,8 @@ static struct pfl_rule go_switch_rule(const struct pfl_arch *arch, const struct 
 }
 
 /*
- * No one table can describe the code from a clone call to the branch after it, which runs in the
- * parent and in the new thread. So the C library leaves a gap there, before the thread's root.
+ * The instructions after the clone system call run in both the parent and the new thread, so the C
+ * library gives them no unwind entry. The gap is followed by the thread's root.
  */
 static bool is_after_clone(struct pfl_binary *binary, const struct pfl_fde *gap)
 {
@@ -78,7 +78,7 @@ static bool leads_to_thread_exit(const struct pfl_image *image, uint64_t address
     return false;
 }
 
-/* Where no table bounds the entry code, another function may follow its first call. */
+/* Whether `address` is in _start, which ends at the next unwind entry or its first call. */
 static bool is_entry_code(const struct pfl_image *image, const struct pfl_fde *gap,
                           uint64_t address, bool in_call)
 {
@@ -117,7 +117,7 @@ static struct pfl_rule rule_without_table(struct pfl_binary *binary, uint64_t ad
     Elf64_Shdr plt;
     pfl_frames_find(&binary->frames, address, &gap);
 
-    /* Some kinds of code often lack a table, and need none. */
+    /* PLT stubs, entry points and clone often have no unwind entry, but their frames are known. */
     if (pfl_image_in_plt(image, address, &plt))
         return rule_in_plt(image, &plt, address);
     if (is_entry_code(image, &gap, address, in_call) ||
@@ -127,7 +127,7 @@ static struct pfl_rule rule_without_table(struct pfl_binary *binary, uint64_t ad
         return (struct pfl_rule){.kind = PFL_RULE_CLONE};
     if (address == gap.start && !in_call && image->arch->system_call_before &&
         image->arch->system_call_before(pfl_image_code(image, address)))
-        return (struct pfl_rule){.kind = PFL_RULE_NONE}; /* the walk steps back into the table */
+        return (struct pfl_rule){.kind = PFL_RULE_NONE}; /* see back_into_system_call() */
 
     if (!may_guess)
         return (struct pfl_rule){.kind = PFL_RULE_NONE};
@@ -138,7 +138,7 @@ static struct pfl_rule rule_without_table(struct pfl_binary *binary, uint64_t ad
     return rule;
 }
 
-/* In a prologue or an epilogue such a row is wrong, which only the instructions can show. */
+/* An .ARM.exidx row is wrong in a prologue or an epilogue, so check it by the instructions. */
 static struct pfl_rule confirm(const struct pfl_binary *binary, uint64_t address,
                                struct pfl_rule of_calls)
 {
@@ -152,7 +152,7 @@ static struct pfl_rule confirm(const struct pfl_binary *binary, uint64_t address
     return by_code;
 }
 
-/* For ARM, GCC describes a large frame's release only after the last of its instructions. */
+/* On ARM, GCC frees a large frame in several instructions, but its CFI changes only at the last. */
 static struct pfl_rule confirm_release(const struct pfl_binary *binary, uint64_t address,
                                        struct pfl_rule by_table)
 {
@@ -212,7 +212,7 @@ struct pfl_rule pfl_rules_compute(struct pfl_rules *rules, struct pfl_binary *bi
         return (struct pfl_rule){.kind = PFL_RULE_NONE};
     struct pfl_rule rule = find_rule(binary, offset, in_call, true);
 
-    /* Without memory the rule is only computed again. */
+    /* If memory runs out, the rule is simply not cached. */
     while (rules->by_binary.count <= binary->index)
         if (!pfl_vector_push(&rules->by_binary, (struct pfl_map){0}))
             return rule;

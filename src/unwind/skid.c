@@ -174,8 +174,7 @@ static bool try_guess(const struct precise_sample *sample, uint64_t pc, uint64_t
     return true;
 }
 
-/* Tries each way in which `value`, which the copy has just below `sp_offset`, can be in the stack.
- */
+/* Tries the word just below `sp_offset` in the copy as a return address, in each possible role. */
 static bool try_return_address(const struct precise_sample *sample, uint64_t value,
                                uint64_t sp_offset)
 {
@@ -185,18 +184,17 @@ static bool try_return_address(const struct precise_sample *sample, uint64_t val
         return false;
 
     /* The function has returned, and the frame at the stack pointer is its caller's. */
-    struct pfl_transfer transfer = pfl_code_site_call(call);
-    struct pfl_code_site caller = {call.binary, transfer.target};
     struct pfl_found_call found = {PFL_CALL_IMPOSSIBLE, 0, false};
     bool is_own_return = pfl_calls_check(&unwinder->calls, call, sample->site) == PFL_CALL_PROVEN;
-    if (transfer.direct && (!is_own_return || sample->flow == PFL_RETURNS))
-        found = pfl_calls_find(&unwinder->calls, caller, sample->site);
-    uint64_t pc = value - 1 - call.offset + caller.offset + (uint64_t)found.return_distance;
+    if (!is_own_return || sample->flow == PFL_RETURNS)
+        found = pfl_calls_find_between(&unwinder->calls, call, sample->site);
+    uint64_t pc = value + (uint64_t)found.return_distance;
     if (found.verdict != PFL_CALL_IMPOSSIBLE && try_guess(sample, pc, 0, 0) &&
         unwinder->chain.count > LEAF + 2 && unwinder->chain.entries[LEAF + 2] == value)
         return true;
 
     /* It has made a call, or has only moved the stack pointer. */
+    struct pfl_transfer transfer = pfl_code_site_call(call);
     if (pfl_code_site_function(call) == pfl_code_site_function(sample->site))
         return (transfer.direct || transfer.indirect) && try_guess(sample, value, sp_offset, 1);
     return is_own_return && try_guess(sample, value, sp_offset, 0);

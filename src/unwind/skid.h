@@ -17,8 +17,7 @@ bool pfl_skid_is_possible(const struct perf_event_attr *attr, const struct perfl
 void pfl_skid_walk(struct pfl_unwinder *unwinder, const struct perflet_record *record,
                    struct perflet_callchain by_kernel, const struct pfl_space *space);
 
-/* Turns the unwinder's chain, which is that of the interrupt, into the stack of the address `ip`.
- */
+/* Turns the unwinder's chain from the stack of the interrupt into that of the address `ip`. */
 void pfl_skid_move_leaf(struct pfl_unwinder *unwinder, uint64_t ip, const struct pfl_space *space);
 
 #endif

@@ -73,7 +73,7 @@ enum pfl_step pfl_step_general(struct pfl_frame *frame)
     if (source < PFL_ROW_EXACT || source == PFL_ROW_OF_GO_SWITCH)
         return source == PFL_ROW_MALFORMED ? PFL_STEP_BAD_RULE : PFL_STEP_NO_RULE;
 
-    /* The return address goes first, as the one value that is worth a read of the live thread. */
+    /* Only the return address may cause a read of the live thread, so it is restored first. */
     uint64_t cfa;
     uint64_t pc;
     frame->memory->failure = PERFLET_TRUNCATION_NONE;
@@ -106,12 +106,12 @@ enum pfl_step pfl_step_after_clone(struct pfl_frame *frame)
 
 enum pfl_step pfl_step_by_frame_pointer(struct pfl_frame *frame)
 {
-    /* A frame pointer leads a little way up the stack. Anything else is just a number. */
+    /* The register is taken for a frame pointer only if it points a short way up the stack. */
     const struct pfl_arch *arch = frame->arch;
     uint64_t fp;
     if (!arch->has_frame_records || !pfl_registers_get(&frame->registers, arch->fp, &fp) ||
         fp % arch->word_size || fp - frame->registers.values[arch->sp] > LARGEST_FRAME)
         return PFL_STEP_NO_RULE;
-    frame->has_vague_sp = arch->link; /* there the record may lie anywhere in its frame */
+    frame->has_vague_sp = arch->link; /* a frame record may be anywhere in its frame */
     return pfl_step_compact(frame, pfl_rule_framed(arch));
 }

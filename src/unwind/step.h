@@ -12,9 +12,9 @@ struct pfl_frame {
     struct pfl_memory *memory;
     struct pfl_registers registers;
     struct pfl_code_site site; /* the instruction that the frame is in */
-    bool interrupted;          /* it is at its pc, and not in a call that returns there */
+    bool interrupted;          /* its pc is an exact instruction, not a return address */
     uint64_t return_slot;      /* where the last step found the pc, or 0 */
-    bool has_vague_sp;         /* a frame pointer gave only a bound for it */
+    bool has_vague_sp;         /* sp is only a lower bound, after a step by frame pointer */
 };
 
 /* The frame that the last step left. */

@@ -22,6 +22,7 @@ void pfl_unwinder_forget_binaries(struct pfl_unwinder *unwinder)
     pfl_map_free(&unwinder->links.by_site);
     pfl_calls_free(&unwinder->calls);
     pfl_map_free(&unwinder->near_returns);
+    pfl_map_free(&unwinder->go_calls);
 }
 
 void pfl_unwinder_destroy(struct pfl_unwinder *unwinder)
@@ -60,8 +61,8 @@ static struct perflet_callchain take_kernel_part(struct pfl_chain *chain,
 }
 
 /*
- * After its COMM record an exec has a new address space, but until its very end, just after it maps
- * the vdso, the registers of the old program. The new one has no user stack yet.
+ * From its COMM record on, an exec has the new address space. It keeps the old program's registers
+ * until just after it maps the vdso, and a stack from those would be wrong.
  */
 static bool is_inside_exec(const struct pfl_space *space, uint64_t user_pc)
 {
@@ -74,11 +75,11 @@ static void unwind_user_part(struct pfl_unwinder *unwinder, const struct perf_ev
 {
     struct pfl_chain *chain = &unwinder->chain;
     uint64_t abi = record->sample.regs_user.abi;
-    bool has_window = attr->sample_type & PERF_SAMPLE_STACK_USER;
+    bool has_copy = attr->sample_type & PERF_SAMPLE_STACK_USER;
     bool wants_chain = (attr->sample_type & PERF_SAMPLE_CALLCHAIN) && !attr->exclude_callchain_user;
     bool in_user = !chain->count;
 
-    if (has_window && abi < PFL_COUNT(unwinder->by_abi) && unwinder->by_abi[abi]) {
+    if (has_copy && abi < PFL_COUNT(unwinder->by_abi) && unwinder->by_abi[abi]) {
         if (in_user && pfl_skid_is_possible(attr, record))
             pfl_skid_walk(unwinder, record, given, space);
         else
@@ -89,9 +90,9 @@ static void unwind_user_part(struct pfl_unwinder *unwinder, const struct perf_ev
         pfl_kernel_frames_append(&frames, chain);
     } else if (record->sample.deferral == PERFLET_DEFERRAL_UNANSWERED) {
         chain->status.truncation = PERFLET_TRUNCATION_UNANSWERED;
-    } else if (has_window && abi != PERF_SAMPLE_REGS_ABI_NONE) {
+    } else if (has_copy && abi != PERF_SAMPLE_REGS_ABI_NONE) {
         chain->status.truncation = PERFLET_TRUNCATION_ARCHITECTURE;
-    } else if (in_user || (!has_window && !wants_chain)) {
+    } else if (in_user || (!has_copy && !wants_chain)) {
         chain->status.truncation = PERFLET_TRUNCATION_NOT_RECORDED;
     } /* else it is a kernel thread, and its kernel stack is all there is */
 

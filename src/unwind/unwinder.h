@@ -19,6 +19,7 @@ struct pfl_unwinder {
     struct pfl_calls calls;
     struct pfl_links links;
     struct pfl_map near_returns; /* of skid.c */
+    struct pfl_map go_calls;     /* of go_switch.c */
     struct pfl_live_stack live;
     struct pfl_chain chain;
 };

@@ -5,7 +5,7 @@
 #include "unwind/go_switch.h"
 
 enum {
-    WIDEST_ADDRESS = 48, /* bits; a signature takes those above the kernel's choice */
+    WIDEST_ADDRESS = 48, /* bits; ARM64's pointer authentication uses the rest */
     NARROWEST_ADDRESS = 36,
     MOST_DESCENTS = 64, /* a damaged stack may have a cycle */
 };
@@ -37,7 +37,7 @@ static uint64_t bare_address(const struct pfl_walker *walk, uint64_t pc)
     return pc;
 }
 
-/* A guess from a few instructions counts only if it finds an address in code. */
+/* A rule from JIT instructions is used only if its return address is in mapped code. */
 static struct pfl_rule rule_of_jit_code(const struct pfl_walker *walk, uint64_t pc)
 {
     const struct pfl_frame *frame = &walk->frame;
@@ -143,8 +143,9 @@ static inline enum pfl_step take_step(struct pfl_walker *walk)
     case PFL_RULE_CLONE:
         return pfl_step_after_clone(&walk->frame);
     case PFL_RULE_GO_SWITCH:
-    case PFL_RULE_GO_MORESTACK:
         return pfl_go_switch_step(walk);
+    case PFL_RULE_GO_MORESTACK:
+        return pfl_go_switch_step_from_morestack(walk);
     default:
         return pfl_step_general(&walk->frame);
     }
@@ -194,10 +195,11 @@ static inline bool add_caller(struct pfl_walker *walk, enum perflet_truncation *
     struct pfl_frame *frame = &walk->frame;
     struct pfl_chain *chain = walk->chain;
     uint64_t *pc = &frame->registers.values[frame->arch->pc];
-    const struct pfl_callee callee = {frame->site, walk->rule,
-                                      frame->registers.values[frame->arch->sp], frame->interrupted};
+    struct pfl_callee callee = {frame->site, walk->rule, frame->registers.values[frame->arch->sp],
+                                frame->interrupted};
 
     enum pfl_step step = take_step(walk);
+    callee.site = frame->site; /* a step may add a frame of its own */
     if (PFL_UNLIKELY(inference_of(callee.rule)))
         pfl_chain_infer_from(chain, chain->count, inference_of(callee.rule));
     if (PFL_UNLIKELY(callee.rule.is_throwing))
@@ -231,8 +233,8 @@ static inline bool add_caller(struct pfl_walker *walk, enum perflet_truncation *
 }
 
 /*
- * Does what add_caller() would, with everything in registers, for as long as the frames are of the
- * usual kind: exact, inside the window, with a plain rule, and seen lately.
+ * The fast path. It does what add_caller() would, in local variables, while frames are exact,
+ * inside the copy, and have a plain rule in the cache of recent return addresses.
  */
 static void add_usual_callers(struct pfl_walker *walk)
 {
@@ -251,7 +253,7 @@ static void add_usual_callers(struct pfl_walker *walk)
     const uint64_t version = walk->space->version;
     uint64_t sp = values[arch->sp];
     size_t count = walk->chain->count;
-    for (; count + 2 < PFL_CHAIN_LONGEST; count++) {
+    for (; count + 3 < PFL_CHAIN_LONGEST; count++) {
         uint64_t cfa = (rule.kind == PFL_RULE_FROM_SP ? sp : fp) + rule.cfa_offset;
         uint64_t slot = cfa + (uint64_t)rule.return_offset;
         uint64_t pc;
@@ -303,6 +305,9 @@ static bool join_kernel_chain(struct pfl_walker *walk)
     struct pfl_chain_joint joint = {
         walk->chain->count, inference_of(walk->rule),
         pfl_kernel_chain_check(&walk->unwinder->links, walk->by_kernel, index, walk->space)};
+    if (joint.frames.skips_callers && !joint.frames.end)
+        pfl_kernel_frames_restore_callers(&joint.frames, &walk->unwinder->links,
+                                          &walk->unwinder->calls, walk->space);
     walk->by_kernel.nr = 0;
     return pfl_live_stack_join(&walk->unwinder->live, joint);
 }
@@ -312,7 +317,7 @@ static enum perflet_truncation add_callers(struct pfl_walker *walk)
 {
     enum perflet_truncation end;
     struct pfl_frame before_guess;
-    while (walk->chain->count + 2 <= PFL_CHAIN_LONGEST) {
+    while (walk->chain->count + 3 <= PFL_CHAIN_LONGEST) {
         add_usual_callers(walk);
         if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_GO_SWITCH ||
                          walk->rule.kind == PFL_RULE_GO_MORESTACK))
@@ -328,8 +333,7 @@ static enum perflet_truncation add_callers(struct pfl_walker *walk)
         if (!is_guess || end != PERFLET_TRUNCATION_NO_UNWIND_TABLE)
             return end;
 
-        /* The instructions misled, as when an interpreter leaves by a jump. Try the frame pointer.
-         */
+        /* The rule was wrong, as when an interpreter leaves by a jump. Try the frame pointer. */
         walk->frame = before_guess;
         walk->rule = (struct pfl_rule){.kind = PFL_RULE_NONE};
     }
