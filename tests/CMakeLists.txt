@@ -24,7 +24,8 @@ foreach(source ${sources})
   add_executable(test-${name} ${source})
   target_link_libraries(test-${name} PRIVATE test-support)
   if(name STREQUAL stat) # its metrics need counts that a machine without a PMU cannot give
-    target_sources(test-stat PRIVATE ${PROJECT_SOURCE_DIR}/cli/stat/metrics.c ${PROJECT_SOURCE_DIR}/cli/stat/results.c ${PROJECT_SOURCE_DIR}/cli/common/output.c)
+    target_sources(test-stat PRIVATE
+      ../cli/stat/metrics.c ../cli/stat/results.c ../cli/common/output.c ../cli/common/advice.c)
     target_include_directories(test-stat PRIVATE ${PROJECT_SOURCE_DIR}/cli)
     target_link_libraries(test-stat PRIVATE m)
   endif()

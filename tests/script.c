@@ -70,6 +70,8 @@ TEST(samples_and_other_records_are_chosen_as_in_perf)
         "--time 0%-33%,90%-100%",
         "-c known --reltime",
         "--dsos known-fp -S spin",
+        "--show-task-events --show-mmap-events",
+        "--show-switch-events",
     };
     perf_record("-e cpu-clock:u -F 999 --switch-events --sample-cpu -d " WORK);
     for (size_t i = 0; i < COUNT(choices); i++)

@@ -14,6 +14,8 @@ static const struct {
     {"sampling period", "; to sample more often, see record's -F and -c"},
     {"record off-CPU time too", " (record --off-cpu)"},
     {"record the default event, with off-CPU time", " (record --off-cpu, without -e)"},
+    {" running child process", ": add --tree to measure all descendants"},
+    {"measure whole CPUs instead", " (-a)"},
     {"choose one event, or compare shares", " (--event, --shares)"},
     {"a source file was not found", "; say where it is with --source-dir"},
     {"build it with debug information", " (-g); or see its instructions with --asm"},
@@ -25,9 +27,4 @@ const char *cli_advice(const char *text)
         if (strstr(text, advice[i].words))
             return advice[i].advice;
     return "";
-}
-
-void cli_say_notice(const char *path, const char *notice)
-{
-    cli_say("%s%s%s%s", path ? path : "", path ? ": " : "", notice, cli_advice(notice));
 }

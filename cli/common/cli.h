@@ -26,7 +26,7 @@ struct cli_command {
 
 extern const struct cli_command record_command, report_command, annotate_command, diff_command,
     top_command, stat_command, list_command, doctor_command, dump_command, script_command,
-    symbolize_command, evlist_command, buildid_list_command;
+    symbolize_command, name_command, evlist_command, buildid_list_command;
 
 /* Those that this program has, and then NULL. */
 extern const struct cli_command *const cli_commands[];
@@ -61,6 +61,9 @@ double cli_decimal(const char *option, const char *text, const char *unit, doubl
 
 /* A time in milliseconds, which may be 0, or with "s" after it in seconds. Returns seconds. */
 double cli_milliseconds(const char *option, const char *text);
+
+/* The path of a directory that exists. */
+const char *cli_directory(const char *option, const char *path);
 
 /* The recording to read: `given` by -i, or the one word that is left, or perf.data. */
 const char *cli_input(const char *given, int argc, char **argv);

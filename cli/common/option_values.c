@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 static const char *skip_spaces(const char *text)
 {
@@ -76,6 +77,14 @@ double cli_milliseconds(const char *option, const char *text)
         seconds >= 0 && seconds <= INT32_MAX)
         return seconds;
     cli_usage("%s takes a number of milliseconds, not '%s'", option, text);
+}
+
+const char *cli_directory(const char *option, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
+        cli_usage("%s takes a directory, and '%s' is none", option, path);
+    return path;
 }
 
 char *cli_join(const char *list, const char *item)

@@ -1,5 +1,7 @@
 #include "common/cli.h"
 
+#include "common/advice.h"
+
 #include "../../src/format/json_writer.h"
 
 #include <errno.h>
@@ -44,9 +46,15 @@ void cli_say(const char *format, ...)
     va_end(arguments);
 }
 
+void cli_say_notice(const char *path, const char *notice)
+{
+    cli_say("%s%s%s%s", path ? path : "", path ? ": " : "", notice, cli_advice(notice));
+}
+
 int cli_fail(const struct perflet_error *error)
 {
-    cli_say("%s%s%s", error->message, *error->remedy ? "; " : "", error->remedy);
+    cli_say("%s%s%s%s", error->message, *error->remedy ? "; " : "", error->remedy,
+            cli_advice(error->remedy));
     return EXIT_FAILURE;
 }
 

@@ -2,12 +2,24 @@
 
 #include "common/cli.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 
 void buffer_grow(struct text_buffer *buffer, size_t more)
 {
     buffer->capacity = 2 * (buffer->length + more) + 1;
     buffer->text = cli_need(realloc(buffer->text, buffer->capacity));
+}
+
+void buffer_format(struct text_buffer *buffer, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    buffer_put(buffer, cli_need(length < 0 ? NULL : text), (size_t)length);
+    free(text);
 }
 
 void buffer_pad(struct text_buffer *buffer, size_t start, size_t width)

@@ -34,6 +34,9 @@ void buffer_decimal(struct text_buffer *buffer, uint64_t value, size_t width, ch
 void buffer_signed(struct text_buffer *buffer, int64_t value, size_t width);
 void buffer_hex(struct text_buffer *buffer, uint64_t value, size_t width);
 
+void buffer_format(struct text_buffer *buffer, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 /* Adds spaces until what follows `start` has this width. */
 void buffer_pad(struct text_buffer *buffer, size_t start, size_t width);
 

@@ -1,10 +1,13 @@
+#include "common/advice.h"
 #include "common/progress.h"
 #include "record/record_options.h"
 #include "record/views.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     SUMMARY_EVENTS = 4,
@@ -25,7 +28,7 @@ static void summarise(struct perflet_profile *profile, const char *path)
     }
     fputc('\n', stderr);
     for (size_t i = 0; perflet_profile_notice(profile, i); i++)
-        cli_say("%s", perflet_profile_notice(profile, i));
+        cli_say_notice(NULL, perflet_profile_notice(profile, i));
 
     if (!samples)
         cli_say("there are no samples: the target was idle, or ran too briefly for this rate "
@@ -34,7 +37,7 @@ static void summarise(struct perflet_profile *profile, const char *path)
     struct stat status;
     bool is_default = strcmp(path, DEFAULT_RECORDING) == 0;
     const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\`|")] ? "'" : "";
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+    if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
         cli_say("wrote %s (%.1f MB); %s%s%s%s%s", path, (double)status.st_size / 1e6,
                 record_next_step, is_default ? "" : " -i ", quote, is_default ? "" : path, quote);
 }
@@ -44,7 +47,18 @@ static void say_notices(const struct perflet_recorder *recorder,
                         const struct record_settings *settings, size_t *said)
 {
     for (; !settings->quiet && perflet_recorder_notice(recorder, *said); ++*said)
-        targets_say_notice(perflet_recorder_notice(recorder, *said));
+        cli_say_notice(NULL, perflet_recorder_notice(recorder, *said));
+}
+
+static void wait_for_end(struct child *child, struct perflet_recorder *recorder, double delay)
+{
+    if (delay > 0 && child_wait(child, perflet_recorder_fd(recorder), cli_now() + delay)) {
+        cli_say("the measurement ended within the --delay, so nothing was sampled");
+        return;
+    }
+    if (delay > 0)
+        perflet_recorder_resume(recorder);
+    child_wait(child, perflet_recorder_fd(recorder), 0);
 }
 
 static int record(struct child *child, const struct record_settings *settings)
@@ -53,6 +67,11 @@ static int record(struct child *child, const struct record_settings *settings)
     struct perflet_recorder *recorder;
     if (perflet_recorder_open(&settings->options, &recorder, &error) < 0)
         return child_fail(child, false, &error);
+    if (event_choice_apply(&settings->events, &settings->event_options,
+                           perflet_recorder_events(recorder), &error) < 0) {
+        perflet_recorder_close(recorder);
+        return child_fail(child, false, &error);
+    }
     if (perflet_recorder_start(recorder, &error) < 0) {
         perflet_recorder_close(recorder);
         return child_fail(child, true, &error);
@@ -61,7 +80,7 @@ static int record(struct child *child, const struct record_settings *settings)
     size_t said = 0;
     say_notices(recorder, settings, &said);
 
-    child_wait(child, perflet_recorder_fd(recorder), 0);
+    wait_for_end(child, recorder, settings->delay);
     struct perflet_profile *profile;
     if (!settings->quiet)
         progress_begin("looking up the names in", settings->options.path);
@@ -80,6 +99,22 @@ static int record(struct child *child, const struct record_settings *settings)
     return failed ? EXIT_FAILURE : status;
 }
 
+/* While the recording goes to stdout, the command's output goes to stderr, as with perf. */
+static int open_child(struct child *child, const struct record_settings *settings,
+                      struct perflet_error *error)
+{
+    int recording =
+        strcmp(settings->options.path, "-") == 0 ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
+    if (recording >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        close(STDOUT_FILENO);
+    int result = child_open(child, settings->command, error);
+    if (recording >= 0) {
+        dup2(recording, STDOUT_FILENO);
+        close(recording);
+    }
+    return result;
+}
+
 static int run(int argc, char **argv)
 {
     struct record_settings settings;
@@ -88,7 +123,7 @@ static int run(int argc, char **argv)
     struct perflet_error error;
     struct child child;
     int status = cli_check_directories(settings.options.path) ? 0 : EXIT_FAILURE;
-    if (status == 0 && child_open(&child, settings.command, &error) < 0)
+    if (status == 0 && open_child(&child, &settings, &error) < 0)
         status = cli_fail(&error);
     if (status == 0) {
         settings.options.command = child.command;

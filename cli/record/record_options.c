@@ -18,6 +18,32 @@ enum {
     OPTION_UNWINDERS,
     OPTION_OPEN,
     OPTION_USER_CALLCHAINS,
+    OPTION_SWITCH_EVENTS,
+    OPTION_NO_COMMAND_LINES,
+    OPTION_MEM_INFO,
+    OPTION_PHYS_DATA,
+    OPTION_DATA_PAGE_SIZE,
+    OPTION_CODE_PAGE_SIZE,
+    OPTION_TRANSACTION,
+};
+
+/* The options that only set bits of the recorder's. */
+static const struct {
+    int option;
+    uint64_t flags, fields;
+} switches[] = {
+    {'z', .flags = PERFLET_RECORDER_COMPRESS},
+    {OPTION_OFF_CPU, .flags = PERFLET_RECORDER_OFF_CPU},
+    {OPTION_KEEP_STACKS, .flags = PERFLET_RECORDER_KEEP_STACKS},
+    {OPTION_SWITCH_EVENTS, .flags = PERFLET_RECORDER_SWITCHES},
+    {OPTION_NO_COMMAND_LINES, .flags = PERFLET_RECORDER_NO_COMMAND_LINES},
+    {'d', .fields = PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC},
+    {'W', .fields = PERF_SAMPLE_WEIGHT},
+    {OPTION_MEM_INFO, .fields = PERF_SAMPLE_DATA_SRC},
+    {OPTION_PHYS_DATA, .fields = PERF_SAMPLE_PHYS_ADDR},
+    {OPTION_DATA_PAGE_SIZE, .fields = 1 << 22}, /* older headers lack these two */
+    {OPTION_CODE_PAGE_SIZE, .fields = 1 << 23},
+    {OPTION_TRANSACTION, .fields = PERF_SAMPLE_TRANSACTION},
 };
 
 const char record_help[] =
@@ -27,26 +53,34 @@ const char record_help[] =
     "Ctrl-C. Exits with the command's status.\n"
     "\n"
     "  -o, --output FILE      where to record (perf.data); an earlier one becomes FILE.old\n"
+    "                         - is stdout, and the command then prints to stderr\n"
     "      --open             then write its page (perf.html) and show it in your browser\n"
     "  -e, --event EVENTS     what to sample (cycles, or else cpu-clock)\n" EVENT_CHOICE_HELP
     "  -F, --freq HZ          samples a second (999), or 'max'\n"
     "  -c, --count N          sample every N events instead\n"
+    "  -D, --delay MS         start sampling after this long\n"
     "      --call-graph MODE  auto: whole stacks (the default; -g means the same)\n"
     "                         dwarf[,BYTES]: by unwind tables, copying BYTES of stack (65528)\n"
     "                         fp: by frame pointers, in the kernel; none: no stacks\n"
     "                         deferred: like fp, but once for each entry to the kernel\n"
-    "      --user-callchains  leave the kernel's frames out of stacks\n"
+    "      --user-callchains  leave the kernel's callers out of stacks\n"
     "      --off-cpu          record where threads wait too; see report's --event\n"
     "      --keep-stacks      store stack contents, to be unwound when the file is read\n"
+    "      --no-command-lines  store no command lines, which may hold secrets\n"
     "  -z, --compress         compress the recording with zstd\n"
     "  -m, --mmap-pages N     size of each CPU's ring, in pages or as in 8M\n"
     "      --unwinders N      threads that unwind (one, and more while that is busy)\n"
-    "  -I, --intr-regs[=LIST] keep the registers at the interrupt, such as ax,sp,ip (all)\n"
-    "      --user-regs[=LIST] keep the registers of user space\n"
-    "  -s, --stat             keep each thread's last counts, for 'perf report -T' and dump\n"
-    "  -k, --clockid mono     the clock of the samples' times, which is always this one\n"
     "      --debug-dir DIRS   look here too for separate debug files; colons separate\n"
     "  -q, --quiet            print errors only\n"
+    "\n"
+    "What else to keep, for script and dump:\n"
+    "  -I, --intr-regs[=LIST] the registers at the interrupt, such as ax,sp,ip (all)\n"
+    "      --user-regs[=LIST] the registers of user space\n"
+    "  -d, --data             the data's address and source. As in perf, -W, --phys-data,\n"
+    "                         --data-page-size, --code-page-size and --transaction add more\n"
+    "      --switch-events    each time that a thread leaves a CPU or returns to it\n"
+    "  -s, --stat             each thread's counts when it ends\n"
+    "  -k, --clockid mono     times by CLOCK_MONOTONIC, which is the default and the only choice\n"
     "\n" TARGETS_HELP "\n"
     "Example:\n"
     "  perflet record -F 4999 -- python3 script.py\n";
@@ -67,6 +101,16 @@ static const struct option known[] = {
     {"unwinders", required_argument, NULL, OPTION_UNWINDERS},
     {"compress", no_argument, NULL, 'z'},
     {"compression-level", optional_argument, NULL, 'z'},
+    {"delay", required_argument, NULL, 'D'},
+    {"switch-events", no_argument, NULL, OPTION_SWITCH_EVENTS},
+    {"no-command-lines", no_argument, NULL, OPTION_NO_COMMAND_LINES},
+    {"data", no_argument, NULL, 'd'},
+    {"weight", no_argument, NULL, 'W'},
+    {"sample-mem-info", no_argument, NULL, OPTION_MEM_INFO},
+    {"phys-data", no_argument, NULL, OPTION_PHYS_DATA},
+    {"data-page-size", no_argument, NULL, OPTION_DATA_PAGE_SIZE},
+    {"code-page-size", no_argument, NULL, OPTION_CODE_PAGE_SIZE},
+    {"transaction", no_argument, NULL, OPTION_TRANSACTION},
     {"clockid", required_argument, NULL, 'k'},
     {"stat", no_argument, NULL, 's'},
     {"user-callchains", no_argument, NULL, OPTION_USER_CALLCHAINS},
@@ -143,14 +187,10 @@ static void take_option(struct record_settings *settings, int option)
         record_parse_call_graph(optarg, options);
     else if (option == OPTION_DEBUG_DIR)
         options->debug_directories = optarg;
-    else if (option == OPTION_OFF_CPU)
-        options->flags |= PERFLET_RECORDER_OFF_CPU;
-    else if (option == OPTION_KEEP_STACKS)
-        options->flags |= PERFLET_RECORDER_KEEP_STACKS;
+    else if (option == 'D')
+        settings->delay = cli_milliseconds("--delay", optarg);
     else if (option == OPTION_UNWINDERS)
         options->threads = cli_number("--unwinders", optarg, 1000, MOST_UNWINDERS);
-    else if (option == 'z')
-        options->flags |= PERFLET_RECORDER_COMPRESS;
     else if (option == OPTION_OPEN)
         settings->opens = true;
     else if (option == 'q')
@@ -160,6 +200,10 @@ static void take_option(struct record_settings *settings, int option)
                         option == 'I' ? &options->interrupt_registers : &options->user_registers);
     else if (option == 'k')
         check_clock(optarg);
+    for (size_t i = 0; i < COUNT(switches); i++) {
+        options->flags |= option == switches[i].option ? switches[i].flags : 0;
+        options->fields |= option == switches[i].option ? switches[i].fields : 0;
+    }
     settings->counts_threads |= option == 's';
     settings->omits_kernel_chains |= option == OPTION_USER_CALLCHAINS;
     event_choice_take(&settings->events, option, optarg);
@@ -169,14 +213,15 @@ static void take_option(struct record_settings *settings, int option)
 static void check_options(const struct record_settings *settings)
 {
     const struct perflet_recorder_options *options = &settings->options;
-    if (settings->opens && strcmp(options->path, "/dev/null") == 0)
+    bool is_piped = strcmp(options->path, "-") == 0;
+    if (settings->opens && (is_piped || strcmp(options->path, "/dev/null") == 0))
         cli_usage("--open needs a file; give -o another");
     if (settings->events.only_user && (options->flags & PERFLET_RECORDER_OFF_CPU))
         cli_usage("threads wait in the kernel, so give --off-cpu or --all-user, not both");
     if (options->frequency && options->period)
         cli_usage("give -F or -c, not both");
-    if (strcmp(options->path, "-") == 0)
-        cli_usage("record cannot write to a pipe; give -o a file");
+    if (is_piped && isatty(STDOUT_FILENO))
+        cli_usage("a recording is binary; with -o -, send stdout to a pipe or a file");
     if (!*settings->command && !settings->targets.is_given)
         cli_usage("record needs a command to run, as in 'perflet record -- ./program'");
 }
@@ -208,10 +253,16 @@ void record_read_options(const struct cli_command *command, int argc, char **arg
                           .context = settings},
     };
     for (int option;
-         (option = cli_next_option(command, argc, argv, "+:ho:e:F:c:m:I::k:gqsz" TARGETS_LETTERS,
-                                   known)) >= 0;)
+         (option = cli_next_option(command, argc, argv,
+                                   "+:ho:e:F:c:m:I::k:D:dgqsWz" TARGETS_LETTERS, known)) >= 0;)
         take_option(settings, option);
     settings->command = argv + optind;
     check_options(settings);
+    if (settings->delay > 0)
+        settings->options.flags |= PERFLET_RECORDER_PAUSED;
+    if (settings->targets.duration > 0)
+        settings->targets.duration += settings->delay;
+    if (settings->options.flags & PERFLET_RECORDER_NO_COMMAND_LINES)
+        settings->options.command_line = NULL;
     settings->options.events = settings->events.names;
 }

@@ -17,6 +17,7 @@ struct record_settings {
     struct event_choice events;
     struct targets targets;
     char **command;
+    double delay;
     bool quiet, opens, counts_threads, omits_kernel_chains;
 };
 

@@ -30,13 +30,13 @@ static void print_time(struct script *script, uint64_t absolute)
     buffer_text(out, ": ");
 }
 
-static void print_start(struct script *script, const struct script_event *event,
-                        const struct perflet_named_sample *sample)
+void script_print_origin(struct script *script, const struct perflet_named_sample *sample)
 {
     static const char *const modes[8] = {"      ", "K     ", "U     ", "H     ",
                                          "G     ", "g     ", "      ", "      "};
 
     const struct perflet_record *record = sample->record;
+    const struct script_event *event = &script->events[record->event];
     struct text_buffer *out = &script->out;
     uint32_t fields = event->fields;
     if (fields & FIELD_COMM) {
@@ -54,12 +54,6 @@ static void print_start(struct script *script, const struct script_event *event,
         buffer_text(out, modes[record->misc & PERF_RECORD_MISC_CPUMODE_MASK]);
     if (fields & FIELD_TIME)
         print_time(script, record->time);
-    if (fields & FIELD_PERIOD) {
-        buffer_decimal(out, sample->period, 10, ' ');
-        buffer_text(out, " ");
-    }
-    if (fields & FIELD_EVENT)
-        buffer_put(out, event->label.text, event->label.length);
 }
 
 static bool counts_page_faults(const struct perf_event_attr *attr)
@@ -159,7 +153,13 @@ void script_print(struct script *script, const struct perflet_named_sample *samp
     const struct script_event *event = &script->events[record->event];
     if (!event->fields)
         return;
-    print_start(script, event, sample);
+    script_print_origin(script, sample);
+    if (event->fields & FIELD_PERIOD) {
+        buffer_decimal(&script->out, sample->period, 10, ' ');
+        buffer_text(&script->out, " ");
+    }
+    if (event->fields & FIELD_EVENT)
+        buffer_put(&script->out, event->label.text, event->label.length);
     if (event->fields & FIELD_TRACE)
         print_payload(script, record);
     print_access(script, event, &record->sample);

@@ -1,11 +1,11 @@
 #include "script/script.h"
 
+#include "common/advice.h"
 #include "common/cli.h"
 #include "common/file_header.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum {
     OPTION_SYMFS = 256,
@@ -19,7 +19,8 @@ enum {
     OPTION_RELTIME,
     OPTION_DELTATIME,
     OPTION_FULL_SOURCE_PATH,
-    OPTION_SELECT, /* plus the key */
+    OPTION_SHOW = 0x200,   /* plus the kind of records */
+    OPTION_SELECT = 0x400, /* plus the key */
     WRITE_SIZE = 64 << 10,
 };
 
@@ -43,6 +44,8 @@ static const char help[] =
     "      --full-source-path  give the directories in srcline too\n"
     "      --header           begin with comments on the machine and the events\n"
     "      --header-only      print only those\n"
+    "      --show-task-events  print forks, exits and new names too. Likewise --show-mmap-events,\n"
+    "                         --show-switch-events and --show-lost-events\n"
     "      --symfs DIR        the recorded machine's files are below DIR\n"
     "      --debug-dir DIRS   look here too for separate debug files; colons separate\n"
     "\n"
@@ -82,6 +85,10 @@ static const struct option known[] = {
     {"max-stack", required_argument, NULL, OPTION_MAX_STACK},
     {"header", no_argument, NULL, OPTION_HEADER},
     {"header-only", no_argument, NULL, OPTION_HEADER_ONLY},
+    {"show-task-events", no_argument, NULL, OPTION_SHOW + SIDE_TASKS},
+    {"show-mmap-events", no_argument, NULL, OPTION_SHOW + SIDE_MAPPINGS},
+    {"show-switch-events", no_argument, NULL, OPTION_SHOW + SIDE_SWITCHES},
+    {"show-lost-events", no_argument, NULL, OPTION_SHOW + SIDE_LOSSES},
     {"time", required_argument, NULL, OPTION_SELECT + BY_TIME},
     {"pid", required_argument, NULL, OPTION_SELECT + BY_PID},
     {"tid", required_argument, NULL, OPTION_SELECT + BY_TID},
@@ -100,7 +107,7 @@ static void take_option(int option, struct script_request *request, struct scrip
     else if (option == 'F')
         fields_choose(&request->fields, optarg);
     else if (option == OPTION_SYMFS)
-        request->options.root_directory = optarg;
+        request->options.root_directory = cli_directory("--symfs", optarg);
     else if (option == OPTION_DEBUG_DIR)
         request->options.debug_directories = optarg;
     else if (option == OPTION_INLINE || option == OPTION_NO_INLINE)
@@ -117,6 +124,8 @@ static void take_option(int option, struct script_request *request, struct scrip
                       optarg);
     else if (option >= OPTION_SELECT)
         selection_add(&script->selection, (enum selection_key)(option - OPTION_SELECT), optarg);
+    else if (option >= OPTION_SHOW)
+        script->side_records |= (uint32_t)(option - OPTION_SHOW);
     request->hides_stacks |= option == 'G';
     request->has_header |= option == OPTION_HEADER || option == OPTION_HEADER_ONLY;
     request->is_header_only |= option == OPTION_HEADER_ONLY;
@@ -132,11 +141,6 @@ static void read_options(int argc, char **argv, struct script_request *request,
         take_option(option, request, script);
     script->origin_time = script->origin == SINCE_BOOT ? 0 : UINT64_MAX;
     request->input = cli_input(request->input, argc, argv);
-
-    struct stat status;
-    const char *root = request->options.root_directory;
-    if (root && (stat(root, &status) < 0 || !S_ISDIR(status.st_mode)))
-        cli_usage("--symfs takes a directory, which '%s' is not", root);
 }
 
 /* Also spares the library the work for whatever no event prints. */
@@ -149,7 +153,8 @@ static void describe_events(struct script *script, struct script_request *reques
         width = strlen(event->name) > width ? strlen(event->name) : width;
 
     script->events = cli_need(calloc(count + 1, sizeof *script->events));
-    request->options.flags = PERFLET_SAMPLES_NO_NAMES | PERFLET_SAMPLES_NO_STACKS;
+    request->options.flags = PERFLET_SAMPLES_NO_NAMES | PERFLET_SAMPLES_NO_STACKS |
+                             (script->side_records ? PERFLET_SAMPLES_ALL_RECORDS : 0);
     for (size_t i = 0; i < count; i++) {
         struct script_event *shown = &script->events[i];
         shown->event = perflet_reader_event(script->reader, i);
@@ -204,8 +209,10 @@ static int print_samples(struct script *script)
     int result;
     do {
         result = perflet_samples_next(script->samples, &sample, &error);
-        if (result > 0)
+        if (result > 0 && sample->record->type == PERF_RECORD_SAMPLE)
             take_sample(script, sample, &tally);
+        else if (result > 0)
+            script_print_side_record(script, sample);
         if (script->out.length >= (result > 0 ? WRITE_SIZE : 1)) {
             fwrite(script->out.text, 1, script->out.length, stdout);
             script->out.length = 0;
@@ -219,7 +226,7 @@ static int print_samples(struct script *script)
     for (size_t i = 0; perflet_reader_notice(script->reader, i); i++)
         cli_say("%s", perflet_reader_notice(script->reader, i));
     for (size_t i = 0; perflet_samples_notice(script->samples, i); i++)
-        cli_say("%s", perflet_samples_notice(script->samples, i));
+        cli_say_notice(NULL, perflet_samples_notice(script->samples, i));
     return result < 0 ? cli_fail(&error) : status;
 }
 

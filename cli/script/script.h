@@ -70,6 +70,14 @@ struct place_lines {
     size_t start, length, count;
 };
 
+/* The kinds of records that are no samples. */
+enum side_record {
+    SIDE_TASKS = 1 << 0,
+    SIDE_MAPPINGS = 1 << 1,
+    SIDE_SWITCHES = 1 << 2,
+    SIDE_LOSSES = 1 << 3,
+};
+
 enum time_origin {
     SINCE_BOOT,
     SINCE_FIRST_SAMPLE,
@@ -82,6 +90,7 @@ struct script {
     struct script_event *events;
     struct selection selection;
     bool in_nanoseconds, hides_inlined, has_whole_paths;
+    uint32_t side_records; /* those to print */
     enum time_origin origin;
     uint64_t origin_time; /* UINT64_MAX before the first sample, unless times are absolute */
     size_t most_frames;
@@ -97,7 +106,14 @@ struct script {
 /* Adds a sample to `out`. */
 void script_print(struct script *script, const struct perflet_named_sample *sample);
 
-/* Its parts: the stack, or else the sampled address; a data address; branches; a data source. */
+/* Adds another record, if it is of a kind to print. */
+void script_print_side_record(struct script *script, const struct perflet_named_sample *named);
+
+/* How both begin: with the thread, the CPU and the time. */
+void script_print_origin(struct script *script, const struct perflet_named_sample *sample);
+
+/* A sample's other parts: the stack, or else the sampled address; a data address; branches; a data
+ * source. */
 void script_print_stack(struct script *script, const struct perflet_named_sample *sample);
 void script_print_address(struct script *script, uint64_t address, uint32_t fields);
 void script_print_branches(struct script *script, const struct perflet_branch_stack *branches,

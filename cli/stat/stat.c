@@ -1,4 +1,4 @@
-#include "common/cli.h"
+#include "common/advice.h"
 #include "run/uncounted.h"
 #include "stat/stat_options.h"
 
@@ -54,7 +54,7 @@ static int open_counters(struct counting *counting, struct perflet_error *error)
         return result;
     for (size_t i = 0; !counting->results.rows && perflet_counters_notice(counting->counters, i);
          i++)
-        targets_say_notice(perflet_counters_notice(counting->counters, i));
+        cli_say_notice(NULL, perflet_counters_notice(counting->counters, i));
     results_prepare(&counting->results, counting->counters);
     return 0;
 }
