@@ -88,7 +88,8 @@ static struct pfl_pipeline *open_pipeline(struct capture *capture, int fd)
     need(pfl_pipeline_init(pipeline, system.machine, true) == 0 &&
          pfl_pipeline_add_event(pipeline, event->attr, NULL) == 0 &&
          pfl_encoder_add_event(&recording->encoder, event, NULL) == 0 &&
-         pfl_file_sink_begin(&recording->file, &recording->encoder, fd, false) == 0);
+         pfl_file_sink_begin(&recording->file, &recording->encoder, &(struct pfl_output){.fd = fd},
+                             NULL, false) == 0);
     recording->profile =
         pfl_profile_sink_open(recording->encoder.events.items, 1,
                               &(struct perflet_profile_options){0}, &recording->names);

@@ -157,6 +157,24 @@ TEST(public_recordings_dump_as_perf_counts_them)
                 format("%.*s", (int)strlen(ours) - 3, ours + 1));
 }
 
+TEST(name_stores_the_names_of_a_debug_file_that_came_later)
+{
+    need_sampling();
+    need_program("objcopy");
+    output_of("sh", "-ec",
+              "mkdir later; objcopy --only-keep-debug known later/bare.debug; "
+              "objcopy --strip-all --add-gnu-debuglink=later/bare.debug known bare");
+    expect_text(record("./bare", "middle", "0.1").err, "'perflet name' stores the names");
+    expect_no_text(folded(), ";spin");
+
+    struct process process = run("./perflet", "name", "perf.data", "--debug-dir", "later");
+    expect_status(process, 0);
+    expect_text(process.err, format(" of its %ld samples", samples_matching(folded(), "^")));
+    output_of("rm", "-r", "later", "bare");
+    expect_all(folded(), IN_SPIN, FROM_MAIN ";middle;spin");
+    expect_status(run("./perflet", "name", "nowhere.data"), 1);
+}
+
 TEST(list_shows_what_opens_and_tells_why_the_rest_does_not)
 {
     need_sampling();
@@ -227,6 +245,7 @@ RUN_TESTS(CASE(registers_are_recorded_and_dumped_by_name),
           CASE(every_type_and_field_is_dumped_under_the_kernels_name),
           CASE(public_recordings_dump_as_perf_counts_them),
 
+          CASE(name_stores_the_names_of_a_debug_file_that_came_later),
           CASE(list_shows_what_opens_and_tells_why_the_rest_does_not),
           CASE(vendor_names_come_from_libpfm4), CASE(doctor_agrees_with_the_kernel),
           CASE(each_command_has_help_with_an_example))

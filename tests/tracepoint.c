@@ -89,12 +89,15 @@ TEST(a_missing_or_broken_format_is_refused)
     assert_int_equal(error.code, ENODATA);
     assert_null(open_format("nothing of the kind"));
     expect_text(error.message, "shop:order cannot be parsed");
+}
 
+TEST(without_a_usable_print_format_the_fields_are_listed)
+{
     struct perflet_tracepoint *tracepoint = open_format(FIELDS "print fmt: 12 ((\n");
     struct perflet_bytes payload = {&order, sizeof order};
     const char *text;
-    assert_int_equal(perflet_tracepoint_text(tracepoint, payload, &text, &error), -EOPNOTSUPP);
-    assert_int_equal(perflet_tracepoint_field(tracepoint, payload, 0, &field, &error), 1);
+    expect_ok(perflet_tracepoint_text(tracepoint, payload, &text, &error));
+    assert_string_equal(text, "change=-3 code=abcd sizes=5,4294967295 item=tea");
     perflet_tracepoint_close(tracepoint);
 }
 
@@ -119,4 +122,6 @@ TEST(a_samplers_payloads_are_decoded)
 }
 
 RUN_TESTS(CASE(fields_and_text_follow_the_format), CASE(a_payload_that_is_cut_short_is_refused),
-          CASE(a_missing_or_broken_format_is_refused), CASE(a_samplers_payloads_are_decoded))
+          CASE(a_missing_or_broken_format_is_refused),
+          CASE(without_a_usable_print_format_the_fields_are_listed),
+          CASE(a_samplers_payloads_are_decoded))

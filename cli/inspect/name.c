@@ -26,14 +26,14 @@ static const char help[] =
     "Example:\n"
     "  perflet name perf.data --debug-dir build/debug\n";
 
-static void say_result(const char *path, const struct perflet_profile *profile)
+static void say_result(const char *path, struct perflet_profile *profile)
 {
     uint64_t samples = 0;
     uint64_t named = 0;
     const struct perflet_stack *stack;
     for (size_t i = 0; (stack = perflet_profile_stack(profile, i)); i++) {
         samples += stack->samples;
-        if (stack->depth && !(stack->frames[0]->flags & PERFLET_FRAME_UNNAMED))
+        if (stack->frame_count && !(stack->frames[0]->flags & PERFLET_FRAME_UNNAMED))
             named += stack->samples;
     }
     for (size_t i = 0; perflet_profile_notice(profile, i); i++)

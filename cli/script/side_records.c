@@ -6,6 +6,28 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+enum {
+    MISC_MMAP_BUILD_ID = 1 << 14, /* which older headers lack */
+    INODE_OFFSET = 48,            /* in an MMAP2 record */
+};
+
+static void print_file_identity(struct text_buffer *out, const struct perflet_record *record)
+{
+    const struct perflet_mmap *map = &record->mmap;
+    if (record->misc & MISC_MMAP_BUILD_ID) {
+        buffer_text(out, " <");
+        for (size_t i = 0; i < map->build_id.size; i++)
+            buffer_format(out, "%02x", ((const uint8_t *)map->build_id.data)[i]);
+        buffer_text(out, ">");
+        return;
+    }
+    /* The library clears the decoded inode once it knows the file's build id. */
+    uint64_t inode[2] = {map->ino, map->ino_generation};
+    if (record->bytes.size >= INODE_OFFSET + sizeof inode)
+        memcpy(inode, (const char *)record->bytes.data + INODE_OFFSET, sizeof inode);
+    buffer_format(out, " %02x:%02x %" PRIu64 " %" PRIu64, map->maj, map->min, inode[0], inode[1]);
+}
+
 static void print_mapping(struct text_buffer *out, const struct perflet_record *record)
 {
     const struct perflet_mmap *map = &record->mmap;
@@ -16,13 +38,7 @@ static void print_mapping(struct text_buffer *out, const struct perflet_record *
         buffer_name(out, map->filename, 0);
         return;
     }
-    for (size_t i = 0; i < map->build_id.size; i++)
-        buffer_format(out, i ? "%02x" : " <%02x", ((const uint8_t *)map->build_id.data)[i]);
-    if (map->build_id.size)
-        buffer_text(out, ">");
-    else
-        buffer_format(out, " %02x:%02x %" PRIu64 " %" PRIu64, map->maj, map->min, map->ino,
-                      map->ino_generation);
+    print_file_identity(out, record);
     buffer_format(out, "]: %c%c%c%c ", map->prot & PROT_READ ? 'r' : '-',
                   map->prot & PROT_WRITE ? 'w' : '-', map->prot & PROT_EXEC ? 'x' : '-',
                   map->flags & MAP_SHARED ? 's' : 'p');
@@ -78,7 +94,10 @@ void script_print_side_record(struct script *script, const struct perflet_named_
     if (record->type >= COUNT(types) || !(script->side_records & types[record->type].kind) ||
         !selection_has_number(&script->selection, BY_CPU, record->cpu))
         return;
-    script_print_origin(script, named);
+    struct perflet_named_sample origin = *named;
+    if (record->type == PERF_RECORD_COMM)
+        origin.comm = record->comm.comm;
+    script_print_origin(script, &origin);
     buffer_text(&script->out, "PERF_RECORD_");
     buffer_text(&script->out, perflet_record_type_name(record->type));
     types[record->type].print(&script->out, record);

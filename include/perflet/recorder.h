@@ -46,7 +46,10 @@ enum perflet_recorder_flag {
 struct perflet_recorder_options {
     size_t size;
     struct perflet_command *command; /* not yet started; stays the caller's. May be NULL. */
-    /* An earlier file there becomes PATH.old once the recording starts. NULL keeps no file. */
+    /*
+     * An earlier file there becomes PATH.old once the recording starts. NULL keeps no file. "-" is
+     * the standard output, in perf's pipe format, which has no place for names and command lines.
+     */
     const char *path;
     const char *events; /* these four as for a sampler */
     uint64_t frequency, period;

@@ -53,9 +53,9 @@ PERFLET_API int perflet_tracepoint_field(struct perflet_tracepoint *tracepoint,
                                          struct perflet_error *error);
 
 /*
- * Stores the payload as the kernel's trace prints it, valid until the next call. Strings in it are
- * not escaped. Fails with -EBADMSG if the payload does not fit the format, and with -EOPNOTSUPP if
- * the format's way to print it is not understood.
+ * Stores the payload as the kernel's trace prints it, or as NAME=VALUE pairs if libtraceevent does
+ * not understand the print format. The text is valid until the next call, and strings in it are not
+ * escaped. Fails with -EBADMSG if the payload does not fit the format.
  */
 PERFLET_API int perflet_tracepoint_text(struct perflet_tracepoint *tracepoint,
                                         struct perflet_bytes payload, const char **text,

@@ -229,7 +229,7 @@ void pfl_name_cache_explain(const struct pfl_name_cache *cache, struct pfl_notic
                  missing > 2 ? "binaries" : "binary");
     pfl_notices_add(notices,
                     "%s%s missing, so frames show binary and offset: supply the recorded "
-                    "machine's files with --symfs DIR, or in ~/.debug",
+                    "machine's files in ~/.debug, or below a root directory",
                     largest->path, others);
 }
 

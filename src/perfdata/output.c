@@ -71,6 +71,11 @@ int pfl_output_open(struct pfl_output *output, const char *path, struct perflet_
     *output = (struct pfl_output){.fd = -1};
     if (!path || strcmp(path, "/dev/null") == 0)
         return 0;
+    if (strcmp(path, "-") == 0) {
+        output->is_pipe = true;
+        output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+        return output->fd < 0 ? pfl_fail_errno(error, "cannot write the standard output") : 0;
+    }
     int result = check_destination(path, error);
     if (result < 0)
         return result;

@@ -8,8 +8,10 @@ struct pfl_output {
     int fd;          /* or -1 if there is no file */
     char *path;      /* or NULL likewise */
     char *temporary; /* its name until it is published */
+    bool is_pipe;    /* the standard output, whatever that leads to */
 };
 
+/* "-" is the standard output. */
 int pfl_output_open(struct pfl_output *output, const char *path, struct perflet_error *error);
 
 /* Gives the file its name. One that was there becomes PATH.old. */
@@ -20,6 +22,8 @@ void pfl_output_close(struct pfl_output *output);
 
 static inline const char *pfl_output_name(const struct pfl_output *output)
 {
+    if (output->is_pipe)
+        return "the standard output";
     return output->path ? output->path : "the recording";
 }
 

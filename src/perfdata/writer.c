@@ -6,6 +6,8 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
+#include <signal.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -13,17 +15,53 @@
 enum {
     PENDING_MOST = 256 << 10,
     MISC_BUILD_ID_SIZE = 1 << 15,
-    RECORD_EVENT_UPDATE = 78,
     UPDATE_OF_NAME = 2,
+    PIPE_ATTR_SIZE = 128, /* as perf 6.1 writes it */
     COMPRESSED_BY_ZSTD = 1,
     COMPRESSION_LEVEL = 1,
     COMPRESSED_PIECE = 60000,   /* fits in a record even if it does not shrink */
     READERS_BUFFER = 516 << 10, /* perf inflates one such record at a time into this much */
 };
 
+/* A reader that has gone gives -EPIPE. The SIGPIPE that comes with that is taken away. */
+static int write_to_pipe(int fd, const uint8_t *bytes, size_t size)
+{
+    sigset_t pipe_signal;
+    sigset_t before;
+    sigemptyset(&pipe_signal);
+    sigaddset(&pipe_signal, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_signal, &before);
+    int result = 0;
+    for (size_t done = 0; result == 0 && done < size;) {
+        ssize_t written = write(fd, bytes + done, size - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
+        else if (errno != EINTR)
+            result = -errno;
+    }
+    if (result == -EPIPE)
+        sigtimedwait(&pipe_signal, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return result;
+}
+
+static int write_out(struct pfl_writer *writer, const struct pfl_buffer *bytes)
+{
+    if (bytes->failed)
+        return -ENOMEM;
+    int result = writer->is_pipe
+                     ? write_to_pipe(writer->fd, bytes->bytes, bytes->size)
+                     : pfl_file_write_at(writer->fd, bytes->bytes, bytes->size, writer->offset);
+    if (result == 0)
+        writer->offset += bytes->size;
+    return result;
+}
+
 static int flush(struct pfl_writer *writer)
 {
-    int result = pfl_writer_append(writer, &writer->pending);
+    int result = write_out(writer, &writer->pending);
     writer->pending.size = 0;
     return result;
 }
@@ -43,8 +81,7 @@ static int flush_records(struct pfl_writer *writer)
         header.size = (uint16_t)out.pos;
         memcpy(bytes, &header, sizeof header);
         if (result == 0)
-            result =
-                pfl_writer_append(writer, &(struct pfl_buffer){.bytes = bytes, .size = out.pos});
+            result = write_out(writer, &(struct pfl_buffer){.bytes = bytes, .size = out.pos});
     }
     free(bytes);
     writer->uncompressed += writer->pending.size;
@@ -54,12 +91,7 @@ static int flush_records(struct pfl_writer *writer)
 
 int pfl_writer_append(struct pfl_writer *writer, const struct pfl_buffer *bytes)
 {
-    int result = bytes->failed
-                     ? -ENOMEM
-                     : pfl_file_write_at(writer->fd, bytes->bytes, bytes->size, writer->offset);
-    if (result == 0)
-        writer->offset += bytes->size;
-    return result;
+    return writer->is_pipe ? 0 : write_out(writer, bytes);
 }
 
 static uint32_t attr_size(const struct pfl_writer *writer)
@@ -67,12 +99,12 @@ static uint32_t attr_size(const struct pfl_writer *writer)
     return (uint32_t)(writer->header.attr_size - sizeof(struct pfl_file_section));
 }
 
-static void put_attr(struct pfl_writer *writer, const struct perflet_event *event)
+static void put_attr(struct pfl_buffer *out, const struct perflet_event *event, uint32_t size)
 {
     union perflet_attr attr;
     pfl_attr_copy(&attr, event->attr);
-    attr.known.size = attr_size(writer);
-    pfl_buffer_put(&writer->pending, &attr, attr.known.size);
+    attr.known.size = size;
+    pfl_buffer_put(out, &attr, attr.known.size);
 }
 
 int pfl_writer_begin(struct pfl_writer *writer, int fd, const struct perflet_event *events,
@@ -93,7 +125,7 @@ int pfl_writer_begin(struct pfl_writer *writer, int fd, const struct perflet_eve
     struct pfl_file_section ids = {sizeof *header, 0};
     for (size_t i = 0; i < event_count; i++) {
         ids = (struct pfl_file_section){ids.offset + ids.size, events[i].id_count * 8};
-        put_attr(writer, &events[i]);
+        put_attr(out, &events[i], attr_size(writer));
         pfl_buffer_put(out, &ids, sizeof ids);
     }
     header->data.offset = out->size;
@@ -109,17 +141,38 @@ void pfl_writer_free(struct pfl_writer *writer)
     writer->compressor = NULL;
 }
 
-int pfl_writer_name_event(struct pfl_writer *writer, size_t event)
+/* Returns where it starts. */
+static size_t begin_record(struct pfl_buffer *out, uint32_t type)
 {
-    const char *name = writer->events[event].name;
-    struct perf_event_header header = {
-        .type = RECORD_EVENT_UPDATE,
-        .size = (uint16_t)(sizeof header + 16 + pfl_align(strlen(name) + 1, 8))};
-    pfl_buffer_put(&writer->pending, &header, sizeof header);
+    size_t start = out->size;
+    pfl_buffer_put(out, &(struct perf_event_header){.type = type},
+                   sizeof(struct perf_event_header));
+    return start;
+}
+
+/* False if the record is too large for the format, and was dropped. */
+static bool end_record(struct pfl_buffer *out, size_t start)
+{
+    pfl_buffer_put(out, NULL, -(out->size - start) % 8);
+    uint16_t size = (uint16_t)(out->size - start);
+    if (size != out->size - start) {
+        out->size = start;
+        return false;
+    }
+    pfl_buffer_patch(out, start + offsetof(struct perf_event_header, size), &size, sizeof size);
+    return true;
+}
+
+int pfl_writer_name_event(struct pfl_writer *writer, size_t index)
+{
+    const struct perflet_event *event = &writer->events[index];
+    if (!event->id_count)
+        return 0;
+    size_t start = begin_record(&writer->pending, PFL_RECORD_EVENT_UPDATE);
     pfl_buffer_u64(&writer->pending, UPDATE_OF_NAME);
-    pfl_buffer_u64(&writer->pending, writer->events[event].ids[0]);
-    pfl_buffer_string(&writer->pending, name);
-    pfl_buffer_pad(&writer->pending, 8);
+    pfl_buffer_u64(&writer->pending, event->ids[0]);
+    pfl_buffer_string(&writer->pending, event->name);
+    end_record(&writer->pending, start);
     return flush_records(writer);
 }
 
@@ -183,7 +236,7 @@ static void put_event_names(struct pfl_writer *writer)
     pfl_buffer_u32(out, attr_size(writer));
     for (size_t i = 0; i < writer->event_count; i++) {
         const struct perflet_event *event = &writer->events[i];
-        put_attr(writer, event);
+        put_attr(out, event, attr_size(writer));
         pfl_buffer_u32(out, (uint32_t)event->id_count);
         put_string(out, event->name);
         pfl_buffer_put(out, event->ids, event->id_count * 8);
@@ -235,7 +288,7 @@ static void put_feature(struct pfl_writer *writer, enum pfl_feature feature,
         put_words(out, command_line);
         break;
     case PFL_FEATURE_COMPRESSED: {
-        uint32_t ratio = (uint32_t)(writer->uncompressed / writer->header.data.size);
+        uint32_t ratio = (uint32_t)(writer->uncompressed / PFL_MAX(writer->header.data.size, 1));
         uint32_t fields[] = {0, COMPRESSED_BY_ZSTD, COMPRESSION_LEVEL, ratio, READERS_BUFFER};
         pfl_buffer_put(out, fields, sizeof fields);
         break;
@@ -243,6 +296,59 @@ static void put_feature(struct pfl_writer *writer, enum pfl_feature feature,
     default:
         put_event_names(writer);
     }
+}
+
+static bool has_tracepoints(const struct pfl_writer *writer)
+{
+    for (size_t i = 0; i < writer->event_count; i++)
+        if (writer->events[i].format)
+            return true;
+    return false;
+}
+
+/* They can be too large for a record, so they follow one that gives their size. */
+static void put_tracing_record(struct pfl_writer *writer)
+{
+    struct pfl_buffer *out = &writer->pending;
+    size_t start = begin_record(out, PFL_RECORD_TRACING_DATA);
+    pfl_buffer_u32(out, 0);
+    end_record(out, start);
+    size_t data = out->size;
+    put_feature(writer, PFL_FEATURE_TRACING_DATA, NULL);
+    pfl_buffer_pad(out, 8);
+    uint32_t size = (uint32_t)(out->size - data);
+    pfl_buffer_patch(out, start + sizeof(struct perf_event_header), &size, sizeof size);
+}
+
+int pfl_writer_begin_pipe(struct pfl_writer *writer, int fd, const struct perflet_event *events,
+                          size_t event_count, char *const *command_line, bool compresses)
+{
+    static const enum pfl_feature features[] = {
+        PFL_FEATURE_HOSTNAME, PFL_FEATURE_OSRELEASE, PFL_FEATURE_VERSION,    PFL_FEATURE_ARCH,
+        PFL_FEATURE_NRCPUS,   PFL_FEATURE_CMDLINE,   PFL_FEATURE_COMPRESSED,
+    };
+
+    struct pfl_buffer *out = &writer->pending;
+    *writer = (struct pfl_writer){
+        .fd = fd, .is_pipe = true, .events = events, .event_count = event_count};
+    pfl_buffer_u64(out, PFL_FILE_MAGIC);
+    pfl_buffer_u64(out, 2 * sizeof(uint64_t));
+    for (size_t i = 0; i < event_count; i++) {
+        size_t start = begin_record(out, PFL_RECORD_ATTR);
+        put_attr(out, &events[i], PFL_MAX(events[i].attr->size, PIPE_ATTR_SIZE));
+        pfl_buffer_put(out, events[i].ids, events[i].id_count * 8);
+        if (!end_record(out, start))
+            return -EMSGSIZE;
+    }
+    for (size_t i = 0; i < PFL_COUNT(features) - !compresses; i++) {
+        size_t start = begin_record(out, PFL_RECORD_FEATURE);
+        pfl_buffer_u64(out, features[i]);
+        put_feature(writer, features[i], command_line);
+        end_record(out, start);
+    }
+    if (has_tracepoints(writer))
+        put_tracing_record(writer);
+    return flush(writer);
 }
 
 int pfl_writer_finish(struct pfl_writer *writer, char *const *command_line)
@@ -255,15 +361,13 @@ int pfl_writer_finish(struct pfl_writer *writer, char *const *command_line)
     };
 
     int result = pfl_writer_end_round(writer);
-    if (result < 0)
+    if (result < 0 || writer->is_pipe)
         return result;
     writer->header.data.size = writer->offset - writer->header.data.offset;
 
     struct pfl_buffer *out = &writer->pending;
     struct pfl_file_section section;
-    size_t first = 1; /* the tracing data are there only for tracepoints */
-    for (size_t i = 0; i < writer->event_count; i++)
-        first &= !writer->events[i].format;
+    size_t first = !has_tracepoints(writer);
     size_t end = PFL_COUNT(features) - !writer->compressor;
     pfl_buffer_put(out, NULL, (end - first) * sizeof section);
     for (size_t i = first; i < end; i++) {

@@ -14,6 +14,7 @@
 /* Starts as all zeros. What it is given must outlive it. */
 struct pfl_writer {
     int fd;
+    bool is_pipe;
     const struct perflet_event *events;
     size_t event_count;
     struct pfl_file_header header;
@@ -26,6 +27,13 @@ struct pfl_writer {
 
 int pfl_writer_begin(struct pfl_writer *writer, int fd, const struct perflet_event *events,
                      size_t event_count);
+
+/*
+ * The same for perf's pipe format, which has the events and features in records at its start.
+ * Nothing can follow its records, so pfl_writer_append() does nothing.
+ */
+int pfl_writer_begin_pipe(struct pfl_writer *writer, int fd, const struct perflet_event *events,
+                          size_t event_count, char *const *command_line, bool compresses);
 void pfl_writer_free(struct pfl_writer *writer);
 
 /* Gives an event its name among the records, so that an unfinished file has it too. */

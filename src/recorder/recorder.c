@@ -119,7 +119,7 @@ static int add_recording_sinks(struct perflet_recorder *recorder,
         return 0;
 
     int result = pfl_file_sink_begin(
-        &recorder->file, encoder, recorder->output.fd,
+        &recorder->file, encoder, &recorder->output, recorder->command_line.items,
         options->flags & (PERFLET_RECORDER_KEEP_STACKS | PERFLET_RECORDER_COMPRESS));
     return result < 0 ? result : pfl_pipeline_add_sink(&recorder->pipeline, &recorder->file.sink);
 }

@@ -47,15 +47,19 @@ static int settle(struct pfl_sink *base, bool is_last)
     return has_written && !is_last ? pfl_writer_end_round(&sink->writer) : 0;
 }
 
-int pfl_file_sink_begin(struct pfl_file_sink *sink, struct pfl_encoder *encoder, int fd,
-                        bool compresses)
+int pfl_file_sink_begin(struct pfl_file_sink *sink, struct pfl_encoder *encoder,
+                        const struct pfl_output *output, char *const *command_line, bool compresses)
 {
     sink->sink =
         (struct pfl_sink){.take_sample = take_sample, .take_record = take_record, .settle = settle};
     sink->encoder = encoder;
-    int result = pfl_writer_begin(&sink->writer, fd, encoder->events.items, encoder->events.count);
-    for (size_t i = 0; result == 0 && i < encoder->events.count; i++)
-        if (pfl_derived_event_find(&encoder->events.items[i]))
+    const struct perflet_event *events = encoder->events.items;
+    size_t count = encoder->events.count;
+    int result = output->is_pipe ? pfl_writer_begin_pipe(&sink->writer, output->fd, events, count,
+                                                         command_line, compresses)
+                                 : pfl_writer_begin(&sink->writer, output->fd, events, count);
+    for (size_t i = 0; result == 0 && i < count; i++)
+        if (output->is_pipe || pfl_derived_event_find(&events[i]))
             result = pfl_writer_name_event(&sink->writer, i);
     return result == 0 && compresses ? pfl_writer_compress(&sink->writer) : result;
 }

@@ -3,6 +3,7 @@
 #define PFL_SINK_FILE_H
 
 #include "codec/order.h"
+#include "perfdata/output.h"
 #include "perfdata/writer.h"
 #include "sink/encoder.h"
 #include "sink/sink.h"
@@ -17,7 +18,8 @@ struct pfl_file_sink {
 };
 
 /* Writes the header. The encoder has all its events, and must outlive the sink. */
-int pfl_file_sink_begin(struct pfl_file_sink *sink, struct pfl_encoder *encoder, int fd,
+int pfl_file_sink_begin(struct pfl_file_sink *sink, struct pfl_encoder *encoder,
+                        const struct pfl_output *output, char *const *command_line,
                         bool compresses);
 void pfl_file_sink_free(struct pfl_file_sink *sink);
 

@@ -180,23 +180,53 @@ static int check_payload(const struct tep_event *format, struct perflet_bytes pa
     return result;
 }
 
-int perflet_tracepoint_text(struct perflet_tracepoint *tracepoint, struct perflet_bytes payload,
-                            const char **text, struct perflet_error *error)
+static int print_by_format(struct perflet_tracepoint *tracepoint, struct perflet_bytes payload)
 {
-    if (tracepoint->format->flags & TEP_EVENT_FL_FAILED)
-        return pfl_fail(error, EOPNOTSUPP, "the print format of %s is not understood",
-                        tracepoint->format->name);
-    int result = check_payload(tracepoint->format, payload, error);
-    if (result < 0)
-        return result;
     struct tep_record record = {.data = terminated_copy(tracepoint, payload),
                                 .size = (int)payload.size};
     if (!record.data)
-        return pfl_fail_memory(error);
-    trace_seq_reset(&tracepoint->text);
+        return -ENOMEM;
     tep_print_event(tracepoint->parser, &tracepoint->text, &record, "%s", TEP_PRINT_INFO);
+    return 0;
+}
+
+static void print_value(struct trace_seq *text, const struct perflet_tracepoint_field *field)
+{
+    if (field->type == PERFLET_TRACEPOINT_STRING)
+        trace_seq_puts(text, field->string);
+    for (size_t i = 0; field->type == PERFLET_TRACEPOINT_BYTES && i < field->bytes.size; i++)
+        trace_seq_printf(text, "%02x", ((const uint8_t *)field->bytes.data)[i]);
+    for (size_t i = 0; i < field->count; i++)
+        trace_seq_printf(text,
+                         field->type == PERFLET_TRACEPOINT_POINTER  ? "%s%#llx"
+                         : field->type == PERFLET_TRACEPOINT_SIGNED ? "%s%lld"
+                                                                    : "%s%llu",
+                         i ? "," : "", (unsigned long long)field->values[i]);
+}
+
+static int list_fields(struct perflet_tracepoint *tracepoint, struct perflet_bytes payload)
+{
+    const struct perflet_tracepoint_field *field;
+    int result;
+    for (size_t i = 0;
+         (result = perflet_tracepoint_field(tracepoint, payload, i, &field, NULL)) > 0; i++) {
+        trace_seq_printf(&tracepoint->text, "%s%s=", i ? " " : "", field->name);
+        print_value(&tracepoint->text, field);
+    }
+    return result;
+}
+
+int perflet_tracepoint_text(struct perflet_tracepoint *tracepoint, struct perflet_bytes payload,
+                            const char **text, struct perflet_error *error)
+{
+    int result = check_payload(tracepoint->format, payload, error);
+    if (result < 0)
+        return result;
+    trace_seq_reset(&tracepoint->text);
+    result = tracepoint->format->flags & TEP_EVENT_FL_FAILED ? list_fields(tracepoint, payload)
+                                                             : print_by_format(tracepoint, payload);
     trace_seq_terminate(&tracepoint->text);
-    if (tracepoint->text.state != TRACE_SEQ__GOOD)
+    if (result < 0 || tracepoint->text.state != TRACE_SEQ__GOOD)
         return pfl_fail_memory(error);
     *text = tracepoint->text.buffer;
     return 0;
