@@ -9,6 +9,7 @@ static const struct {
     const char *words, *advice;
 } advice[] = {
     {"use larger rings, or sample less often", " (record's -m and -F)"},
+    {"use larger rings", " (record's -m)"},
     {"sample less often", " (record's -F)"},
     {"unwinding by DWARF needs none", "; record with --call-graph dwarf"},
     {"sampling period", "; to sample more often, see record's -F and -c"},

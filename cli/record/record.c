@@ -9,31 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    SUMMARY_EVENTS = 4,
-};
-
-static void summarise(struct perflet_profile *profile, const char *path)
+static void say_next_step(const char *path)
 {
-    const struct perflet_summary *summary;
-    size_t shown = 0;
-    uint64_t samples = 0;
-    for (size_t i = 0; (summary = perflet_profile_summary(profile, i)); i++) {
-        samples += summary->samples;
-        if (i && (!summary->samples || shown == SUMMARY_EVENTS))
-            continue;
-        fputc('\n', stderr);
-        record_show_event(profile, summary);
-        shown++;
-    }
-    fputc('\n', stderr);
-    for (size_t i = 0; perflet_profile_notice(profile, i); i++)
-        cli_say_notice(NULL, perflet_profile_notice(profile, i));
-
-    if (!samples)
-        cli_say("there are no samples: the target was idle, or ran too briefly for this rate "
-                "(see -F and -c)");
-
     struct stat status;
     bool is_default = strcmp(path, DEFAULT_RECORDING) == 0;
     const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\`|")] ? "'" : "";
@@ -91,8 +68,10 @@ static int record(struct child *child, const struct record_settings *settings)
     if (failed)
         cli_fail(&error);
     int status = child_close(child);
-    if (!failed && !settings->quiet)
-        summarise(profile, settings->options.path);
+    if (!failed && !settings->quiet) {
+        record_show_summary(profile);
+        say_next_step(settings->options.path);
+    }
     perflet_profile_close(profile);
     if (!failed && settings->opens)
         failed = record_show_page(settings->options.path, settings->quiet) != 0;

@@ -14,20 +14,32 @@ enum {
     PATIENCE_MS = 1000, /* a browser that runs this long is taken to have started */
     LOOK_MS = 10,
     SUMMARY_ROWS = 5,
+    SUMMARY_EVENTS = 4,
     SUMMARY_WIDTH = 120, /* where stderr is no terminal */
 };
 
 const char record_next_step[] = "next, run: perflet report";
 
-void record_show_event(struct perflet_profile *profile, const struct perflet_summary *summary)
+void record_show_summary(struct perflet_profile *profile)
 {
     struct perflet_report_options options = {
         .size = sizeof options,
-        .event = summary->event->name,
         .most_rows = SUMMARY_ROWS,
         .width = cli_width(stderr) ? cli_width(stderr) : SUMMARY_WIDTH,
+        .notice = viewing_say_notice,
     };
-    perflet_report_write(profile, &options, stderr, NULL);
+    const struct perflet_summary *summary;
+    size_t shown = 0;
+    for (size_t i = 0; shown < SUMMARY_EVENTS && (summary = perflet_profile_summary(profile, i));
+         i++) {
+        if (i && !summary->samples)
+            continue;
+        options.event = summary->event->name;
+        fputc('\n', stderr);
+        perflet_report_write(profile, &options, stderr, NULL);
+        shown++;
+    }
+    fputc('\n', stderr);
 }
 
 /* BROWSER is a list of commands with colons between them, in which %s stands for the page. */

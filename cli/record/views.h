@@ -4,8 +4,8 @@
 
 #include <perflet/profile.h>
 
-/* Prints an event's hottest functions on stderr. */
-void record_show_event(struct perflet_profile *profile, const struct perflet_summary *summary);
+/* Prints the hottest functions of the first events on stderr, with their notices. */
+void record_show_summary(struct perflet_profile *profile);
 
 /*
  * Writes the page beside the recording, as perf.html for perf.data, and opens it with $BROWSER or
