@@ -100,6 +100,7 @@ TEST(a_real_page_agrees_with_the_report)
     expect_status(recording, 5);
     expect_text(recording.err, "wrote a b.html, and opened it");
     check_in_browser("page.mjs");
+    output_of("node", SOURCE_DIRECTORY "/tests/browser/layouts.mjs", "a b.data", "shown.html");
 }
 
 TEST(without_a_browser_the_page_is_still_written)

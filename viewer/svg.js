@@ -59,10 +59,10 @@ document.addEventListener('keydown', (event) => {
     event.preventDefault();
     SVG_KEYS[event.key]();
 });
-document.addEventListener('click', ({ target, detail }) => {
+document.addEventListener('click', ({ target }) => {
     const element = /** @type {Element} */ (target).closest('svg');
     const box = drawing.boxes.find((other) => other.element === element);
-    if (box && detail < 2) zoom(box);
+    if (box) zoom(box);
 });
 addEventListener('resize', () => drawing.zoom(drawing.zoomed));
 document.documentElement.setAttribute('width', '100%');

@@ -2,17 +2,22 @@
 import assert from 'node:assert/strict';
 import { LIBRARY_CODE, LONG_NAME, painted, runCase } from './browser.mjs';
 import {
-    address, goBack, goTo, isInSight, placeOf, point, press, rows, text, tip, tipAt, writePage,
+    address, clickAt, goBack, goTo, isInSight, placeOf, point, press, rows, text, tip, tipAt, writePage,
 } from './looking.mjs';
 
 const SMALL = { viewport: { width: 1100, height: 650 } };
 
 /** The names of the boxes in sight at a fraction of the graph's width. */
-async function namesAt(page, fraction) {
-    const names = [];
-    for (let row = 0; (row + 1) * 18 < (await placeOf(page, '#flame')).height; row++)
-        if (await tipAt(page, fraction, row)) names.push(await text(page, '#tip b'));
-    return names;
+function namesAt(page, fraction) {
+    return page.$eval('#flame canvas', (canvas, across) => {
+        const { x, top, bottom, width } = canvas.getBoundingClientRect();
+        const names = [];
+        for (let clientY = top + 12; clientY < bottom - 6; clientY += 18) {
+            canvas.dispatchEvent(new MouseEvent('mousemove', { clientX: x + across * width, clientY }));
+            if (!document.querySelector('#tip').hidden) names.push(document.querySelector('#tip b').textContent);
+        }
+        return names;
+    }, fraction);
 }
 
 await runCase({
@@ -29,7 +34,7 @@ await runCase({
             assert.equal(await text(page, '#matched'), said, search);
         }
         assert.equal(await page.getAttribute('#search', 'aria-invalid'), 'true');
-        assert.equal((await rows(page, '#functions')).length, 100);
+        assert.equal((await rows(page, '#functions')).length, 50);
 
         // Each allocate is a tenth of a pixel wide, and 34 rows down.
         await page.fill('#search', 'allocate|listing');
@@ -122,7 +127,7 @@ await runCase({
 
     async fields_and_menus_keep_to_themselves(open) {
         const zoom = 'server\n_start';
-        const page = await painted(await open('perf.html', new URLSearchParams({ zoom })));
+        const page = await painted(await open('perf.html', new URLSearchParams({ zoom }), SMALL));
         for (const selector of ['#search', '#from', '#group']) {
             await page.focus(selector);
             if (selector !== '#group') await page.keyboard.type('1');
@@ -147,7 +152,12 @@ await runCase({
             assert.deepEqual(await address(page), { until: '0.3', zoom });
         }
 
-        // The second click would land on the caller's caller.
+        // A second click would land on a deeper box, since the zoom scrolls, or on the caller's caller.
+        await goTo(page, { zoom });
+        const name = (await namesAt(page, 0.1))[9];
+        await clickAt(page, 0.1, 9, { clickCount: 2 });
+        assert.equal(await text(page, '#status bdi'), name);
+        assert.notEqual(await text(page, '#tip b'), name);
         await goTo(page, { function: 'listing' });
         await page.dblclick('#callers tbody tr');
         assert.equal(await text(page, '#chosen bdi'), 'main');

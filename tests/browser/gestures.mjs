@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { painted, runCase } from './browser.mjs';
 import {
-    address, clickAt, colorAt, goBack, placeOf, point, press, rows, searchSvg, svgBoxes, text, tipAt, writePage,
+    address, clickAt, colorAt, goBack, placeOf, press, rows, searchSvg, svgBoxes, text, tipAt, writePage,
 } from './looking.mjs';
 
 /** What the user sees, in short. */
@@ -13,8 +13,7 @@ async function outlook(page) {
 
 const STEPS = {
     async zoom(page) {
-        const at = await point(page, 0.5, 4);
-        await page.mouse.click(...at, { clickCount: 2, count: 2 });
+        await clickAt(page, 0.5, 4);
         assert.equal((await address(page)).zoom, 'app\n_start\nmain\nparse');
         assert.match(await tipAt(page, 0.65, 5), /^hash40.00% .* 66.67% of the zoom/);
     },

@@ -127,6 +127,11 @@ await runCase({
         await goTo(page, '');
         assert.equal((await rows(page, '#functions')).length, 6);
 
+        execFileSync('./perflet', ['diff', '-o', 'diff.html', 'perf.data', 'perf.data'], { stdio: 'pipe' });
+        const diff = await painted(await open('diff.html', 'search=script'));
+        assert.equal(await text(diff, '#chosen bdi'), ODD_SHOWN);
+        assert.equal(await diff.locator('u, bdi :not(span), td b').count(), 0);
+
         writeFileSync('cut.html', readFileSync('perf.html', 'utf8').replace(/(stream">.{100}).{100}/, '$1'));
         await (await open('cut.html')).getByText('cannot be opened').waitFor();
     },
@@ -142,7 +147,8 @@ await runCase({
         assert.match(await text(page, '#ruler'), /^0 s0.1 s0.2 s/);
 
         await clickAt(page, 0.76, 3);
-        assert.deepEqual([await page.inputValue('#from'), await page.inputValue('#until')], ['0.6 s', '0.8 s']);
+        assert.equal(await text(page, '#amount'), '200.0 ms cpu-clock · 200 samples');
+        assert.equal((await rows(page, '#functions'))[0], '100.00%|100.00%|walk|app');
         assert.match(await tipAt(page, 0.01, 4), /^walk200.0 ms/);
 
         // The worker ran from 0.8 to 0.9 s, was not seen until 1 s, and then waited.

@@ -1,6 +1,7 @@
 // Fits a name into a box.
 
-const NARROWEST_CHARACTER = 3;
+/** In pixels, on average in a name. */
+const NARROWEST_CHARACTER = 5;
 const FEWEST_AROUND_ELLIPSIS = 10;
 
 /** @param {string} name @param {number} kept characters */

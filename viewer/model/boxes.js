@@ -1,6 +1,5 @@
 // The boxes of a flame graph or chart. Each finds its children only when they are wanted, so that the work
 // depends on what is in sight and not on the size of the profile.
-import { Trust } from './decode.js';
 /** @import {Profile} from './decode.js' */
 /** @import {Slice} from './slice.js' */
 
@@ -91,7 +90,7 @@ export class BoxTree {
 
     /** The weight of the box's inferred part. @param {Box} box */
     inferredIn(box) {
-        return (box.inferred ??= this.layout.slice.counts[Trust.INFERRED] && this.layout.weighInferred(box));
+        return (box.inferred ??= this.layout.slice.inferredEntries.length && this.layout.weighInferred(box));
     }
 
     /** @param {number[][]} path for each level, the functions that it may be @returns {Box | undefined} */

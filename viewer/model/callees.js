@@ -4,6 +4,19 @@ import { Box, Children } from './boxes.js';
 /** @import {Layout} from './boxes.js' */
 /** @import {Slice} from './slice.js' */
 
+/**
+ * The first index that is not early.
+ * @param {number} first @param {number} end @param {(i: number) => boolean} isEarly
+ */
+function bisect(first, end, isEarly) {
+    while (first < end) {
+        const middle = (first + end) >>> 1;
+        if (isEarly(middle)) first = middle + 1;
+        else end = middle;
+    }
+    return first;
+}
+
 /** @implements {Layout} */
 export class CalleeLayout {
     /** @param {Slice} slice */
@@ -33,35 +46,25 @@ export class CalleeLayout {
     divide(children, parent, first, end) {
         const { stackOf, profile: { nodes, stacks } } = this.slice;
         let node = parent + 1;
-        for (let entry = this.firstFrom(node, first, end); entry < end; ) {
-            while (nodes.end[node] <= stacks.node[stackOf[entry]]) node = nodes.end[node];
-            const next = this.firstFrom(nodes.end[node], entry + 1, end);
+        const leafOf = (/** @type {number} */ entry) => stacks.node[stackOf[entry]];
+        const isUnder = (/** @type {number} */ entry) => leafOf(entry) < nodes.end[node];
+        for (let entry = bisect(first, end, (other) => leafOf(other) === parent); entry < end; ) {
+            while (!isUnder(entry)) node = nodes.end[node];
+            const next = bisect(entry + 1, end, isUnder);
             children.add(nodes.func[node], node, this.slice.weightOf(entry, next)).members.push(node, entry, next);
             entry = next;
         }
     }
 
-    /**
-     * The first entry of a range that ends at a node or later.
-     * @param {number} node @param {number} first @param {number} end
-     */
-    firstFrom(node, first, end) {
-        const { stackOf, profile: { stacks } } = this.slice;
-        while (first < end) {
-            const middle = (first + end) >>> 1;
-            if (stacks.node[stackOf[middle]] < node) first = middle + 1;
-            else end = middle;
-        }
-        return first;
-    }
-
     /** @param {Box} box */
     weighInferred({ members }) {
-        const { stackOf, before, profile: { stacks: { inferredNode } } } = this.slice;
+        const { stackOf, inferredEntries: entries, profile: { stacks: { inferredNode } } } = this.slice;
         let weight = 0;
-        for (let i = 0; i < members.length; i += 3)
-            for (let node = members[i], entry = members[i + 1], end = members[i + 2]; node && entry < end; entry++)
-                if (node <= inferredNode[stackOf[entry]]) weight += before[entry + 1] - before[entry];
+        for (let i = 0; i < members.length; i += 3) {
+            const [node, first, end] = [members[i], members[i + 1], members[i + 2]];
+            for (let at = bisect(0, entries.length, (j) => entries[j] < first); node && entries[at] < end; at++)
+                if (node <= inferredNode[stackOf[entries[at]]]) weight += this.slice.weightOf(entries[at]);
+        }
         return weight;
     }
 

@@ -17,6 +17,7 @@ const LONGEST_BRIDGE = 25e3;
  * @property {number} start
  * @property {number} end
  * @property {number} sampled the part of that time that has samples
+ * @property {boolean} isShared by several samples
  * @property {number} stack
  * @property {number[]} path its nodes, from the root
  */
@@ -78,11 +79,11 @@ export class ChartLayout {
             let sampled = ends[first] - starts[first];
             for (; ends[end] - starts[first] <= column; end++) sampled += ends[end] - starts[end];
             const stack = stacks[(first + end - 1) >> 1];
-            this.slots.push({ start: starts[first], end: ends[end - 1], sampled, stack, path: this.pathOf(stack) });
+            const path = this.pathOf(stack);
+            this.slots.push(
+                { start: starts[first], end: ends[end - 1], sampled, isShared: end > first + 1, stack, path });
         }
         this.root.members = [0, this.slots.length];
-        /** Whether some samples are not drawn. */
-        this.isThinned = this.slots.length < starts.length;
     }
 
     /** @param {number} stack */

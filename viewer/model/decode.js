@@ -34,7 +34,7 @@ export const Trust = { EXACT: 0, INFERRED: 1, TRUNCATED: 2 };
  * @property {string} filters what the page was reduced by
  * @property {string[]} notices
  * @property {number} lost
- * @property {number[]} losses their times; all times are microseconds
+ * @property {number[][]} losses by pfl_loss_kind, their times; all times are microseconds
  * @property {number} from
  * @property {number} until
  * @property {number[]} waitEvents by event: whether its samples are time off the CPU

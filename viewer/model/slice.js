@@ -11,6 +11,11 @@ const SCAN_FROM = 1 / 32;
  * @typedef {{group: Group, first: number, end: number}} Part a group's entries
  */
 
+/** @param {number} kind */
+function isWaitMark(kind) {
+    return kind === Kind.BLOCKED || kind === Kind.PREEMPTED;
+}
+
 export class Slice {
     /** @param {Profile} profile @param {Filter} filter @param {Group[]} groups */
     constructor(profile, filter, groups) {
@@ -31,8 +36,10 @@ export class Slice {
 
         /** By node, the weight that passes through it. */
         this.total = new Float64Array(profile.nodeCount);
-        /** By node, the weight of its own code. A wait counts for the function that began it. */
-        this.self = new Float64Array(profile.nodeCount);
+        /** By function, the weight of its own code. A wait counts for the function that began it. */
+        this.self = new Float64Array(profile.functions.length);
+        /** @type {number[]} */
+        this.inferredEntries = [];
         this.addToNodes();
     }
 
@@ -69,14 +76,15 @@ export class Slice {
     }
 
     addToNodes() {
-        const { stacks: { node, kind }, nodes: { parent } } = this.profile;
+        const { stacks: { node, kind, inferredNode }, nodes: { parent, func } } = this.profile;
         const { stackOf, before, total, self } = this;
         for (let entry = 0; entry < this.entryCount; entry++) {
             const stack = stackOf[entry];
             const weight = before[entry + 1] - before[entry];
-            const isWait = kind[stack] === Kind.BLOCKED || kind[stack] === Kind.PREEMPTED;
             total[node[stack]] += weight;
-            self[isWait ? parent[node[stack]] : node[stack]] += weight;
+            const owner = isWaitMark(kind[stack]) ? parent[node[stack]] : node[stack];
+            if (owner) self[func[owner]] += weight;
+            if (inferredNode[stack]) this.inferredEntries.push(entry);
         }
         for (let at = total.length - 1; at > 0; at--) if (total[at]) total[parent[at]] += total[at];
     }
@@ -86,9 +94,17 @@ export class Slice {
         return this.before[end] - this.before[first];
     }
 
+    /** A stack counts once for each function's total, however often it recurses. */
     sumByFunction() {
-        const { functions, nodes } = this.profile;
-        return this.sumBy(functions.length, (node) => nodes.func[node]);
+        const { self, total, profile: { functions, nodes: { func, end } } } = this;
+        const sums = { self, total: new Float64Array(functions.length) };
+        const countedUpTo = new Int32Array(functions.length);
+        for (let node = 1; node < end.length; node = total[node] ? node + 1 : end[node]) {
+            if (node < countedUpTo[func[node]]) continue;
+            sums.total[func[node]] += total[node];
+            countedUpTo[func[node]] = end[node];
+        }
+        return sums;
     }
 
     /** For each entry, whether it has one of some functions. @param {Uint8Array} matches by function */
@@ -105,22 +121,46 @@ export class Slice {
         return flags;
     }
 
+    /** The nodes of a function that have weight, in order. @param {number} func */
+    nodesOf(func) {
+        const funcs = this.profile.nodes.func;
+        const nodes = [];
+        for (let node = 0; (node = funcs.indexOf(func, node + 1)) > 0; ) if (this.total[node]) nodes.push(node);
+        return nodes;
+    }
+
+    /** Those that some nodes call, in order. @param {number[]} nodes */
+    calleesOf(nodes) {
+        const { end } = this.profile.nodes;
+        const callees = [];
+        for (const node of nodes)
+            for (let child = node + 1; child < end[node]; child = end[child])
+                if (this.total[child]) callees.push(child);
+        return callees.sort((a, b) => a - b);
+    }
+
+    /** The weight of a node's own code, and of its waits. @param {number} node */
+    selfOf(node) {
+        const { functions, nodes: { func } } = this.profile;
+        return this.calleesOf([node]).filter((callee) => !isWaitMark(functions[func[callee]].kind))
+            .reduce((rest, callee) => rest - this.total[callee], this.total[node]);
+    }
+
     /**
-     * Adds up the nodes by a key, or leaves one out if that is negative. A stack counts once for
-     * each key, however often it recurses.
-     * @param {number} keyCount @param {(node: number) => number} keyOf
+     * Adds up some nodes by a key, as sumByFunction() does.
+     * @template Key @param {number[]} nodes in order @param {(node: number) => Key} keyOf
      */
-    sumBy(keyCount, keyOf) {
-        const { self, total, profile: { nodes: { end } } } = this;
-        const sums = { self: new Float64Array(keyCount), total: new Float64Array(keyCount) };
-        const countedUpTo = new Int32Array(keyCount);
-        for (let node = 1; node < end.length; node = total[node] ? node + 1 : end[node]) {
+    sumBy(nodes, keyOf) {
+        /** @type {Map<Key, {nodes: number[], total: number, countedUpTo: number}>} */
+        const sums = new Map();
+        for (const node of nodes) {
             const key = keyOf(node);
-            if (key < 0) continue;
-            sums.self[key] += self[node];
-            if (node < countedUpTo[key]) continue;
-            sums.total[key] += total[node];
-            countedUpTo[key] = end[node];
+            const sum = sums.get(key) ?? { nodes: [], total: 0, countedUpTo: 0 };
+            sums.set(key, sum);
+            sum.nodes.push(node);
+            if (node < sum.countedUpTo) continue;
+            sum.total += this.total[node];
+            sum.countedUpTo = this.profile.nodes.end[node];
         }
         return sums;
     }

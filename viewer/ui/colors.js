@@ -5,10 +5,13 @@ import { make } from './dom.js';
 /** Hue and saturation, by Kind. */
 const TINTS = [[30, 90], [212, 75], [130, 45], [215, 12], [0, 85], [258, 65], [180, 45], [215, 8]];
 
+const HASHED_CHARACTERS = 32;
+
 /** @param {string} text @returns {number} from -1 to 1 */
 function scatter(text) {
-    let hash = 0;
-    for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
+    let hash = text.length;
+    for (let i = Math.max(text.length - HASHED_CHARACTERS, 0); i < text.length; i++)
+        hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
     return hash / 2 ** 31;
 }
 

@@ -11,6 +11,8 @@ import { amount, duration, percent, plural } from './words.js';
 /** @type {Func} */
 const ALL = { kind: Kind.THREAD, name: 'all' };
 
+const NOTABLY_SHARED = 0.01;
+
 const KIND_NOTES = {
     [Kind.JIT]: 'JIT code',
     [Kind.TRUNCATED]: 'these stacks do not reach their root',
@@ -41,7 +43,8 @@ function sizeFacts({ slice, tree: { layout }, zoomed, comparison }, box) {
         const [length, sampled] = [box.weight, layout.sampledIn(box)].map((time) => duration(time * 1e3));
         return [
             length, `from ${secondsOf(box.start)} s`, sampled !== length && `${sampled} of it sampled`,
-            layout.isThinned && 'more samples than fit: click a box to see all of its own',
+            layout.sampledIn(box, ({ isShared }) => isShared) > NOTABLY_SHARED * box.weight &&
+                'not every sample is drawn until you zoom in',
         ];
     }
     const threadCount = slice.parts.find(({ group }) => group.func === box.func)?.group.threadCount ?? 0;

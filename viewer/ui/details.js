@@ -12,9 +12,10 @@ const NEIGHBOURS_AT_ONCE = 20;
 
 /** By function, the weight of its calls to `func`, or from it. @param {Slice} slice @param {number} func */
 function weighNeighbours(slice, func, areCallers = false) {
-    const { functions, nodes: { func: funcOf, parent } } = slice.profile;
-    return slice.sumBy(functions.length, areCallers ? (node) => (funcOf[node] === func ? funcOf[parent[node]] : -1)
-        : (node) => (funcOf[parent[node]] === func ? funcOf[node] : -1)).total;
+    const { func: funcOf, parent } = slice.profile.nodes;
+    const nodes = slice.nodesOf(func);
+    return areCallers ? slice.sumBy(nodes.filter((node) => parent[node]), (node) => funcOf[parent[node]])
+        : slice.sumBy(slice.calleesOf(nodes), (node) => funcOf[node]);
 }
 
 /** @param {Scene} scene @param {number} func */
@@ -58,18 +59,20 @@ export class Details {
         this.showNeighbours(scene, func, 'Callers');
         this.showNeighbours(scene, func, 'Callees');
         if (!scene.comparison) showSource(scene.slice, func, scene.sums.total[func]);
+        one('#callers').scrollTop = one('#callees').scrollTop = 0;
     }
 
     /** @param {Scene} scene @param {number} func @param {'Callers' | 'Callees'} title */
     showNeighbours(scene, func, title, limit = NEIGHBOURS_AT_ONCE) {
         const { slice, comparison, profile: { functions } } = scene;
         const runs = (comparison?.runs ?? [slice]).map((run) => weighNeighbours(run, func, title === 'Callers'));
-        const weightOf = (/** @type {number} */ other) => runs[0][other] + (runs[1]?.[other] ?? 0);
-        const order = [...functions.keys()].filter(weightOf).sort((a, b) => weightOf(b) - weightOf(a));
+        const weightsOf = (/** @type {number} */ other) => runs.map((sums) => sums.get(other)?.total ?? 0);
+        const order = [...new Set(runs.flatMap((sums) => [...sums.keys()]))]
+            .sort((a, b) => Math.max(...weightsOf(b)) - Math.max(...weightsOf(a)) || a - b);
 
         const rows = order.slice(0, limit).map((other) => {
-            const cells = runs.map((weights) => (comparison ? amountCell(slice.measure, weights[other])
-                : shareCell(slice, weights[other], scene.sums.total[func])));
+            const cells = weightsOf(other).map((weight) => (comparison ? amountCell(slice.measure, weight)
+                : shareCell(slice, weight, scene.sums.total[func])));
             const row = make('tr', '', ...cells, nameCell(functions[other]));
             if (isCode(functions[other]))
                 this.makeChoice(row, () => this.change({ function: scene.keys.keyOf(other) }));
@@ -86,7 +89,6 @@ export class Details {
         const hadFocus = panel.contains(document.activeElement);
         panel.replaceChildren(make('table', '', make('thead', '', make('tr', '', ...heads, make('th', '', title))),
             make('tbody', '', ...rows)));
-        if (limit === NEIGHBOURS_AT_ONCE) panel.scrollTop = 0;
         if (hadFocus) rows[0]?.focus({ preventScroll: true });
     }
 

@@ -58,10 +58,12 @@ export function isRepeated(click) {
 
 /**
  * Scrolls a panel, and nothing around it, to bring an element to its middle unless that is in sight.
- * @param {HTMLElement} panel @param {Element | null | undefined} element @param {number} covered pixels at the top
+ * @param {HTMLElement} panel @param {Element | null} element
+ * @param {Element | null} heading sticks to the panel's top
  */
-export function bringIntoSight(panel, element, covered) {
+export function bringIntoSight(panel, element, heading) {
     if (!element) return;
+    const covered = heading?.clientHeight ?? 0;
     const { top, height } = element.getBoundingClientRect();
     const above = top - panel.getBoundingClientRect().top - covered;
     const room = panel.clientHeight - covered - height;

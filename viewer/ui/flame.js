@@ -94,12 +94,13 @@ export class FlameGraph {
         const { viewport, scene, cursor } = this;
         if (!viewport) return;
         this.drawn = this.geometry;
-        const painter = new Painter(this.canvas, viewport.width, this.panel.clientHeight, scene);
-        for (const box of viewport.boxesInSight) painter.paint(box, ...viewport.placeOf(box));
+        const { boxesInSight, rowsAbove, panel: { clientHeight, scrollTop } } = viewport;
+        const painter = new Painter(this.canvas, viewport.width, clientHeight, scene);
+        for (const box of boxesInSight) painter.paint(box, ...viewport.placeOf(box, scrollTop));
         if (cursor.weight && (this.marksCursor || this.panel.matches(':focus-visible')))
-            painter.outline(...viewport.placeOf(cursor), 2);
+            painter.outline(...viewport.placeOf(cursor, scrollTop), 2);
 
-        one('#above').textContent = viewport.rowsAbove ? `↑ ${plural(viewport.rowsAbove, 'more row')}` : '';
+        one('#above').textContent = rowsAbove ? `↑ ${plural(rowsAbove, 'more row')}` : '';
         const status = [elidedName(funcOfBox(scene, cursor).name, true), make('span', 'faint', ' ',
             describeBox(scene, cursor))];
         one('#status').replaceChildren(...(cursor.weight ? status : []));
@@ -137,7 +138,9 @@ export class FlameGraph {
         const { keys, tree: { layout } } = this.scene;
         if (!(layout instanceof ChartLayout)) return { zoom: keys.keyOfBox(box) };
         if (!box.parent) return { from: '', until: '' };
-        return { thread: layout.thread.label, from: secondsOf(box.start), until: secondsOf(box.start + box.weight) };
+        /* A sample's time is its end, so the one at the start belongs to the box before. */
+        const [from, until] = [box.start + 1, box.start + box.weight].map(secondsOf);
+        return { thread: layout.thread.label, from, until };
     }
 
     /** @param {Box | undefined} box */

@@ -8,25 +8,19 @@ const HOT_SHARE = 0.01;
 
 /** @typedef {Map<number, {self: number, total: number}>} Lines by their number */
 
-/** The function's lines, by file. @param {Slice} slice @param {number} func */
+/** The function's lines by file, each the hottest first. @param {Slice} slice @param {number} func */
 function addUpLines(slice, func) {
-    const { frames, nodes } = slice.profile;
-    /** @type {Map<string, number>} a line has two frames if it is inlined only in some places */
-    const firstFrames = new Map();
-    const keys = frames.func.map((owner, frame) => {
-        if (owner !== func || frames.file[frame] < 0 || !frames.line[frame]) return -1;
-        const place = `${frames.file[frame]}:${frames.line[frame]}`;
-        if (!firstFrames.has(place)) firstFrames.set(place, frame);
-        return firstFrames.get(place) ?? -1;
-    });
-    const { self, total } = slice.sumBy(keys.length, (node) => keys[nodes.frame[node]]);
+    const { frames: { file, line }, nodes: { frame } } = slice.profile;
+    const known = slice.nodesOf(func).filter((node) => file[frame[node]] >= 0 && line[frame[node]]);
+    /* Not by frame, since a line has two if it is inlined only in some places. */
+    const sums = slice.sumBy(known, (node) => `${file[frame[node]]}:${line[frame[node]]}`);
 
     /** @type {Map<number, Lines>} */
     const files = new Map();
-    for (const frame of [...firstFrames.values()].sort((a, b) => total[b] - total[a])) {
-        if (!total[frame]) break;
-        const lines = files.get(frames.file[frame]) ?? new Map();
-        files.set(frames.file[frame], lines.set(frames.line[frame], { self: self[frame], total: total[frame] }));
+    for (const [place, { nodes, total }] of [...sums].sort(([, a], [, b]) => b.total - a.total)) {
+        const [fileNumber, lineNumber] = place.split(':').map(Number);
+        const self = nodes.reduce((sum, node) => sum + slice.selfOf(node), 0);
+        files.set(fileNumber, (files.get(fileNumber) ?? new Map()).set(lineNumber, { self, total }));
     }
     return files;
 }
@@ -41,17 +35,15 @@ function listing(slice, fileNumber, lines, whole) {
 
     const hasText = [...numbers].some((line) => line in file.lines);
     const body = make('tbody');
-    /** @type {{total: number, row: Element | null}} */
-    let hottest = { total: 0, row: null };
+    const [hottest] = lines.keys();
     /* Without their text, lines say most with the hottest first. */
     for (const line of hasText ? [...numbers].sort((a, b) => a - b) : numbers) {
         const { self, total } = lines.get(line) ?? { self: 0, total: 0 };
         body.append(make('tr', hasText && body.firstChild && !numbers.has(line - 1) ? 'skip' : '',
             shareCell(slice, self, whole), shareCell(slice, total, whole),
             make('td', 'line', String(line)), make('td', 'code', file.lines[line] ?? '')));
-        if (total > hottest.total) hottest = { total, row: body.lastElementChild };
+        if (line === hottest) body.lastElementChild?.classList.add('hottest');
     }
-    hottest.row?.classList.add('hottest');
     const title = make('th', '', file.path.replace(/.*\//, ''));
     title.title = file.path;
     if (file.isStale) title.append(make('span', 'warning', ' is newer than the code: lines may have moved'));
@@ -68,6 +60,6 @@ export function showSource(slice, func, whole) {
     panel.replaceChildren(...tables);
     if (!tables.length)
         panel.append(make('p', 'faint', 'No line numbers: they come with -g, or with a debug package.'));
-    panel.scrollTo(0, 0);
-    bringIntoSight(panel, one('#source .hottest'), tables[0]?.tHead?.offsetHeight ?? 0);
+    panel.scrollTop = 0;
+    bringIntoSight(panel, one('#source .hottest'), tables[0]?.tHead);
 }

@@ -7,13 +7,20 @@ import { counted } from './words.js';
 /** @import {Change} from '../model/state.js' */
 /** @import {Column} from './columns.js' */
 
-const ROWS_AT_ONCE = 100;
+const ROWS_AT_ONCE = 50;
 
-/** @param {Column} column @returns {(a: number, b: number) => number} */
-function orderBy({ value }) {
+/**
+ * Each column breaks the ties of those before it. `sign` is -1 to reverse the first.
+ * @param {Column[]} columns @param {number} sign @returns {(a: number, b: number) => number}
+ */
+function orderBy(columns, sign) {
     return (a, b) => {
-        const [left, right] = [value(a), value(b)];
-        return left === right ? 0 : left > right === (typeof left === 'string') ? 1 : -1;
+        for (let i = 0; i < columns.length; i++) {
+            const left = columns[i].value(a);
+            const right = columns[i].value(b);
+            if (left !== right) return (left > right === (typeof left === 'string') ? 1 : -1) * (i ? 1 : sign);
+        }
+        return 0;
     };
 }
 
@@ -50,14 +57,14 @@ export class FunctionTable {
         const at = this.order.indexOf(scene.chosen);
         if (isReordered || (at >= 0 && (at < this.first || at >= this.end))) {
             const first = at < ROWS_AT_ONCE ? 0 : at - ROWS_AT_ONCE / 2;
-            this.draw(first, first + ROWS_AT_ONCE);
             this.panel.scrollTop = 0;
+            this.draw(first, first + ROWS_AT_ONCE);
         } else if (scene.state.theme !== old.state.theme) {
             this.draw(this.first, this.end);
         }
         this.markChosen();
         if (isReordered || scene.chosen !== old.chosen)
-            bringIntoSight(this.panel, one('#functions [aria-selected]'), one('#functions thead').offsetHeight);
+            bringIntoSight(this.panel, one('#functions [aria-selected]'), one('#functions thead'));
     }
 
     putInOrder() {
@@ -65,10 +72,9 @@ export class FunctionTable {
         this.columns = columnsOf(this.scene);
         const sorted = this.columns.find(({ key }) => sort === key || sort === `-${key}`) ?? this.columns[0];
         const isReversed = sort === `-${sorted.key}`;
-        const [main, ...ties] = [sorted, ...this.columns].map(orderBy);
         this.order = [...functions.keys()]
             .filter((func) => isListed(this.scene, func) && (found?.functions[func] ?? true))
-            .sort((a, b) => (isReversed ? main(b, a) : main(a, b)) || ties.reduce((tie, by) => tie || by(a, b), 0));
+            .sort(orderBy([...new Set([sorted, ...this.columns])], isReversed ? -1 : 1));
 
         one('#functions thead tr').replaceChildren(...this.columns.map((column) => {
             const { key, title, hint = '', className } = column;

@@ -13,6 +13,12 @@ const MOST_TRACKS = 100;
 /** So many threads have a track each, unless they are grouped by process. The panel has room for no more. */
 const FEW_THREADS = 6;
 const SHORTEST_DRAG = 3;
+/** By pfl_loss_kind. */
+const LOSS_MARKS = [
+    { className: 'loss', title: 'Records were lost here' },
+    { className: 'loss', title: 'Samples were dropped here' },
+    { className: 'loss throttled', title: 'The kernel throttled sampling here' },
+];
 
 /** The groups that the tracks are of. @param {Scene} scene */
 function groupsForTracks({ groups, state }) {
@@ -69,7 +75,7 @@ export class Timeline {
         this.tracks.forEach((group, i) =>
             rows[i].classList.toggle('out', !group.spans.every((span) => spans.has(span))));
         if (isNew && spans.size < this.profile.spans.length)
-            bringIntoSight(this.panel, one('.track:not(.out)'), one('#axis').offsetHeight);
+            bringIntoSight(this.panel, one('.track:not(.out)'), one('#axis'));
         this.placeBrush(from, until);
     }
 
@@ -77,10 +83,10 @@ export class Timeline {
     draw(groups, extra, width) {
         const { from, until, losses } = this.profile;
         drawAxis(one('#axis'), from, until, width);
-        for (const column of new Set(losses.map((time) => Math.round(this.fractionAt(time) * width)))) {
-            const mark = Object.assign(make('span', 'loss'), { title: 'Records were lost here' });
-            putMark(one('#axis'), mark, column / width);
-        }
+        LOSS_MARKS.forEach((look, kind) => {
+            for (const column of new Set(losses[kind].map((time) => Math.round(this.fractionAt(time) * width))))
+                putMark(one('#axis'), Object.assign(make('span'), look), column / width);
+        });
 
         this.tracks = [...(extra ? [extra] : []), ...groups.slice(0, MOST_TRACKS)];
         const canvases = drawTracks(this.profile, this.tracks, this.scene.slice.measure, width);

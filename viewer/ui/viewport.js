@@ -41,8 +41,8 @@ export class Viewport {
     }
 
     /** @param {Box} box @returns {[number, number, number]} x, y and width in the panel */
-    placeOf(box) {
-        const y = TOP + box.depth * ROW - Math.round(this.panel.scrollTop);
+    placeOf(box, scrollTop = this.panel.scrollTop) {
+        const y = TOP + box.depth * ROW - Math.round(scrollTop);
         if (box.depth <= this.zoomed.depth) return [0, y, this.width];
         const scale = this.width / this.zoomed.weight;
         return [(box.start - this.zoomed.start) * scale, y, box.weight * scale];
@@ -50,8 +50,9 @@ export class Viewport {
 
     /** @param {number} x @param {number} y in the panel */
     boxAt(x, y) {
-        return this.rows[Math.floor((y + this.panel.scrollTop - TOP) / ROW)]?.find((box) => {
-            const [left, , width] = this.placeOf(box);
+        const { scrollTop } = this.panel;
+        return this.rows[Math.floor((y + scrollTop - TOP) / ROW)]?.find((box) => {
+            const [left, , width] = this.placeOf(box, scrollTop);
             return x >= left && x < left + Math.max(width, 1);
         });
     }

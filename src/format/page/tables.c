@@ -58,8 +58,13 @@ static void write_timeline(const struct pfl_page *page, struct pfl_json *json)
     pfl_json_number(json, "from", profile->from / 1000);
     pfl_json_number(json, "until", PFL_MIN(profile->until, profile->duration) / 1000);
     pfl_json_open(json, "losses", '[');
-    for (size_t i = 0; i < profile->losses.count; i++)
-        pfl_json_number(json, NULL, profile->losses.items[i].time / 1000);
+    for (enum pfl_loss_kind kind = 0; kind < PFL_LOSS_KINDS; kind++) {
+        pfl_json_open(json, NULL, '[');
+        pfl_vector_each (loss, &profile->losses)
+            if (loss->kind == kind)
+                pfl_json_number(json, NULL, loss->time / 1000);
+        pfl_json_close(json, "]");
+    }
     pfl_json_close(json, "]");
 }
 
