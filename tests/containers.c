@@ -1,4 +1,4 @@
-/* Binaries and debug files that only a process's own root or mounts lead to. */
+/* Binaries and debug files inside something else: a process's own root or mounts, or an archive. */
 #include "recording.h"
 
 #include "binary/binary.h"
@@ -73,6 +73,57 @@ TEST(a_package_of_split_dwarf_is_found_inside_too)
     expect_names_from_inside("unshare -rm --root=stage /bin/app inlined");
 }
 
+/* The library is the second member of an archive. Its code starts some pages after its header. */
+static const char *make_archive(const char *flags)
+{
+    expect(compile("gcc", "archived.c", "-o", "host") &&
+               compile("gcc", "archived.c", "-DLIBRARY", "-shared", "-fPIC", "-nostdlib",
+                       "-Wl,-z,separate-code", flags, "-o", "libinner.so"),
+           "gcc failed");
+    const char *script =
+        "import zipfile\n"
+        "with zipfile.ZipFile('app.zip', 'w') as archive:\n"
+        "    archive.write('host')\n"
+        "    member = zipfile.ZipInfo('lib/libinner.so')\n"
+        "    padding = -(archive.fp.tell() + 30 + len(member.filename) + 4) % 65536\n"
+        "    member.extra = b'\\x35\\xd9' + padding.to_bytes(2, 'little') + bytes(padding)\n"
+        "    archive.writestr(member, open('libinner.so', 'rb').read())\n";
+    output_of("/usr/bin/python3", "-c", script);
+    unsigned long entry =
+        strtoul(output_of("sh", "-c", "nm libinner.so | grep library_entry"), NULL, 16);
+    unsigned long page = entry & ~((unsigned long)getpagesize() - 1);
+    return format("%lu 4096 %lu", 65536 + page, entry - page);
+}
+
+#define IN_LIBRARY ";main;library_entry;library_leaf"
+
+TEST(a_library_in_a_zip_archive_is_named_and_unwound)
+{
+    need_sampling();
+    const char *const ids[] = {"-Wl,--build-id", "-Wl,--build-id=none"};
+    for (size_t i = 0; i < COUNT(ids); i++) {
+        const char *place = make_archive(ids[i]);
+        record("--keep-stacks", "sh", "-c", format("exec ./host app.zip %s", place));
+        expect_share(folded(), "^host", IN_LIBRARY, 0.8, 1);
+        record("sh", "-c", format("exec ./host app.zip %s", place));
+        unlink("app.zip");
+        expect_share(folded(), "^host", IN_LIBRARY, 0.8, 1);
+        expect_text(output_of("./perflet", "report"), " libinner.so ");
+    }
+}
+
+TEST(a_library_after_the_end_of_a_program_is_found_in_a_recording_by_perf)
+{
+    need_sampling();
+    need_program("perf");
+    const char *place = make_archive("-Wl,--build-id");
+    shell(format(
+        "cp host bundle; truncate -s 65536 bundle; cat libinner.so >>bundle; "
+        "perf record -q -N -o perf.data -e cpu-clock:u -F 499 --call-graph dwarf ./host bundle %s",
+        place));
+    expect_share(folded(), "^host", IN_LIBRARY, 0.8, 1);
+}
+
 static int keep_own_mapping(void *context, const struct perflet_record *record)
 {
     if (strstr(record->mmap.filename, "/layered")) {
@@ -119,4 +170,6 @@ TEST(a_file_with_another_inode_is_taken_only_if_it_has_the_mapped_code)
 RUN_TESTS(CASE(debug_files_are_found_in_a_mount_namespace),
           CASE(debug_files_are_found_after_chroot),
           CASE(a_package_of_split_dwarf_is_found_inside_too),
+          CASE(a_library_in_a_zip_archive_is_named_and_unwound),
+          CASE(a_library_after_the_end_of_a_program_is_found_in_a_recording_by_perf),
           CASE(a_file_with_another_inode_is_taken_only_if_it_has_the_mapped_code))

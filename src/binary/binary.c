@@ -1,11 +1,13 @@
 #include "binary/binary.h"
 
 #include "base/text.h"
+#include "binary/embedded.h"
 #include "binary/memory_image.h"
 #include "binary/sections.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define DELETED " (deleted)"
 
@@ -78,8 +80,8 @@ struct pfl_binary *pfl_binaries_get(struct pfl_binaries *binaries, const char *p
     return binary;
 }
 
-struct pfl_binary *pfl_binaries_get_mapped(struct pfl_binaries *binaries,
-                                           const struct perflet_mmap *mapping)
+static struct pfl_binary *get_mapped_file(struct pfl_binaries *binaries,
+                                          const struct perflet_mmap *mapping)
 {
     static const char *const anonymous[] = {
         "//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
@@ -100,6 +102,41 @@ struct pfl_binary *pfl_binaries_get_mapped(struct pfl_binaries *binaries,
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%.*s", (int)(mark - mapping->filename), mapping->filename);
     return pfl_binaries_get(binaries, path, &identity);
+}
+
+/* A recorder looks under the process's own root, for as long as the process is there. */
+static bool find_embedded(struct pfl_binary *outer, const struct perflet_mmap *mapping,
+                          struct pfl_embedded *found)
+{
+    char file[2 * PATH_MAX];
+    snprintf(file, sizeof file, "/proc/%u/root%s", mapping->tid, outer->path);
+    if (!outer->paths->is_recording || access(file, F_OK) < 0)
+        snprintf(file, sizeof file, "%s%s", outer->paths->root ?: "", outer->path);
+    if (!outer->embedded_from)
+        outer->embedded_from = pfl_embedded_first_offset(file);
+    return mapping->pgoff >= outer->embedded_from &&
+           pfl_embedded_find(file, outer->embedded_from, mapping, found);
+}
+
+struct pfl_binary *pfl_binaries_get_mapped(struct pfl_binaries *binaries,
+                                           struct perflet_mmap *mapping)
+{
+    struct pfl_binary *binary = get_mapped_file(binaries, mapping);
+    struct pfl_embedded embedded;
+    if (!binary || binary->kind != PFL_BINARY_FILE || mapping->build_id.size || !mapping->pgoff ||
+        mapping->pgoff < binary->embedded_from || !find_embedded(binary, mapping, &embedded))
+        return binary;
+
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s%s", binary->path, embedded.suffix) >= PATH_MAX)
+        return binary;
+    binary = pfl_binaries_get(binaries, path, &binary->identity);
+    if (binary) {
+        binary->embedded_from = UINT64_MAX;
+        mapping->filename = binary->path;
+        mapping->pgoff -= embedded.offset;
+    }
+    return binary;
 }
 
 static int keep_setting(char **kept, const char *given)
@@ -275,7 +312,7 @@ const struct pfl_image *pfl_binary_image(struct pfl_binary *binary)
     char path[2 * PATH_MAX];
     struct pfl_image *image = NULL;
     snprintf(path, sizeof path, "%s%s", binary->paths->root ?: "", binary->path);
-    int result = is_known_vdso ? pfl_loaded_open_own_vdso(&image) : pfl_image_open(path, &image);
+    int result = is_known_vdso ? pfl_loaded_open_own_vdso(&image) : pfl_embedded_open(path, &image);
     if (!pfl_binary_adopt(binary, result, image) &&
         (image = pfl_debug_file_find_binary(id, binary->path, binary->paths)))
         pfl_binary_adopt(binary, 0, image);

@@ -56,9 +56,10 @@ struct pfl_binary {
     int failure;          /* the errno of the last try to open it; ESTALE if it was replaced */
     pthread_mutex_t lock; /* held while any of this group changes */
 
-    size_t users;       /* changed atomically */
-    uint64_t last_use;  /* the registry's `uses` when it was last asked for */
-    size_t copied_size; /* of its image, if that was detached */
+    size_t users;           /* changed atomically */
+    uint64_t last_use;      /* the registry's `uses` when it was last asked for */
+    uint64_t embedded_from; /* see pfl_embedded_first_offset(); 0 until it is needed */
+    size_t copied_size;     /* of its image, if that was detached */
     struct pfl_binary *next_with_hash;
 };
 
@@ -94,8 +95,11 @@ int pfl_binaries_set_debug_directories(struct pfl_binaries *binaries, const char
 /* The binary of that path and identity (may be NULL), added if it is new. NULL without memory. */
 struct pfl_binary *pfl_binaries_get(struct pfl_binaries *binaries, const char *path,
                                     const struct pfl_identity *identity);
+
+/* Likewise that of a mapping. If it is inside another file, the mapping gets its path and offset.
+ */
 struct pfl_binary *pfl_binaries_get_mapped(struct pfl_binaries *binaries,
-                                           const struct perflet_mmap *mapping);
+                                           struct perflet_mmap *mapping);
 
 /*
  * Once enough new ones have come, frees the binaries that nobody holds, except for those most

@@ -2,6 +2,7 @@
 #include "binary/binary.h"
 
 #include "base/text.h"
+#include "binary/embedded.h"
 #include "binary/memory_image.h"
 #include "binary/process_root.h"
 
@@ -30,7 +31,7 @@ static void open_vdso(struct pfl_binary *binary, const struct perflet_mmap *mapp
 static struct pfl_image *prefer_file(struct pfl_image *copy, const char *path)
 {
     struct pfl_image *file;
-    bool is_same = pfl_image_open(path, &file) == 0 && pfl_loaded_is_copy_of(copy, file);
+    bool is_same = pfl_embedded_open(path, &file) == 0 && pfl_loaded_is_copy_of(copy, file);
     if (is_same)
         file->mapped_inode = copy->mapped_inode;
     pfl_image_close(is_same ? copy : file);
@@ -51,7 +52,7 @@ static void open_file(struct pfl_binary *binary, const struct perflet_mmap *mapp
     snprintf(paths[2], sizeof paths[2], "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->tid,
              mapping->addr, mapping->addr + mapping->len);
     for (size_t i = 0; i < PFL_COUNT(paths); i++) {
-        int result = pfl_image_open(paths[i], &image);
+        int result = pfl_embedded_open(paths[i], &image);
         if (pfl_binary_adopt(binary, result, image))
             return;
     }
