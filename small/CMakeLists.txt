@@ -1,5 +1,5 @@
 # perflet-small: the commands that measure, as one static file. It leaves out src/symbol, the only
-# folder that needs elfutils.
+# folder that needs elfutils, and the folders that make reports.
 file(GLOB own CONFIGURE_DEPENDS *.c)
 add_library(small-parts OBJECT EXCLUDE_FROM_ALL ${own})
 target_include_directories(small-parts PUBLIC ${PROJECT_SOURCE_DIR}/src)
@@ -14,15 +14,12 @@ if(NOT PERFLET_ARCHIVE_zstd OR NOT PERFLET_ARCHIVE_z)
   message(FATAL_ERROR "perflet-small needs the static libraries of zstd and zlib, for its target")
 endif()
 
-set(patterns binary runtime perfdata tracker unwind names sample derived profile sink pipeline source
+set(folders binary runtime perfdata tracker unwind names sample derived profile sink pipeline source
   reading recorder)
-list(TRANSFORM patterns APPEND /*)
+list(TRANSFORM folders REPLACE "(.+)" ../src/\\1/*.c)
 set(commands main common/* run/* small/* record/record* stat/* inspect/list inspect/doctor)
-list(TRANSFORM commands PREPEND ../cli/)
-list(TRANSFORM patterns PREPEND ../src/)
-list(APPEND patterns ${commands})
-list(TRANSFORM patterns APPEND .c)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+list(TRANSFORM commands REPLACE "(.+)" ../cli/\\1.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders} ${commands})
 
 add_executable(perflet-small ${sources})
 target_compile_definitions(perflet-small PRIVATE PERFLET_SMALL PFL_VERSION="${PROJECT_VERSION}")

@@ -104,24 +104,31 @@ TEST(a_library_in_a_zip_archive_is_named_and_unwound)
     for (size_t i = 0; i < COUNT(ids); i++) {
         const char *place = make_archive(ids[i]);
         record("--keep-stacks", "sh", "-c", format("exec ./host app.zip %s", place));
-        expect_share(folded(), "^host", IN_LIBRARY, 0.8, 1);
+        expect_share(folded(), "^host.*(library|inner|app|bundle)", IN_LIBRARY, 1, 1);
         record("sh", "-c", format("exec ./host app.zip %s", place));
         unlink("app.zip");
-        expect_share(folded(), "^host", IN_LIBRARY, 0.8, 1);
+        expect_share(folded(), "^host.*(library|inner|app|bundle)", IN_LIBRARY, 1, 1);
         expect_text(output_of("./perflet", "report"), " libinner.so ");
     }
 }
 
-TEST(a_library_after_the_end_of_a_program_is_found_in_a_recording_by_perf)
+TEST(a_library_after_the_end_of_a_program_is_named)
+{
+    need_sampling();
+    const char *place = make_archive("-Wl,--build-id");
+    shell("cp host bundle; truncate -s 65536 bundle; cat libinner.so >>bundle");
+    record("sh", "-c", format("exec ./host bundle %s", place));
+    expect_share(folded(), "^host.*(library|inner|app|bundle)", IN_LIBRARY, 1, 1);
+}
+
+TEST(a_library_in_a_zip_archive_is_found_for_a_recording_by_perf)
 {
     need_sampling();
     need_program("perf");
-    const char *place = make_archive("-Wl,--build-id");
     shell(format(
-        "cp host bundle; truncate -s 65536 bundle; cat libinner.so >>bundle; "
-        "perf record -q -N -o perf.data -e cpu-clock:u -F 499 --call-graph dwarf ./host bundle %s",
-        place));
-    expect_share(folded(), "^host", IN_LIBRARY, 0.8, 1);
+        "perf record -q -N -o perf.data -e cpu-clock:u -F 499 --call-graph dwarf ./host app.zip %s",
+        make_archive("-Wl,--build-id")));
+    expect_share(folded(), "^host.*(library|inner|app|bundle)", IN_LIBRARY, 1, 1);
 }
 
 static int keep_own_mapping(void *context, const struct perflet_record *record)
@@ -171,5 +178,6 @@ RUN_TESTS(CASE(debug_files_are_found_in_a_mount_namespace),
           CASE(debug_files_are_found_after_chroot),
           CASE(a_package_of_split_dwarf_is_found_inside_too),
           CASE(a_library_in_a_zip_archive_is_named_and_unwound),
-          CASE(a_library_after_the_end_of_a_program_is_found_in_a_recording_by_perf),
+          CASE(a_library_after_the_end_of_a_program_is_named),
+          CASE(a_library_in_a_zip_archive_is_found_for_a_recording_by_perf),
           CASE(a_file_with_another_inode_is_taken_only_if_it_has_the_mapped_code))

@@ -216,9 +216,9 @@ static int listen_silently(int *port)
     skip_unless(strstr(run("/sbin/ldconfig", "-p").out, "libdebuginfod.so.1"), \
                 "libdebuginfod is not installed")
 
-static void count_progress(void *context, const char *message)
+static void count_progress(const char *message, void *context)
 {
-    *(int *)context += strstr(message, "waiting for debuginfod to answer about /first") != NULL;
+    *(int *)context += strstr(message, "waiting for debuginfod about first") != NULL;
 }
 
 TEST(a_server_that_hangs_is_given_up_once)
@@ -234,7 +234,7 @@ TEST(a_server_that_hangs_is_given_up_once)
     shell("mkdir -p hung-cache/6c617374; cp known hung-cache/6c617374/debuginfo");
 
     int reports = 0;
-    struct pfl_debuginfod servers = {.on_progress = count_progress, .context = &reports};
+    struct pfl_debuginfod servers = {.progress = count_progress, .context = &reports};
     struct pfl_notices notices = {0};
     char *paths[3];
     const char *const binaries[] = {"/first", "/second", "/last"}; /* their names are their ids */

@@ -1,4 +1,5 @@
 #include "common/cli.h"
+#include "common/progress.h"
 
 #include <perflet/symbolizer.h>
 
@@ -40,6 +41,7 @@ struct question {
 
 struct session {
     struct perflet_symbolizer *symbolizer;
+    const char *path;
     bool shows_addresses;
     int status;
     struct question *questions; /* has room for a batch, and as much again for sorting it */
@@ -73,12 +75,16 @@ static void answer_all(struct session *session)
     struct question *asked = session->questions;
     struct question *sorted = memcpy(asked + session->count, asked, session->count * sizeof *asked);
     qsort(sorted, session->count, sizeof *sorted, compare_questions);
+    progress_begin("naming addresses of", session->path);
     for (const struct question *at = sorted; at < sorted + session->count; at++) {
         struct perflet_error error;
         if (!at->frame && perflet_symbolizer_lookup(session->symbolizer, at->address,
-                                                    &at->original->frame, &error) < 0)
+                                                    &at->original->frame, &error) < 0) {
+            progress_end();
             exit(cli_fail(&error));
+        }
     }
+    progress_end();
     for (size_t i = 0; i < session->count; i++) {
         if (i + LOOK_AHEAD < session->count)
             __builtin_prefetch(asked[i + LOOK_AHEAD].frame);
@@ -145,7 +151,7 @@ static int run(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    struct perflet_symbolizer_options options = {.size = sizeof options};
+    struct perflet_symbolizer_options options = {.size = sizeof options, .progress = progress_note};
     struct session session = {0};
     /* addr2line's -f, -i and -C ask for what is always done. */
     for (int option;
@@ -160,6 +166,7 @@ static int run(int argc, char **argv)
     struct perflet_error error;
     if (perflet_symbolizer_open(&options, &session.symbolizer, &error) < 0)
         return cli_fail(&error);
+    session.path = options.path;
     session.questions = cli_need(calloc(2 * (size_t)BATCH, sizeof *session.questions));
     static char buffer[1 << 16];
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);

@@ -48,6 +48,9 @@ struct perflet_symbolizer_options {
     const char *debug_directories;
     /* Of an ELF file, or its debug file, whose own addresses are meant instead of a process's. */
     const char *path;
+    /* Since 0.2. Is told each second, in a few words, while a debuginfod server is being asked. */
+    void (*progress)(const char *text, void *context);
+    void *context;
 };
 
 /* Takes note of what the process has mapped now. Names are read when they are first needed. */

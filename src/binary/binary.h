@@ -92,6 +92,15 @@ static inline void pfl_binary_release(struct pfl_binary *binary)
 int pfl_binaries_set_root(struct pfl_binaries *binaries, const char *root);
 int pfl_binaries_set_debug_directories(struct pfl_binaries *binaries, const char *directories);
 
+/* Follows one of those. The function is told, from any thread, while a server is being asked. */
+static inline void pfl_binaries_set_progress(struct pfl_binaries *binaries,
+                                             void (*progress)(const char *text, void *context),
+                                             void *context)
+{
+    binaries->paths->servers.progress = progress;
+    binaries->paths->servers.context = context;
+}
+
 /* The binary of that path and identity (may be NULL), added if it is new. NULL without memory. */
 struct pfl_binary *pfl_binaries_get(struct pfl_binaries *binaries, const char *path,
                                     const struct pfl_identity *identity);

@@ -54,26 +54,24 @@ PFL_PRINTF(2) static void say(const struct pfl_debuginfod *servers, const char *
     va_start(arguments, format);
     pfl_text_format(line, sizeof line, format, arguments);
     va_end(arguments);
-    servers->on_progress(servers->context, line);
+    servers->progress(line, servers->context);
 }
 
 static void report_progress(const struct transfer *transfer, uint64_t now, long total)
 {
     struct pfl_debuginfod *servers = transfer->servers;
     uint32_t second = (uint32_t)(now / PFL_SECOND);
-    unsigned waited = (unsigned)((now - transfer->began) / PFL_SECOND);
-    if (!servers->on_progress || !waited ||
+    if (!servers->progress || now - transfer->began < PFL_SECOND ||
         __atomic_exchange_n(&servers->last_progress, second, __ATOMIC_RELAXED) == second)
         return;
-    const char *binary = transfer->request->binary;
+    const char *binary = pfl_text_base_name(transfer->request->binary);
     if (!transfer->received)
-        say(servers, "waiting for debuginfod to answer about %s (%u s)", binary, waited);
+        say(servers, "waiting for debuginfod about %s", binary);
     else if (total > 0)
-        say(servers, "downloading from debuginfod for %s (%ld of %ld MB)", binary,
-            transfer->received >> 20, total >> 20);
+        say(servers, "downloading for %s (%ld of %ld MB)", binary, transfer->received >> 20,
+            total >> 20);
     else
-        say(servers, "downloading from debuginfod for %s (%ld MB)", binary,
-            transfer->received >> 20);
+        say(servers, "downloading for %s (%ld MB)", binary, transfer->received >> 20);
 }
 
 /* libdebuginfod would wait out its timeout three times. A nonzero result cancels the request. */

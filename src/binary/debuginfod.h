@@ -8,7 +8,7 @@
 /* What all requests share, on any thread. All zeros is a valid start. */
 struct pfl_debuginfod {
     /* May be NULL. Gets a line of text about once a second while a request lasts. */
-    void (*on_progress)(void *context, const char *message);
+    void (*progress)(const char *text, void *context);
     void *context;
 
     /* These are accessed atomically. */

@@ -48,6 +48,8 @@ int pfl_profile_read(struct pfl_file_source *source, struct perflet_reader *read
     source->names.skips_inlined = options.flags & PERFLET_PROFILE_NO_INLINE;
     if (pfl_file_source_init(source, reader, options.root_directory, options.debug_directories) < 0)
         return pfl_fail_memory(error);
+    pfl_binaries_set_progress(&source->pipeline.tracker.binaries, options.progress,
+                              options.context);
     struct pfl_profile_sink *sink =
         pfl_profile_sink_open(reader->events.items, reader->events.count, &options, &source->names);
     result = sink ? fill(source, sink, profile, error) : pfl_fail_memory(error);

@@ -92,6 +92,7 @@ static int load_mappings(struct perflet_symbolizer *symbolizer,
     if (!symbolizer->space ||
         pfl_binaries_set_debug_directories(&symbolizer->binaries, options.debug_directories) < 0)
         return pfl_fail_memory(error);
+    pfl_binaries_set_progress(&symbolizer->binaries, options.progress, options.context);
 
     if (options.path)
         return load_file(symbolizer, options.path, error);
