@@ -106,8 +106,13 @@ static struct pfl_binary *get_mapped_file(struct pfl_binaries *binaries,
 
 /* A recorder looks under the process's own root, for as long as the process is there. */
 static bool find_embedded(struct pfl_binary *outer, const struct perflet_mmap *mapping,
-                          struct pfl_embedded *found)
+                          struct pfl_inner_file *found)
 {
+    /* Reading a recording should not open every binary, and those with a build id rarely hold more.
+     */
+    if (!mapping->pgoff || mapping->pgoff < outer->embedded_from ||
+        (mapping->build_id.size && !outer->paths->is_recording))
+        return false;
     char file[2 * PATH_MAX];
     snprintf(file, sizeof file, "/proc/%u/root%s", mapping->tid, outer->path);
     if (!outer->paths->is_recording || access(file, F_OK) < 0)
@@ -122,16 +127,18 @@ struct pfl_binary *pfl_binaries_get_mapped(struct pfl_binaries *binaries,
                                            struct perflet_mmap *mapping)
 {
     struct pfl_binary *binary = get_mapped_file(binaries, mapping);
-    struct pfl_embedded embedded;
-    if (!binary || binary->kind != PFL_BINARY_FILE || mapping->build_id.size || !mapping->pgoff ||
-        mapping->pgoff < binary->embedded_from || !find_embedded(binary, mapping, &embedded))
+    struct pfl_inner_file embedded;
+    if (!binary || binary->kind != PFL_BINARY_FILE || !find_embedded(binary, mapping, &embedded))
         return binary;
 
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s%s", binary->path, embedded.suffix) >= PATH_MAX)
         return binary;
-    binary = pfl_binaries_get(binaries, path, &binary->identity);
+    binary = pfl_binaries_get(
+        binaries, path,
+        &(struct pfl_identity){.inode = mapping->ino, .generation = mapping->ino_generation});
     if (binary) {
+        mapping->build_id = (struct perflet_bytes){0};
         binary->embedded_from = UINT64_MAX;
         mapping->filename = binary->path;
         mapping->pgoff -= embedded.offset;

@@ -59,7 +59,7 @@ static bool has_code_in(const char *file, uint64_t offset, const struct perflet_
 
 /* A zip member's header ends where its data begins. Appends a slash and the last part of its name.
  */
-static void add_zip_name(int fd, struct pfl_embedded *found)
+static void add_zip_name(int fd, struct pfl_inner_file *found)
 {
     const struct pfl_elf_form little_endian = {.is_swapped = PFL_BIG_ENDIAN};
     size_t size = (size_t)PFL_MIN(found->offset, LONGEST_ZIP_HEADER);
@@ -86,7 +86,7 @@ static void add_zip_name(int fd, struct pfl_embedded *found)
 
 /* The file must start on a page, or its segments could not be mapped. */
 bool pfl_embedded_find(const char *file, uint64_t first, const struct perflet_mmap *mapping,
-                       struct pfl_embedded *found)
+                       struct pfl_inner_file *found)
 {
     struct stat status;
     int fd = pfl_file_open_regular(file, &status);

@@ -17,13 +17,13 @@ int pfl_embedded_open(const char *path, struct pfl_image **image);
  */
 uint64_t pfl_embedded_first_offset(const char *file);
 
-struct pfl_embedded {
+struct pfl_inner_file {
     uint64_t offset;
     char suffix[NAME_MAX + 24]; /* of its path */
 };
 
 /* Finds the ELF file at or after `first` that has code in the part of `file` that is mapped. */
 bool pfl_embedded_find(const char *file, uint64_t first, const struct perflet_mmap *mapping,
-                       struct pfl_embedded *found);
+                       struct pfl_inner_file *found);
 
 #endif

@@ -8,12 +8,12 @@ enum {
     MOST_REFERENCES = 8, /* from an inlined call to its declaration there are two */
 };
 
-struct child {
+struct child_die {
     uint64_t address; /* in memory */
     Dwarf_Die die;
 };
 
-typedef PFL_VECTOR(struct child) child_list;
+typedef PFL_VECTOR(struct child_die) child_list;
 
 bool pfl_die_follow(Dwarf_Die *die, unsigned name)
 {
@@ -93,7 +93,7 @@ static const child_list *children_of(struct pfl_die_tree *tree, Dwarf_Die *paren
     bool fits = children;
     Dwarf_Die die;
     for (int end = dwarf_child(parent, &die); fits && !end; end = dwarf_siblingof(&die, &die))
-        fits = pfl_vector_push(children, (struct child){(uintptr_t)die.addr, die});
+        fits = pfl_vector_push(children, (struct child_die){(uintptr_t)die.addr, die});
     if (fits && pfl_map_set_pointer(&tree->children, (uintptr_t)parent->addr, children))
         return children;
     free_children(children);
