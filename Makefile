@@ -14,7 +14,7 @@ configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF
 	-DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all install package small demo test test-sanitized test-foreign fuzz bench lint format clean
+.PHONY: all install package small demo test test-compatible test-sanitized test-foreign fuzz bench lint format clean
 
 all:
 	$(configure) -DPERFLET_TESTS=OFF
@@ -47,6 +47,12 @@ test:
 	scripts/node-tools
 	scripts/conda $(BUILD)/python 'python>=3.12'
 	scripts/test $(BUILD) $(TESTS)
+
+test-compatible:
+	scripts/packages install build test
+	$(configure) -DPERFLET_TESTS=ON
+	$(compile)
+	scripts/compatible $(BUILD)
 
 test-sanitized:
 	scripts/packages install build demo test

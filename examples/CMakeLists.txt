@@ -9,6 +9,7 @@ endfunction()
 foreach(name task-clock bpf-filter interrupt-regs context-switches counter-group)
   perflet_example(${name} perflet)
 endforeach()
-foreach(name self-profile deferred-chains flight-recorder watchpoint profile-region)
+foreach(name self-profile deferred-chains flight-recorder watchpoint profile-region live-samples
+        read-samples)
   perflet_example(${name} perflet-profile)
 endforeach()

@@ -138,7 +138,24 @@ TEST(profile_region_has_whole_stacks_of_that_region_only)
     expect_no_text(out, "shuffle");
 }
 
-RUN_TESTS(CASE(self_profile_prints_chains_of_at_most_ten_frames),
+TEST(live_samples_prints_whole_stacks)
+{
+    need_sampling();
+    const char *out = output_of("./live-samples", "./known", "noreturn", "0.5");
+    assert_true(count_text(out, " spin middle last_words noreturn main ") > 20);
+}
+
+TEST(read_samples_prints_each_sample_of_a_file)
+{
+    need_sampling();
+    record("-e", "cpu-clock:u", "./known", "huge", "0.1");
+    const char *out = output_of("./read-samples");
+    assert_int_equal(count_text(out, "\n"), open_summary()->samples);
+    expect_text(out, " spin (7 frames, 3 exact)");
+}
+
+RUN_TESTS(CASE(live_samples_prints_whole_stacks), CASE(read_samples_prints_each_sample_of_a_file),
+          CASE(self_profile_prints_chains_of_at_most_ten_frames),
           CASE(task_clock_counts_only_while_enabled),
           CASE(deferred_chains_prints_stitched_stacks_or_says_why_not),
           CASE(bpf_filter_keeps_the_odd_pages), CASE(interrupt_regs_prints_the_childs_registers),

@@ -50,12 +50,13 @@ TEST(the_shared_libraries_export_what_the_headers_declare)
 {
     install();
     const char *exported =
-        shell("nm -D --defined-only " PREFIX "/lib/*.so | awk '$2 ~ /[^A]/ {print $3}' | sort");
+        shell("nm -D --defined-only " PREFIX "/lib/*.so | awk '$2 ~ /[^A]/ {print $3}' | "
+              "sed -E 's/@@PERFLET_0\\.[0-9]+$/@@PERFLET/' | sort");
     assert_string_equal(
         exported,
         shell("cat " PREFIX
               "/include/perflet/*.h | tr '\\n;' ' \\n' | grep 'PERFLET_API.*perflet_[a-z_]*(' | "
-              "sed -E 's/.*PERFLET_API[^(]*(perflet_[a-z_]+)\\(.*/\\1@@PERFLET_0.1/' | sort"));
+              "sed -E 's/.*PERFLET_API[^(]*(perflet_[a-z_]+)\\(.*/\\1@@PERFLET/' | sort"));
     const char *dynamic = shell("readelf -d " PREFIX "/lib/libperflet.so");
     expect_text(dynamic, "soname: [libperflet.so.0]");
     expect_text(dynamic, "[libc.so.6]");

@@ -71,6 +71,7 @@ TEST(files_that_were_deleted_before_the_recording_are_read_from_the_process)
 {
     need_sampling_as_user();
     for (int as_user = 0; as_user < 2; as_user++) {
+        skip_unless(may_read_process(as_user, true), "other processes may not be read");
         struct launch launch = {.as_user = as_user};
         prepare_orphan();
         struct process orphan = start_until_ready(&launch, WORDS("./orphan", "orphaned", "60"));
@@ -79,7 +80,6 @@ TEST(files_that_were_deleted_before_the_recording_are_read_from_the_process)
                      format("%d", orphan.pid), "--duration", "0.3");
         stop(orphan);
         expect_status(recorder, 0);
-        skip_unless(!strstr(recorder.err, "could not be read"), "other processes may not be read");
         expect_all(folded_with("--exact", "-i", format("%d.data", as_user)), IN_SPIN,
                    FROM_MAIN ";orphaned;enter;red(.so\\+0x[0-9a-f]+)?;middle;spin");
     }
@@ -158,9 +158,9 @@ TEST(deferred_chains_are_joined_across_cpus_and_up_to_the_exit)
     need_sampling();
     skip_unless(may(MAY_SAMPLE_KERNEL), "sampling the kernel is not permitted");
     expect(compile("gcc", "lives.c", "-fno-omit-frame-pointer", "-o", "framed"), "gcc failed");
-    struct process process =
-        record("--call-graph", "deferred", "-F", "4999", "./framed", "wanders");
-    skip_unless(!strstr(process.err, "not deferred"), "the kernel does not defer call chains");
+    skip_unless(may(MAY_DEFER_CHAINS), "the kernel does not defer call chains");
+    expect_no_text(record("--call-graph", "deferred", "-F", "4999", "./framed", "wanders").err,
+                   "not deferred");
     const char *lines = folded();
     expect_share(lines, ";read_zero", ";main;wanders;(long_call;)?(__)?read;", 0.99, 1);
     expect_share(lines, "^", ";read_zero", 0.5, 1);

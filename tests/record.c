@@ -155,9 +155,12 @@ TEST(lost_samples_are_counted_and_told)
 TEST(nothing_is_blamed_on_a_ring_that_had_room)
 {
     need_sampling();
+    struct rlimit lockable;
+    getrlimit(RLIMIT_MEMLOCK, &lockable);
+    skip_unless(geteuid() == 0 || lockable.rlim_cur == RLIM_INFINITY,
+                "the rings may not be that large");
     struct process process = record("-e", "cpu-clock", "-F", "max", "--call-graph", "none", "-m",
                                     "32M", "./known", "middle");
-    skip_unless(!strstr(process.err, "would allow more"), "the rings may not be that large");
     expect_text(process.err, " 0 lost");
 }
 

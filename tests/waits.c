@@ -1,4 +1,5 @@
 /* Time off the CPU, against what the waiting program measured itself. */
+#include "machine.h"
 #include "recording.h"
 
 #include <signal.h>
@@ -46,9 +47,9 @@ TEST(an_ordinary_user_gets_them_inferred_and_is_told)
 {
     need_sampling_as_user();
     skip_unless(!may(MAY_SAMPLE_KERNEL_AS_USER), "ordinary users may sample the kernel");
+    skip_unless(may_read_process(true, false), "other processes may not be read");
     struct launch user = {.as_user = true};
     const char *said = record_with(&user, "--off-cpu", "./sleeper", "naps", "0").err;
-    skip_unless(!strstr(said, "ptrace"), "other processes may not be read");
     expect_text(said, "a blocked thread was read from outside");
     expect_waits(&user);
 }
@@ -56,6 +57,7 @@ TEST(an_ordinary_user_gets_them_inferred_and_is_told)
 TEST(a_thread_that_sleeps_throughout_is_shown)
 {
     need_sampling();
+    skip_unless(may_read_process(false, true), "other processes may not be read");
     struct process sleeper = start_until_ready(NULL, WORDS("./sleeper", "asleep"));
     usleep(50000);
     struct process recorder = run("./perflet", "record", "--off-cpu", "-p",
@@ -63,7 +65,6 @@ TEST(a_thread_that_sleeps_throughout_is_shown)
     kill(sleeper.pid, SIGKILL);
     finish(sleeper);
     expect_status(recorder, 0);
-    skip_unless(!strstr(recorder.err, "ptrace"), "other processes may not be read");
     long shown = samples_matching(off_cpu(), FROM_MAIN ";asleep;");
     assert_in_range(shown, 290000, (long)(recorder.seconds * 1e6));
 }

@@ -3,8 +3,12 @@
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
 
 bool has_tracepoints(void)
 {
@@ -64,4 +68,37 @@ void move_to_cpu(unsigned nth)
 void move_to_any_cpu(void)
 {
     sched_setaffinity(0, sizeof(cpu_set_t), first_cpus());
+}
+
+static bool can_read(pid_t pid)
+{
+    static char byte;
+    struct iovec part = {&byte, 1};
+    return process_vm_readv(pid, &part, 1, &part, 1, 0) == 1;
+}
+
+static bool child_succeeds(pid_t child)
+{
+    int status;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+bool may_read_process(bool as_user, bool is_sibling)
+{
+    pid_t parent = fork();
+    if (parent != 0)
+        return child_succeeds(parent);
+    if (as_user)
+        become_user();
+    prctl(PR_SET_DUMPABLE, 1); /* as it would be after an exec */
+    pid_t target = fork();
+    if (target == 0)
+        _exit(pause());
+    pid_t reader = is_sibling ? fork() : -1;
+    if (reader == 0)
+        _exit(!can_read(target));
+    bool may = is_sibling ? child_succeeds(reader) : can_read(target);
+    kill(target, SIGKILL);
+    child_succeeds(target);
+    _exit(!may);
 }

@@ -15,6 +15,9 @@ bool has_tracepoints(void);
  */
 struct process run_after_mounting(const char *mounting, const char *line, const char *argument);
 
+/* Whether a process of that user may read the memory of its child, or else of its sibling. */
+bool may_read_process(bool as_user, bool is_sibling);
+
 bool has_watchpoints(void);
 #define need_watchpoints() skip_unless(has_watchpoints(), "there are no hardware watchpoints")
 

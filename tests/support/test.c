@@ -30,6 +30,9 @@ bool has_program(const char *name)
 bool may(enum permission permission)
 {
     struct perf_event_attr attr = {.size = PERF_ATTR_SIZE_VER0, .sample_period = 1000000};
+    if (permission == MAY_DEFER_CHAINS) /* bit 38 of the flags that follow `read_format` */
+        ((uint8_t *)&attr)[offsetof(struct perf_event_attr, read_format) + 8 + 38 / 8] |=
+            __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 0x80 >> 38 % 8 : 1 << 38 % 8;
     attr.type = permission == MAY_SAMPLE_CYCLES ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
     attr.exclude_kernel =
         permission != MAY_SAMPLE_KERNEL && permission != MAY_SAMPLE_KERNEL_AS_USER;

@@ -79,6 +79,7 @@ enum permission {
     MAY_SAMPLE_KERNEL,
     MAY_SAMPLE_KERNEL_AS_USER,
     MAY_SAMPLE_CYCLES,
+    MAY_DEFER_CHAINS,
 };
 
 /* Asks the kernel directly, without the library. */

@@ -1,0 +1,1 @@
+test_program(churn churn.c)
