@@ -19,10 +19,11 @@ enum perflet_truncation {
     PERFLET_TRUNCATION_TOO_DEEP = 9,
     PERFLET_TRUNCATION_NO_FRAME_POINTER = 10,
     PERFLET_TRUNCATION_ARCHITECTURE = 11,
-    PERFLET_TRUNCATION_INFERRED = 12,    /* cut by PERFLET_PROFILE_EXACT */
-    PERFLET_TRUNCATION_UNANSWERED = 13,  /* a deferred chain never came */
-    PERFLET_TRUNCATION_WAIT_UNSEEN = 14, /* a wait ended before its stack could be read */
-    PERFLET_TRUNCATION_SKID = 16,        /* a precise address does not fit the later stack */
+    PERFLET_TRUNCATION_INFERRED = 12,     /* cut by PERFLET_PROFILE_EXACT */
+    PERFLET_TRUNCATION_UNANSWERED = 13,   /* a deferred chain never came */
+    PERFLET_TRUNCATION_WAIT_UNSEEN = 14,  /* a wait ended before its stack could be read */
+    PERFLET_TRUNCATION_RECORDS_LOST = 15, /* of a wait; part of its time may have been no wait */
+    PERFLET_TRUNCATION_SKID = 16,         /* a precise address does not fit the later stack */
 };
 
 /* The event whose samples are time off the CPU: each is the `period` nanoseconds up to its time. */

@@ -51,7 +51,7 @@ static struct pfl_binary *add(struct pfl_binaries *binaries, const char *path,
     *binary = (struct pfl_binary){
         .index = binaries->gaps.count ? binaries->gaps.items[--binaries->gaps.count]
                                       : binaries->list.count++,
-        .number = binaries->uses,
+        .number = binaries->uses + 1,
         .path = memcpy(binary + 1, path, strlen(path) + 1),
         .paths = binaries->paths,
         .identity = *identity,

@@ -18,6 +18,8 @@ struct waiter {
     uint64_t read_at; /* when the reading of its live stack ended, or 0 */
     bool has_switch_sample;
     bool is_in_doubt; /* no record says that it waits, or one that says otherwise may be lost */
+    bool follows_gap; /* the doubt is because records were lost */
+    bool is_presumed; /* and it was running before that */
     struct kept_stack waiting, running;
 };
 
@@ -26,6 +28,7 @@ struct waits {
     struct pfl_map threads;      /* by tid */
     PFL_VECTOR(uint32_t) unread; /* threads that blocked without a sample */
     uint64_t last_report;
+    uint64_t gap_until; /* records from before this may be missing */
 };
 
 static bool keep(struct kept_stack *stack, const uint64_t *entries, size_t count,
@@ -132,6 +135,40 @@ static int presume_blocked(struct waits *waits, uint32_t pid, uint32_t tid, uint
     return pfl_vector_push(&waits->unread, tid) ? 0 : -ENOMEM;
 }
 
+/* What the thread does after `time` is not known, until a record or a look at it tells. */
+static int doubt(struct waits *waits, struct waiter *thread, uint64_t time)
+{
+    if (thread->is_in_doubt)
+        return 0;
+    int result = report(waits, thread, time);
+    thread->is_presumed = !thread->wait;
+    thread->is_in_doubt = thread->follows_gap = true;
+    thread->read_at = 0;
+    thread->since = PFL_MAX(thread->since, time);
+    return result < 0 || pfl_vector_push(&waits->unread, thread->tid) ? result : -ENOMEM;
+}
+
+/* While one ring is full, the others still have records, which hold only for their moment. */
+static int doubt_in_gap(struct waits *waits, struct waiter *thread, uint64_t time)
+{
+    return time < waits->gap_until ? doubt(waits, thread, time) : 0;
+}
+
+/* Ends such a doubt. If the thread `has_waited` meanwhile, that time is reported without a stack.
+ */
+static int end_doubt(struct waits *waits, struct waiter *thread, uint64_t time, bool has_waited)
+{
+    if (!thread->follows_gap)
+        return 0;
+    thread->is_in_doubt = thread->follows_gap = false;
+    if (thread->is_presumed && !has_waited)
+        return 0;
+    thread->wait = thread->wait ? thread->wait : PERFLET_WAIT_BLOCKED;
+    keep(&thread->waiting, NULL, 0,
+         (struct pfl_status){.truncation = PERFLET_TRUNCATION_RECORDS_LOST});
+    return report(waits, thread, time);
+}
+
 static int adopt(struct pfl_derivation *host, const struct pfl_thread *thread, uint64_t time)
 {
     return presume_blocked(host->state, thread->pid, thread->tid, time);
@@ -139,16 +176,20 @@ static int adopt(struct pfl_derivation *host, const struct pfl_thread *thread, u
 
 static int take_sample(struct pfl_derivation *host, const struct pfl_sample *sample)
 {
+    const struct perflet_record *record = sample->record;
     struct waiter *thread;
-    int result = get_thread(host->state, sample->record->pid, sample->record->tid, &thread);
+    int result = get_thread(host->state, record->pid, record->tid, &thread);
     if (!thread)
         return result;
+    result = end_doubt(host->state, thread, record->time, false);
     thread->wait = PERFLET_WAIT_NONE;
-    thread->has_switch_sample = sample->record->event == host->event;
-    return keep(thread->has_switch_sample ? &thread->waiting : &thread->running, sample->chain.ips,
-                (size_t)sample->chain.nr, sample->status)
-               ? 0
-               : -ENOMEM;
+    thread->has_switch_sample = record->event == host->event;
+    if (!keep(thread->has_switch_sample ? &thread->waiting : &thread->running, sample->chain.ips,
+              (size_t)sample->chain.nr, sample->status))
+        return -ENOMEM;
+    return result < 0 || thread->has_switch_sample
+               ? result
+               : doubt_in_gap(host->state, thread, record->time);
 }
 
 static int begin_wait(struct waits *waits, struct waiter *thread,
@@ -157,7 +198,7 @@ static int begin_wait(struct waits *waits, struct waiter *thread,
     bool is_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
     bool has_stack = thread->has_switch_sample;
     thread->wait = is_preempted ? PERFLET_WAIT_PREEMPTED : PERFLET_WAIT_BLOCKED;
-    thread->since = record->time;
+    thread->since = PFL_MAX(record->time, thread->since); /* what was reported stays so */
     thread->cpu = record->cpu;
     thread->read_at = 0;
     thread->has_switch_sample = thread->is_in_doubt = false;
@@ -181,26 +222,40 @@ static int end_wait(struct waits *waits, struct waiter *thread, uint64_t time)
         forget_stack(thread); /* it was read too late, and may be that of the next wait */
     int result = report(waits, thread, time);
     thread->wait = PERFLET_WAIT_NONE;
-    thread->has_switch_sample = false;
+    thread->has_switch_sample = thread->is_in_doubt = false;
     return result;
 }
 
-/* Any wait may have ended unseen, so the live threads must show which go on. */
+/* Any wait may have begun or ended unseen, so the live threads must show which go on. */
 static int doubt_all(struct waits *waits, uint64_t time)
 {
     int result = 0;
     struct waiter *thread;
+    waits->gap_until = pfl_now();
     for (size_t at = 0; result == 0 && (thread = pfl_map_next_pointer(&waits->threads, &at));) {
-        if (thread->wait && !thread->is_in_doubt)
-            result = presume_blocked(waits, thread->pid, thread->tid, PFL_MAX(time, thread->since));
+        thread->has_switch_sample = false;
+        result = doubt(waits, thread, time);
     }
     return result;
+}
+
+static int take_switch(struct waits *waits, struct waiter *thread,
+                       const struct perflet_record *record)
+{
+    bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+    /* A wait whose beginning and end are both seen is taken to be one. */
+    if (!is_out && thread->follows_gap && !thread->is_presumed && record->time < waits->gap_until)
+        thread->follows_gap = false;
+    int result = end_doubt(waits, thread, record->time, !is_out);
+    if (result == 0)
+        result = is_out ? begin_wait(waits, thread, record) : end_wait(waits, thread, record->time);
+    return result < 0 ? result : doubt_in_gap(waits, thread, record->time);
 }
 
 static int take_record(struct pfl_derivation *host, const struct perflet_record *record)
 {
     struct waits *waits = host->state;
-    if (record->type == PERF_RECORD_LOST)
+    if (pfl_record_is_gap(record))
         return doubt_all(waits, record->time);
     if (record->type == PERF_RECORD_EXIT || record->type == PERF_RECORD_FORK) {
         free_thread(pfl_map_get_pointer(&waits->threads, record->task.tid));
@@ -211,10 +266,32 @@ static int take_record(struct pfl_derivation *host, const struct perflet_record 
 
     struct waiter *thread;
     int result = get_thread(waits, record->pid, record->tid, &thread);
-    if (!thread)
-        return result;
-    return record->misc & PERF_RECORD_MISC_SWITCH_OUT ? begin_wait(waits, thread, record)
-                                                      : end_wait(waits, thread, record->time);
+    return thread ? take_switch(waits, thread, record) : result;
+}
+
+/* Whether a chain that was read from a blocked thread is the user's part of the kept one. */
+static bool is_same_place(const struct kept_stack *kept, const struct pfl_chain *chain)
+{
+    size_t count = chain->count;
+    return count > 1 && kept->entries.count >= count &&
+           memcmp(kept->entries.items + kept->entries.count - count, chain->entries,
+                  count * sizeof *chain->entries) == 0;
+}
+
+/* Returns 1 if the thread's wait goes on as it was, or stays in doubt until its next record. */
+static int judge_after_gap(struct waits *waits, struct waiter *thread,
+                           const struct pfl_chain *chain)
+{
+    bool is_blocked = chain->status.truncation != PERFLET_TRUNCATION_WAIT_UNSEEN;
+    if (is_blocked ? !chain->count : thread->wait == PERFLET_WAIT_PREEMPTED)
+        return 1;
+    if (thread->wait == PERFLET_WAIT_BLOCKED && is_same_place(&thread->waiting, chain)) {
+        thread->is_in_doubt = thread->follows_gap = false;
+        return 1;
+    }
+    int result = end_doubt(waits, thread, pfl_now(), is_blocked);
+    thread->wait = is_blocked ? PERFLET_WAIT_BLOCKED : PERFLET_WAIT_NONE;
+    return result;
 }
 
 static int read_stack(struct waits *waits, struct waiter *thread)
@@ -225,6 +302,10 @@ static int read_stack(struct waits *waits, struct waiter *thread)
         return 0;
     const struct pfl_chain *chain =
         pfl_unwind_blocked(waits->host->unwinder, thread->pid, thread->tid, known->space);
+    int result = thread->follows_gap ? judge_after_gap(waits, thread, chain) : 0;
+    if (result != 0)
+        return PFL_MIN(result, 0);
+
     struct pfl_status status = {.truncation = chain->status.truncation,
                                 .inference = chain->count ? PFL_INFERENCE_BLOCKED_THREAD
                                                           : PFL_INFERENCE_NONE};
@@ -245,8 +326,8 @@ static int end_round(struct pfl_derivation *host, uint64_t time, bool is_last)
     while (result == 0 && waits->unread.count && (is_last || pfl_now() < end)) {
         struct waiter *thread =
             pfl_map_get_pointer(&waits->threads, waits->unread.items[--waits->unread.count]);
-        if (thread && thread->wait == PERFLET_WAIT_BLOCKED && !thread->read_at &&
-            !thread->waiting.entries.count)
+        if (thread && (thread->follows_gap || (thread->wait == PERFLET_WAIT_BLOCKED &&
+                                               !thread->read_at && !thread->waiting.entries.count)))
             result = read_stack(waits, thread);
     }
     if (!waits->last_report)
@@ -257,7 +338,9 @@ static int end_round(struct pfl_derivation *host, uint64_t time, bool is_last)
     waits->last_report = time;
     struct waiter *thread;
     for (size_t at = 0; result == 0 && (thread = pfl_map_next_pointer(&waits->threads, &at));) {
-        if (is_last || (thread->read_at < time && !thread->is_in_doubt))
+        if (is_last && thread->follows_gap)
+            result = end_doubt(waits, thread, time, false);
+        else if (is_last || (thread->read_at < time && !thread->is_in_doubt))
             result = report(waits, thread, time);
     }
     return result;

@@ -13,6 +13,7 @@ static void unwind_share(void *context, size_t index)
             continue;
         const struct pfl_chain *chain =
             pfl_unwind(member->unwinder, entry->attr, &entry->record, entry->space);
+        entry->version = entry->space->version;
         entry->chain_offset = member->chains.size;
         pfl_buffer_put(&member->chains, chain,
                        offsetof(struct pfl_chain, entries) + chain->count * 8);

@@ -14,6 +14,7 @@ struct pfl_batch_entry {
     struct perflet_record record;
     const struct perf_event_attr *attr;
     struct pfl_space *space; /* NULL if there is nothing to unwind */
+    uint64_t version;        /* of that space, when it was unwound */
     size_t member;           /* of the crew */
     size_t chain_offset;     /* in that member's results */
 };

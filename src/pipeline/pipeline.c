@@ -1,5 +1,7 @@
 #include "pipeline/pipeline.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 
 int pfl_pipeline_init(struct pfl_pipeline *pipeline, const char *machine, bool is_live)
@@ -7,6 +9,8 @@ int pfl_pipeline_init(struct pfl_pipeline *pipeline, const char *machine, bool i
     pipeline->tracker.is_live = is_live;
     pipeline->scan =
         (struct pfl_proc_scan){.handle = pfl_pipeline_take_made_up, .context = pipeline};
+    pipeline->recheck = (struct pfl_recheck){
+        .tracker = &pipeline->tracker, .handle = pfl_pipeline_take_made_up, .context = pipeline};
     pipeline->stacks.unwinder = pfl_unwinder_create(machine, is_live);
     return pipeline->stacks.unwinder
                ? pfl_frame_maker_init(&pipeline->frames, &pipeline->tracker.binaries)
@@ -20,6 +24,7 @@ void pfl_pipeline_free(struct pfl_pipeline *pipeline)
     pfl_vector_free(&pipeline->attrs);
     pfl_vector_free(&pipeline->sinks);
     pfl_batch_free(&pipeline->batch);
+    pfl_recheck_free(&pipeline->recheck);
     pfl_proc_scan_free(&pipeline->scan);
     pfl_stack_finder_free(&pipeline->stacks);
     pfl_tracker_free(&pipeline->tracker);
@@ -113,21 +118,46 @@ static int offer_as_repeat(const struct pfl_pipeline *pipeline, struct pfl_sampl
     return sample->signature ? sink->take_repeat(sink, sample) : 0;
 }
 
-static int find_stack(struct pfl_pipeline *pipeline, const struct pfl_thread *thread,
-                      const struct pfl_chain *unwound, struct pfl_sample *sample)
+/* Marks all that is not the kernel's as inferred. */
+static void doubt_user_frames(struct pfl_sample *sample)
 {
-    const struct perf_event_attr *attr = pipeline->attrs.items[sample->record->event];
-    int result = pfl_stack_find(&pipeline->stacks, attr, thread->space, unwound, sample);
-    if (result == 0 && pipeline->tracker.is_live &&
-        sample->status.truncation == PERFLET_TRUNCATION_UNKNOWN_CODE)
-        result = pfl_proc_scan_fill_gaps(&pipeline->scan, sample->record, thread->space);
-    return result > 0 ? pfl_stack_find(&pipeline->stacks, attr, thread->space, NULL, sample)
-                      : result;
+    size_t first = 0;
+    while (first < sample->chain.nr && sample->chain.ips[first] != (uint64_t)PERF_CONTEXT_USER)
+        first++;
+    if (first == sample->chain.nr)
+        return;
+    sample->status.inference = PFL_INFERENCE_UNCONFIRMED;
+    sample->status.exact_count = (uint16_t)first;
+    sample->unwound = NULL; /* so that the status is stored, rather than the stack's contents */
 }
 
-/* `unwound` is NULL, or what a batch has found. */
+/* Finds the stack again if /proc corrects the mappings, which may also replace the thread. */
+static int recheck_stack(struct pfl_pipeline *pipeline, const struct pfl_thread **thread,
+                         struct pfl_sample *sample)
+{
+    const struct perflet_record *record = sample->record;
+    const struct perf_event_attr *attr = pipeline->attrs.items[record->event];
+    uint64_t version = (*thread)->space->version;
+    int is_confirmed =
+        pfl_recheck_sample(&pipeline->recheck, record, sample->chain,
+                           sample->status.truncation == PERFLET_TRUNCATION_UNKNOWN_CODE);
+    *thread = pfl_tracker_thread(&pipeline->tracker, record->pid, record->tid);
+    if (is_confirmed < 0 || !*thread)
+        return is_confirmed < 0 ? is_confirmed : -ENOMEM;
+
+    int result = 0;
+    if ((*thread)->space->version != version) {
+        *sample = begin_sample(record, attr, *thread);
+        result = pfl_stack_find(&pipeline->stacks, attr, (*thread)->space, NULL, sample);
+    }
+    if (!is_confirmed)
+        doubt_user_frames(sample);
+    return result;
+}
+
+/* `batched` is NULL, or the entry for which a batch has found a chain. */
 static int take_sample(struct pfl_pipeline *pipeline, const struct perflet_record *record,
-                       const struct pfl_chain *unwound)
+                       const struct pfl_batch_entry *batched)
 {
     bool is_trigger = false;
     for (size_t i = 0; i < pipeline->derivation_count; i++)
@@ -139,12 +169,18 @@ static int take_sample(struct pfl_pipeline *pipeline, const struct perflet_recor
         pfl_tracker_thread(&pipeline->tracker, record->pid, record->tid);
     if (!thread)
         return -ENOMEM;
-    struct pfl_sample sample = begin_sample(record, pipeline->attrs.items[record->event], thread);
+    const struct perf_event_attr *attr = pipeline->attrs.items[record->event];
+    struct pfl_sample sample = begin_sample(record, attr, thread);
     int result = offer_as_repeat(pipeline, &sample);
     if (result != 0)
         return PFL_MIN(result, 0);
 
-    result = find_stack(pipeline, thread, unwound, &sample);
+    const struct pfl_chain *unwound = batched && batched->version == thread->space->version
+                                          ? pfl_batch_chain(&pipeline->batch, batched)
+                                          : NULL;
+    result = pfl_stack_find(&pipeline->stacks, attr, thread->space, unwound, &sample);
+    if (result == 0 && pipeline->tracker.is_live && sample.source != PFL_CHAIN_GUEST)
+        result = recheck_stack(pipeline, &thread, &sample);
     if (result == 0)
         result = deliver(pipeline, thread, &sample, is_trigger);
     for (size_t i = 0; result == 0 && i < pipeline->derivation_count; i++)
@@ -158,7 +194,7 @@ int pfl_pipeline_take_made_up(void *context, const struct perflet_record *given)
     struct perflet_record record = *given;
     int result = pfl_tracker_apply(&pipeline->tracker, &record);
     pfl_vector_each (sink, &pipeline->sinks)
-        if (result == 0)
+        if (result == 0 && !(pipeline->tracker.is_live && record.type == PFL_RECORD_GAP))
             result = (*sink)->take_record(*sink, &record);
     return result;
 }
@@ -186,9 +222,8 @@ static int finish_batch(struct pfl_pipeline *pipeline)
     int result = pfl_batch_unwind(batch) ? 0 : -ENOMEM;
     pfl_vector_each (entry, &batch->entries)
         if (result == 0)
-            result = entry->space
-                         ? take_sample(pipeline, &entry->record, pfl_batch_chain(batch, entry))
-                         : take_other(pipeline, &entry->record);
+            result = entry->space ? take_sample(pipeline, &entry->record, entry)
+                                  : take_other(pipeline, &entry->record);
     pfl_batch_clear(batch);
     return result;
 }
@@ -208,7 +243,7 @@ static int offer_to_batch(struct pfl_pipeline *pipeline, const struct perflet_re
         return pfl_batch_is_full(batch) ? finish_batch(pipeline) ?: 1 : 1;
     }
     bool is_of_task = record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT;
-    bool must_follow = record->type == PERF_RECORD_LOST ||
+    bool must_follow = pfl_record_is_gap(record) ||
                        pfl_batch_may_have(batch, is_of_task ? record->task.pid : record->pid);
     return must_follow ? finish_batch(pipeline) : 0;
 }
@@ -250,7 +285,7 @@ int pfl_pipeline_end_round(struct pfl_pipeline *pipeline, uint64_t time, bool is
 
 int pfl_pipeline_settle(struct pfl_pipeline *pipeline, bool is_last)
 {
-    int result = 0;
+    int result = is_last ? 0 : pfl_recheck_sweep(&pipeline->recheck, pfl_now());
     pfl_vector_each (sink, &pipeline->sinks)
         if (result == 0 && (*sink)->settle)
             result = (*sink)->settle(*sink, is_last);

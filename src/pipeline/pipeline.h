@@ -12,11 +12,13 @@
 #include "sample/stack.h"
 #include "sink/sink.h"
 #include "tracker/proc_scan.h"
+#include "tracker/recheck.h"
 
 /* Starts as all zeros, and must not move. Failures are those of the sinks, or -ENOMEM. */
 struct pfl_pipeline {
     struct pfl_tracker tracker;
     struct pfl_proc_scan scan;
+    struct pfl_recheck recheck;
     struct pfl_stack_finder stacks;
     struct pfl_batch batch;
     PFL_VECTOR(const struct perf_event_attr *) attrs; /* of the events, as their records come */

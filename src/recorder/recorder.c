@@ -27,8 +27,7 @@ enum {
 
 struct perflet_recorder {
     struct perflet_command *command;
-    struct perflet_target
-        target; /* its strings and lists are the caller's, and valid only while opening */
+    struct perflet_target target; /* what it points to is valid only while opening */
     struct perflet_sampler *sampler;
     struct pfl_ring_source rings;
     struct pfl_pipeline pipeline;
@@ -124,6 +123,13 @@ static int add_recording_sinks(struct perflet_recorder *recorder,
     return result < 0 ? result : pfl_pipeline_add_sink(&recorder->pipeline, &recorder->file.sink);
 }
 
+/* The kernel reports a mapping only to the events of the thread that makes it. */
+static bool misses_mappings(const struct perflet_target *target)
+{
+    return target->kind == PERFLET_TARGET_THIS_THREAD || target->kind == PERFLET_TARGET_THREAD ||
+           target->cpus || (target->flags & PERFLET_TARGET_NO_INHERIT);
+}
+
 static int build_pipeline(struct perflet_recorder *recorder,
                           const struct perflet_recorder_options *options)
 {
@@ -140,6 +146,7 @@ static int build_pipeline(struct perflet_recorder *recorder,
     if (result == 0)
         result = options->flags & PERFLET_RECORDER_LIVE ? add_live_sink(recorder)
                                                         : add_recording_sinks(recorder, options);
+    pipeline->recheck.misses_mappings = misses_mappings(&recorder->target);
     pipeline->drops_switches =
         pipeline->derivation_count && !(options->flags & PERFLET_RECORDER_SWITCHES);
     pipeline->paused_until = options->flags & PERFLET_RECORDER_PAUSED ? UINT64_MAX : 0;

@@ -91,6 +91,7 @@ int pfl_file_source_init(struct pfl_file_source *source, struct perflet_reader *
     struct utsname here = {.release = ""};
     uname(&here);
     source->reader = reader;
+    tracker->trusts_mappings = reader->is_own;
     source->names.kernel = &tracker->kernel;
     identify_kernel(source);
     tracker->kernel.is_other_release =

@@ -5,20 +5,14 @@
 
 struct scan_pass {
     struct pfl_proc_scan *scan;
-    const struct pfl_space *space;
-    int count, failure;
+    int failure;
 };
 
 static int pass_on(void *context, const struct perflet_record *given)
 {
     struct scan_pass *pass = context;
     struct perflet_record record = *given;
-    const struct pfl_mapping *below =
-        pass->space ? pfl_space_below(pass->space, record.mmap.addr + record.mmap.len - 1) : NULL;
-    if (below && below->end > record.mmap.addr)
-        return 0;
     record.time = pass->scan->time;
-    pass->count++;
     return pass->failure = pass->scan->handle(pass->scan->context, &record);
 }
 
@@ -88,15 +82,4 @@ int pfl_proc_scan_continue(struct pfl_proc_scan *scan)
     while (result == 0 && scan->unread.count && scan->processes.count && pfl_now() < end)
         result = read_process(scan, (uint32_t)scan->processes.items[--scan->processes.count]);
     return result;
-}
-
-int pfl_proc_scan_fill_gaps(struct pfl_proc_scan *scan, const struct perflet_record *sample,
-                            struct pfl_space *space)
-{
-    struct scan_pass pass = {.scan = scan, .space = space};
-    if (space->in_exec || (space->last_check && sample->time < space->last_check + PFL_SECOND))
-        return 0;
-    space->last_check = sample->time;
-    pfl_procfs_mappings((pid_t)sample->pid, pass_on, &pass);
-    return pass.failure < 0 ? pass.failure : pass.count;
 }

@@ -37,11 +37,4 @@ int pfl_proc_scan_prepare(struct pfl_proc_scan *scan, const struct perflet_recor
 /* Reads some more, for about a millisecond. */
 int pfl_proc_scan_continue(struct pfl_proc_scan *scan);
 
-/*
- * For a sample that leads to no known code, as after lost records or mremap(): adds what /proc has
- * in the gaps of its space, at most once a second. Returns how many mappings that were.
- */
-int pfl_proc_scan_fill_gaps(struct pfl_proc_scan *scan, const struct perflet_record *sample,
-                            struct pfl_space *space);
-
 #endif

@@ -21,15 +21,15 @@ static uint64_t take_number(char **at, int base)
     return number;
 }
 
-/* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH". False unless it maps code. */
+/* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH". False if it is not. */
 static bool parse_mapping(char *line, struct perflet_mmap *mapping)
 {
     mapping->addr = take_number(&line, 16);
     mapping->len = take_number(&line, 16) - mapping->addr;
-    if (strlen(line) < 4 || line[2] != 'x')
+    if (strlen(line) < 4)
         return false;
-    mapping->prot =
-        PROT_EXEC | (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0);
+    mapping->prot = (line[2] == 'x' ? PROT_EXEC : 0) | (line[0] == 'r' ? PROT_READ : 0) |
+                    (line[1] == 'w' ? PROT_WRITE : 0);
     mapping->flags = line[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
     line += 4;
     mapping->pgoff = take_number(&line, 16);
@@ -65,7 +65,7 @@ static int read_mappings(pid_t pid, pid_t tid, pfl_record_handler *handle, void 
     return result < 0 ? result : count;
 }
 
-int pfl_procfs_mappings(pid_t pid, pfl_record_handler *handle, void *context)
+int pfl_procfs_all_mappings(pid_t pid, pfl_record_handler *handle, void *context)
 {
     int result = read_mappings(pid, pid, handle, context);
     bool has_others = true;
@@ -80,6 +80,22 @@ int pfl_procfs_mappings(pid_t pid, pfl_record_handler *handle, void *context)
         pfl_vector_free(&threads);
     }
     return result < 0 ? result : 0;
+}
+
+struct code_filter {
+    pfl_record_handler *handle;
+    void *context;
+};
+
+static int pass_on_code(void *context, const struct perflet_record *record)
+{
+    const struct code_filter *filter = context;
+    return record->mmap.prot & PROT_EXEC ? filter->handle(filter->context, record) : 0;
+}
+
+int pfl_procfs_mappings(pid_t pid, pfl_record_handler *handle, void *context)
+{
+    return pfl_procfs_all_mappings(pid, pass_on_code, &(struct code_filter){handle, context});
 }
 
 int pfl_procfs_process(pid_t pid, pfl_record_handler *handle, void *context)

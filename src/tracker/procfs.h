@@ -12,7 +12,10 @@ typedef int pfl_record_handler(void *context, const struct perflet_record *recor
  */
 int pfl_procfs_mappings(pid_t pid, pfl_record_handler *handle, void *context);
 
-/* Likewise, with a COMM record for each of its threads first. */
+/* Likewise for every mapping, executable or not. */
+int pfl_procfs_all_mappings(pid_t pid, pfl_record_handler *handle, void *context);
+
+/* As the first, with a COMM record for each of its threads before. */
 int pfl_procfs_process(pid_t pid, pfl_record_handler *handle, void *context);
 
 /* The process that a thread is in, or a negative errno. */

@@ -99,7 +99,8 @@ static int insert(struct pfl_space *space, struct pfl_mapping added)
         items[count] = block->items[i];
         items[count++].end = PFL_MIN(block->items[i].end, added.start);
     }
-    items[count++] = added;
+    if (added.binary)
+        items[count++] = added;
     block = end ? space->blocks.items[end - 1].block : NULL;
     for (size_t i = 0; block && i < block->count; i++) {
         if (block->items[i].end > added.end) {
@@ -107,13 +108,14 @@ static int insert(struct pfl_space *space, struct pfl_mapping added)
             items[count++].start = PFL_MAX(block->items[i].start, added.end);
         }
     }
-    return replace_blocks(space, first, end, items, count);
+    return !end && !count ? 0 : replace_blocks(space, first, end, items, count);
 }
 
 int pfl_space_map(struct pfl_space *space, const struct perflet_mmap *mapping,
                   struct pfl_binary *binary)
 {
-    uint64_t bias = binary->kind == PFL_BINARY_MEMORY ? 0 : mapping->addr - mapping->pgoff;
+    uint64_t bias =
+        !binary || binary->kind == PFL_BINARY_MEMORY ? 0 : mapping->addr - mapping->pgoff;
     struct pfl_mapping added = {mapping->addr, mapping->addr + mapping->len, bias, binary};
     return added.end > added.start ? insert(space, added) : 0;
 }

@@ -36,17 +36,26 @@ struct pfl_space {
     struct pfl_space *before_exec; /* while `in_exec`: the old program's, or NULL */
     struct pfl_binary *generated;  /* held; stands for all its anonymous code, if it has any */
     uint64_t born;                 /* the time of the fork or exec that began it, or 0 */
-    uint64_t last_check;           /* when a recorder last compared it with /proc */
+    uint64_t program;              /* the number of the first file that it mapped */
     size_t living_threads;
     const char *command_line;  /* or NULL */
     bool has_own_command_line; /* it was looked up, and is not just the parent's */
+
+    /* And this is the recheck's. Times are those of samples, or of the clock that they use. */
+    uint64_t confirmed_gaps;   /* the tracker's `gaps` when it last agreed with /proc */
+    uint64_t all_confirmed_at; /* when that was, if threads outside the target may change it */
+    uint64_t disputed_until;   /* earlier samples must not get what /proc showed then */
+    uint64_t next_reading, next_search, search_pause;
+    unsigned moved_code_searches; /* that are still worth making */
+    bool may_have_exec;           /* /proc showed another program at the last reading */
 };
 
 /* With the mappings of `original`, or none for NULL, and one user. NULL without memory. */
 struct pfl_space *pfl_space_create(const struct pfl_space *original);
 void pfl_space_release(struct pfl_space *space);
 
-/* Adds a mapping, over whatever was there. Returns 0 or -ENOMEM. */
+/* Adds a mapping, over whatever was there; or with NULL for the binary, a gap. Returns 0 or
+ * -ENOMEM. */
 int pfl_space_map(struct pfl_space *space, const struct perflet_mmap *mapping,
                   struct pfl_binary *binary);
 

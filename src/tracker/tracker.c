@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "perfdata/format.h"
 #include "runtime/generated_code.h"
+#include "tracker/moved_code.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 enum {
     /* perf makes up such a record for a process that was running, and has since called exec. */
     MISC_FORK_OF_THE_PAST = 1 << 13,
+    MOVED_CODE_SEARCHES = 6, /* with pauses that double: the copy may still be under way */
 };
 
 static void free_thread(struct pfl_thread *thread)
@@ -57,6 +59,7 @@ static struct pfl_thread *create_thread(struct pfl_tracker *tracker, uint32_t pi
         return NULL;
     thread->pid = pid;
     thread->tid = tid;
+    thread->confirmed_gaps = parent ? parent->confirmed_gaps : 0;
     if (parent)
         memcpy(thread->comm, parent->comm, sizeof thread->comm);
     else
@@ -108,26 +111,65 @@ static struct pfl_binary *generated_by(struct pfl_tracker *tracker, const struct
     return space->generated;
 }
 
+/* The binary of a mapping that may be moved code: the file's if it is, else its own. */
+static struct pfl_binary *look_for_moved_code(const struct pfl_tracker *tracker,
+                                              struct pfl_space *space,
+                                              struct perflet_record *record, struct pfl_binary *own)
+{
+    struct perflet_mmap *mapping = &record->mmap;
+    if (!record->bytes.size) /* it is from /proc, so it may have replaced a file's long ago */
+        space->moved_code_searches = PFL_MAX(space->moved_code_searches, 1);
+    const struct pfl_mapping *original = pfl_space_below(space, mapping->addr + mapping->len - 1);
+    if (!original || original->end <= mapping->addr || original->binary == own ||
+        original->binary->kind != PFL_BINARY_FILE)
+        return own;
+
+    /* A library may have been unloaded, but hardly the program itself. */
+    enum pfl_code_match match =
+        tracker->is_live ? pfl_moved_code_compare(mapping, original) : PFL_CODE_UNREADABLE;
+    if (match == PFL_CODE_MATCHES ||
+        (match == PFL_CODE_UNREADABLE && original->binary->number == space->program)) {
+        pfl_moved_code_restore(mapping, original);
+        return original->binary;
+    }
+    space->moved_code_searches = MOVED_CODE_SEARCHES;
+    space->next_search = space->search_pause = 0;
+    return own;
+}
+
+static int map_binary(struct pfl_tracker *tracker, const struct pfl_thread *thread,
+                      const struct perflet_mmap *mapping, struct pfl_binary *binary)
+{
+    struct pfl_space *space = thread->space;
+    enum pfl_recognition recognition = pfl_generated_recognise(binary);
+    if (recognition &&
+        (!generated_by(tracker, thread) || pfl_generated_attach(space->generated, binary) < 0))
+        return -ENOMEM;
+    if (recognition == PFL_RECOGNISED_MARKER)
+        return 0;
+    if (!space->program && binary->kind == PFL_BINARY_FILE)
+        space->program = binary->number;
+    change(tracker, space);
+    return pfl_space_map(space, mapping,
+                         strcmp(binary->path, PFL_UNKNOWN_PATH) == 0 ? NULL : binary);
+}
+
 static int apply_user_mapping(struct pfl_tracker *tracker, struct perflet_record *record)
 {
     struct perflet_mmap *mapping = &record->mmap;
     struct pfl_binary *binary = tracker->is_live
                                     ? pfl_binaries_capture(&tracker->binaries, mapping)
                                     : pfl_binaries_get_mapped(&tracker->binaries, mapping);
+    /* Pid 0 stands for every process outside the recorder's pid namespace. */
+    struct pfl_thread *thread =
+        mapping->pid ? pfl_tracker_thread(tracker, mapping->pid, mapping->tid) : NULL;
+    if (!binary || (mapping->pid && !thread))
+        return -ENOMEM;
+    if (thread && !tracker->trusts_mappings && pfl_moved_code_may_be_in(binary, tracker->is_live))
+        binary = look_for_moved_code(tracker, thread->space, record, binary);
     if (record->type == PERF_RECORD_MMAP2 && mapping->build_id.size)
         record->misc |= PFL_MISC_MMAP_BUILD_ID;
-    if (binary && !mapping->pid)
-        return 0; /* it stands for every process outside the recorder's pid namespace */
-    struct pfl_thread *thread = pfl_tracker_thread(tracker, mapping->pid, mapping->tid);
-    if (!thread || !binary)
-        return -ENOMEM;
-
-    enum pfl_recognition recognition = pfl_generated_recognise(binary);
-    if (recognition && (!generated_by(tracker, thread) ||
-                        pfl_generated_attach(thread->space->generated, binary) < 0))
-        return -ENOMEM;
-    change(tracker, thread->space);
-    return recognition == PFL_RECOGNISED_MARKER ? 0 : pfl_space_map(thread->space, mapping, binary);
+    return thread ? map_binary(tracker, thread, mapping, binary) : 0;
 }
 
 static int apply_mapping(struct pfl_tracker *tracker, struct perflet_record *record)
@@ -167,6 +209,7 @@ static struct pfl_thread *begin_exec(struct pfl_tracker *tracker, const struct p
     thread->space->in_exec = true;
     thread->space->before_exec = old;
     thread->space->born = exec->time;
+    thread->confirmed_gaps = thread->space->confirmed_gaps = tracker->gaps;
     return thread;
 }
 
@@ -193,13 +236,16 @@ static int apply_fork(struct pfl_tracker *tracker, const struct perflet_record *
     if (is_process && (record->misc & MISC_FORK_OF_THE_PAST))
         parent = NULL;
     struct pfl_binary *inherited = parent && task->pid ? parent->space->generated : NULL;
-    const char *command_line = parent ? parent->space->command_line : NULL;
+    struct pfl_space before = parent ? *parent->space : (struct pfl_space){0};
 
     struct pfl_thread *child = create_thread(tracker, task->pid, task->tid, parent);
     if (!child || !is_process)
         return child ? 0 : -ENOMEM;
     child->space->born = record->time;
-    child->space->command_line = command_line;
+    child->space->command_line = before.command_line;
+    child->space->program = before.program;
+    child->space->confirmed_gaps = before.confirmed_gaps;
+    child->space->moved_code_searches = before.moved_code_searches;
     if (!inherited)
         return 0;
 
@@ -242,6 +288,7 @@ int pfl_tracker_apply(struct pfl_tracker *tracker, struct perflet_record *record
     case PERF_RECORD_EXIT:
         return apply_exit(tracker, &record->task);
     default:
+        tracker->gaps += pfl_record_is_gap(record);
         return 0;
     }
 }

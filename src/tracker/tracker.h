@@ -6,6 +6,7 @@
 #define PFL_TRACKER_TRACKER_H
 
 #include "binary/kallsyms.h"
+#include "ring/sampler.h"
 #include "tracker/command_lines.h"
 #include "tracker/space.h"
 
@@ -19,13 +20,15 @@ struct pfl_thread {
     uint32_t pid, tid;
     char comm[PFL_COMM_SIZE]; /* padded with zeros */
     struct pfl_space *space;
-    uint64_t exit_number; /* 0 while it lives */
+    uint64_t exit_number;    /* 0 while it lives */
+    uint64_t confirmed_gaps; /* the tracker's `gaps` when its name was last known to be right */
 };
 
-/* Starts as all zeros but for the first two. */
+/* Starts as all zeros but for the first group. */
 struct pfl_tracker {
     bool is_live; /* the processes are running: their files are opened before they can vanish */
     bool reads_command_lines;
+    bool trusts_mappings; /* as in perflet's own files, whose recorder has found any moved code */
 
     struct pfl_binaries binaries;
     struct pfl_kernel kernel;
@@ -33,13 +36,20 @@ struct pfl_tracker {
     struct pfl_map threads; /* by tid */
     uint32_t exited[PFL_EXITED_KEPT];
     uint64_t exits, versions;
+    uint64_t gaps; /* times that records were lost, after which all that it knows may be stale */
 };
+
+/* Whether a record tells that others are missing. */
+static inline bool pfl_record_is_gap(const struct perflet_record *record)
+{
+    return record->type == PERF_RECORD_LOST || record->type == PFL_RECORD_GAP;
+}
 
 void pfl_tracker_free(struct pfl_tracker *tracker);
 
 /*
  * Follows a record that changes threads or mappings, and ignores others. A live tracker adds the
- * build id to a mapping that lacks it.
+ * build id to a mapping that lacks it. One of moved code becomes that of its file.
  */
 int pfl_tracker_apply(struct pfl_tracker *tracker, struct perflet_record *record);
 
