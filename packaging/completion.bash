@@ -15,12 +15,15 @@ _perflet() {
         return
     elif [[ $previous == --format ]]; then
         choices="text tree folded json html svg pprof firefox speedscope"
-    elif [[ $previous == --call-graph ]]; then
+    elif [[ $previous == --sort && $command != diff ]]; then
+        choices="pid tid comm cmdline cpu dso sym srcline srcfile self total"
+    elif [[ $previous == --call-graph && $command != report ]]; then
         choices="auto dwarf fp deferred none"
     elif [[ $previous == -e && $command =~ ^(record|stat|top)$ ]]; then
         choices=$("$program" list 2>/dev/null | cut -d ' ' -f 1)
     elif [[ $word == -* ]]; then
-        choices=$("$program" "$command" --help 2>/dev/null | sed -nE 's/^  (-., |    )?(--[a-z-]+).*/\2/p')
+        choices=$("$program" "$command" --help 2>/dev/null |
+            sed -n '/^Example/q; /^  /p' | grep -oE -e '--[a-z][a-z-]+' | sort -u)
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }

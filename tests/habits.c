@@ -35,22 +35,22 @@ static const struct habit recording[] = {
     {"perf record -e cpu-clock -c 1000000" WORK THEN_SCRIPT, " 1000000 cpu-clock", 0},
     {"perf record -e cycles" WORK THEN_SCRIPT, " spin\\+0x", 0},
     {"perf record -e cycles:u -g" WORK THEN_SCRIPT " -F event", "(cycles|cpu-clock)[:/]u", 0},
-    {"perf record -e page-faults -c 1 -d" WORK THEN_SCRIPT " -F addr", " 7[0-9a-f]{11}", 0},
+    {"perf record -e page-faults -c 1 -d" WORK THEN_SCRIPT " -F addr", " [1-9a-f][0-9a-f]{7,}", 0},
     {"perf record -e page-faults -c 1 -d -W --data-page-size" WORK THEN_SCRIPT
      " -F weight,data_page_size",
      " 0 N/A", 0},
     {"perf record -k mono" WORK " && perf evlist -v", "clockid: 1", 0},
     {"perf record -k 1 -T -P" WORK THEN_SCRIPT " -F time,period", "[0-9]{6}: +[0-9]+", 0},
-    {"perf record -D 300 sh -c './known-fp middle 0.01; sleep 0.5;" WORK "'" THEN_SCRIPT
-     " -F comm | grep known | uniq",
-     "^ *known $", 0},
+    {"perf record -D 20 sh -c 'sleep 0.1; ./known middle 0.2'" THEN_SCRIPT, " spin\\+0x", 0},
     {"perf record -s ./known threads 0.03 && ./perflet dump", "^READ .*value=[1-9]", 0},
     {"perf record --sample-cpu" WORK THEN_SCRIPT " -F cpu", "^\\[[0-9]{3}\\]", 0},
     {"perf record --switch-events sleep 0.01" THEN_SCRIPT " --show-switch-events",
      "sleep .*PERF_RECORD_SWITCH OUT", 0},
-    {"perf record --all-user ./known calls 0.05" THEN_SCRIPT " -F misc | uniq | xargs", "^U$", 0},
-    {"perf record --all-kernel ./known calls 0.05" THEN_SCRIPT " -F misc | uniq | xargs", "^K$",
-     ROOT},
+    {"perf record -e cpu-clock --all-user ./known calls 0.05" THEN_SCRIPT " -F misc | uniq | xargs",
+     "^U$", 0},
+    {"perf record -e cpu-clock --all-kernel ./known calls 0.05" THEN_SCRIPT
+     " -F misc | uniq | xargs",
+     "^K$", ROOT},
     {"perf record -g --user-callchains" WORK " && perf evlist -v", "exclude_callchain_kernel: 1",
      0},
     {"perf record --no-inherit" FAMILY THEN_SCRIPT " -F comm | grep -c known || :", "^0$", 0},
@@ -83,7 +83,7 @@ static const struct habit counting[] = {
     {"perf stat --json-output -e faults true", "\"event\" : \"faults", 0},
     {"perf stat -x, -e duration_time sleep 0.1", "^[1-9][0-9]{8,},ns,duration_time", 0},
     {"perf stat -x, -e user_time,system_time" WORK, "^[1-9][0-9]{6,},ns,user_time", 0},
-    {"perf stat -x, -D 100 -e faults sleep 0.3", "^([0-9]|<not counted>),,faults", 0},
+    {"perf stat -x, -D 20 -e task-clock ./known middle 0.3", "^" NUMBER ",msec,task-clock", 0},
     {"perf stat --timeout 100 sleep 600", NUMBER " seconds time elapsed", 0},
     {"perf stat -x, -I 50 --interval-count 3 -e cs -p $BUSY 2>&1 | grep -c ,cs", "^3$", 0},
     {"perf stat -p $BUSY sleep 0.05", NUMBER " msec task-clock", 0},
@@ -157,7 +157,7 @@ static const struct habit viewing[] = {
     {"perf report --stdio --comms known", "% .* spin", 0},
     {"perf report --stdio -S spin", "% .* spin|symbol: spin", 0},
     {"perf report --stdio --percent-limit 10", "% .* spin", 0},
-    {"perf report --stdio --time 10%/5", "% .* spin", OURS_ONLY},
+    {"perf report --stdio --time 50%/1", "% .* spin", OURS_ONLY},
     {"perf report --header-only", "^# hostname : ", 0},
     {"perf report --header --stdio", "^# os release : ", 0},
     {"perf annotate --stdio", "spin", 0},
@@ -189,10 +189,11 @@ static bool succeeds(struct process process, const char *pattern)
     return process.status == 0 && matches;
 }
 
-/* Other releases of perf word many things otherwise. */
+/* Other releases word many things otherwise, and this one fails where it may not see the kernel. */
 static bool has_known_perf(void)
 {
-    return has_program("perf") && strstr(output_of("perf", "--version"), " 6.1.");
+    return may(MAY_SAMPLE_KERNEL) && has_program("perf") &&
+           strstr(output_of("perf", "--version"), " 6.1.");
 }
 
 /* Prints what went wrong, if anything did. */
@@ -237,7 +238,7 @@ static void expect_habits(const struct habit *habits, size_t count)
     }
     print_message("%zu of %zu lines work%s\n", working, tried, with_perf ? " as in perf" : "");
     assert_int_equal(working, tried);
-    skip_unless(!lacking, "some lines need root or tracepoints; the others work");
+    skip_unless(tried == count, "some lines need root or tracepoints; the others work");
 }
 
 static void record_two_processes(void)

@@ -162,8 +162,10 @@ TEST(a_pipe_holds_what_a_file_holds)
 TEST(a_delay_that_outlasts_the_command_is_said)
 {
     need_sampling();
-    expect_text(run_line("record -D 600s -o /dev/null true").err, "ended within the --delay");
-    struct process process = run_line("stat -x, -D 600000 -e task-clock true");
+    struct process process = run_line("record -D 600s -o /dev/null ./known middle 0.05");
+    expect_text(process.err, "ended within the --delay");
+    expect_text(process.err, "Samples: 0 of");
+    process = run_line("stat -x, -D 600000 -e task-clock ./known middle 0.05");
     expect_text(process.err, "ended within the --delay");
     expect_text(process.out, "<not counted>,msec");
 }
