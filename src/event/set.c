@@ -159,6 +159,34 @@ static int open_event(struct perflet_events *set, size_t event, const struct pfl
     return PFL_MIN(result, 0);
 }
 
+/*
+ * When a task gives the CPU to its own child, the kernel swaps their events instead of switching
+ * them. For inherit_stat it swaps the counts back, but pairs the events by an order that differs
+ * between those that were opened and their copies. An event that is not inherited prevents the
+ * swap.
+ */
+static int guard_task_counts(struct perflet_events *set, struct perflet_error *error)
+{
+    bool counts_tasks = false;
+    pfl_vector_each (spec, &set->specs.list)
+        counts_tasks |= spec->attr.known.inherit && spec->attr.known.inherit_stat;
+
+    union perflet_attr attr = pfl_event_modest();
+    for (size_t place = set->guards.count; counts_tasks && place < set->places.list.count;
+         place++) {
+        if (!pfl_vector_push(&set->guards, -1))
+            return pfl_fail_memory(error);
+        int fd = place % set->places.cpu_count ? -ESRCH
+                                               : pfl_places_open(&set->places, place, &attr, -1);
+        if (fd < 0 && fd != -ESRCH) {
+            pfl_error_set_system(error, -fd, "cannot keep the counts of tasks apart");
+            return fd;
+        }
+        set->guards.items[place] = fd;
+    }
+    return 0;
+}
+
 int pfl_set_open_root(struct perflet_events *set, struct pfl_root *root,
                       const struct pfl_set_request *request, struct perflet_error *error)
 {
@@ -171,6 +199,8 @@ int pfl_set_open_root(struct perflet_events *set, struct pfl_root *root,
 
     for (size_t event = 0; result == 0 && event < set->specs.list.count; event++)
         result = open_event(set, event, root, request->skip_lacking, error);
+    if (result == 0)
+        result = guard_task_counts(set, error);
     if (result == 0 && request->places_changed)
         request->places_changed(set, root->first_place, request->context);
     return result;
@@ -179,6 +209,8 @@ int pfl_set_open_root(struct perflet_events *set, struct pfl_root *root,
 /* Members go before their leaders, which would else leave them running on their own. */
 static void close_from(struct perflet_events *set, size_t place)
 {
+    while (set->guards.count > place)
+        pfl_file_close(&set->guards.items[--set->guards.count]);
     while (set->fds.count > place * set->specs.list.count) {
         size_t last = --set->fds.count;
         set->specs.list.items[last % set->specs.list.count].event.id_count -=
@@ -274,6 +306,7 @@ void pfl_set_free(struct perflet_events *set)
 {
     close_from(set, 0);
     pfl_vector_free(&set->fds);
+    pfl_vector_free(&set->guards);
     pfl_specs_free(&set->specs);
     pfl_places_free(&set->places);
     pfl_notices_free(&set->notices);

@@ -12,11 +12,12 @@ struct perflet_events {
     struct pfl_specs specs;
     struct pfl_places places;
     struct pfl_notices notices;
-    PFL_VECTOR(int) fds; /* for each place, one for each event; -1 where it is not open */
-    bool wants_split;    /* a weak group did not fit */
-    bool was_reset;      /* true if that of any event is */
-    bool was_disabled;   /* through <perflet/control.h> */
-    bool was_retuned;    /* likewise: an event got another period, or a BPF filter */
+    PFL_VECTOR(int) fds;    /* for each place, one for each event; -1 where it is not open */
+    PFL_VECTOR(int) guards; /* for each place, or none; see guard_task_counts() */
+    bool wants_split;       /* a weak group did not fit */
+    bool was_reset;         /* true if that of any event is */
+    bool was_disabled;      /* through <perflet/control.h> */
+    bool was_retuned;       /* likewise: an event got another period, or a BPF filter */
 };
 
 /* What the owner of a set wants of it. */
