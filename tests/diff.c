@@ -227,6 +227,54 @@ TEST(interrupts_are_compared_only_in_the_focus)
     assert_string_equal(first_function(focused.out), "rcu_core");
 }
 
+/* The build's directory and all lines differ, and only the new run has scale(double). */
+static void invent_namesakes(const char *path, bool is_new)
+{
+    const struct {
+        const char *name, *signature, *file;
+        int line;
+        long samples[2];
+    } functions[] = {
+        {"scale", "(int)", NULL, 0, {1000, 1000}},    {"scale", "(double)", NULL, 0, {0, 300}},
+        {"helper", NULL, "a/util.c", 5, {500, 1000}}, {"helper", NULL, "b/util.c", 5, {1000, 500}},
+        {"local", "()", "m.cc", 8, {1000, 1000}},     {"local", "()", "m.cc", 12, {500, 900}},
+        {"alone", "(int)", "m.cc", 20, {1000, 1000}},
+    };
+    struct invention *run = invent(path, "cpu-clock");
+    invent_thread(run, 7, 7, "app");
+    for (size_t i = 0; i < COUNT(functions); i++) {
+        struct perflet_frame frame = {.function = functions[i].name,
+                                      .signature = functions[i].signature};
+        if (functions[i].file)
+            frame.declaration =
+                format("/%s/%s:%d", path, functions[i].file, functions[i].line + 4 * is_new);
+        invent_code(run, 0x1000 + i, &frame, 1);
+        invent_samples(run, functions[i].samples[is_new], MS, EXACT, STACK(0x1000 + i));
+    }
+    invent_end(run);
+}
+
+TEST(namesakes_are_told_apart_and_matched_across_a_rebuild)
+{
+    invent_namesakes("perf.data.old", false);
+    invent_namesakes("perf.data", true);
+    assert_string_equal(output_of("./perflet", "diff", "--format", "folded"),
+                        "alone 1000000 1000000\n"
+                        "helper [a/util.c] 500000 1000000\n"
+                        "helper [b/util.c] 1000000 500000\n"
+                        "local [m.cc #1] 1000000 1000000\n"
+                        "local [m.cc #2] 500000 900000\n"
+                        "scale(double) 0 300000\n"
+                        "scale(int) 1000000 1000000\n");
+    expect_text(output_of("./perflet", "diff"), "Result:  4 functions changed");
+    assert_string_equal(folded_with("perf.data.old"), "app;alone 1000\n"
+                                                      "app;helper [a/util.c] 500\n"
+                                                      "app;helper [b/util.c] 1000\n"
+                                                      "app;local [m.cc:12] 500\n"
+                                                      "app;local [m.cc:8] 1000\n"
+                                                      "app;scale 1000\n");
+}
+
 TEST(fail_above_judges_growth_only)
 {
     invent_run("perf.data.old", "cpu-clock", 1, 0);
@@ -308,7 +356,9 @@ RUN_TESTS(CASE(noise_and_a_busier_machine_are_rarely_a_change),
           CASE(a_hot_functions_change_is_not_taken_for_scatter),
           CASE(a_faster_machine_hides_no_regression), CASE(an_improvement_is_no_growth),
           CASE(interrupts_are_compared_only_in_the_focus),
-          CASE(a_planted_tenth_comes_first_and_is_measured), CASE(fail_above_judges_growth_only),
+          CASE(a_planted_tenth_comes_first_and_is_measured),
+          CASE(namesakes_are_told_apart_and_matched_across_a_rebuild),
+          CASE(fail_above_judges_growth_only),
           CASE(an_event_that_counts_work_shows_growth_of_the_whole),
           CASE(other_formats_show_the_same_change),
           CASE(the_table_the_graph_and_the_exit_status_agree),

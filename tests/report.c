@@ -5,6 +5,8 @@
 
 #include <perflet/report.h>
 
+#include <sched.h>
+
 static void make_recording(const char *comm)
 {
     struct pfl_status inferred = {.inference = PFL_INFERENCE_LIVE_STACK, .exact_count = 3};
@@ -38,7 +40,8 @@ TEST(the_table_weighs_by_period_and_counts_recursion_once)
                                 " 10.00%  10.00%         2  app     " ODD_TEXT " (app.c:6)\n"
                                 "  0.00%  90.00%         0  app     _start\n"
                                 "  0.00%  90.00%         0  app     main\n");
-    expect_text(report.err, "2 stacks are truncated: a binary could not be read\n");
+    expect_text(report.err,
+                "2 stacks are truncated (10.0% by weight): a binary could not be read\n");
     expect_text(report.err, "1 stack is partly inferred");
 
     assert_string_equal(
@@ -124,6 +127,32 @@ TEST(sort_keys_group_the_samples)
                    "rows[0]['groups']"),
         "[{'dso': 'app', 'samples': 1000, 'self': 1000000000, 'total': 1000000000}]");
     expect_text(run("./perflet", "report", "--sort", "comm,size").err, "'size' is no sort key");
+}
+
+TEST(real_processes_are_grouped_by_command_line_cpu_and_binary)
+{
+    need_sampling();
+    need_program("taskset");
+    int cpu = sched_getcpu();
+    record("taskset", "-c", format("%d", cpu), "sh", "-c",
+           "./known middle 0.3; ./known-fp split 0.1");
+    const char *rows = rows_of(report_with("--sort", "cpu,cmdline"));
+    const char *first = strstr(rows, format(" %-3d  ./known middle 0.3\n", cpu));
+    expect(first && strstr(first, "  ./known-fp split 0.1\n"), "not in this order:\n%s", rows);
+    expect_text(report_with("--sort", "comm,dso", "--no-children"), "  known-fp  known-fp\n");
+    expect_text(on_terminal(26, "./perflet report --sort cmdline"), "  known middle 0");
+}
+
+TEST(folded_code_says_that_it_is_one_of_several)
+{
+    struct invention *app = invent("perf.data", "cpu-clock");
+    invent_code(app, MAIN,
+                &(struct perflet_frame){.function = "decode", .flags = PERFLET_FRAME_FOLDED}, 1);
+    invent_thread(app, 7, 7, "app");
+    invent_samples(app, 3, 1000000, EXACT, STACK(MAIN));
+    invent_end(app);
+    assert_string_equal(folded_with("--focus", "^decode$"), "app;decode [or identical code] 3\n");
+    expect_text(report_with("--function", "decode"), "  decode [or identical code]\n");
 }
 
 TEST(perfs_options_choose_the_nearest_view)
@@ -251,6 +280,8 @@ TEST(any_damage_gives_an_error_or_a_report)
 RUN_TESTS(CASE(the_table_weighs_by_period_and_counts_recursion_once),
           CASE(trees_go_down_to_callees_or_up_to_callers),
           CASE(folded_lines_count_samples_or_periods), CASE(what_is_no_recording_is_one_message),
-          CASE(sort_keys_group_the_samples), CASE(perfs_options_choose_the_nearest_view),
-          CASE(a_program_gets_the_rows_one_by_one), CASE(damaged_names_are_not_shown),
-          CASE(any_damage_gives_an_error_or_a_report))
+          CASE(sort_keys_group_the_samples),
+          CASE(real_processes_are_grouped_by_command_line_cpu_and_binary),
+          CASE(folded_code_says_that_it_is_one_of_several),
+          CASE(perfs_options_choose_the_nearest_view), CASE(a_program_gets_the_rows_one_by_one),
+          CASE(damaged_names_are_not_shown), CASE(any_damage_gives_an_error_or_a_report))

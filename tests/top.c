@@ -1,15 +1,10 @@
-/* `perflet top` in tmux, and the snapshots that it shows. */
+/* `perflet top` in tmux and without a terminal. */
 #include "recording.h"
 #include "viewing.h"
 
-#include <perflet/recorder.h>
-#include <perflet/report.h>
-
-#include <malloc.h>
 #include <regex.h>
 #include <signal.h>
 
-#define SECOND UINT64_C(1000000000)
 #define PATIENCE 30
 
 #define tmux(...) run("tmux", "-S", "tmux.socket", "-f", "/dev/null", __VA_ARGS__)
@@ -142,76 +137,7 @@ TEST(jit_code_that_comes_later_gets_its_name)
     expect(early && strstr(early, "late"), "no early and then late in:\n%s", top);
 }
 
-static void note_function(const struct perflet_function *function, void *text)
-{
-    *(char **)text = format("%s %s", *(char **)text, function->name);
-}
-
-static char *snapshot_functions(struct perflet_recorder *recorder, uint64_t window)
-{
-    struct perflet_profile *profile;
-    char *text = "";
-    expect_ok(perflet_recorder_snapshot(recorder, window, 0, &profile, &error));
-    expect_ok(perflet_report_functions(profile, NULL, note_function, &text, &error));
-    return text;
-}
-
-static struct perflet_recorder *start_live(struct perflet_command *command, uint64_t frequency)
-{
-    struct perflet_recorder *recorder;
-    struct perflet_recorder_options options = {.size = sizeof options,
-                                               .command = command,
-                                               .events = "cpu-clock",
-                                               .frequency = frequency,
-                                               .flags = PERFLET_RECORDER_LIVE};
-    expect_ok(perflet_recorder_open(&options, &recorder, &error));
-    expect_ok(perflet_recorder_start(recorder, &error));
-    return recorder;
-}
-
-TEST(a_snapshot_forgets_what_is_older_than_its_window)
-{
-    need_sampling();
-    struct perflet_recorder *recorder = start_live(NULL, 999);
-    burn(0.2);
-    expect_ok(perflet_recorder_finish(recorder, NULL, &error));
-    expect_text(snapshot_functions(recorder, 100 * SECOND), " burn");
-    expect_text(snapshot_functions(recorder, 100 * SECOND), " burn");
-    assert_string_equal(snapshot_functions(recorder, 1), "");
-    assert_string_equal(snapshot_functions(recorder, 100 * SECOND), "");
-    perflet_recorder_close(recorder);
-}
-
-TEST(memory_stays_steady)
-{
-    need_no_sanitizer();
-    need_sampling();
-    struct perflet_command *command;
-    char *words[] = {"./known", "deep", "60", NULL};
-    expect_ok(perflet_command_open(words, &command, &error));
-    struct perflet_recorder *recorder = start_live(command, 4999);
-    size_t least[2] = {SIZE_MAX, SIZE_MAX}; /* in the second and in the last quarter */
-    uint64_t samples = 0;
-    for (int round = 0; round < 40; round++) {
-        struct perflet_profile *profile;
-        usleep(100000);
-        expect_ok(perflet_recorder_snapshot(recorder, SECOND / 2, 0, &profile, &error));
-        samples += perflet_profile_summary(profile, 0)->samples;
-        assert_in_range(perflet_profile_summary(profile, 0)->samples, 0, 3000);
-        struct mallinfo2 heap = mallinfo2();
-        if (round / 10 % 2 && heap.uordblks + heap.hblkhd < least[round / 20])
-            least[round / 20] = heap.uordblks + heap.hblkhd;
-    }
-    kill(perflet_command_pid(command), SIGKILL);
-    perflet_command_wait(command, -1, NULL, NULL);
-    perflet_recorder_close(recorder);
-    perflet_command_close(command);
-    assert_true(samples > 1000);
-    expect(least[1] < least[0] + (4 << 20), "from %zu to %zu bytes", least[0], least[1]);
-}
-
 RUN_TESTS(cmocka_unit_test_teardown(keys_lead_to_callers_and_callees_and_out, close_terminal),
           cmocka_unit_test_teardown(it_follows_a_process_and_leaves_it_running, close_terminal),
           CASE(without_a_terminal_it_prints_tables), CASE(perfs_options_shape_the_tables),
-          CASE(with_no_target_it_watches_the_system), CASE(jit_code_that_comes_later_gets_its_name),
-          CASE(a_snapshot_forgets_what_is_older_than_its_window), CASE(memory_stays_steady))
+          CASE(with_no_target_it_watches_the_system), CASE(jit_code_that_comes_later_gets_its_name))

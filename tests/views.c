@@ -99,6 +99,55 @@ TEST(a_reduced_view_says_so_and_keeps_true_figures)
     expect_text(report_with("--exact"), "Filter:  inferred frames cut off\n");
 }
 
+TEST(notices_are_about_what_is_shown)
+{
+    invent_story();
+    const char *all = run("./perflet", "report").err;
+    expect_text(all, "100 stacks are truncated (10.0% by weight)");
+    expect_text(all, "100 stacks are partly inferred (10.0% by weight)");
+    const char *worker = run("./perflet", "report", "--event", "wall", "--tid", "8").err;
+    expect_text(worker, "100 stacks are partly inferred (16.7% by weight)");
+    expect_no_text(worker, "truncated");
+    expect_no_text(run("./perflet", "report", "--event", "off-cpu").err, "stacks are");
+    expect_no_text(report_with("--format", "json", "--tid", "7"), "stacks are");
+    expect_text(all, "5 records were lost because a ring was full, so some waits");
+    expect_no_text(all, "-F");
+}
+
+TEST(lost_dropped_and_throttled_are_one_figure)
+{
+    struct invention *app = invent("perf.data", "cpu-clock");
+    invent_app_code(app, "app.c", "");
+    invent_thread(app, 7, 7, "app");
+    invent_samples(app, 10, 1000000, EXACT, STACK(MAIN));
+    invent_drops(app, 300);
+    invent_throttle(app);
+    invent_throttle(app);
+    invent_end(app);
+    struct process report = run("./perflet", "report");
+    expect_text(report.out, ", at least 302 lost\n");
+    expect_text(report.err, "300 samples were dropped");
+    expect_text(report.err, "paused sampling 2 times");
+    expect_text(report.err, "sample less often (record's -F)");
+    expect_text(report_with("--format", "json"),
+                "\"lost\":0,\"dropped\":300,\"throttles\":2,\"unsampled\":null");
+}
+
+/* The truth is the kernel's account, which the shell's `times` prints. */
+TEST(cpu_time_without_samples_is_in_every_heading)
+{
+    need_sampling();
+    struct process dd = record("-e", "cpu-clock:u", "bash", "-c",
+                               "timeout 0.5 dd if=/dev/urandom of=/dev/null bs=1M; times");
+    double system = strtod(strrchr(dd.out, 'm') + 1, NULL);
+    double unsampled =
+        strtod(strstr(report_with("--format", "json"), "\"unsampled\":") + 12, NULL) / 1e9;
+    expect(unsampled > 0.8 * system - 0.02 && unsampled < 1.2 * system + 0.05, "%f s, not %f s",
+           unsampled, system);
+    for (const char *const *name = WORDS("text", "tree", "svg", "firefox"); *name; name++)
+        expect_text(report_with("--format", *name), "s unsampled (");
+}
+
 TEST(an_empty_view_says_why)
 {
     invent_story();
@@ -278,7 +327,9 @@ RUN_TESTS(CASE(filters_choose_samples), CASE(a_name_finds_itself),
           CASE(a_mark_is_found_only_by_its_whole_spelling),
           CASE(filters_on_the_innermost_function_choose_samples),
           CASE(parts_of_a_recording_add_up_to_the_whole),
-          CASE(a_reduced_view_says_so_and_keeps_true_figures), CASE(an_empty_view_says_why),
+          CASE(a_reduced_view_says_so_and_keeps_true_figures),
+          CASE(notices_are_about_what_is_shown), CASE(lost_dropped_and_throttled_are_one_figure),
+          CASE(cpu_time_without_samples_is_in_every_heading), CASE(an_empty_view_says_why),
           CASE(a_range_of_time_cuts_a_wait),
           CASE(every_format_takes_filters_and_their_empty_result),
           CASE(bad_filters_are_refused_before_anything_is_written),

@@ -55,6 +55,8 @@ static void take_sort_keys(struct viewing *viewing, char *list)
             report->flags &= ~(uint32_t)PERFLET_REPORT_BY_TOTAL;
         else if (*word)
             report->keys = cli_join(report->keys, word);
+        if (strcasestr(word, "cpu"))
+            viewing->profile.flags |= PERFLET_PROFILE_CPUS;
     }
 }
 
@@ -247,8 +249,15 @@ static void mention_other_events(const struct perflet_profile *profile)
 
 void viewing_say_notice(const struct perflet_profile *profile, const char *text, void *unused)
 {
+    static char **said;
+    static size_t count;
     (void)profile;
     (void)unused;
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(said[i], text) == 0)
+            return;
+    said = cli_need(reallocarray(said, count + 1, sizeof *said));
+    said[count++] = cli_need(strdup(text));
     progress_end();
     cli_say_notice(NULL, text);
 }

@@ -115,7 +115,7 @@ int viewing_end_output(FILE *stream, int result, const struct perflet_error *err
 /* Checks the options, and only then opens the output and writes. Returns the exit status. */
 int viewing_write(struct viewing *viewing, struct perflet_profile *profile);
 
-/* For the `notice` of a report's options, in a command that has one profile. */
+/* For the `notice` of a report's options, in a command with one profile. It says each once. */
 void viewing_say_notice(const struct perflet_profile *profile, const char *text, void *unused);
 
 /* Reads the input, writes the report and says the notices. Returns the exit status. */

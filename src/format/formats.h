@@ -5,7 +5,6 @@
 #ifndef PFL_FORMAT_FORMATS_H
 #define PFL_FORMAT_FORMATS_H
 
-#include "format/text/annotation_rows.h"
 #include "query/diff.h"
 
 int pfl_write_table(struct pfl_view *view);

@@ -18,6 +18,12 @@ void pfl_json_summary(struct pfl_json *json, const struct pfl_view *view)
     pfl_json_number(json, "inferred", summary->inferred);
     pfl_json_number(json, "truncated", summary->truncated);
     pfl_json_number(json, "lost", summary->lost);
+    pfl_json_number(json, "dropped", summary->dropped);
+    pfl_json_number(json, "throttles", summary->throttles);
+    if (view->profile->cpu_time.used)
+        pfl_json_number(json, "unsampled", view->profile->cpu_time.unsampled);
+    else
+        pfl_json_raw(json, "unsampled", "null");
     pfl_json_text(json, "filters", pfl_heading_filters(view).text);
     pfl_json_open(json, "notices", '[');
     for (size_t i = 0; pfl_view_notice(view, i); i++)

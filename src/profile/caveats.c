@@ -6,7 +6,9 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 
+#define LEAST_SAID_PERCENT 0.05
 #define NOTABLE_TIME (20 * PFL_MILLISECOND)
 
 enum {
@@ -31,6 +33,8 @@ static const char *const truncations[256] = {
         "the thread did not return from the kernel, so its deferred chain never came",
     [PERFLET_TRUNCATION_WAIT_UNSEEN] =
         "a wait ended before its stack could be read (kernel.perf_event_paranoid=1 shows all)",
+    [PERFLET_TRUNCATION_SKID] =
+        "a precise address does not fit the stack, which is from a later moment",
 };
 
 static const char *const inferences[256] = {
@@ -39,11 +43,17 @@ static const char *const inferences[256] = {
         "outer frames come from a live thread that changes callers, so some are of a moment later",
     [PFL_INFERENCE_MACHINE_CODE] = "code without an unwind table was unwound by its instructions",
     [PFL_INFERENCE_FRAME_POINTER] =
-        "a frame pointer was followed that no table vouches for, which can skip a caller",
+        "a frame pointer was followed that no unwind table confirms, which can skip a caller",
     [PFL_INFERENCE_BLOCKED_THREAD] =
-        "a blocked thread was read from outside, for want of a sample at its switch",
-    [PFL_INFERENCE_LAST_SAMPLE] =
-        "a preempted thread is shown at its last sample, for want of one at its switch",
+        "a blocked thread was read from outside, because its context switch was not sampled",
+    [PFL_INFERENCE_LAST_SAMPLE] = "a preempted thread is shown at its last sample, because its "
+                                  "context switch was not sampled",
+    [PFL_INFERENCE_FIBER_ROOT] =
+        "a function without a caller on its stack is taken for the entry of a fiber",
+    [PFL_INFERENCE_SKID] = "a precise address is from an earlier moment than the stack, so its "
+                           "callers were worked out",
+    [PFL_INFERENCE_THROW] =
+        "a C++ exception was overwriting the stack, so callers were checked by their calls",
 };
 
 static const char *const unsampled_causes[] = {
@@ -65,24 +75,47 @@ struct pfl_loss pfl_loss_of(const struct perflet_record *record)
                              .kind = PFL_LOSS_THROTTLED};
 }
 
-static void explain_each(const uint64_t counts[256], const char *const reasons[256],
-                         const char *state, struct pfl_notices *notices)
+/* Beside the counts of a struct pfl_caveats, the same by weight. */
+struct caveat_weights {
+    uint64_t truncated[256], inferred[256];
+    uint64_t all; /* 0 to say no shares */
+};
+
+static void explain_each(const uint64_t counts[256], const uint64_t weights[256], uint64_t all,
+                         const char *const reasons[256], const char *state,
+                         struct pfl_notices *notices)
 {
-    for (size_t i = 1; i < 256; i++)
-        if (counts[i])
-            pfl_notices_add(notices, "%" PRIu64 " %s %s: %s", counts[i],
-                            counts[i] == 1 ? "stack is" : "stacks are", state,
-                            reasons[i] ? reasons[i] : "for a reason that a later perflet knows");
+    for (size_t i = 1; i < 256; i++) {
+        if (!counts[i])
+            continue;
+        char share[40] = "";
+        double percent = all ? 100 * (double)weights[i] / (double)all : 0;
+        if (percent >= LEAST_SAID_PERCENT)
+            snprintf(share, sizeof share, " (%.1f%% by weight)", percent);
+        pfl_notices_add(notices, "%" PRIu64 " %s %s%s: %s", counts[i],
+                        counts[i] == 1 ? "stack is" : "stacks are", state, share,
+                        reasons[i] ? reasons[i] : "for a reason that a later perflet knows");
+    }
 }
 
-void pfl_caveats_explain(const struct pfl_caveats *caveats, struct pfl_notices *notices)
+static void explain_stacks(const struct pfl_caveats *caveats, const struct caveat_weights *weights,
+                           struct pfl_notices *notices)
 {
-    const uint64_t *losses = caveats->losses;
+    explain_each(caveats->inferred, weights->inferred, weights->all, inferences, "partly inferred",
+                 notices);
+    explain_each(caveats->truncated, weights->truncated, weights->all, truncations, "truncated",
+                 notices);
+}
+
+/* Every wait is recorded, so a lower rate does nothing for those. */
+static void explain_losses(const uint64_t losses[PFL_LOSS_KINDS], bool has_waits,
+                           struct pfl_notices *notices)
+{
     if (losses[PFL_LOSS_LOST])
-        pfl_notices_add(notices,
-                        "%" PRIu64 " records were lost because a ring was full: use larger rings, "
-                        "or sample less often",
-                        losses[PFL_LOSS_LOST]);
+        pfl_notices_add(notices, "%" PRIu64 " records were lost because a ring was full%s",
+                        losses[PFL_LOSS_LOST],
+                        has_waits ? ", so some waits may lack their stacks: use larger rings"
+                                  : ": use larger rings, or sample less often");
     if (losses[PFL_LOSS_DROPPED])
         pfl_notices_add(notices, "%" PRIu64 " samples were dropped before they were recorded",
                         losses[PFL_LOSS_DROPPED]);
@@ -91,8 +124,12 @@ void pfl_caveats_explain(const struct pfl_caveats *caveats, struct pfl_notices *
                         "the kernel paused sampling %" PRIu64 " times because it cost too much, so "
                         "shares may be off: sample less often",
                         losses[PFL_LOSS_THROTTLED]);
-    explain_each(caveats->inferred, inferences, "partly inferred", notices);
-    explain_each(caveats->truncated, truncations, "truncated", notices);
+}
+
+void pfl_caveats_explain(const struct pfl_caveats *caveats, struct pfl_notices *notices)
+{
+    explain_losses(caveats->losses, false, notices);
+    explain_stacks(caveats, &(struct caveat_weights){0}, notices);
 }
 
 static void explain_unsampled(struct pfl_cpu_time time, struct pfl_notices *notices)
@@ -132,7 +169,9 @@ int pfl_caveats_of_profile(const struct perflet_profile *profile, pfl_stack_weig
                            const void *context, struct pfl_notices *notices)
 {
     struct pfl_caveats caveats = {0};
+    struct caveat_weights weights = {0};
     uint64_t all = 0;
+    bool has_waits = false;
     uint64_t *unnamed = calloc(profile->binaries.count + 1, sizeof *unnamed);
     if (!unnamed)
         return -ENOMEM;
@@ -145,8 +184,11 @@ int pfl_caveats_of_profile(const struct perflet_profile *profile, pfl_stack_weig
             continue;
         all += weight;
         caveats.inferred[key->inference] += samples;
-        if (key->truncation != PERFLET_TRUNCATION_INFERRED)
+        weights.inferred[key->inference] += weight;
+        if (key->truncation != PERFLET_TRUNCATION_INFERRED) {
             caveats.truncated[(uint8_t)key->truncation] += samples;
+            weights.truncated[(uint8_t)key->truncation] += weight;
+        }
         const struct pfl_location *leaf =
             key->node ? &profile->locations.items[profile->nodes.items[key->node - 1].location]
                       : NULL;
@@ -155,8 +197,12 @@ int pfl_caveats_of_profile(const struct perflet_profile *profile, pfl_stack_weig
     }
     pfl_vector_each (loss, &profile->losses)
         caveats.losses[loss->kind] += loss->count;
+    pfl_vector_each (summary, &profile->summaries)
+        has_waits |= pfl_is_off_cpu(summary->event);
+    weights.all = weigh ? all : 0;
 
-    pfl_caveats_explain(&caveats, notices);
+    explain_losses(caveats.losses, has_waits, notices);
+    explain_stacks(&caveats, &weights, notices);
     explain_unsampled(profile->cpu_time, notices);
     explain_missing_symbols(profile, unnamed, all, notices);
     free(unnamed);

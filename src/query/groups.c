@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#define NO_COMMAND_LINE " [not recorded]"
+
 /* The cells of a stack or of a frame, by key. Those of the other kind are NULL. */
 struct cell_set {
     const char *cells[PFL_SORT_KEYS];
@@ -52,6 +54,7 @@ static bool name_processes(struct grouping *grouping)
 static const char *stack_cell(struct grouping *grouping, enum pfl_sort_key key)
 {
     const struct pfl_stack_key *stack = grouping->view->path.key;
+    const char *command_line = pfl_profile_command_line(grouping->view->profile, stack);
     char number[16];
     switch (key) {
     case PFL_KEY_PID:
@@ -61,7 +64,12 @@ static const char *stack_cell(struct grouping *grouping, enum pfl_sort_key key)
     case PFL_KEY_TID:
         snprintf(number, sizeof number, "%" PRIu32 ":", stack->tid);
         return make_cell(grouping, number, name_of(stack->comm), "");
-    /*CORE*/
+    case PFL_KEY_CPU:
+        snprintf(number, sizeof number, "%" PRIu32, stack->cpu);
+        return make_cell(grouping, stack->cpu == UINT32_MAX ? "[unknown]" : number, "", "");
+    case PFL_KEY_CMDLINE:
+        return command_line ? make_cell(grouping, command_line, "", "")
+                            : make_cell(grouping, name_of(stack->comm), NO_COMMAND_LINE, "");
     default:
         return make_cell(grouping, name_of(stack->comm), "", "");
     }

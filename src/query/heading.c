@@ -26,6 +26,23 @@ struct pfl_words pfl_heading_amount(const struct pfl_measure *measure, double we
     return words;
 }
 
+uint64_t pfl_heading_lost(const struct pfl_view *view)
+{
+    return view->summary.lost + view->summary.dropped + view->summary.throttles;
+}
+
+struct pfl_words pfl_heading_unsampled(const struct pfl_view *view)
+{
+    struct pfl_cpu_time time = view->profile->cpu_time;
+    struct pfl_words words = {""};
+    if (time.used && time.unsampled)
+        append(
+            &words, "%s unsampled (%.1f%% of the CPU time)",
+            pfl_heading_amount(&(struct pfl_measure){.is_time = true}, (double)time.unsampled).text,
+            100 * (double)time.unsampled / (double)time.used);
+    return words;
+}
+
 struct pfl_words pfl_heading_samples(const struct pfl_view *view)
 {
     const struct pfl_measure *measure = view->measure;
@@ -46,7 +63,9 @@ struct pfl_words pfl_heading_samples(const struct pfl_view *view)
             append(&words, " (%.2f s)", (double)summary->period / 1e9);
         append(&words, "%s", measure->event->attr->exclude_kernel ? " in user space" : "");
     }
-    append(&words, ", %" PRIu64 " lost", summary->lost);
+    struct pfl_words unsampled = pfl_heading_unsampled(view);
+    append(&words, "%s%s, %s%" PRIu64 " lost", *unsampled.text ? ", " : "", unsampled.text,
+           summary->throttles ? "at least " : "", pfl_heading_lost(view));
     return words;
 }
 
@@ -121,7 +140,7 @@ struct pfl_words pfl_heading_why_empty(const struct pfl_view *view)
                measure->name, (double)profile->duration / 1e9);
     else if (samples_of_all_events(profile))
         append(&words, "there are no samples of %s, only of other events", measure->name);
-    else if (view->summary.lost)
+    else if (pfl_heading_lost(view))
         append(&words, "there are no samples, because all were lost");
     else if (measure->is_time || attr->type == PERF_TYPE_HARDWARE)
         append(&words,

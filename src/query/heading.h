@@ -11,7 +11,13 @@ struct pfl_words {
 /* Such as "12.3 ms" for a measure of time, and else the number. */
 struct pfl_words pfl_heading_amount(const struct pfl_measure *measure, double weight);
 
-struct pfl_words pfl_heading_samples(const struct pfl_view *view);
+/* Lost records and dropped samples, and one for each time that sampling was throttled. */
+uint64_t pfl_heading_lost(const struct pfl_view *view);
+
+/* Such as "21.4 ms unsampled (1.8% of the CPU time)"; "" if there is none, or it is not known. */
+struct pfl_words pfl_heading_unsampled(const struct pfl_view *view);
+
+struct pfl_words pfl_heading_samples(const struct pfl_view *view); /* it ends with those two */
 struct pfl_words pfl_heading_stacks(const struct pfl_view *view);
 struct pfl_words pfl_heading_filters(const struct pfl_view *view);   /* "" for none */
 struct pfl_words pfl_heading_why_empty(const struct pfl_view *view); /* "" if it has samples */

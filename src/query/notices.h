@@ -4,7 +4,7 @@
 
 #include "query/view.h"
 
-/* Fills in the notices of a view that has been added up. */
-void pfl_view_collect_notices(struct pfl_view *view);
+/* Fills in the notices of a view that has been added up. Returns 0 or -ENOMEM. */
+int pfl_view_collect_notices(struct pfl_view *view);
 
 #endif

@@ -16,6 +16,8 @@ static void add_up(struct pfl_view *view)
     const struct perflet_profile *profile = view->profile;
     view->summary.event = view->measure->event;
     view->summary.lost = profile->summaries.items[0].lost;
+    view->summary.dropped = profile->summaries.items[0].dropped;
+    view->summary.throttles = profile->summaries.items[0].throttles;
     for (size_t i = 0; i < profile->tallies.count; i++) {
         const struct pfl_stack_key *key = pfl_profile_key(profile, i);
         if (!view->measure->by_event[key->event].is_shown)
@@ -58,7 +60,8 @@ int pfl_view_open(struct pfl_view *view)
     if (result < 0)
         return result;
     add_up(view);
-    pfl_view_collect_notices(view);
+    if (pfl_view_collect_notices(view) < 0)
+        return pfl_fail_memory(view->error);
 
     uint32_t merges = view->options.least_percent > 0 ? view->flags & PFL_VIEW_MERGE : 0;
     view->flags &= ~(uint32_t)PFL_VIEW_MERGE;

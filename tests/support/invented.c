@@ -134,6 +134,16 @@ void invent_loss(struct invention *self, uint64_t count)
     add(self, (struct perflet_record){.type = PERF_RECORD_LOST, .lost = {1, count}});
 }
 
+void invent_drops(struct invention *self, uint64_t count)
+{
+    add(self, (struct perflet_record){.type = PERF_RECORD_LOST_SAMPLES, .lost = {.lost = count}});
+}
+
+void invent_throttle(struct invention *self)
+{
+    add(self, (struct perflet_record){.type = PERF_RECORD_THROTTLE});
+}
+
 #define CODE(name, in, at)                             \
     {                                                  \
         .function = (name), .file = (in), .line = (at) \

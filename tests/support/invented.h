@@ -23,6 +23,8 @@ void invent_thread(struct invention *invention, uint32_t pid, uint32_t tid, cons
 void invent_samples(struct invention *invention, long count, uint64_t period,
                     struct pfl_status status, const uint64_t *stack);
 void invent_loss(struct invention *invention, uint64_t count);
+void invent_drops(struct invention *invention, uint64_t count);
+void invent_throttle(struct invention *invention);
 
 #define EXACT ((struct pfl_status){0})
 /* Offsets, from the leaf to the root. */

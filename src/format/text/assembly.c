@@ -2,9 +2,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "format/formats.h"
+#include "format/text/annotation_rows.h"
 #include "format/text/disassembler.h"
 #include "names/cache.h"
-#include "query/annotation.h"
 #include "query/source_file.h"
 
 enum {
