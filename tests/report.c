@@ -143,6 +143,43 @@ TEST(real_processes_are_grouped_by_command_line_cpu_and_binary)
     expect_text(on_terminal(26, "./perflet report --sort cmdline"), "  known middle 0");
 }
 
+/* The names are of a real compiler, and the truth is the loops' lengths. */
+TEST(overloads_lambdas_and_static_functions_are_rows_of_their_own)
+{
+    static const char main_source[] =
+        "volatile long sink;\n"
+        "#define SPIN(n) for (long i = 0; i < (n) * 20000000L; i++) sink = i + __LINE__\n"
+        "[[gnu::noinline]] void scale(int) { SPIN(8); }\n"
+        "[[gnu::noinline]] void scale(double) { SPIN(2); }\n"
+        "[[gnu::noinline]] static void helper() { SPIN(2); }\n"
+        "void other();\n"
+        "int main() { scale(1); scale(1.0); helper(); other(); [] { SPIN(2); }(); [] { SPIN(3); "
+        "}(); }\n";
+    static const char other_source[] = "extern volatile long sink;\n"
+                                       "[[gnu::noinline]] static void helper() { for (long i = 0; "
+                                       "i < 40000000; i++) sink = -i; }\n"
+                                       "void other() { helper(); }\n";
+    need_sampling();
+    need_program("g++");
+    write_file("main.cc", main_source, strlen(main_source));
+    write_file("other.cc", other_source, strlen(other_source));
+    output_of("g++", "-O1", "-g", "-o", "namesakes", "main.cc", "other.cc");
+    record("-F", "4999", "./namesakes");
+
+    const char *table = report_with("--no-children");
+    for (const char *const *row =
+             WORDS("  scale(int) (main.cc:3)\n", "  scale(double) (main.cc:4)\n",
+                   "  helper [main.cc] (main.cc:5)\n", "  helper [other.cc] (other.cc:2)\n");
+         *row; row++)
+        expect_text(table, *row);
+    assert_int_equal(count_text(table, "lambda"), 2);
+    expect_no_text(folded_with("--focus", "scale(double)"), "scale(int)");
+    expect_text(folded_with("--focus", "^scale$"), ";main;scale(int) ");
+    assert_int_equal(count_text(report_with("--function", "scale"), "%  scale("), 2);
+    assert_int_equal(count_text(output_of("./perflet", "annotate", "helper"), "Share:"), 2);
+    expect_no_text(output_of("./perflet", "annotate", "scale(int)"), "\nscale(double)\n");
+}
+
 TEST(folded_code_says_that_it_is_one_of_several)
 {
     struct invention *app = invent("perf.data", "cpu-clock");
@@ -282,6 +319,7 @@ RUN_TESTS(CASE(the_table_weighs_by_period_and_counts_recursion_once),
           CASE(folded_lines_count_samples_or_periods), CASE(what_is_no_recording_is_one_message),
           CASE(sort_keys_group_the_samples),
           CASE(real_processes_are_grouped_by_command_line_cpu_and_binary),
+          CASE(overloads_lambdas_and_static_functions_are_rows_of_their_own),
           CASE(folded_code_says_that_it_is_one_of_several),
           CASE(perfs_options_choose_the_nearest_view), CASE(a_program_gets_the_rows_one_by_one),
           CASE(damaged_names_are_not_shown), CASE(any_damage_gives_an_error_or_a_report))

@@ -11,6 +11,7 @@ struct pfl_diff_function {
     const char *binary; /* its base name */
     enum pfl_label_kind kind;
     bool has_namesake; /* in another binary */
+    bool is_interrupt_entry;
     struct pfl_cost self, total;
     struct pfl_change_verdict self_verdict, total_verdict;
 };
@@ -19,7 +20,7 @@ struct pfl_diff_function {
 struct pfl_diff_path {
     struct pfl_cost self, total;
     struct pfl_cost compared;          /* the total without interrupts */
-    struct pfl_change_verdict verdict; /* of that */
+    struct pfl_change_verdict verdict; /* of that; set only for the formats that draw paths */
     bool is_interrupt;                 /* so nothing of it is compared */
 };
 

@@ -38,6 +38,19 @@ static int number_binary(const struct matching *matching, const struct pfl_label
                : pfl_pool_find(&matching->binaries[0], name, strlen(name));
 }
 
+static bool is_interrupt_entry(const struct pfl_label *label)
+{
+    static const char *const entries[] = {
+        "asm_sysvec_", "asm_common_interrupt", "common_interrupt", "apic_timer_interrupt",
+        "fred_extint", "el0t_64_irq",          "el1h_64_irq",      "__irq_usr",
+        "__irq_svc",
+    };
+    for (size_t i = 0; label->kind == PFL_LABEL_KERNEL && i < PFL_COUNT(entries); i++)
+        if (pfl_text_starts_with(label->name, entries[i]))
+            return true;
+    return false;
+}
+
 /*
  * An offset means nothing in another build, so all unnamed code of a binary is one function. Code
  * may be folded in only one of the builds, so that does not count in matching it.
@@ -69,33 +82,22 @@ static int match_label(struct matching *matching, struct pfl_view *view,
     struct pfl_diff_function *first = &diff->functions.items[matching->first_of_name.items[key[0]]];
     function->name = *end ? text : function->name;
     function->binary = label->binary;
+    function->is_interrupt_entry = is_interrupt_entry(label);
     if (function != first)
         function->has_namesake = first->has_namesake = true;
     return pfl_vector_push(&matching->function_of_label, (uint32_t)number) ? 0 : -ENOMEM;
-}
-
-static bool is_interrupt_entry(const struct pfl_label *label)
-{
-    static const char *const entries[] = {
-        "asm_sysvec_", "asm_common_interrupt", "common_interrupt", "apic_timer_interrupt",
-        "fred_extint", "el0t_64_irq",          "el1h_64_irq",      "__irq_usr",
-        "__irq_svc",
-    };
-    for (size_t i = 0; label->kind == PFL_LABEL_KERNEL && i < PFL_COUNT(entries); i++)
-        if (pfl_text_starts_with(label->name, entries[i]))
-            return true;
-    return false;
 }
 
 /*
  * Interrupts depend on what else the machine does, and come in bursts that look like a change. So
  * they are compared only if the focus is on a function in them.
  */
-static bool is_left_out(const struct pfl_view *view)
+static bool is_left_out(const struct matching *matching, const struct pfl_view *view)
 {
     const struct pfl_path *path = &view->path;
     size_t at = 0;
-    while (at < path->length && !is_interrupt_entry(pfl_view_label(view, path->labels[at])))
+    while (at < path->length &&
+           !matching->diff->functions.items[matching->path.items[at]].is_interrupt_entry)
         at++;
     for (size_t i = at; i < path->length; i++)
         if (pfl_pattern_matches(&view->filter.focus, pfl_view_label(view, path->labels[i])))
@@ -146,7 +148,7 @@ static int add_path(struct matching *matching, int run)
     cost.weight[run] = (double)path->weight;
     cost.squares[run] = cost.weight[run] * cost.weight[run] / (double)path->samples;
     pfl_cost_add(&diff->paths.items[branch].self, &cost);
-    if (!is_left_out(view)) {
+    if (!is_left_out(matching, view)) {
         pfl_cost_add(&diff->paths.items[branch].compared, &cost);
         add_to_functions(matching, path->length, &cost);
     }

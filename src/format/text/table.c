@@ -88,8 +88,10 @@ static void write_entry(const struct table_layout *layout, const struct pfl_sums
     char total[32];
     snprintf(self, sizeof self, "%.2f%%", row.self);
     snprintf(total, sizeof total, "%.2f%%", row.total);
-    struct pfl_words amount = pfl_heading_amount(view->measure, (double)sums->self);
-    if (!view->measure->has_waits)
+    struct pfl_words amount;
+    if (view->measure->has_waits)
+        amount = pfl_heading_amount(view->measure, (double)sums->self);
+    else
         snprintf(amount.text, sizeof amount.text, "%" PRIu64, sums->samples);
 
     size_t used = write_cells(layout, (const char *[]){self, total, amount.text}, cells);
