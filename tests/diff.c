@@ -18,10 +18,10 @@ enum {
 struct simulation {
     const char *event; /* cpu-clock by default */
     int functions;     /* FUNCTIONS by default */
+    int changed;       /* the function whose work changes */
     double slowness;   /* of the machine */
     double unevenness; /* the most by which each function differs from that */
-    int changed;       /* a function, */
-    double factor;     /* which does this many times its usual work, unless it is 0 */
+    double factor;     /* of the changed function's work; 0 for none */
     double hot_share;  /* if not 0, f0's usual share */
 };
 

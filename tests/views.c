@@ -110,7 +110,7 @@ TEST(notices_are_about_what_is_shown)
     expect_no_text(worker, "truncated");
     expect_no_text(run("./perflet", "report", "--event", "off-cpu").err, "stacks are");
     expect_no_text(report_with("--format", "json", "--tid", "7"), "stacks are");
-    expect_text(all, "5 records were lost because a ring was full, so some waits");
+    expect_text(all, "5 records were lost because a ring was full, as happens when many threads");
     expect_no_text(all, "-F");
 }
 
@@ -146,6 +146,7 @@ TEST(cpu_time_without_samples_is_in_every_heading)
            unsampled, system);
     for (const char *const *name = WORDS("text", "tree", "svg", "firefox"); *name; name++)
         expect_text(report_with("--format", *name), "s unsampled (");
+    expect_text(report_with("--time", "0.1,0.2"), "% of the whole recording's CPU time)");
 }
 
 TEST(an_empty_view_says_why)

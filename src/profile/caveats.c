@@ -107,15 +107,26 @@ static void explain_stacks(const struct pfl_caveats *caveats, const struct cavea
                  notices);
 }
 
-/* Every wait is recorded, so a lower rate does nothing for those. */
-static void explain_losses(const uint64_t losses[PFL_LOSS_KINDS], bool has_waits,
-                           struct pfl_notices *notices)
+/* `profile` may be NULL. */
+static const char *about_lost_records(const struct perflet_profile *profile)
+{
+    bool has_waits = false;
+    for (size_t i = 0; profile && i < profile->summaries.count; i++)
+        has_waits |= pfl_is_off_cpu(profile->summaries.items[i].event);
+    if (has_waits) /* every switch is recorded, whatever the rate */
+        return ", as happens when many threads switch at once: use larger rings";
+    if (profile && profile->is_by_perf)
+        return ", and if mappings were among them, later names may be wrong: use larger rings, or "
+               "sample less often";
+    return ": use larger rings, or sample less often";
+}
+
+static void explain_losses(const uint64_t losses[PFL_LOSS_KINDS],
+                           const struct perflet_profile *profile, struct pfl_notices *notices)
 {
     if (losses[PFL_LOSS_LOST])
         pfl_notices_add(notices, "%" PRIu64 " records were lost because a ring was full%s",
-                        losses[PFL_LOSS_LOST],
-                        has_waits ? ", so some waits may lack their stacks: use larger rings"
-                                  : ": use larger rings, or sample less often");
+                        losses[PFL_LOSS_LOST], about_lost_records(profile));
     if (losses[PFL_LOSS_DROPPED])
         pfl_notices_add(notices, "%" PRIu64 " samples were dropped before they were recorded",
                         losses[PFL_LOSS_DROPPED]);
@@ -128,7 +139,7 @@ static void explain_losses(const uint64_t losses[PFL_LOSS_KINDS], bool has_waits
 
 void pfl_caveats_explain(const struct pfl_caveats *caveats, struct pfl_notices *notices)
 {
-    explain_losses(caveats->losses, false, notices);
+    explain_losses(caveats->losses, NULL, notices);
     explain_stacks(caveats, &(struct caveat_weights){0}, notices);
 }
 
@@ -171,7 +182,6 @@ int pfl_caveats_of_profile(const struct perflet_profile *profile, pfl_stack_weig
     struct pfl_caveats caveats = {0};
     struct caveat_weights weights = {0};
     uint64_t all = 0;
-    bool has_waits = false;
     uint64_t *unnamed = calloc(profile->binaries.count + 1, sizeof *unnamed);
     if (!unnamed)
         return -ENOMEM;
@@ -197,11 +207,9 @@ int pfl_caveats_of_profile(const struct perflet_profile *profile, pfl_stack_weig
     }
     pfl_vector_each (loss, &profile->losses)
         caveats.losses[loss->kind] += loss->count;
-    pfl_vector_each (summary, &profile->summaries)
-        has_waits |= pfl_is_off_cpu(summary->event);
     weights.all = weigh ? all : 0;
 
-    explain_losses(caveats.losses, has_waits, notices);
+    explain_losses(caveats.losses, profile, notices);
     explain_stacks(&caveats, &weights, notices);
     explain_unsampled(profile->cpu_time, notices);
     explain_missing_symbols(profile, unnamed, all, notices);

@@ -72,10 +72,12 @@ struct perflet_profile {
     const char *path;                     /* of the recording, or NULL */
     const char *root, *debug_directories; /* as in its options, or NULL */
     uint32_t flags;
-    uint64_t origin;              /* on the recording's clock */
-    uint64_t from, until;         /* the range that was asked for; UINT64_MAX for no end */
-    uint64_t duration;            /* up to the last sample, in that range or not */
-    struct pfl_cpu_time cpu_time; /* of the target; all zeros if unknown, as for a range */
+    uint64_t origin;                    /* on the recording's clock */
+    uint64_t from, until;               /* the range that was asked for; UINT64_MAX for no end */
+    uint64_t duration;                  /* up to the last sample, in that range or not */
+    struct pfl_cpu_time cpu_time;       /* of the target; all zeros if unknown, as for a range */
+    struct pfl_cpu_time whole_cpu_time; /* that of the whole recording, if this is a range of it */
+    bool is_by_perf;
     struct pfl_arena arena;
 
     PFL_VECTOR(struct pfl_profile_binary *) binaries;

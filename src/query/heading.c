@@ -33,13 +33,15 @@ uint64_t pfl_heading_lost(const struct pfl_view *view)
 
 struct pfl_words pfl_heading_unsampled(const struct pfl_view *view)
 {
-    struct pfl_cpu_time time = view->profile->cpu_time;
+    const struct perflet_profile *profile = view->profile;
+    struct pfl_cpu_time time = profile->cpu_time.used ? profile->cpu_time : profile->whole_cpu_time;
     struct pfl_words words = {""};
     if (time.used && time.unsampled)
         append(
-            &words, "%s unsampled (%.1f%% of the CPU time)",
+            &words, "%s unsampled (%.1f%% of the %sCPU time)",
             pfl_heading_amount(&(struct pfl_measure){.is_time = true}, (double)time.unsampled).text,
-            100 * (double)time.unsampled / (double)time.used);
+            100 * (double)time.unsampled / (double)time.used,
+            profile->cpu_time.used ? "" : "whole recording's ");
     return words;
 }
 

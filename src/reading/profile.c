@@ -15,6 +15,9 @@ static int fill(struct pfl_file_source *source, struct pfl_profile_sink *sink,
     struct perflet_profile *unfinished = pfl_profile_sink_profile(sink);
     if (!sink->options.from && !sink->options.until)
         unfinished->cpu_time = source->totals.cpu_time;
+    else
+        unfinished->whole_cpu_time = source->totals.cpu_time;
+    unfinished->is_by_perf = !reader->is_own;
     sink->is_from_file = true;
     sink->repeats_losses = !reader->is_own;
     if (pfl_profile_set_paths(unfinished, reader->name, sink->options.root_directory,
