@@ -161,7 +161,7 @@ TEST(nothing_is_blamed_on_a_ring_that_had_room)
                 "the rings may not be that large");
     struct process process = record("-e", "cpu-clock", "-F", "max", "--call-graph", "none", "-m",
                                     "32M", "./known", "middle");
-    expect_text(process.err, " 0 lost");
+    expect_no_text(process.err, "a ring was full");
 }
 
 TEST(an_earlier_recording_becomes_the_old_one)

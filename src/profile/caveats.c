@@ -33,6 +33,8 @@ static const char *const truncations[256] = {
         "the thread did not return from the kernel, so its deferred chain never came",
     [PERFLET_TRUNCATION_WAIT_UNSEEN] =
         "a wait ended before its stack could be read (kernel.perf_event_paranoid=1 shows all)",
+    [PERFLET_TRUNCATION_RECORDS_LOST] = "records of switches were lost, so the thread may have "
+                                        "waited elsewhere, or run, for part of this time",
     [PERFLET_TRUNCATION_SKID] =
         "a precise address does not fit the stack, which is from a later moment",
 };
@@ -48,6 +50,9 @@ static const char *const inferences[256] = {
         "a blocked thread was read from outside, because its context switch was not sampled",
     [PFL_INFERENCE_LAST_SAMPLE] = "a preempted thread is shown at its last sample, because its "
                                   "context switch was not sampled",
+    [PFL_INFERENCE_UNCONFIRMED] = "the process's mappings could not be confirmed, so frames may be "
+                                  "named after a library that was replaced",
+    [PFL_INFERENCE_GO_SWITCH] = "Go had switched stacks, and the call that did so was worked out",
     [PFL_INFERENCE_FIBER_ROOT] =
         "a function without a caller on its stack is taken for the entry of a fiber",
     [PFL_INFERENCE_SKID] = "a precise address is from an earlier moment than the stack, so its "
