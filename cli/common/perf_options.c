@@ -14,8 +14,7 @@ const struct perf_options perf_options[] = {
     {"script " VIEWS, ACCEPTED, "--demangle --demangle-kernel", "names are always demangled"},
     {"record script " VIEWS, ACCEPTED, "--ignore-vmlinux", "the kernel's names are from kallsyms"},
     {"report annotate", ACCEPTED, "-m --modules", "kallsyms names the modules' functions too"},
-    {VIEWS, ACCEPTED, "--stdio-color[=] --stdio2",
-     "a terminal gets colours, unless NO_COLOR is set"},
+    {VIEWS, ACCEPTED, "--stdio2", "there is one form of text"},
     {"report top", ACCEPTED, "--inline", "inlined functions are shown by default"},
     {"report top", ACCEPTED, "-n --show-nr-samples", "the table always has the samples"},
     {"top", ACCEPTED, "--tui", "it is interactive on a terminal"},
@@ -69,6 +68,7 @@ const struct perf_options perf_options[] = {
     {"record report", REFUSED, "--latency --parallelism",
      "record with --off-cpu, and report with --event wall"},
 
+    {VIEWS, REFUSED, "--stdio-color", "only a terminal gets colours, unless NO_COLOR is set"},
     {"report annotate", REFUSED, "--tui --gtk",
      "for an interactive view, run 'perflet report -o profile.html'"},
     {READERS, REFUSED, "-D --dump-raw-trace --dump-unsorted-raw-trace --disable-order",
