@@ -1,7 +1,7 @@
 /* An ELF file, through our two readers of its headers: that of images and that of uprobes. */
 #include "fuzz.h"
 
-#include "binary/image.h"
+#include "binary/embedded.h"
 #include "event/elf_symbol.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
@@ -9,6 +9,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     const char *path = as_file(bytes, size);
     uint64_t offset;
     pfl_elf_symbol_offset(path, "outer", &offset, NULL);
+
+    struct perflet_mmap last_page = {.pgoff = size & ~(size_t)4095, .len = 4096};
+    pfl_embedded_find(path, 4096, &last_page, &(struct pfl_inner_file){0});
 
     struct pfl_image *image;
     if (pfl_image_open(path, &image) < 0)

@@ -1,4 +1,4 @@
-/* An ELF file: symbols, PLT stubs, compressed sections, and DWARF's scopes and line tables. */
+/* An ELF file: symbols, PLT stubs, compressed sections, and DWARF. It is its own .dwp too. */
 #include "binary.h"
 
 #include "binary/sections.h"
@@ -8,6 +8,7 @@
 static void resolve(const struct fuzzed_binary *fuzzed)
 {
     struct pfl_name_cache names = {0};
+    fuzzed->binary->debug_files.package = pfl_image_share(fuzzed->binary->image);
     for (size_t i = 0; i < fuzzed->count; i++) {
         const struct perflet_frame *frame =
             pfl_name_cache_look_up(&names, fuzzed->binary, fuzzed->offsets[i]);
@@ -15,6 +16,8 @@ static void resolve(const struct fuzzed_binary *fuzzed)
         for (; frame; frame = frame->inlined_into) {
             require(frame->function);
             touch_text(frame->file);
+            touch_text(frame->signature);
+            touch_text(frame->declaration);
         }
     }
     pfl_name_cache_free(&names);

@@ -130,8 +130,11 @@ TEST(overloads_differ_without_debug_information)
     const char *frames = list_frames("plain", ONLY_SYMBOLS);
     expect_text(frames, "\nscale|(int)|||\n");
     expect_text(frames, "\nscale|(double)|||\n");
-    expect_text(frames, "\nscale::{lambda(int)#1}::operator()|(int) const in scale(int)|||\n");
-    expect_text(frames, "\nscale::{lambda(int)#1}::operator()|(int) const in scale(double)|||\n");
+    expect_text(frames,
+                "\nscale::{lambda(int)#1}::operator()|(int) const in scale(int)|overloads.cpp||\n");
+    expect_text(
+        frames,
+        "\nscale::{lambda(int)#1}::operator()|(int) const in scale(double)|overloads.cpp||\n");
     expect_no_text(frames, "folded"); /* a constructor has two symbols */
 }
 
@@ -142,6 +145,12 @@ TEST(static_functions_of_one_name_differ_by_their_declaration)
     assert_int_equal(count_text(frames, "\nmiddle|"), 2);
     expect_text(frames, "\nmiddle||namesakes.c:9||\n");
     expect_text(frames, "\nstep||namesakes.c:4||\n");
+    expect_text(frames, "\nfirst_user||||\n");
+
+    shell("strip --strip-debug --keep-file-symbols built");
+    frames = list_frames("built", 0);
+    assert_int_equal(count_text(frames, "\nmiddle|"), 2);
+    expect_text(frames, "\nmiddle||namesakes.c||\n");
     expect_text(frames, "\nfirst_user||||\n");
 }
 

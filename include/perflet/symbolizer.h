@@ -33,7 +33,8 @@ struct perflet_frame {
      * and compiler clones of one function. `signature` survives a rebuild. It is the parameter list
      * with its qualifiers, such as "(int) const", and NULL for languages without overloading.
      * `declaration` is the "file:line" of a function that is not visible outside its file, such as
-     * a static one or a lambda. It is NULL for the others, and without debug information.
+     * a static one or a lambda. Without debug information it is only the file's name, if
+     * the symbol table has that. It is NULL for other functions.
      */
     const char *signature;
     const char *declaration;

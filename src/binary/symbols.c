@@ -12,6 +12,7 @@ void pfl_symbols_sort(struct pfl_symbols *symbols)
 void pfl_symbols_free(struct pfl_symbols *symbols)
 {
     pfl_vector_free(&symbols->list);
+    pfl_vector_free(&symbols->files);
 }
 
 /* Of two names for one function, the better is the one that its callers would write. */

@@ -7,15 +7,17 @@
 struct pfl_symbol {
     uint64_t start, end;
     const char *name; /* as the table has it; it belongs to whatever was added */
-    bool is_local;
-    bool is_alias;     /* weak, or an indirect function: usually a second name for other code */
-    bool is_static;    /* local in the source, and not just made so by the linker */
-    bool is_of_module; /* in the kernel */
-    bool is_sized;     /* if not, `end` is only a bound */
+    uint32_t file;    /* for a static one: its index + 1 in the table's `files`, or 0 */
+    bool is_local : 1;
+    bool is_alias : 1;     /* weak, or an indirect function: usually a second name for other code */
+    bool is_static : 1;    /* local in the source, and not just made so by the linker */
+    bool is_of_module : 1; /* in the kernel */
+    bool is_sized : 1;     /* if not, `end` is only a bound */
 };
 
 struct pfl_symbols {
     PFL_VECTOR(struct pfl_symbol) list;
+    PFL_VECTOR(const char *) files; /* the names of source files, without their folders */
 };
 
 /* Adds the functions in an image's .symtab and .dynsym. Returns 0 or -ENOMEM. */

@@ -117,6 +117,21 @@ static int find_stub(struct pfl_elf_names *names, const char *target, uint64_t a
     return frame.function && pfl_vector_push(frames, frame) ? 0 : -ENOMEM;
 }
 
+/* Without DWARF, the symbol table still knows the file of a static function. `symbol` may be NULL.
+ */
+static int add_bare_frame(struct pfl_elf_names *names, const struct pfl_symbol *symbol,
+                          pfl_frame_list *frames)
+{
+    struct perflet_frame frame = {0};
+    if (symbol && symbol->file) {
+        frame.declaration = pfl_pool_string(names->options.pool,
+                                            names->symbols.table.files.items[symbol->file - 1]);
+        if (!frame.declaration)
+            return -ENOMEM;
+    }
+    return pfl_vector_push(frames, frame) ? 0 : -ENOMEM;
+}
+
 int pfl_elf_names_find(struct pfl_elf_names *names, uint64_t address, pfl_frame_list *frames)
 {
     const char *stub = pfl_plt_target(names->options.image, &names->symbols.table, address);
@@ -132,7 +147,7 @@ int pfl_elf_names_find(struct pfl_elf_names *names, uint64_t address, pfl_frame_
                         (names->source && pfl_source_find(names->source, address,
                                                           !symbol || is_folded, frames) < 0)))
         return -ENOMEM;
-    if (frames->count == first && !pfl_vector_push(frames, (struct perflet_frame){0}))
+    if (frames->count == first && add_bare_frame(names, is_folded ? NULL : symbol, frames) < 0)
         return -ENOMEM;
     if (!symbol)
         return 0;

@@ -35,22 +35,41 @@ static struct pfl_cursor string_table(const struct pfl_image *image, size_t inde
     return table;
 }
 
+/* Rust and link-time optimisation name units that they make up, which differ from build to build.
+ */
+static bool is_source_file(const char *name)
+{
+    static const char *const suffixes[] = {".c", ".cc", ".cpp", ".cxx", ".C", ".m", ".mm"};
+    const char *dot = strrchr(name, '.');
+    for (size_t i = 0; dot && i < PFL_COUNT(suffixes); i++)
+        if (strcmp(dot, suffixes[i]) == 0)
+            return true;
+    return false;
+}
+
 static int add_table(struct pfl_symbols *symbols, const struct pfl_image *image, size_t index)
 {
     const Elf64_Shdr *header = &image->sections.items[index].header;
     struct pfl_cursor table = pfl_image_section_bytes(image, index);
     struct pfl_cursor names = string_table(image, header->sh_link);
     size_t hidden_from = SIZE_MAX; /* GNU ld lists what it made local last, under a nameless file */
+    uint32_t file = 0;             /* local symbols follow that of their file */
     for (Elf64_Sym entry; pfl_elf_symbol(&table, image->form, &entry);) {
-        if (ELF64_ST_TYPE(entry.st_info) == STT_FILE)
-            hidden_from = entry.st_name ? SIZE_MAX : symbols->list.count;
-        struct pfl_symbol symbol = {0};
-        if (!describe(image, &entry, &symbol) || entry.st_name >= pfl_cursor_left(&names))
+        if (entry.st_name >= pfl_cursor_left(&names))
             continue;
+        struct pfl_symbol symbol = {.name = (const char *)names.at + entry.st_name};
+        if (ELF64_ST_TYPE(entry.st_info) == STT_FILE) {
+            hidden_from = entry.st_name ? SIZE_MAX : symbols->list.count;
+            if (!pfl_vector_push(&symbols->files, symbol.name))
+                return -ENOMEM;
+            file = is_source_file(symbol.name) ? (uint32_t)symbols->files.count : 0;
+        }
+        if (!describe(image, &entry, &symbol))
+            continue;
+        symbol.file = symbol.is_static ? file : 0;
         /* In .dynsym the next symbol bounds nothing, since the local ones between are missing. */
         if (!symbol.is_sized && header->sh_type == SHT_DYNSYM)
             symbol.end = symbol.start + 1;
-        symbol.name = (const char *)names.at + entry.st_name;
         /* Those with a dollar sign mark kinds of code, and those with a dot are local labels. */
         bool is_name = symbol.is_sized || !strchr("$.", *symbol.name);
         if (is_name && !pfl_vector_push(&symbols->list, symbol))
