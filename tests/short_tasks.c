@@ -17,7 +17,7 @@ static struct perflet_sampler *sampler;
 
 /* What a reader of the sampler saw. */
 struct seen {
-    uint64_t samples, in_children, task_records, final_counts;
+    uint64_t samples, in_children, task_records;
     const struct perflet_sampler_totals *totals;
 };
 
@@ -43,8 +43,6 @@ static bool is_public_id(const struct perflet_record *record)
 static void take(const struct perflet_record *given, struct seen *seen)
 {
     seen->task_records += given->type == PERF_RECORD_FORK || given->type == PERF_RECORD_EXIT;
-    if (given->type == PERF_RECORD_READ && given->tid != (uint32_t)perflet_command_pid(command))
-        seen->final_counts += given->read.values.value[0];
     if (given->type != PERF_RECORD_SAMPLE || given->event != 0)
         return;
     struct perflet_codec *codec;
@@ -140,17 +138,14 @@ TEST(what_short_tasks_still_miss_is_accounted_for)
     assert_int_equal(seen.totals->unsampled_cause, PERFLET_UNSAMPLED_SHORT_TASKS);
 }
 
-TEST(the_final_counts_of_threads_are_their_own)
+/* If the kernel mixed the clock's count up with another event's, the samples would exceed it. */
+TEST(counts_stay_with_their_events_when_each_task_reports_its_own)
 {
     need_sampling();
-    move_to_cpu(0);
     struct seen seen =
-        sample_command("cpu-clock/inherit_stat=1/", 0, "exec ./swarm threads >times");
-    move_to_any_cpu();
-    char *rest = read_file("times", NULL);
-    double long_seconds = strtod(rest, &rest);
-    assert_in_range(seen.final_counts, strtod(rest, NULL) * 1e9,
-                    (double)seen.totals->cpu_time - long_seconds * 1e9);
+        sample_command("cpu-clock/inherit_stat=1/,page-faults/inherit_stat=1/",
+                       PERFLET_SAMPLER_TRACK_TASKS, "exec ./swarm threads >/dev/null");
+    assert_int_equal(seen.totals->unsampled_time, seen.totals->cpu_time - seen.samples * PERIOD);
 }
 
 TEST(time_in_the_kernel_is_unsampled_in_a_user_space_profile)
@@ -330,7 +325,7 @@ TEST(the_largest_part_of_the_unsampled_time_names_the_cause)
 RUN_TESTS(CASE(short_threads_and_processes_get_their_share_for_an_ordinary_user),
           CLOSING(the_reader_sees_one_rate_one_period_and_no_records_that_it_did_not_ask_for),
           CLOSING(what_short_tasks_still_miss_is_accounted_for),
-          CLOSING(the_final_counts_of_threads_are_their_own),
+          CLOSING(counts_stay_with_their_events_when_each_task_reports_its_own),
           CLOSING(time_in_the_kernel_is_unsampled_in_a_user_space_profile),
           CASE(a_program_that_cannot_be_followed_is_named_and_its_time_is_told),
           CLOSING(cpu_time_is_what_the_target_used_between_start_and_stop),

@@ -126,16 +126,16 @@ void pfl_coverage_note(struct pfl_coverage *coverage, struct perflet_events *set
 }
 
 /*
- * The time for which events ran is the target's CPU time, with two exceptions. The events of a CPU
- * also run while it is idle, and the kernel's times for those of a cgroup are far off.
+ * A clock's count is the target's CPU time, and so is the time for which other events ran. But the
+ * events of a CPU also run while it is idle, and the running times of a cgroup's are far off.
  */
 static uint64_t followed_time(const struct pfl_coverage *coverage, const struct perflet_events *set,
                               const struct pfl_usage *usage, uint64_t running)
 {
     uint64_t account = account_so_far(coverage, set);
-    if (set->places.kind != PERFLET_TARGET_CGROUP)
-        return excess(running, account);
-    return usage->is_clock && (!account || usage->count < account) ? usage->count : account;
+    if (set->places.kind == PERFLET_TARGET_CGROUP)
+        return usage->is_clock && (!account || usage->count < account) ? usage->count : account;
+    return excess(usage->is_clock ? usage->count : running, account);
 }
 
 struct pfl_usage pfl_coverage_measure(const struct pfl_coverage *coverage,
