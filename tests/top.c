@@ -3,6 +3,7 @@
 #include "viewing.h"
 
 #include <regex.h>
+#include <sched.h>
 #include <signal.h>
 
 #define PATIENCE 30
@@ -106,6 +107,12 @@ TEST(perfs_options_shape_the_tables)
     expect_text(top, "   Self   Samples  Command  Function\n");
     assert_int_equal(count_text(top, "  known    "), 1);
     expect_text(top, "  known    spin\n");
+
+    need_program("taskset");
+    char *cpu = format("%d", sched_getcpu());
+    top = output_of("taskset", "-c", cpu, "./perflet", "top", "-d", "9", "--sort", "cpu,comm",
+                    "./known", "middle", "0.2");
+    expect_text(top, format(" %-3s  known\n", cpu));
 }
 
 TEST(with_no_target_it_watches_the_system)

@@ -123,8 +123,8 @@ PERFLET_API int perflet_recorder_cut(struct perflet_recorder *recorder, uint32_t
 
 /*
  * The last `window` nanoseconds that can be read. Older samples are forgotten, so regular calls
- * keep its memory steady. `flags` are PERFLET_PROFILE_NO_INLINE and _EXACT. The profile is the
- * recorder's, until the next call.
+ * keep its memory steady. `flags` are PERFLET_PROFILE_NO_INLINE, _EXACT and _CPUS. The profile is
+ * the recorder's, until the next call.
  */
 PERFLET_API int perflet_recorder_snapshot(struct perflet_recorder *recorder, uint64_t window,
                                           uint32_t flags, struct perflet_profile **profile,

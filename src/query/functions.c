@@ -146,7 +146,7 @@ int pfl_functions_grow_tree(struct pfl_view *view, struct pfl_call_tree *tree, b
 }
 
 /* From the best to the worst. */
-enum likeness {
+enum name_likeness {
     SAME,
     SAME_BUT_FOR_CASE,
     UNQUALIFIED,
@@ -154,7 +154,7 @@ enum likeness {
     UNLIKE,
 };
 
-static enum likeness liken(const char *text, const char *wanted)
+static enum name_likeness liken(const char *text, const char *wanted)
 {
     size_t length = strlen(text);
     size_t wanted_length = strlen(wanted);
@@ -170,11 +170,11 @@ static enum likeness liken(const char *text, const char *wanted)
 }
 
 /* The bare name stands for all that share it, and the text for one of them. */
-static enum likeness liken_label(const struct pfl_label *label, const char *wanted,
-                                 const char **name)
+static enum name_likeness liken_label(const struct pfl_label *label, const char *wanted,
+                                      const char **name)
 {
-    enum likeness by_name = label->frame ? liken(label->name, wanted) : UNLIKE;
-    enum likeness by_text =
+    enum name_likeness by_name = label->frame ? liken(label->name, wanted) : UNLIKE;
+    enum name_likeness by_text =
         label->frame && label->text != label->name ? liken(label->text, wanted) : UNLIKE;
     *name = by_text < by_name ? label->text : label->name;
     return PFL_MIN(by_text, by_name);
@@ -185,11 +185,11 @@ static int choose_name(const struct pfl_view *view, pfl_functions *functions, co
     const char *wanted = view->options.function;
     const char *found[MOST_SUGGESTIONS];
     size_t count = 0;
-    enum likeness best = SIMILAR;
+    enum name_likeness best = SIMILAR;
     put_hottest_first(functions);
     pfl_vector_each (function, functions) {
         const char *candidate;
-        enum likeness likeness =
+        enum name_likeness likeness =
             liken_label(pfl_view_label(view, function->label), wanted, &candidate);
         count = likeness < best ? 0 : count;
         best = PFL_MIN(best, likeness);

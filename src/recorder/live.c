@@ -88,7 +88,8 @@ int pfl_live_snapshot(struct pfl_live *live, uint64_t window, uint32_t flags,
                       struct perflet_profile **taken)
 {
     struct perflet_profile *parts[] = {live->window, NULL};
-    int result = pfl_live_cut(live, PERFLET_PROFILE_TIMES, &parts[1]);
+    uint32_t details = PERFLET_PROFILE_TIMES | (flags & PERFLET_PROFILE_CPUS);
+    int result = pfl_live_cut(live, details, &parts[1]);
     if (result < 0)
         return result;
 
@@ -97,8 +98,8 @@ int pfl_live_snapshot(struct pfl_live *live, uint64_t window, uint32_t flags,
         pfl_notices_free(&parts[0]->notices);
     uint64_t end = live->queue.is_at_end ? pfl_now() : live->queue.until;
     size_t first = parts[0] ? 0 : 1;
-    result = pfl_profile_merge(parts + first, 2 - first, PERFLET_PROFILE_TIMES,
-                               end - PFL_MIN(window, end), &live->window);
+    result = pfl_profile_merge(parts + first, 2 - first, details, end - PFL_MIN(window, end),
+                               &live->window);
     perflet_profile_close(parts[0]);
     perflet_profile_close(parts[1]);
     perflet_profile_close(live->snapshot);

@@ -22,7 +22,7 @@
 #include <unistd.h>
 
 enum {
-    SNAPSHOT_FLAGS = PERFLET_PROFILE_NO_INLINE | PERFLET_PROFILE_EXACT,
+    SNAPSHOT_FLAGS = PERFLET_PROFILE_NO_INLINE | PERFLET_PROFILE_EXACT | PERFLET_PROFILE_CPUS,
 };
 
 struct perflet_recorder {
@@ -435,7 +435,7 @@ int perflet_recorder_cut(struct perflet_recorder *recorder, uint32_t flags,
                          struct perflet_profile **profile, struct perflet_error *error)
 {
     *profile = NULL;
-    if (flags & ~(uint32_t)(SNAPSHOT_FLAGS | PERFLET_PROFILE_TIMES | PERFLET_PROFILE_CPUS))
+    if (flags & ~(uint32_t)(SNAPSHOT_FLAGS | PERFLET_PROFILE_TIMES))
         return pfl_fail(error, EINVAL, "a cut cannot have the profile flags %#x", flags);
     int result = check_reading(recorder, PFL_LIVE_CUTS, error);
     if (result == 0 && pfl_live_cut(recorder->live, flags, profile) < 0)

@@ -19,7 +19,7 @@ struct row {
 };
 
 /* The work on one binary. */
-struct reading {
+struct binary_listing {
     const struct pfl_annotation *annotation;
     struct pfl_binaries binaries;
     struct pfl_binary *binary;
@@ -32,7 +32,7 @@ struct reading {
     struct pfl_source_file listing; /* of its file */
 };
 
-static int open_binary(struct reading *reading, const char *path)
+static int open_binary(struct binary_listing *reading, const char *path)
 {
     const struct pfl_view *view = reading->annotation->view;
     const struct perflet_profile *profile = view->profile;
@@ -55,7 +55,7 @@ static int open_binary(struct reading *reading, const char *path)
 }
 
 /* Reads from `address` up to `end`, and gives each row the weight of the spots within it. */
-static int read_rows(struct reading *reading, uint64_t address, uint64_t end,
+static int read_rows(struct binary_listing *reading, uint64_t address, uint64_t end,
                      const struct pfl_spot **next, const struct pfl_spot *last)
 {
     for (reading->rows.count = 0; address < end;) {
@@ -82,7 +82,7 @@ static int read_rows(struct reading *reading, uint64_t address, uint64_t end,
     return 0;
 }
 
-static void choose_rows(struct reading *reading, bool is_inlined)
+static void choose_rows(struct binary_listing *reading, bool is_inlined)
 {
     const struct pfl_annotation *annotation = reading->annotation;
     double least = annotation->view->options.least_percent * (double)annotation->total / 100;
@@ -97,12 +97,12 @@ static void choose_rows(struct reading *reading, bool is_inlined)
 }
 
 /* NULL without memory. */
-static const struct perflet_frame *frame_at(struct reading *reading, uint64_t address)
+static const struct perflet_frame *frame_at(struct binary_listing *reading, uint64_t address)
 {
     return pfl_name_cache_look_up(&reading->names, reading->binary, address - reading->bias);
 }
 
-static int write_source_line(struct reading *reading, const struct perflet_frame *frame)
+static int write_source_line(struct binary_listing *reading, const struct perflet_frame *frame)
 {
     const struct perflet_frame *last = reading->last_line;
     if (!frame->file || !frame->line ||
@@ -123,7 +123,7 @@ static int write_source_line(struct reading *reading, const struct perflet_frame
     return 0;
 }
 
-static int write_row(struct reading *reading, const struct row *row)
+static int write_row(struct binary_listing *reading, const struct row *row)
 {
     const struct pfl_instruction *instruction = &row->instruction;
     const struct perflet_frame *frame = frame_at(reading, instruction->address);
@@ -148,7 +148,7 @@ static int write_row(struct reading *reading, const struct row *row)
 }
 
 /* Writes the code around the next spot: what one entry of the unwind table covers. */
-static int write_part(struct reading *reading, const struct pfl_spot **next,
+static int write_part(struct binary_listing *reading, const struct pfl_spot **next,
                       const struct pfl_spot *last)
 {
     const struct pfl_spot *first = *next;
@@ -184,7 +184,7 @@ static int write_part(struct reading *reading, const struct pfl_spot **next,
 static int write_binary(const struct pfl_annotation *annotation, const struct pfl_spot *spot,
                         const struct pfl_spot *end, bool only_check)
 {
-    struct reading reading = {.annotation = annotation};
+    struct binary_listing reading = {.annotation = annotation};
     int result = open_binary(&reading, spot->place);
     if (result == 0 && !only_check)
         pfl_annotation_write_title(annotation, " Address  ", spot->place);
