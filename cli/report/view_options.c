@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -60,14 +59,6 @@ static void take_sort_keys(struct viewing *viewing, char *list)
     }
 }
 
-static const char *need_directory(const char *option, const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
-        cli_usage("%s takes a directory, and '%s' is none", option, path);
-    return path;
-}
-
 void viewing_take(struct viewing *viewing, int option, char *value)
 {
     static const char *const formats[] = {"text", "tree",  "folded",  "json",       "html",
@@ -116,7 +107,7 @@ void viewing_take(struct viewing *viewing, int option, char *value)
     else if (option == OPTION_DEBUG_DIR)
         viewing->profile.debug_directories = value;
     else if (option == OPTION_SYMFS)
-        viewing->profile.root_directory = need_directory("--symfs", value);
+        viewing->profile.root_directory = cli_directory("--symfs", value);
     else if (option == OPTION_SOURCE_DIR)
         report->source_directories = value;
 }
@@ -176,8 +167,7 @@ struct perflet_profile *viewing_read(const struct viewing *viewing, const char *
 
 int viewing_refuse(const struct perflet_error *error)
 {
-    cli_say("%s%s%s%s", error->message, *error->remedy ? "; " : "", error->remedy,
-            cli_advice(error->remedy));
+    cli_fail(error);
     return error->code == EINVAL ? EXIT_USAGE : EXIT_FAILURE;
 }
 

@@ -1,6 +1,7 @@
 #include "profile/caveats.h"
 
 #include "base/clock.h"
+#include "binary/provider.h"
 
 #include <perflet/sampler.h>
 
@@ -173,7 +174,7 @@ static void explain_missing_symbols(const struct perflet_profile *profile, const
                             " Compiler.perfmap",
                             percent, binary->identity.inode);
         else if (percent >= NOTABLE_PERCENT && binary->kind == PFL_BINARY_FILE &&
-                 !binary->is_unreadable)
+                 !binary->is_unreadable && pfl_elf_provider.open)
             pfl_notices_add(notices,
                             "%u%% of the samples are in functions of %s that have no symbols: "
                             "install its debug package, which will name them in this recording too",
