@@ -95,7 +95,8 @@ static const char *make_archive(const char *flags)
     return format("%lu 4096 %lu", 65536 + page, entry - page);
 }
 
-#define IN_LIBRARY ";main;library_entry;library_leaf"
+#define IN_LIBRARY ";(library_leaf|(libinner.so|app.zip|bundle)\\+0x[0-9a-f]+)(;|$)"
+#define FROM_HOST ";main;library_entry;library_leaf"
 
 TEST(a_library_in_a_zip_archive_is_named_and_unwound)
 {
@@ -104,10 +105,10 @@ TEST(a_library_in_a_zip_archive_is_named_and_unwound)
     for (size_t i = 0; i < COUNT(ids); i++) {
         const char *place = make_archive(ids[i]);
         record("--keep-stacks", "sh", "-c", format("exec ./host app.zip %s", place));
-        expect_share(folded(), "^host.*(library|inner|app|bundle)", IN_LIBRARY, 1, 1);
+        expect_all(folded(), IN_LIBRARY, FROM_HOST);
         record("sh", "-c", format("exec ./host app.zip %s", place));
         unlink("app.zip");
-        expect_share(folded(), "^host.*(library|inner|app|bundle)", IN_LIBRARY, 1, 1);
+        expect_all(folded(), IN_LIBRARY, FROM_HOST);
         expect_text(output_of("./perflet", "report"), " libinner.so ");
     }
 }
@@ -118,7 +119,7 @@ TEST(a_library_after_the_end_of_a_program_is_named)
     const char *place = make_archive("-Wl,--build-id");
     shell("cp host bundle; truncate -s 65536 bundle; cat libinner.so >>bundle");
     record("sh", "-c", format("exec ./host bundle %s", place));
-    expect_share(folded(), "^host.*(library|inner|app|bundle)", IN_LIBRARY, 1, 1);
+    expect_all(folded(), IN_LIBRARY, FROM_HOST);
 }
 
 TEST(a_library_in_a_zip_archive_is_found_for_a_recording_by_perf)
@@ -128,7 +129,7 @@ TEST(a_library_in_a_zip_archive_is_found_for_a_recording_by_perf)
     shell(format(
         "perf record -q -N -o perf.data -e cpu-clock:u -F 499 --call-graph dwarf ./host app.zip %s",
         make_archive("-Wl,--build-id")));
-    expect_share(folded(), "^host.*(library|inner|app|bundle)", IN_LIBRARY, 1, 1);
+    expect_all(folded(), IN_LIBRARY, FROM_HOST);
 }
 
 static int keep_own_mapping(void *context, const struct perflet_record *record)

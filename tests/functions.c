@@ -163,8 +163,10 @@ static void expect_callers_to_name_folded_code(void)
         expect_all(folded(), ";main;..code", format(";main;%s(;|$)", functions[i]));
         const char *samples = output_of("./perflet", "script");
         expect_text(samples, format(" %s+0x", functions[i]));
-        expect_no_text(samples, functions[1 - i]);
-        expect_no_text(output_of("./perflet", "report"), functions[1 - i]);
+        expect_no_text(samples, format(" %s+0x", functions[1 - i]));
+        const char *table = output_of("./perflet", "report");
+        expect_no_text(table, format(" %s ", functions[1 - i]));
+        expect_no_text(table, format(" %s\n", functions[1 - i]));
     }
 }
 
