@@ -1,5 +1,6 @@
 #include "run/targets.h"
 
+#include "common/advice.h"
 #include "common/cli.h"
 
 #include <string.h>
@@ -100,8 +101,7 @@ void targets_describe(const struct targets *targets, char *text, size_t size)
 
 void targets_say_notice(const char *notice)
 {
-    bool is_about_children = strstr(notice, " running child process");
-    cli_say("%s%s", notice, is_about_children ? ": add --tree to measure all descendants" : "");
+    cli_say_notice(NULL, notice);
 }
 
 void targets_begin(const struct targets *targets, struct child *child)
