@@ -101,7 +101,9 @@ await runCase({
         assert.equal((await rows(page, '#functions'))[0], '100.00%|100.00%|walk|app');
         assert.match(await tipAt(page, 0.5, 5), /^\[blocked\]83.33%/);
 
+        assert.match(await text(page, '#notes'), /truncated/);
         await page.selectOption('#event', 'off-cpu');
+        assert.doesNotMatch(await text(page, '#notes'), /truncated/);
         await page.fill('#from', '1.1');
         await page.fill('#until', '1.3');
         await press(page, 'Enter');
@@ -216,6 +218,9 @@ await runCase({
         for (const [event, from, until] of [['cpu-clock', '', ''], ['off-cpu', '', ''], ['wall', '0.05', '0.25']]) {
             const truth = report('--event', event, '--time', `${from},${until}`);
             await goTo(page, new URLSearchParams({ event, from, until }).toString());
+            const lost = truth.lost + truth.dropped + truth.throttles;
+            if (!from) assert.match(await text(page, '#trust'), new RegExp(`\\D${lost.toLocaleString('en')} lost`));
+            if (!from) assert.equal((await text(page, '#trust')).endsWith(' unsampled'), truth.unsampled > 0);
             while (await page.isVisible('#more')) await page.click('#more');
             const shown = new Map();
             for (const row of await page.$$eval('#functions tbody tr', (all) => all.map(({ cells }) =>

@@ -27,13 +27,15 @@ export const Trust = { EXACT: 0, INFERRED: 1, TRUNCATED: 2 };
  * @property {boolean} isTime
  * @property {boolean} hasWaits
  * @property {boolean} isUserOnly
+ * @property {string[]} notices
  *
  * @typedef {object} Tables a comparison lacks those about losses, filters and source files
  * @property {string} title
  * @property {string} event the measure to show first
  * @property {string} filters what the page was reduced by
- * @property {string[]} notices
- * @property {number} lost
+ * @property {number} lost records, dropped samples and throttles together
+ * @property {boolean} isThrottled so more than that was lost
+ * @property {string} unsampled in words, or empty
  * @property {number[][]} losses by pfl_loss_kind, their times; all times are microseconds
  * @property {number} from
  * @property {number} until

@@ -9,16 +9,20 @@ import { amount, counted, plural } from './words.js';
 /** @import {Slice} from '../model/slice.js' */
 
 /** The parts that never change. @param {Scene} scene */
-export function showHeading({ profile: { title, notices, filters, diff } }) {
+export function showHeading({ profile: { title, filters, diff } }) {
     document.title = `${title} · perflet`;
     document.body.classList.toggle('diff', Boolean(diff));
     one('#title').textContent = title;
-    one('#notes').hidden = !notices.length;
-    one('#notes summary').textContent = plural(notices.length, 'note');
-    one('#notes ul').replaceChildren(...notices.map((note) => make('li', '', note)));
 
     const lines = diff?.heading ?? (filters ? [{ title: 'Reduced:', text: filters }] : []);
     one('#scope').replaceChildren(...lines.flatMap((line) => [make('dt', '', line.title), make('dd', '', line.text)]));
+}
+
+/** @param {string[]} notices */
+function showNotices(notices) {
+    one('#notes').hidden = !notices.length;
+    one('#notes summary').textContent = plural(notices.length, 'note');
+    one('#notes ul').replaceChildren(...notices.map((note) => make('li', '', note)));
 }
 
 /** @param {Slice} slice */
@@ -35,12 +39,17 @@ function showTrust({ profile, measure, weight, counts }) {
         chip(exact, 'exact', '', 'Stacks that were unwound to their root from the sample alone'),
         chip(inferred, 'inferred', 'warning', 'Stacks whose outer frames come from other evidence; those are hatched'),
         chip(truncated, 'truncated', 'danger', 'Stacks that do not reach their root; they are under [truncated]'),
-        chip(profile.lost, 'lost', 'danger', 'Records lost in the whole recording; the timeline marks where'));
+        chip(profile.lost, 'lost', 'danger', 'Lost, dropped or throttled in the whole page; the timeline marks where'));
+    if (profile.isThrottled) one('#trust').lastElementChild?.prepend('at least ');
+    if (profile.unsampled) {
+        const brief = profile.unsampled.replace(/ \(.*/, '');
+        one('#trust').append(Object.assign(make('span', 'warning', brief), { title: profile.unsampled }));
+    }
 }
 
 /** @param {Scene} scene */
 function showWhyEmpty({ profile, slice }) {
-    const reasons = !profile.spans.length ? ['Nothing to show', ...profile.notices]
+    const reasons = !profile.spans.length ? ['Nothing to show', ...slice.measure.notices]
         : slice.weight ? [] : [`No samples of ${slice.measure.name} pass these filters.`];
     one('#empty').replaceChildren(...reasons.map((reason) => make('p', '', reason)));
 }
@@ -69,6 +78,7 @@ export function showSummary(scene) {
     const { profile, state, comparison } = scene;
     if (comparison) one('#amount').textContent = 'Widths are of both runs together';
     else showTrust(scene.slice);
+    showNotices(scene.slice.measure.notices);
     showWhyEmpty(scene);
     one('#remark').textContent = scene.remark;
     one('#legend').hidden = Boolean(state.search.trim());

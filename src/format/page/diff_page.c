@@ -58,6 +58,20 @@ static void put_numbers(struct diff_page *page, struct pfl_buffer *out)
     put_stacks(page, out);
 }
 
+static void write_notices(const struct pfl_diff *diff, struct pfl_json *json)
+{
+    pfl_json_open(json, "notices", '[');
+    for (int run = 0; run < RUNS; run++) {
+        for (size_t i = 0; pfl_view_notice(&diff->views[run], i); i++) {
+            char text[1024];
+            snprintf(text, sizeof text, "%s: %s", run ? "New" : "Old",
+                     pfl_view_notice(&diff->views[run], i));
+            pfl_json_text(json, NULL, text);
+        }
+    }
+    pfl_json_close(json, "]");
+}
+
 static void write_profile(const struct diff_page *page, struct pfl_json *json)
 {
     const struct pfl_diff *diff = page->diff;
@@ -72,6 +86,7 @@ static void write_profile(const struct diff_page *page, struct pfl_json *json)
     pfl_json_raw(json, "perSample", "[0,0,0,0]");
     pfl_json_text(json, "name", measure->name);
     pfl_json_truth(json, "isTime", measure->is_time);
+    write_notices(diff, json);
     pfl_json_close(json, "}]");
     fprintf(pfl_json_item(json, "spans"),
             "[{\"samples\":%zu,\"pid\":0,\"tid\":0,\"name\":\"\",\"family\":\"\"}]",
@@ -86,20 +101,6 @@ static void write_profile(const struct diff_page *page, struct pfl_json *json)
         pfl_json_text(json, "name", function->name);
         pfl_json_text(json, "binary", function->binary);
         pfl_json_close(json, "}");
-    }
-    pfl_json_close(json, "]");
-}
-
-static void write_notices(const struct pfl_diff *diff, struct pfl_json *json)
-{
-    pfl_json_open(json, "notices", '[');
-    for (int run = 0; run < RUNS; run++) {
-        for (size_t i = 0; pfl_view_notice(&diff->views[run], i); i++) {
-            char text[1024];
-            snprintf(text, sizeof text, "%s: %s", run ? "New" : "Old",
-                     pfl_view_notice(&diff->views[run], i));
-            pfl_json_text(json, NULL, text);
-        }
     }
     pfl_json_close(json, "]");
 }
@@ -249,7 +250,6 @@ int pfl_write_diff_html(struct pfl_diff *diff)
     if (result == 0) {
         put_numbers(&page, &data.numbers);
         write_profile(&page, &data.tables);
-        write_notices(diff, &data.tables);
         pfl_json_open(&data.tables, "diff", '{');
         pfl_json_number(&data.tables, "least", pfl_view_least(diff->views));
         write_heading(diff, &data.tables);

@@ -1,5 +1,4 @@
 #include "format/flame/families.h"
-#include "format/json.h"
 #include "format/page/page.h"
 #include "query/heading.h"
 #include "query/source_file.h"
@@ -10,7 +9,32 @@ enum {
     LONGEST_LINE = 2000, /* generated code can have lines of megabytes */
 };
 
-static void write_measures(const struct pfl_view *view, struct pfl_json *json)
+static void write_notices(const struct pfl_view *view, struct pfl_json *json)
+{
+    pfl_json_open(json, "notices", '[');
+    for (size_t i = 0; pfl_view_notice(view, i); i++)
+        pfl_json_text(json, NULL, pfl_view_notice(view, i));
+    pfl_json_close(json, "]");
+}
+
+/* The page can show any measure, and each has notices of its own. */
+static int write_notices_of(const struct pfl_view *view, const struct pfl_measure *measure,
+                            struct pfl_json *json)
+{
+    if (measure == view->measure) {
+        write_notices(view, json);
+        return 0;
+    }
+    struct pfl_view other = {
+        .profile = view->profile, .options = view->options, .error = view->error};
+    other.options.event = measure->name;
+    int result = pfl_view_open(&other);
+    write_notices(&other, json);
+    pfl_view_free(&other);
+    return result;
+}
+
+static int write_measures(const struct pfl_view *view, struct pfl_json *json)
 {
     const struct perflet_profile *profile = view->profile;
     pfl_json_open(json, "waitEvents", '[');
@@ -32,9 +56,13 @@ static void write_measures(const struct pfl_view *view, struct pfl_json *json)
         pfl_json_truth(json, "isTime", measure->is_time);
         pfl_json_truth(json, "hasWaits", measure->has_waits);
         pfl_json_truth(json, "isUserOnly", measure->event->attr->exclude_kernel);
+        int result = write_notices_of(view, measure, json);
+        if (result < 0)
+            return result;
         pfl_json_close(json, "}");
     }
     pfl_json_close(json, "]");
+    return 0;
 }
 
 static void write_functions(const struct pfl_view *view, struct pfl_json *json)
@@ -169,10 +197,15 @@ int pfl_page_write_tables(const struct pfl_page *page, struct pfl_json *json)
     pfl_json_number(json, "nodeCount", PFL_MAX(page->tree.list.count, 1));
     pfl_json_number(json, "stackCount", page->stack_count);
     pfl_json_text(json, "title", pfl_heading_title(page->view));
-    pfl_json_summary(json, page->view);
-    write_measures(page->view, json);
+    pfl_json_text(json, "event", page->view->measure->name);
+    pfl_json_text(json, "filters", pfl_heading_filters(page->view).text);
+    pfl_json_text(json, "unsampled", pfl_heading_unsampled(page->view).text);
+    pfl_json_number(json, "lost", pfl_heading_lost(page->view));
+    pfl_json_truth(json, "isThrottled", page->view->summary.throttles);
     write_functions(page->view, json);
     write_timeline(page, json);
-    int result = write_spans(page, json);
+    int result = write_measures(page->view, json);
+    if (result == 0)
+        result = write_spans(page, json);
     return result < 0 ? result : write_files(page, json);
 }
