@@ -4,6 +4,8 @@
 #include "recording.h"
 #include "viewing.h"
 
+#include <sys/stat.h>
+
 TEST(the_svg_fits_its_window_and_counts_what_it_omits)
 {
     invent_crowd("perf.data", false);
@@ -23,6 +25,18 @@ TEST(the_svg_says_what_it_lacks)
     expect_text(svg, "below 30%");
     expect_text(svg, "inferred frames");
     expect_text(report_with("--format", "svg", "--tid", "1"), "Note: the filters keep none");
+}
+
+TEST(the_svg_of_a_comparison_has_the_tables_heading)
+{
+    assert_int_equal(mkdir("before", 0700), 0);
+    invent_crowd("before/perf.data", false);
+    invent_crowd("perf.data", true);
+    const char *svg = output_of("./perflet", "diff", "--format", "svg", "--ignore", "listing",
+                                "before/perf.data", "perf.data");
+    expect_text(svg, "Old: before/perf.data");
+    expect_text(svg, "ignore listing");
+    expect_text(svg, "Result: no change beyond noise");
 }
 
 TEST(only_numbered_siblings_are_merged)
@@ -91,5 +105,6 @@ TEST(an_idle_thread_looks_idle_in_the_firefox_profiler)
 }
 
 RUN_TESTS(CASE(the_svg_fits_its_window_and_counts_what_it_omits), CASE(the_svg_says_what_it_lacks),
+          CASE(the_svg_of_a_comparison_has_the_tables_heading),
           CASE(only_numbered_siblings_are_merged),
           CASE(an_idle_thread_looks_idle_in_the_firefox_profiler))
