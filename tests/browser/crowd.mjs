@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { LIBRARY_CODE, LONG_NAME, painted, runCase } from './browser.mjs';
 import {
-    address, clickAt, goBack, goTo, isInSight, placeOf, point, press, rows, text, tip, tipAt, writePage,
+    address, clickAt, colorAt, goBack, goTo, isInSight, placeOf, point, press, rows, text, tip, tipAt, writePage,
 } from './looking.mjs';
 
 const SMALL = { viewport: { width: 1100, height: 650 } };
@@ -117,6 +117,8 @@ await runCase({
         await press(page, 'g');
         assert.match(await text(page, '#above'), /^↑ [23]\d more rows/);
         assert((await namesAt(page, 0.5)).includes(await text(page, '#status bdi')));
+
+        assert((await colorAt(page, 0.98, 3, 0.5))[3] > 0, 'f0 to f149 are too narrow to draw, but not left blank');
 
         await page.mouse.move(...(await point(page, 0.5, 1)));
         const before = await tip(page);

@@ -96,7 +96,11 @@ export class FlameGraph {
         this.drawn = this.geometry;
         const { boxesInSight, rowsAbove, panel: { clientHeight, scrollTop } } = viewport;
         const painter = new Painter(this.canvas, viewport.width, clientHeight, scene);
-        for (const box of boxesInSight) painter.paint(box, ...viewport.placeOf(box, scrollTop));
+        for (const box of boxesInSight) {
+            const rest = viewport.placeOfNarrowChildren(box, scrollTop);
+            painter.paint(box, ...viewport.placeOf(box, scrollTop));
+            if (rest) painter.paintNarrowBoxes(...rest);
+        }
         if (cursor.weight && (this.marksCursor || this.panel.matches(':focus-visible')))
             painter.outline(...viewport.placeOf(cursor, scrollTop), 2);
 

@@ -10,6 +10,7 @@ import { freshContext, make } from './dom.js';
 export const ROW = 18;
 export const NARROWEST_LABEL = 24;
 const INK = '#14171c';
+const NARROW_BOXES = '#8884';
 
 export class Painter {
     /** @param {HTMLCanvasElement} canvas @param {number} width @param {number} height @param {Scene} scene */
@@ -44,6 +45,15 @@ export class Painter {
         context.font = `${box.isInlined ? 'italic ' : ''}12px system-ui, sans-serif`;
         context.fillStyle = INK;
         context.fillText(shorten(context, func.name, width - 7), x + 4, y + 13);
+    }
+
+    /**
+     * Left blank, they would pass for their parent's own code.
+     * @param {number} x @param {number} y @param {number} width
+     */
+    paintNarrowBoxes(x, y, width) {
+        this.context.fillStyle = NARROW_BOXES;
+        this.context.fillRect(x, y, width, ROW - 1);
     }
 
     /** @param {number} x @param {number} y @param {number} width @param {number} thickness */

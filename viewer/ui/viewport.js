@@ -25,8 +25,8 @@ export class Viewport {
         this.panel = panel;
         this.zoomed = zoomed;
         this.width = one('#depth').clientWidth;
-        const least = tree.layout instanceof ChartLayout ? 0 : (zoomed.weight * NARROWEST_BOX) / this.width;
-        this.rows = zoomed.weight ? tree.rows(zoomed, least) : [];
+        this.least = tree.layout instanceof ChartLayout ? 0 : (zoomed.weight * NARROWEST_BOX) / this.width;
+        this.rows = zoomed.weight ? tree.rows(zoomed, this.least) : [];
         one('#depth').style.height = `${this.rows.length * ROW + 2 * TOP}px`;
     }
 
@@ -46,6 +46,18 @@ export class Viewport {
         if (box.depth <= this.zoomed.depth) return [0, y, this.width];
         const scale = this.width / this.zoomed.weight;
         return [(box.start - this.zoomed.start) * scale, y, box.weight * scale];
+    }
+
+    /**
+     * The place of a box's children that are too narrow to draw. They are its last.
+     * @param {Box} box @param {number} scrollTop @returns {[number, number, number] | null}
+     */
+    placeOfNarrowChildren(box, scrollTop) {
+        const last = box.children?.at(-1);
+        const first = box.depth >= this.zoomed.depth && box.children?.find(({ weight }) => weight < this.least);
+        if (!first || !last) return null;
+        const [[x, y], [lastX, , lastWidth]] = [this.placeOf(first, scrollTop), this.placeOf(last, scrollTop)];
+        return [x, y, lastX + lastWidth - x];
     }
 
     /** @param {number} x @param {number} y in the panel */
