@@ -10,6 +10,7 @@ import { Kind } from './decode.js';
  * @property {number} func stands for it in a graph; -1 in the grouping `none`
  * @property {Span[]} spans
  * @property {number} threadCount
+ * @property {number} samples
  *
  * @typedef {'name' | 'thread' | 'process' | 'none'} Grouping
  */
@@ -38,14 +39,14 @@ export class Groups {
                     funcs.set(label, functions.push({ kind: Kind.THREAD, name: label }) - 1);
                 const func = funcs.get(label) ?? -1;
                 /** @type {Group} */
-                const group = groups.get(label) ?? { name, id, label, func, spans: [], threadCount: 0 };
+                const group = groups.get(label) ?? { name, id, label, func, spans: [], threadCount: 0, samples: 0 };
                 group.threadCount += Number(group.spans.at(-1)?.tid !== span.tid);
+                group.samples += span.samples;
                 group.spans.push(span);
                 groups.set(label, group);
             }
-            return [...groups.values()];
+            return [...groups.values()].sort((a, b) => b.samples - a.samples);
         };
-        /** In each, the group with the heaviest thread comes first. */
         this.name = groupBy(({ family }) => [family, -1]);
         this.thread = groupBy(({ tid }) => [threadNames.get(tid) ?? '', tid]);
         this.process = groupBy(({ pid }) => [threadNames.get(pid) ?? anyNames.get(pid) ?? '', pid]);

@@ -50,7 +50,7 @@ export class Timeline {
         /** @type {Group[]} */
         this.tracks = [];
 
-        const rows = groups.thread.length > FEW_THREADS ? Math.max(groups.name.length + 1, 3) : groups.thread.length;
+        const rows = groups.thread.length > FEW_THREADS ? Math.max(groups.name.length, 3) : groups.thread.length;
         this.panel.style.setProperty('--rows', String(Math.min(rows, FEW_THREADS)));
         this.panel.hidden = one('#range').hidden = this.span <= 0 || !rows;
         this.lanes.onpointerdown = (event) => this.press(event);

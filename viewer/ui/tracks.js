@@ -83,7 +83,7 @@ function paintTrack(sums, full, width) {
  * @param {Profile} profile @param {Group[]} groups @param {Measure} measure @param {number} width
  */
 export function drawTracks(profile, groups, measure, width) {
-    const busiest = Math.max(...groups.map(({ spans }) => spans.reduce((sum, span) => sum + span.samples, 0)), 0);
+    const busiest = Math.max(...groups.map(({ samples }) => samples), 0);
     const most = Math.floor(width / NARROWEST_COLUMN);
     const columns = measure.isTime ? most : Math.min(most, Math.ceil(busiest / SAMPLES_IN_COLUMN));
     const tracks = groups.map((group) => addUpTrack(profile, group, measure, columns));
