@@ -7,7 +7,8 @@ FUZZ_SECONDS ?= 300
 # One replaces the allocator, and one links programs that have no sanitizer.
 ASAN_TESTS ?= $(filter-out allocations installed $(WITHOUT),$(basename $(notdir $(wildcard tests/*.c))))
 TSAN_TESTS ?= 'stacks:several_threads*' 'record:*whole_recording' 'planted:*shrinks*' names \
-	'top:keys*' 'top:it_follows*' 'top:a_snapshot*' 'sampler:*thread*' 'sampler:an_overflow*'
+	'top:keys*' 'top:it_follows*' 'live:each_sample*' 'live:cuts*' 'live:dead_jit*' images \
+	'sampler:*thread*' 'sampler:an_overflow*'
 MAKEFLAGS += --no-print-directory
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \

@@ -65,6 +65,18 @@ TEST(the_shared_libraries_export_what_the_headers_declare)
                 "soname: [libperflet-profile.so.0]");
 }
 
+TEST(the_program_in_the_readme_runs)
+{
+    need_sampling();
+    need_program("pkg-config");
+    install();
+    expect_text(shell(WITH_PKG_CONFIG
+                      "export LD_LIBRARY_PATH=" PREFIX "/lib;"
+                      "sed -n '/^```c$/,/^```$/{/```/!p}' " SOURCE_DIRECTORY "/README.md >app.c;"
+                      "cc app.c $(pkg-config --cflags --libs perflet-profile); ./a.out"),
+                " main");
+}
+
 TEST(c_and_cpp_build_through_pkg_config)
 {
     need_sampling();
@@ -188,8 +200,8 @@ TEST(the_debian_package_records_and_reports)
 
 RUN_TESTS(CASE(the_installed_program_records_and_reports),
           CASE(the_shared_libraries_export_what_the_headers_declare),
-          CASE(c_and_cpp_build_through_pkg_config), CASE(c_and_cpp_build_through_find_package),
-          CASE(c_and_cpp_build_through_fetch_content), CASE(libperflet_builds_with_musl_alone),
-          CASE(each_command_and_function_has_a_man_page),
+          CASE(the_program_in_the_readme_runs), CASE(c_and_cpp_build_through_pkg_config),
+          CASE(c_and_cpp_build_through_find_package), CASE(c_and_cpp_build_through_fetch_content),
+          CASE(libperflet_builds_with_musl_alone), CASE(each_command_and_function_has_a_man_page),
           CASE(bash_and_zsh_complete_commands_options_and_values),
           CASE(the_debian_package_records_and_reports))

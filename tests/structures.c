@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "codec/order.h"
+#include "runtime/code_map.h"
 #include "tracker/tracker.h"
 #include "unwind/history.h"
 
@@ -67,6 +68,96 @@ TEST(a_later_mapping_replaces_what_it_covers)
         }
     }
     pfl_space_release(space);
+}
+
+TEST(forked_spaces_change_apart_and_let_go_of_their_binaries)
+{
+    enum {
+        SPACES = 4,
+        SIZE = 1500
+    };
+    static struct pfl_binary binaries[5];
+    static struct pfl_binary *truth[SPACES][SIZE];
+    struct pfl_space *spaces[SPACES];
+    for (size_t i = 0; i < SPACES; i++)
+        spaces[i] = pfl_space_create(NULL);
+
+    for (int round = 0; round < 20000; round++) {
+        size_t own = random_below(SPACES);
+        size_t parent = random_below(SPACES);
+        if (round % 500 == 0 && own != parent) {
+            pfl_space_release(spaces[own]);
+            spaces[own] = pfl_space_create(spaces[parent]);
+            memcpy(truth[own], truth[parent], sizeof truth[own]);
+        }
+        /* Mostly small ones, so that there are many blocks; now and then one over several. */
+        struct perflet_mmap mapping = {.addr = random_below(SIZE)};
+        mapping.len = 1 + random_below(round % 997 ? 2 : SIZE - mapping.addr);
+        mapping.len = PFL_MIN(mapping.len, SIZE - mapping.addr);
+        struct pfl_binary *binary = round % 7 ? &binaries[random_below(COUNT(binaries))] : NULL;
+        assert_int_equal(pfl_space_map(spaces[own], &mapping, binary), 0);
+        for (uint64_t i = 0; i < mapping.len; i++)
+            truth[own][mapping.addr + i] = binary;
+        for (uint64_t address = 0; round % 50 == 0 && address < SIZE; address++) {
+            const struct pfl_mapping *found = pfl_space_find(spaces[parent], address);
+            assert_ptr_equal(found ? found->binary : NULL, truth[parent][address]);
+        }
+    }
+    for (size_t i = 0; i < SPACES; i++)
+        pfl_space_release(spaces[i]);
+    for (size_t i = 0; i < COUNT(binaries); i++)
+        assert_int_equal(binaries[i].users, 0);
+}
+
+TEST(only_binaries_that_nobody_holds_are_evicted)
+{
+    struct pfl_binaries binaries = {0};
+    struct pfl_binary *held = pfl_binary_hold(pfl_binaries_get(&binaries, "/held", NULL));
+    for (uint64_t inode = 1; inode <= 5000; inode++) {
+        assert_non_null(pfl_binaries_get(&binaries, "/a", &(struct pfl_identity){.inode = inode}));
+        pfl_binaries_evict(&binaries);
+    }
+    assert_in_range(binaries.list.count, 2, 200);
+    assert_ptr_equal(pfl_binaries_get(&binaries, "/held", NULL), held);
+    pfl_binaries_free(&binaries);
+}
+
+TEST(a_code_map_gives_the_function_that_had_an_address_at_a_time)
+{
+    enum {
+        FUNCTIONS = 400
+    };
+    struct pfl_code_range added[FUNCTIONS];
+    struct pfl_code_map map = {0};
+    for (size_t count = 1; count <= FUNCTIONS; count++) {
+        struct pfl_code_range *last = &added[count - 1];
+        *last = (struct pfl_code_range){random_below(4000), 1 + random_below(40),
+                                        1 + random_below(100), .name = format("f%zu", count)};
+        assert_int_equal(pfl_code_map_add(&map, last->start, last->size, last->time, last->name),
+                         0);
+        assert_int_equal(pfl_code_map_index(&map), 0);
+
+        for (int i = 0; i < 20; i++) {
+            uint64_t address = random_below(4000);
+            struct pfl_validity validity = {1 + random_below(100), 0, UINT64_MAX};
+            const struct pfl_code_range *truth = NULL;
+            for (const struct pfl_code_range *each = added; each <= last; each++)
+                if (address - each->start < each->size && each->time <= validity.time &&
+                    (!truth || each->time >= truth->time))
+                    truth = each;
+            uint64_t offset = address;
+            uint64_t within;
+            pfl_code_map_locate(&map, &offset, &validity);
+            const struct pfl_code_range *found = pfl_code_map_find(&map, offset, &within);
+            assert_true(validity.from <= validity.time && validity.time < validity.until);
+            if (truth)
+                assert_true(found && found->name == truth->name &&
+                            within == address - truth->start);
+            else /* the only function that ever had an address has it at all times */
+                assert_true(!found || !found->overlaps);
+        }
+    }
+    pfl_code_map_free(&map);
 }
 
 #define APPLY(...) \
@@ -163,7 +254,10 @@ TEST(sorting_by_key_is_right_and_keeps_equal_items_in_order)
     }
 }
 
-RUN_TESTS(CASE(sorting_by_key_is_right_and_keeps_equal_items_in_order),
+RUN_TESTS(CASE(forked_spaces_change_apart_and_let_go_of_their_binaries),
+          CASE(only_binaries_that_nobody_holds_are_evicted),
+          CASE(a_code_map_gives_the_function_that_had_an_address_at_a_time),
+          CASE(sorting_by_key_is_right_and_keeps_equal_items_in_order),
           CASE(a_map_behaves_like_an_array), CASE(order_gives_items_by_time_and_then_by_arrival),
           CASE(a_later_mapping_replaces_what_it_covers),
           CASE(threads_share_a_space_children_copy_it_and_exec_clears_it),

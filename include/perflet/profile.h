@@ -90,7 +90,10 @@ struct perflet_profile_options {
      * at least the recording's first timestamp is taken as a timestamp.
      */
     uint64_t from, until;
-    /* Is told now and then, in a few words, how far the reading has come. */
+    /*
+     * Is told now and then, in a few words, how far the reading has come. While a debuginfod server
+     * is asked, that may be from another thread.
+     */
     void (*progress)(const char *text, void *context);
     void *context;
 };
