@@ -5,6 +5,7 @@
 #include <perflet/profile.h>
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 
 enum {
@@ -67,6 +68,7 @@ static int run(int argc, char **argv)
 
     struct perflet_error error;
     struct perflet_profile *profile;
+    signal(SIGXFSZ, SIG_IGN); /* so that the unfinished copy is removed */
     progress_begin("looking up the names in", path);
     int result = perflet_recording_name(path, &options, &profile, &error);
     progress_end();

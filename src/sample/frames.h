@@ -13,6 +13,9 @@ enum pfl_address_context {
 struct pfl_frame_maker {
     struct pfl_binary *kernel, *unknown; /* for the addresses that are in no mapping */
     struct pfl_binary *anonymous;        /* what all mappings of anonymous code have */
+    struct pfl_mapping recent[4];        /* of the space with this version */
+    uint64_t version;
+    size_t next_recent;
     struct pfl_code_address frames[PFL_DEEPEST_STACK];
 };
 

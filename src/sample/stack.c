@@ -125,7 +125,7 @@ uint64_t pfl_stack_signature(const struct perf_event_attr *attr, const struct pf
     const struct perflet_sample *given = &record->sample;
     if ((attr->sample_type &
          (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_READ)) ||
-        sample->space->in_exec)
+        sample->space->in_exec || given->rest.size)
         return 0;
     uint64_t words[] = {
         pfl_hash_bytes(given->callchain.ips ? (const void *)given->callchain.ips : "",
@@ -136,10 +136,7 @@ uint64_t pfl_stack_signature(const struct perf_event_attr *attr, const struct pf
         sample->space->version,
         0,
         0,
-        0,
     };
     memcpy(&words[5], sample->comm, PFL_COMM_SIZE);
-    if (given->rest.size >= sizeof words[7])
-        memcpy(&words[7], given->rest.data, sizeof words[7]);
     return pfl_hash_bytes(words, sizeof words);
 }

@@ -29,7 +29,7 @@ int pfl_stack_find(struct pfl_stack_finder *finder, const struct perf_event_attr
                    struct pfl_space *space, const struct pfl_chain *unwound,
                    struct pfl_sample *sample);
 
-/* What goes into a sample's `signature`. It is 0 where hashing would take as long as unwinding. */
+/* What goes into a sample's `signature`. It is 0 where hashing would save no time. */
 uint64_t pfl_stack_signature(const struct perf_event_attr *attr, const struct pfl_sample *sample);
 
 #endif
