@@ -90,6 +90,7 @@ TEST(without_a_terminal_it_prints_tables)
     top = run("./perflet", "top", "--focus", "(", "touch", "ran");
     expect_status(top, 2);
     assert_int_equal(access("ran", F_OK), -1);
+    expect_text(run("./perflet", "top", "-s", "cmdline", "true").err, "keeps no command lines");
     assert_int_equal(run("./perflet", "top", "./missing").status, 127);
     top = run("sh", "-c", "./perflet top -e cpu-clock -d 0.1 ./known middle 600 | head -1");
     expect_text(top.out, "Samples: ");

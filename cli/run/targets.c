@@ -1,6 +1,5 @@
 #include "run/targets.h"
 
-#include "common/advice.h"
 #include "common/cli.h"
 
 #include <string.h>
@@ -97,11 +96,6 @@ void targets_describe(const struct targets *targets, char *text, size_t size)
     if (target->flags & PERFLET_TARGET_TREE)
         snprintf(text + strlen(text), size - strlen(text), " and %s descendants",
                  are_many ? "their" : "its");
-}
-
-void targets_say_notice(const char *notice)
-{
-    cli_say_notice(NULL, notice);
 }
 
 void targets_begin(const struct targets *targets, struct child *child)

@@ -50,9 +50,6 @@ const struct perflet_target *targets_choose(struct targets *targets, struct chil
 /* Names what the options gave, as in "processes 7, 8 and their descendants". */
 void targets_describe(const struct targets *targets, char *text, size_t size);
 
-/* Says a notice of the library, with the option that helps if it is about the target. */
-void targets_say_notice(const char *notice);
-
 /* Tells the child's wait about the target and the duration, which counts from now. */
 void targets_begin(const struct targets *targets, struct child *child);
 

@@ -1,3 +1,4 @@
+#include "common/advice.h"
 #include "record/record_options.h"
 #include "report/view_options.h"
 #include "run/targets.h"
@@ -121,6 +122,9 @@ static void parse_options(int argc, char **argv, struct top *top)
         take_option(top, option);
     if (top->options.frequency && top->options.period)
         cli_usage("give -F or -c, not both");
+    if (top->viewing.report.keys && strcasestr(top->viewing.report.keys, "cmdline"))
+        cli_usage("top keeps no command lines; sort by pid, or record and then use "
+                  "'perflet report --sort cmdline'");
     if (optind == argc && !top->targets.is_given)
         targets_take(&top->targets, 'a', NULL);
     top->options.debug_directories = top->viewing.profile.debug_directories;
@@ -211,7 +215,7 @@ static int watch(struct top *top, bool has_screen)
         return child_fail(&top->child, true, &top->error);
     targets_begin(&top->targets, &top->child);
     for (size_t i = 0; perflet_recorder_notice(top->recorder, i); i++)
-        targets_say_notice(perflet_recorder_notice(top->recorder, i));
+        cli_say_notice(NULL, perflet_recorder_notice(top->recorder, i));
 
     result = has_screen ? show_screens(top) : print_tables(top);
     if (result == 0)
