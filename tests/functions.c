@@ -76,10 +76,13 @@ TEST(ada_names_are_demangled_inlined_or_not)
         "  procedure Step (N : Integer) is begin for I in 1 .. N loop Add; end loop; end Step;\n"
         "begin Step (Total + 9); end Grid;\n";
     write_file("grid.adb", source, strlen(source));
-    shell("gnatmake -q -g -O1 grid");
-    const char *frames = list_frames("grid", 0);
-    expect_text(frames, "\ngrid.step|");
-    expect_text(frames, "\ngrid.add|");
+    const char *const runtimes[] = {"-shared", "-static"};
+    for (size_t i = 0; i < COUNT(runtimes); i++) {
+        shell(format("rm -f grid; gnatmake -q -g -O1 grid -bargs %s", runtimes[i]));
+        const char *frames = list_frames("grid", 0);
+        expect_text(frames, "\ngrid.step|");
+        expect_text(frames, "\ngrid.add|");
+    }
 }
 
 /* Clang numbers local lambdas in the order in which it emits them, which depends on the flags. */

@@ -86,7 +86,7 @@ bool pfl_elf_section(struct pfl_cursor *in, struct pfl_elf_form form, Elf64_Shdr
     return !in->failed;
 }
 
-bool pfl_elf_symbol(struct pfl_cursor *in, struct pfl_elf_form form, Elf64_Sym *symbol)
+bool pfl_elf_convert_symbol(struct pfl_cursor *in, struct pfl_elf_form form, Elf64_Sym *symbol)
 {
     symbol->st_name = read_u32(in, form);
     if (!form.is_wide) {

@@ -26,9 +26,19 @@ bool pfl_elf_header(struct pfl_cursor file, struct pfl_elf_form *form, Elf64_Ehd
 /* These read the next entry of a table, and return false at its end. */
 bool pfl_elf_segment(struct pfl_cursor *in, struct pfl_elf_form form, Elf64_Phdr *segment);
 bool pfl_elf_section(struct pfl_cursor *in, struct pfl_elf_form form, Elf64_Shdr *section);
-bool pfl_elf_symbol(struct pfl_cursor *in, struct pfl_elf_form form, Elf64_Sym *symbol);
+bool pfl_elf_convert_symbol(struct pfl_cursor *in, struct pfl_elf_form form, Elf64_Sym *symbol);
 bool pfl_elf_relocation(struct pfl_cursor *in, struct pfl_elf_form form, bool has_addend,
                         Elf64_Rela *relocation);
+
+/* Likewise. Symbols are many, and most are already in the right form. */
+static inline bool pfl_elf_symbol(struct pfl_cursor *in, struct pfl_elf_form form,
+                                  Elf64_Sym *symbol)
+{
+    if (!form.is_wide || form.is_swapped)
+        return pfl_elf_convert_symbol(in, form, symbol);
+    pfl_cursor_copy(in, symbol, sizeof *symbol);
+    return !in->failed;
+}
 
 /* The table of program headers, or as much of it as `file` holds. */
 struct pfl_cursor pfl_elf_segments(struct pfl_cursor file, struct pfl_elf_form form,

@@ -17,24 +17,33 @@ static bool is_linked_by_folding_linker(const struct pfl_image *image)
            pfl_image_find_section(image, ".note.gnu.gold-version");
 }
 
-/* An Ada program imports GNAT's runtime, or has it linked in. */
-static bool has_ada(const struct pfl_symbols *table, size_t first, const struct pfl_image *image)
+/* Whether it has symbols from an Ada file, or needs GNAT's runtime library, or is that library. */
+static bool has_ada(const struct pfl_symbols *table, const struct pfl_image *image)
 {
-    const struct pfl_section *strings = pfl_image_find_section(image, ".dynstr");
-    if (strings)
-        return section_holds(image, (size_t)(strings - image->sections.items), "__gnat_");
-    for (size_t i = first; i < table->list.count; i++)
-        if (pfl_text_starts_with(table->list.items[i].name, "__gnat_"))
+    pfl_vector_each (file, &table->files)
+        if (strcmp(strrchr(*file, '.') ?: "", ".adb") == 0)
             return true;
+    const struct pfl_section *dynamic = pfl_image_find_section(image, ".dynamic");
+    if (!dynamic)
+        return false;
+    struct pfl_cursor strings = pfl_image_section_bytes(image, dynamic->header.sh_link);
+    struct pfl_cursor in =
+        pfl_image_section_bytes(image, (size_t)(dynamic - image->sections.items));
+    while (pfl_cursor_left(&in)) {
+        uint64_t tag = pfl_elf_word(&in, image->form);
+        struct pfl_cursor name = pfl_cursor_from(strings, pfl_elf_word(&in, image->form));
+        if ((tag == DT_NEEDED || tag == DT_SONAME) &&
+            pfl_text_starts_with(pfl_cursor_string(&name), "libgna"))
+            return true;
+    }
     return false;
 }
 
 int pfl_symbol_names_add(struct pfl_symbol_names *symbols, const struct pfl_image *image)
 {
-    size_t first = symbols->table.list.count;
     int result = pfl_symbols_add_image(&symbols->table, image);
     symbols->linker_can_fold |= is_linked_by_folding_linker(image);
-    symbols->demangler.has_ada |= has_ada(&symbols->table, first, image);
+    symbols->demangler.has_ada |= has_ada(&symbols->table, image);
     return result;
 }
 
