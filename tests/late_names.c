@@ -15,7 +15,7 @@ static void record_stripped(void)
     const char *said = record("./bare", "inlined", "0.1").err;
     expect_text(said, "have no symbols");
     expect_no_text(said, "record again");
-    expect_no_text(folded(), "spin");
+    assert_int_equal(samples_matching(folded(), IN_SPIN), 0);
 }
 
 static int store_names(const char *path)

@@ -21,7 +21,7 @@ enum {
 };
 
 /* A process as /proc shows it. */
-struct reading {
+struct proc_reading {
     struct pfl_recheck *recheck;
     const struct perflet_record *sample;
     PFL_VECTOR(struct perflet_mmap) mappings; /* all, with or without code */
@@ -36,13 +36,13 @@ void pfl_recheck_free(struct pfl_recheck *recheck)
 }
 
 /* NULL without memory. */
-static struct pfl_thread *thread_of(const struct reading *reading)
+static struct pfl_thread *thread_of(const struct proc_reading *reading)
 {
     return pfl_tracker_thread(reading->recheck->tracker, reading->sample->pid,
                               reading->sample->tid);
 }
 
-static int make_up(struct reading *reading, struct perflet_record *record)
+static int make_up(struct proc_reading *reading, struct perflet_record *record)
 {
     record->pid = reading->sample->pid;
     record->tid = reading->sample->tid;
@@ -50,14 +50,14 @@ static int make_up(struct reading *reading, struct perflet_record *record)
     return reading->recheck->handle(reading->recheck->context, record);
 }
 
-static int make_up_mapping(struct reading *reading, struct perflet_mmap mapping)
+static int make_up_mapping(struct proc_reading *reading, struct perflet_mmap mapping)
 {
     return make_up(reading, &(struct perflet_record){.type = PERF_RECORD_MMAP2,
                                                      .misc = PERF_RECORD_MISC_USER,
                                                      .mmap = mapping});
 }
 
-static int make_up_name(struct reading *reading, const char *name, bool is_exec)
+static int make_up_name(struct proc_reading *reading, const char *name, bool is_exec)
 {
     const struct perflet_record *sample = reading->sample;
     return make_up(reading, &(struct perflet_record){
@@ -79,7 +79,7 @@ static bool read_name(const struct perflet_record *sample, char name[static 64])
 
 static int collect(void *context, const struct perflet_record *record)
 {
-    struct reading *reading = context;
+    struct proc_reading *reading = context;
     struct perflet_mmap mapping = record->mmap;
     mapping.filename = pfl_arena_copy(&reading->names, mapping.filename, strlen(mapping.filename));
     return mapping.filename && pfl_vector_push(&reading->mappings, mapping) ? 0 : -ENOMEM;
@@ -99,7 +99,7 @@ static bool is_file(const struct perflet_mmap *mapping)
 }
 
 /* If the mapping at `index` is a copy of a neighbour's code, makes it say so. */
-static int restore_moved_code(struct reading *reading, size_t index)
+static int restore_moved_code(struct proc_reading *reading, size_t index)
 {
     struct pfl_binaries *binaries = &reading->recheck->tracker->binaries;
     struct perflet_mmap *mapping = &reading->mappings.items[index];
@@ -120,15 +120,16 @@ static int restore_moved_code(struct reading *reading, size_t index)
     return 0;
 }
 
-enum likeness {
+enum mapping_likeness {
     UNMAPPED, /* in whole or in part, and no different in the rest */
     SAME,
     MOVED, /* it was taken for anonymous code */
     DIFFERENT,
 };
 
-static enum likeness compare(const struct pfl_space *space, const struct perflet_mmap *mapping,
-                             const struct pfl_binary *binary)
+static enum mapping_likeness compare(const struct pfl_space *space,
+                                     const struct perflet_mmap *mapping,
+                                     const struct pfl_binary *binary)
 {
     uint64_t bias = binary->kind == PFL_BINARY_MEMORY ? 0 : mapping->addr - mapping->pgoff;
     uint64_t covered = 0;
@@ -144,7 +145,8 @@ static enum likeness compare(const struct pfl_space *space, const struct perflet
 }
 
 /* Stores how each mapping of code compares with what the tracker has. */
-static int compare_all(struct reading *reading, const struct pfl_space *space, uint8_t *likenesses)
+static int compare_all(struct proc_reading *reading, const struct pfl_space *space,
+                       uint8_t *likenesses)
 {
     struct pfl_binaries *binaries = &reading->recheck->tracker->binaries;
     for (size_t i = 0; i < reading->mappings.count; i++) {
@@ -178,7 +180,7 @@ static int compare_all(struct reading *reading, const struct pfl_space *space, u
     return 0;
 }
 
-static bool shares_a_file(const struct reading *reading, const uint8_t *likenesses)
+static bool shares_a_file(const struct proc_reading *reading, const uint8_t *likenesses)
 {
     for (size_t i = 0; i < reading->mappings.count; i++) {
         const struct perflet_mmap *mapping = &reading->mappings.items[i];
@@ -189,7 +191,7 @@ static bool shares_a_file(const struct reading *reading, const uint8_t *likeness
 }
 
 /* Returns 1, or 0 if the process has called exec, and the sample may be from either program. */
-static int correct(struct reading *reading, struct pfl_thread *thread, uint8_t *likenesses)
+static int correct(struct proc_reading *reading, struct pfl_thread *thread, uint8_t *likenesses)
 {
     char name[64];
     struct pfl_space *space = thread->space;
@@ -225,7 +227,7 @@ static int correct(struct reading *reading, struct pfl_thread *thread, uint8_t *
 }
 
 /* Returns 1 if the space now agrees with /proc, or has gaps where it did not; else 0. */
-static int read_process(struct reading *reading)
+static int read_process(struct proc_reading *reading)
 {
     struct pfl_thread *thread = thread_of(reading);
     uint64_t began = pfl_now();
@@ -273,7 +275,7 @@ static bool is_still_mapped(const struct perflet_record *sample, const struct pf
 }
 
 /* Returns 1 if each file in the chain was seen in its place after the sample was taken, else 0. */
-static int confirm_chain(struct reading *reading, const struct pfl_space *space,
+static int confirm_chain(struct proc_reading *reading, const struct pfl_space *space,
                          struct perflet_callchain chain)
 {
     struct pfl_map *confirmed = &reading->recheck->confirmed;
@@ -304,7 +306,7 @@ static int confirm_chain(struct reading *reading, const struct pfl_space *space,
 }
 
 /* Unknown addresses may be garbage, and anonymous code is mostly a JIT's, so it backs off. */
-static int look_for_more(struct reading *reading, struct pfl_space *space)
+static int look_for_more(struct proc_reading *reading, struct pfl_space *space)
 {
     uint64_t time = reading->sample->time;
     if (time < space->next_search || time < space->disputed_until)
@@ -327,7 +329,7 @@ static bool has_anonymous_code(const struct pfl_space *space, struct perflet_cal
     return false;
 }
 
-static int confirm_name(struct reading *reading)
+static int confirm_name(struct proc_reading *reading)
 {
     struct pfl_thread *thread = thread_of(reading);
     char name[64];
@@ -342,7 +344,7 @@ static int confirm_name(struct reading *reading)
 int pfl_recheck_sample(struct pfl_recheck *recheck, const struct perflet_record *sample,
                        struct perflet_callchain chain, bool has_unknown_code)
 {
-    struct reading reading = {.recheck = recheck, .sample = sample};
+    struct proc_reading reading = {.recheck = recheck, .sample = sample};
     const struct pfl_thread *thread = thread_of(&reading);
     if (!thread)
         return -ENOMEM;
