@@ -10,9 +10,10 @@ void pfl_memory_reset(struct pfl_memory *memory, struct pfl_stack_bytes copy, un
     /* A walk would miss the cache once per frame. The previous stack predicts which lines. */
     for (size_t at = 0; at < PFL_MIN(copy.size, INNERMOST_BYTES); at += CACHE_LINE)
         __builtin_prefetch(copy.bytes + at);
-    for (size_t i = 0; i < PFL_MIN(memory->return_count, PFL_REMEMBERED_RETURNS); i++)
-        if (memory->returns[i].address - copy.start < copy.size)
-            __builtin_prefetch(copy.bytes + (memory->returns[i].address - copy.start));
+    size_t count = PFL_MIN(memory->return_count, PFL_REMEMBERED_RETURNS);
+    for (const struct pfl_return_slot *slot = memory->returns; count--; slot++)
+        if (slot->address - copy.start < copy.size)
+            __builtin_prefetch(copy.bytes + (slot->address - copy.start));
 
     memory->copy = copy;
     memory->fetched = (struct pfl_stack_bytes){0};

@@ -7,6 +7,10 @@
 #include "unwind/live_stack.h"
 #include "unwind/rules.h"
 
+enum {
+    PFL_RECENT_RULES = 1 << 13,
+};
+
 struct pfl_unwinder {
     const struct pfl_arch *by_abi[PERF_SAMPLE_REGS_ABI_64 + 1];
     bool is_live; /* the sampled threads are running, and may be read */
@@ -14,7 +18,7 @@ struct pfl_unwinder {
     struct pfl_recent_rule {
         uint64_t pc, version; /* a return address, in that version of its space */
         struct pfl_rule rule;
-    } recent_rules[1 << 13];
+    } recent_rules[PFL_RECENT_RULES];
     struct pfl_jit_rules jit_rules;
     struct pfl_calls calls;
     struct pfl_links links;

@@ -54,9 +54,9 @@ static struct pfl_rule rule_of_jit_code(const struct pfl_walker *walk, uint64_t 
     return rule;
 }
 
-static inline struct pfl_recent_rule *recent_rule(const struct pfl_walker *walk, uint64_t pc)
+static inline size_t recent_index(uint64_t pc)
 {
-    return &walk->unwinder->recent_rules[(pc ^ pc >> 13) % PFL_COUNT(walk->unwinder->recent_rules)];
+    return (size_t)((pc ^ pc >> 13) % PFL_RECENT_RULES);
 }
 
 static inline bool is_plain(struct pfl_rule rule)
@@ -83,7 +83,8 @@ static inline bool locate(struct pfl_walker *walk, uint64_t pc)
             walk->rule = rule_of_jit_code(walk, pc);
     }
     if (in_call && is_plain(walk->rule))
-        *recent_rule(walk, pc) = (struct pfl_recent_rule){pc, walk->space->version, walk->rule};
+        walk->unwinder->recent_rules[recent_index(pc)] =
+            (struct pfl_recent_rule){pc, walk->space->version, walk->rule};
     return true;
 }
 
@@ -252,29 +253,35 @@ static void add_usual_callers(struct pfl_walker *walk)
     const unsigned word_size = arch->word_size;
     const uint64_t version = walk->space->version;
     uint64_t sp = values[arch->sp];
+    uint64_t *entries = walk->chain->entries;
+    struct pfl_memory *memory = frame->memory;
+    const struct pfl_recent_rule *recent_rules = walk->unwinder->recent_rules;
     size_t count = walk->chain->count;
+    size_t return_count = memory->return_count;
     for (; count + 3 < PFL_CHAIN_LONGEST; count++) {
         uint64_t cfa = (rule.kind == PFL_RULE_FROM_SP ? sp : fp) + rule.cfa_offset;
         uint64_t slot = cfa + (uint64_t)rule.return_offset;
         uint64_t pc;
         if (cfa <= sp || !pfl_stack_bytes_read(&copy, slot, word_size, &pc))
             break;
-        const struct pfl_recent_rule *recent = recent_rule(walk, pc);
+        const struct pfl_recent_rule *recent = &recent_rules[recent_index(pc)];
         if (recent->pc != pc || recent->version != version ||
             (rule.fp_offset &&
              !pfl_stack_bytes_read(&copy, cfa + (uint64_t)rule.fp_offset, word_size, &fp)))
             break;
-        walk->chain->entries[count] = pc;
-        pfl_memory_note_return(frame->memory, slot, pc);
+        entries[count] = pc;
+        memory->returns[return_count++ % PFL_REMEMBERED_RETURNS] =
+            (struct pfl_return_slot){slot, pc};
         sp = cfa;
         rule = recent->rule;
     }
     if (count == walk->chain->count)
         return;
     walk->chain->count = count;
+    memory->return_count = return_count;
     values[arch->sp] = sp;
     values[arch->fp] = fp;
-    values[arch->pc] = walk->chain->entries[count - 1];
+    values[arch->pc] = entries[count - 1];
     frame->registers.known &=
         pfl_register_bit(arch->sp) | pfl_register_bit(arch->fp) | pfl_register_bit(arch->pc);
     locate(walk, values[arch->pc]);
