@@ -154,6 +154,9 @@ bool pfl_live_stack_accepts(struct pfl_live_stack *live, struct pfl_calls *calls
     /* The overwritten return address is a real one too, but no pointer call reaches the runtime. */
     if (callee->rule.is_throwing && !pfl_code_site_call(caller->site).direct)
         return false;
+    /* No call ties a signal frame to its handler, and all handlers may use the same address. */
+    if (rule.kind == PFL_RULE_SIGNAL && live->edge.entry && !live->edge.has_same_guards)
+        return false;
     enum pfl_call_verdict verdict = pfl_rule_is_uncalled(rule)
                                         ? PFL_CALL_POSSIBLE
                                         : pfl_calls_check(calls, caller->site, callee->site);
@@ -163,12 +166,11 @@ bool pfl_live_stack_accepts(struct pfl_live_stack *live, struct pfl_calls *calls
 
     /*
      * Past a large frame the call is the only evidence, and one through a pointer fits any function
-     * whose address is taken. A signal frame is weaker still: all handlers may share its place.
+     * whose address is taken.
      */
     enum pfl_references references = pfl_calls_references(calls, callee->site);
     live->edge.has_unchecked_pointer |= references == PFL_REFERENCES_UNKNOWN;
-    return references != PFL_REFERENCES_ONLY_CALLS &&
-           (rule.kind != PFL_RULE_SIGNAL || live->edge.has_same_guards);
+    return references != PFL_REFERENCES_ONLY_CALLS;
 }
 
 /* Whether `tail`, as the entries from the edge on, has the frames that the kernel saw for sure. */
