@@ -110,9 +110,9 @@ function readStacks(numbers, { stackCount: count, functions }, { parent, func })
 
 /** @param {Numbers} numbers @param {Float64Array} values @param {boolean} isZigzag */
 function readChanges(numbers, values, isZigzag) {
-    for (let i = 0; i < values.length; i++) {
+    for (let i = 0, value = 0; i < values.length; i++) {
         const code = numbers.next();
-        values[i] = (i && values[i - 1]) + (!isZigzag ? code : code & 1 ? -(code + 1) / 2 : code / 2);
+        values[i] = value += !isZigzag ? code : code & 1 ? -(code + 1) / 2 : code / 2;
     }
 }
 

@@ -41,6 +41,8 @@ export class Slice {
         /** @type {number[]} */
         this.inferredEntries = [];
         this.addToNodes();
+        /** @type {{func: number, nodes: number[]} | null} */
+        this.lastFound = null;
     }
 
     /** @param {Group} group @param {Float64Array} byStack all zeros, before and after @returns {Part} */
@@ -123,9 +125,12 @@ export class Slice {
 
     /** The nodes of a function that have weight, in order. @param {number} func */
     nodesOf(func) {
+        if (this.lastFound?.func === func) return this.lastFound.nodes;
         const funcs = this.profile.nodes.func;
+        /** @type {number[]} */
         const nodes = [];
         for (let node = 0; (node = funcs.indexOf(func, node + 1)) > 0; ) if (this.total[node]) nodes.push(node);
+        this.lastFound = { func, nodes };
         return nodes;
     }
 
@@ -141,9 +146,11 @@ export class Slice {
 
     /** The weight of a node's own code, and of its waits. @param {number} node */
     selfOf(node) {
-        const { functions, nodes: { func } } = this.profile;
-        return this.calleesOf([node]).filter((callee) => !isWaitMark(functions[func[callee]].kind))
-            .reduce((rest, callee) => rest - this.total[callee], this.total[node]);
+        const { functions, nodes: { func, end } } = this.profile;
+        let rest = this.total[node];
+        for (let child = node + 1; child < end[node]; child = end[child])
+            if (!isWaitMark(functions[func[child]].kind)) rest -= this.total[child];
+        return rest;
     }
 
     /**

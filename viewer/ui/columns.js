@@ -10,7 +10,7 @@ import { amountCell, briefAmount, nameCell, shareCell } from './words.js';
  * @property {string} title
  * @property {string} [hint]
  * @property {string} className
- * @property {(func: number) => number | string} value numbers sort from the largest, and texts from A
+ * @property {ArrayLike<number> | string[]} values by function; numbers sort from the largest, and texts from A
  * @property {(func: number) => HTMLElement} cell
  */
 
@@ -22,7 +22,7 @@ function shareColumns({ slice, sums, profile: { hasSmallCalls } }) {
         hint: key === 'self' ? 'In its own code'
             : `With all that it calls${hasSmallCalls ? ', but without its part in [small calls]' : ''}`,
         className: 'share',
-        value: (func) => sums[key][func],
+        values: sums[key],
         cell: (func) => shareCell(slice, sums[key][func]),
     }));
 }
@@ -34,7 +34,7 @@ function changeColumns({ slice: { measure } }, comparison) {
     const change = (key, title, of) => ({
         key, title, className: 'share change',
         hint: `The real change in ${of}, corrected for the speed of the machine`,
-        value: (func) => costs[func][key][2],
+        values: costs.map((cost) => cost[key][2]),
         cell(func) {
             const [old, now, sure] = costs[func][key];
             if (!sure) return make('td', 'share faint', old + now ? comparison.wordFor(0) : '');
@@ -43,29 +43,29 @@ function changeColumns({ slice: { measure } }, comparison) {
         },
     });
     /** @param {string} title @param {number} run @returns {Column} */
-    const cost = (title, run) => ({
+    const ownCost = (title, run) => ({
         key: title.toLowerCase(), title, hint: 'In its own code', className: 'share',
-        value: (func) => costs[func].self[run],
+        values: costs.map(({ self }) => self[run]),
         cell: (func) => amountCell(measure, costs[func].self[run]),
     });
-    return [change('self', 'Self change', 'its own code'), cost('Old', 0), cost('New', 1),
+    return [change('self', 'Self change', 'its own code'), ownCost('Old', 0), ownCost('New', 1),
         change('total', 'Total change', 'it and all that it calls')];
 }
 
 /** Ties are broken by the columns in this order. @param {Scene} scene @returns {Column[]} */
 export function columnsOf(scene) {
     const { functions } = scene.profile;
-    const binaryOf = (/** @type {number} */ func) => functions[func].binary ?? '';
+    const binaries = functions.map(({ binary }) => binary ?? '');
     return [
         ...(scene.comparison ? changeColumns(scene, scene.comparison) : shareColumns(scene)),
         {
             key: 'name', title: 'Function', className: '',
-            value: (func) => functions[func].name,
+            values: functions.map(({ name }) => name),
             cell: (func) => nameCell(functions[func]),
         },
         {
-            key: 'binary', title: 'Binary', className: 'binary', value: binaryOf,
-            cell: (func) => Object.assign(make('td', 'binary faint', binaryOf(func)), { title: binaryOf(func) }),
+            key: 'binary', title: 'Binary', className: 'binary', values: binaries,
+            cell: (func) => Object.assign(make('td', 'binary faint', binaries[func]), { title: binaries[func] }),
         },
     ];
 }

@@ -13,15 +13,11 @@ const ROWS_AT_ONCE = 50;
  * Each column breaks the ties of those before it. `sign` is -1 to reverse the first.
  * @param {Column[]} columns @param {number} sign @returns {(a: number, b: number) => number}
  */
-function orderBy(columns, sign) {
-    return (a, b) => {
-        for (let i = 0; i < columns.length; i++) {
-            const left = columns[i].value(a);
-            const right = columns[i].value(b);
-            if (left !== right) return (left > right === (typeof left === 'string') ? 1 : -1) * (i ? 1 : sign);
-        }
-        return 0;
-    };
+function orderBy([{ values }, ...rest], sign) {
+    const breakTie = rest.length ? orderBy(rest, 1) : () => 0;
+    if (typeof values[0] === 'string')
+        return (a, b) => (values[a] === values[b] ? breakTie(a, b) : values[a] > values[b] ? sign : -sign);
+    return (a, b) => (values[a] === values[b] ? breakTie(a, b) : values[a] < values[b] ? sign : -sign);
 }
 
 /** @param {Scene} scene @param {number} func */
