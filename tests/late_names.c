@@ -89,8 +89,8 @@ TEST(a_perf_map_that_is_written_afterwards_names_jit_code)
         format("/tmp/perf-%ld.map", strtol(record("./jit", "nameless").out, NULL, 10));
     const char *unnamed = strstr(folded(), ";early;[anon]+0x");
     assert_non_null(unnamed);
-    const char *line =
-        format("%llx 8 at last\n", strtoull(strchr(unnamed, '+') + 1, NULL, 16) & ~0xfffULL);
+    const char *line = format("%llx 8 Lshop/Cart;total(I)J\n",
+                              strtoull(strchr(unnamed, '+') + 1, NULL, 16) & ~0xfffULL);
 
     /* One from before the recording ended is some other process's. */
     write_file(map, line, strlen(line));
@@ -101,11 +101,11 @@ TEST(a_perf_map_that_is_written_afterwards_names_jit_code)
     int stored = store_names("perf.data");
     unlink(map);
 
-    expect_no_text(too_old, "at last");
-    expect_all(report.out, IN_SPIN, ";early;at last;middle;spin");
+    expect_no_text(too_old, "total");
+    expect_all(report.out, IN_SPIN, ";early;shop.Cart.total;middle;spin");
     expect_text(report.err, "from after the recording");
     expect_ok(stored);
-    expect_all(folded(), IN_SPIN, ";early;at last;middle;spin");
+    expect_all(folded(), IN_SPIN, ";early;shop.Cart.total;middle;spin");
 }
 
 RUN_TESTS(CASE(a_debug_file_names_an_earlier_recording),

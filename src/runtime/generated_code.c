@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "binary/java_name.h"
 
 #include <errno.h>
 
@@ -259,6 +260,19 @@ static int open_names(const struct pfl_subject *subject, void **state)
     return PFL_MIN(result, 0);
 }
 
+/* A JVMTI agent writes Java's names as the virtual machine has them. False without memory. */
+static bool set_name(struct perflet_frame *frame, const char *given, struct pfl_pool *strings)
+{
+    struct pfl_buffer name = {0};
+    struct pfl_buffer parameters = {0};
+    bool is_java = pfl_java_name(given, &name, &parameters) && !name.failed && !parameters.failed;
+    frame->function = pfl_pool_string(strings, is_java ? (char *)name.bytes : given);
+    frame->signature = is_java ? pfl_pool_string(strings, (char *)parameters.bytes) : NULL;
+    pfl_buffer_free(&name);
+    pfl_buffer_free(&parameters);
+    return frame->function;
+}
+
 /* The caller has the lock. */
 static int find_own(const struct pfl_subject *subject, const struct pfl_generated_code *code,
                     uint64_t offset, uint64_t latest, pfl_frame_list *frames)
@@ -274,8 +288,9 @@ static int find_own(const struct pfl_subject *subject, const struct pfl_generate
                         "JIT names of process %u are from after the recording: code that it "
                         "replaced meanwhile has its successor's name",
                         code->process.pid);
-    frame.function = pfl_pool_string(subject->strings, function->name);
-    return frame.function && pfl_vector_push(frames, frame) ? 0 : -ENOMEM;
+    return set_name(&frame, function->name, subject->strings) && pfl_vector_push(frames, frame)
+               ? 0
+               : -ENOMEM;
 }
 
 static int find(void *state, uint64_t offset, pfl_frame_list *frames)
