@@ -17,8 +17,7 @@ static void install(void)
     shell("mkdir source; cd source; for part in CMakeLists.txt Makefile README.md LICENSE abi cli "
           "cmake docs examples "
           "include packaging small src; do cp -R '" SOURCE_DIRECTORY "'/$part .; done; "
-          "mkdir viewer; find '" SOURCE_DIRECTORY
-          "/viewer' -maxdepth 1 -type f -exec cp -t viewer {} +; "
+          "tar -C '" SOURCE_DIRECTORY "' --exclude=node_modules -c viewer | tar -x; "
           "cp -R '" SOURCE_DIRECTORY "/tests/user' ..");
     shell("make -C source install BUILD=../build DESTDIR=$PWD/stage PREFIX=/opt/perflet "
           "CMAKE_FLAGS='-DCMAKE_BUILD_TYPE=None -DCMAKE_INSTALL_LIBDIR=lib'");

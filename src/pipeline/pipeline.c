@@ -59,7 +59,16 @@ static int deliver(struct pfl_pipeline *pipeline, const struct pfl_thread *threa
 
 static uint64_t pause_end(const struct pfl_pipeline *pipeline)
 {
-    return __atomic_load_n(&pipeline->paused_until, __ATOMIC_RELAXED);
+    return __atomic_load_n(&pipeline->is_paused, __ATOMIC_ACQUIRE) ? UINT64_MAX
+                                                                   : pipeline->resumed_at;
+}
+
+void pfl_pipeline_resume(struct pfl_pipeline *pipeline)
+{
+    if (pause_end(pipeline) != UINT64_MAX)
+        return;
+    pipeline->resumed_at = pfl_now();
+    __atomic_store_n(&pipeline->is_paused, false, __ATOMIC_RELEASE);
 }
 
 static int emit(struct pfl_derivation *derivation, struct perflet_record *record,

@@ -25,8 +25,9 @@ struct pfl_pipeline {
     struct pfl_derivation derivations[PFL_DERIVED_COUNT];
     size_t derivation_count;
     PFL_VECTOR(struct pfl_sink *) sinks;
-    bool drops_switches;   /* once the derived events have seen them */
-    uint64_t paused_until; /* earlier samples are left out; any thread may set it atomically */
+    bool drops_switches; /* once the derived events have seen them */
+    bool is_paused;      /* read and written atomically */
+    uint64_t resumed_at; /* earlier samples are left out */
     struct pfl_frame_maker frames;
 };
 
@@ -43,6 +44,9 @@ int pfl_pipeline_add_sink(struct pfl_pipeline *pipeline, struct pfl_sink *sink);
 int pfl_pipeline_take(struct pfl_pipeline *pipeline, const struct perflet_record *record);
 
 /* The rest is for a live pipeline. */
+
+/* Ends the pause. Another thread may call this. */
+void pfl_pipeline_resume(struct pfl_pipeline *pipeline);
 
 /* Takes a made-up record that is no sample; a pfl_record_handler. */
 int pfl_pipeline_take_made_up(void *pipeline, const struct perflet_record *record);

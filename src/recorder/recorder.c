@@ -149,7 +149,7 @@ static int build_pipeline(struct perflet_recorder *recorder,
     pipeline->recheck.misses_mappings = misses_mappings(&recorder->target);
     pipeline->drops_switches =
         pipeline->derivation_count && !(options->flags & PERFLET_RECORDER_SWITCHES);
-    pipeline->paused_until = options->flags & PERFLET_RECORDER_PAUSED ? UINT64_MAX : 0;
+    pipeline->is_paused = options->flags & PERFLET_RECORDER_PAUSED;
 
     bool sees_kernel = false;
     pfl_vector_each (attr, &pipeline->attrs)
@@ -307,9 +307,7 @@ int perflet_recorder_fd(const struct perflet_recorder *recorder)
 
 void perflet_recorder_resume(struct perflet_recorder *recorder)
 {
-    uint64_t paused = UINT64_MAX;
-    __atomic_compare_exchange_n(&recorder->pipeline.paused_until, &paused, pfl_now(), false,
-                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    pfl_pipeline_resume(&recorder->pipeline);
 }
 
 struct perflet_events *perflet_recorder_events(struct perflet_recorder *recorder)
