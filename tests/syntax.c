@@ -83,6 +83,10 @@ TEST(names_give_their_attributes)
     const struct perflet_event *event = perflet_events_get(parse("energy-pkg"), 0);
     assert_true(event->scale == 2.5e-10);
     assert_string_equal(event->unit, "Joules");
+    use_machine("live"); /* the software PMU, whose event 0 is a clock */
+    assert_string_equal(perflet_events_get(parse("left/config=2/"), 0)->unit, "");
+    assert_string_equal(perflet_events_get(parse("left/config=1/"), 0)->unit, "ns");
+    use_machine("plain");
     event = perflet_events_get(parse("kprobe:Read_it+4"), 0);
     assert_string_equal((const char *)(uintptr_t)event->attr->kprobe_func, "Read_it");
     assert_int_equal(event->attr->probe_offset, 4);

@@ -153,6 +153,9 @@ int pfl_terms_apply(struct pfl_specs *specs, const struct pfl_pmu *pmu, const ch
             continue;
         result = is_alias ? apply_alias(specs, pmu, definition, terms, spec, error)
                           : apply_plain(specs, pmu, term, spec, error);
+        if (spec->attr.known.type ==
+            PERF_TYPE_SOFTWARE) /* the config tells whether it is a clock */
+            spec->event.unit = pfl_attr_unit(&spec->attr.known);
         if (result == 0 && is_alias)
             result = read_scale(specs, pmu, term.key, spec, error);
     }
