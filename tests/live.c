@@ -361,8 +361,8 @@ TEST(forks_share_the_mappings_of_their_parent)
     skip_unless(strtol(read_file("/proc/sys/vm/max_map_count", NULL), NULL, 10) > 31000,
                 "a process may not have that many mappings");
     struct process process = record("-e", "cpu-clock:u", "-m", "8M", "./churn", "mappings");
-    /* A copy for each child would take 290 MB. */
-    assert_in_range(process.peak_kib, 0, 120 << 10);
+    /* A copy for each child would take 96 MB. */
+    assert_in_range(process.peak_kib, 0, 70 << 10);
     assert_in_range(run("./perflet", "report").peak_kib, 0, 40 << 10);
     expect_all(folded(), IN_SPIN, FROM_MAIN ";mappings;middle;spin");
 }

@@ -201,6 +201,13 @@ static int show_screens(struct top *top)
     return result;
 }
 
+/* Unless it was finished, this must come before the command is closed, which it refers to. */
+static void close_recorder(struct top *top)
+{
+    perflet_recorder_close(top->recorder);
+    top->recorder = NULL;
+}
+
 static int watch(struct top *top, bool has_screen)
 {
     int result = take_snapshot(top);
@@ -208,11 +215,14 @@ static int watch(struct top *top, bool has_screen)
         result = perflet_report_write(top->profile, &top->viewing.report, NULL, &top->error);
     if (result < 0) {
         int status = viewing_refuse(&top->error);
+        close_recorder(top);
         child_fail(&top->child, false, NULL);
         return status;
     }
-    if (perflet_recorder_start(top->recorder, &top->error) < 0)
+    if (perflet_recorder_start(top->recorder, &top->error) < 0) {
+        close_recorder(top);
         return child_fail(&top->child, true, &top->error);
+    }
     targets_begin(&top->targets, &top->child);
     for (size_t i = 0; perflet_recorder_notice(top->recorder, i); i++)
         cli_say_notice(NULL, perflet_recorder_notice(top->recorder, i));
@@ -222,6 +232,8 @@ static int watch(struct top *top, bool has_screen)
         result = perflet_recorder_finish(top->recorder, NULL, &top->error);
     if (result == 0)
         result = take_snapshot(top);
+    if (result < 0)
+        close_recorder(top);
     top->child.deadline = cli_now();
     int status = child_close(&top->child);
     output_capture_close(top->output_fd);
@@ -254,7 +266,7 @@ static int run(int argc, char **argv)
                  : perflet_recorder_open(&top.options, &top.recorder, &top.error) < 0
                      ? child_fail(&top.child, false, &top.error)
                      : watch(&top, has_screen);
-    perflet_recorder_close(top.recorder);
+    close_recorder(&top);
     viewing_free(&top.viewing);
     return status;
 }

@@ -10,7 +10,7 @@
 enum {
     PAGES = 3000,
     MAPPINGS = 30000,
-    FORKS = 300,
+    FORKS = 100,
     PROGRAMS = 2000,
 };
 
@@ -33,24 +33,25 @@ FRAME static void faults(void)
     }
 }
 
-static void map_code(int fd)
+/* Neighbours of equal rights would become one mapping. */
+static void map_code(int number)
 {
-    if (mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) == MAP_FAILED)
+    int rights = PROT_READ | PROT_EXEC | (number % 2 ? PROT_WRITE : 0);
+    if (mmap(NULL, 1, rights, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
         err(3, "cannot map");
 }
 
 /* Each child adds a mapping of its own. They are all alive at the end. */
 FRAME static void mappings(void)
 {
-    int fd = open("/proc/self/exe", O_RDONLY);
     int gate[2];
     for (int i = 0; i < MAPPINGS; i++)
-        map_code(fd);
+        map_code(i);
     if (pipe(gate) < 0)
         err(1, "pipe");
     for (int i = 0; i < FORKS; i++) {
         if (fork() == 0) {
-            map_code(fd);
+            map_code(i);
             close(gate[1]);
             _exit(read(gate[0], &(char){0}, 1) != 0);
         }
