@@ -29,8 +29,8 @@ enum time_event results_time_named(const char *name);
 struct result {
     char *name, *unit;
     struct perf_event_attr attr;
-    enum time_event time;
     double scale;
+    enum time_event time;
     pid_t tid;
     int cpu;
     char thread[40]; /* "COMM-TID", for the share of a thread */
