@@ -15,4 +15,12 @@ static inline uint64_t pfl_now(void)
     return (uint64_t)now.tv_sec * PFL_SECOND + (uint64_t)now.tv_nsec;
 }
 
+/* The time since 1970, in nanoseconds. */
+static inline uint64_t pfl_wall_time(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * PFL_SECOND + (uint64_t)now.tv_nsec;
+}
+
 #endif

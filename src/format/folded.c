@@ -26,15 +26,15 @@ void pfl_folded_line_free(struct pfl_folded_line *line)
 
 int pfl_write_folded(struct pfl_view *view)
 {
-    bool has_waits = view->measure->has_waits;
+    bool counts_time = view->measure->has_waits || view->profile->selection;
     struct pfl_call_tree tree = {0};
     struct pfl_folded_line line = {0};
     int result = pfl_stacks_merge_by_text(
-        view, &tree, has_waits || (view->options.flags & PERFLET_REPORT_COUNT_PERIOD));
+        view, &tree, counts_time || (view->options.flags & PERFLET_REPORT_COUNT_PERIOD));
     size_t depth = 0;
     for (uint32_t at = 0; result == 0 && (at = pfl_call_tree_next(&tree, at, &depth));) {
         const struct pfl_branch *branch = &tree.list.items[at];
-        uint64_t count = has_waits ? (branch->self + 500) / 1000 : branch->self;
+        uint64_t count = counts_time ? (branch->self + 500) / 1000 : branch->self;
         if (!pfl_folded_line_set(&line, depth, pfl_view_label(view, branch->key)->text)) {
             result = -ENOMEM;
         } else if (count) {

@@ -64,7 +64,7 @@ static int write_groups(struct pfl_json *json, struct pfl_view *view)
     pfl_vector_each (group, &groups.list) {
         pfl_json_open(pfl_json_line(json), NULL, '{');
         for (size_t i = 0; i < view->keys.count; i++)
-            pfl_json_text(json, pfl_sort_key_name(view->keys.list[i]), group->cells[i]);
+            pfl_json_text(json, view->keys.names[i], group->cells[i]);
         write_sums(json, &group->sums);
         pfl_json_close(json, "}");
     }

@@ -1,5 +1,6 @@
 #include "profile/builder.h"
 
+#include "base/label_set.h"
 #include "profile/caveats.h"
 
 #include <errno.h>
@@ -107,10 +108,18 @@ int pfl_builder_stack(struct pfl_builder *builder, struct pfl_stack_key key,
     return result < 0 ? result : intern_key(builder, &key);
 }
 
+int pfl_builder_label(struct pfl_builder *builder, struct pfl_stack_key *key, const char *set)
+{
+    size_t size = pfl_label_set_size(set);
+    int number = size ? pfl_pool_add(&builder->profile->label_sets, set, size) : -1;
+    key->labels = (uint32_t)(number + 1);
+    return size && number < 0 ? -ENOMEM : 0;
+}
+
 int pfl_builder_count(struct pfl_builder *builder, struct pfl_moment moment)
 {
     struct perflet_profile *profile = builder->profile;
-    profile->tallies.items[moment.stack].samples++;
+    profile->tallies.items[moment.stack].samples += (uint64_t)moment.more_samples + 1;
     profile->tallies.items[moment.stack].period += moment.period;
     if (profile->flags & PERFLET_PROFILE_TIMES)
         pfl_moments_put(&profile->moments, &builder->last_moment, moment);

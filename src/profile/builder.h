@@ -42,7 +42,10 @@ int pfl_builder_node(struct pfl_builder *builder, const uint32_t *locations, siz
 int pfl_builder_stack(struct pfl_builder *builder, struct pfl_stack_key key,
                       const uint32_t *locations, size_t depth);
 
-/* Counts one sample. */
+/* Gives a key the number of a set of labels, which may be NULL. */
+int pfl_builder_label(struct pfl_builder *builder, struct pfl_stack_key *key, const char *set);
+
+/* Counts the samples of a moment. */
 int pfl_builder_count(struct pfl_builder *builder, struct pfl_moment moment);
 
 /* Once every location has its frame: works out the profile's summaries and caveats. */

@@ -99,7 +99,8 @@ static int move_stack(struct merger *merger, size_t stack)
 
     const char *line = pfl_profile_command_line(part, &key);
     int line_number = line ? pfl_pool_add(&profile->command_lines, line, strlen(line)) : -1;
-    if (line && line_number < 0)
+    if ((line && line_number < 0) ||
+        pfl_builder_label(&merger->builder, &key, pfl_profile_labels(part, &key)) < 0)
         return -ENOMEM;
     key.command_line = (uint32_t)(line_number + 1);
     key.event = merger->events[key.event] - 1;
@@ -152,9 +153,9 @@ static int move_samples(struct merger *merger, uint64_t since)
         uint64_t time = part->origin + old.time;
         int index = time >= since ? move_stack(merger, old.stack) : 0;
         if (time >= since && index >= 0)
-            index = pfl_builder_count(
-                &merger->builder,
-                (struct pfl_moment){time - profile->origin, old.period, (uint32_t)index});
+            index = pfl_builder_count(&merger->builder,
+                                      (struct pfl_moment){time - profile->origin, old.period,
+                                                          (uint32_t)index, old.more_samples});
         if (index < 0)
             return index;
     }
@@ -205,6 +206,8 @@ static int add_parts(struct merger *merger, struct perflet_profile *const *parts
     }
     profile->origin = PFL_MAX(start, since);
     profile->duration = end - PFL_MIN(end, profile->origin);
+    if (parts[0]->wall_origin)
+        profile->wall_origin = parts[0]->wall_origin - parts[0]->origin + profile->origin;
 
     int result = pfl_profile_set_paths(profile, NULL, parts[0]->root, parts[0]->debug_directories);
     for (size_t i = 0; result == 0 && i < count; i++)

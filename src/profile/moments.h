@@ -8,6 +8,7 @@
 struct pfl_moment {
     uint64_t time, period;
     uint32_t stack;
+    uint32_t more_samples; /* than one, which are summed into the period */
 };
 
 /* Gives small differences of either sign a short code. */
@@ -25,7 +26,9 @@ static inline uint64_t pfl_unzigzag(uint64_t code)
 static inline void pfl_moments_put(struct pfl_buffer *moments, struct pfl_moment *last,
                                    struct pfl_moment moment)
 {
-    pfl_buffer_uleb(moments, moment.stack);
+    pfl_buffer_uleb(moments, (uint64_t)moment.stack << 1 | !!moment.more_samples);
+    if (moment.more_samples)
+        pfl_buffer_uleb(moments, moment.more_samples);
     pfl_buffer_uleb(moments, pfl_zigzag(moment.time - last->time));
     pfl_buffer_uleb(moments, pfl_zigzag(moment.period - last->period));
     *last = moment;
@@ -36,7 +39,9 @@ static inline bool pfl_moments_next(struct pfl_cursor *moments, struct pfl_momen
 {
     if (!pfl_cursor_left(moments))
         return false;
-    last->stack = (uint32_t)pfl_cursor_uleb(moments);
+    uint64_t stack = pfl_cursor_uleb(moments);
+    last->stack = (uint32_t)(stack >> 1);
+    last->more_samples = stack & 1 ? (uint32_t)pfl_cursor_uleb(moments) : 0;
     last->time += pfl_unzigzag(pfl_cursor_uleb(moments));
     last->period += pfl_unzigzag(pfl_cursor_uleb(moments));
     return true;

@@ -23,6 +23,7 @@ void perflet_profile_close(struct perflet_profile *profile)
     pfl_vector_free(&profile->tallies);
     pfl_vector_free(&profile->summaries);
     pfl_pool_free(&profile->command_lines);
+    pfl_pool_free(&profile->label_sets);
     pfl_buffer_free(&profile->moments);
     pfl_vector_free(&profile->losses);
     pfl_notices_free(&profile->notices);

@@ -40,6 +40,7 @@ struct pfl_stack_key {
     uint32_t exact_depth;  /* with an inference: the nodes before it, else UINT32_MAX */
     uint32_t cpu;          /* with PERFLET_PROFILE_CPUS, else UINT32_MAX */
     uint32_t command_line; /* its number + 1, or 0 */
+    uint32_t labels;       /* likewise */
     uint16_t truncation;
     uint8_t wait, inference;
     char comm[PFL_COMM_SIZE];
@@ -77,6 +78,13 @@ struct perflet_profile {
     uint64_t duration;                  /* up to the last sample, in that range or not */
     struct pfl_cpu_time cpu_time;       /* of the target; all zeros if unknown, as for a range */
     struct pfl_cpu_time whole_cpu_time; /* that of the whole recording, if this is a range of it */
+    uint64_t wall_origin; /* the origin in nanoseconds since 1970, or 0 if that is unknown */
+    /*
+     * For sums from a store, which have no process or thread ids: the selection in words, and the
+     * time that a moment covers, of which it is the middle. Else NULL and 0.
+     */
+    const char *selection;
+    uint64_t step;
     bool is_by_perf;
     struct pfl_arena arena;
 
@@ -86,7 +94,7 @@ struct perflet_profile {
     PFL_VECTOR(struct pfl_stack_key) stack_keys;
     PFL_VECTOR(struct pfl_tally) tallies; /* one for each key */
     PFL_VECTOR(struct perflet_summary) summaries;
-    struct pfl_pool command_lines;
+    struct pfl_pool command_lines, label_sets;
     struct pfl_buffer moments; /* with PERFLET_PROFILE_TIMES; see moments.h */
     PFL_VECTOR(struct pfl_loss) losses;
 
@@ -133,6 +141,13 @@ static inline const char *pfl_profile_command_line(const struct perflet_profile 
 {
     return key->command_line ? profile->command_lines.entries.items[key->command_line - 1].bytes
                              : NULL;
+}
+
+/* NULL for none; see base/label_set.h. */
+static inline const char *pfl_profile_labels(const struct perflet_profile *profile,
+                                             const struct pfl_stack_key *key)
+{
+    return key->labels ? profile->label_sets.entries.items[key->labels - 1].bytes : NULL;
 }
 
 /* Counts samples of a stack as exact, inferred or truncated, as they were recorded. */

@@ -1,10 +1,11 @@
 #include "query/groups.h"
 
+#include "base/label_set.h"
 #include "base/text.h"
 
 #define NO_COMMAND_LINE " [not recorded]"
 
-/* The cells of a stack or of a frame, by key. Those of the other kind are NULL. */
+/* The cells of a stack or of a frame, by column. Those of the other kind are NULL. */
 struct cell_set {
     const char *cells[PFL_SORT_KEYS];
 };
@@ -51,7 +52,7 @@ static bool name_processes(struct grouping *grouping)
     return true;
 }
 
-static const char *stack_cell(struct grouping *grouping, enum pfl_sort_key key)
+static const char *stack_cell(struct grouping *grouping, enum pfl_sort_key key, const char *name)
 {
     const struct pfl_stack_key *stack = grouping->view->path.key;
     const char *command_line = pfl_profile_command_line(grouping->view->profile, stack);
@@ -67,6 +68,9 @@ static const char *stack_cell(struct grouping *grouping, enum pfl_sort_key key)
     case PFL_KEY_CPU:
         snprintf(number, sizeof number, "%" PRIu32, stack->cpu);
         return make_cell(grouping, stack->cpu == UINT32_MAX ? "[unknown]" : number, "", "");
+    case PFL_KEY_LABEL:
+        name = pfl_label_set_get(pfl_profile_labels(grouping->view->profile, stack), name);
+        return make_cell(grouping, name, *name ? "" : "[none]", name);
     case PFL_KEY_CMDLINE:
         return command_line ? make_cell(grouping, command_line, "", "")
                             : make_cell(grouping, name_of(stack->comm), NO_COMMAND_LINE, "");
@@ -104,8 +108,8 @@ static int number_set(struct grouping *grouping, bool of_stack, const struct pfl
     for (size_t i = 0; i < keys->count; i++) {
         enum pfl_sort_key key = keys->list[i];
         if (of_stack == (key < PFL_KEY_DSO) &&
-            !(set.cells[key] =
-                  of_stack ? stack_cell(grouping, key) : frame_cell(grouping, key, site)))
+            !(set.cells[i] = of_stack ? stack_cell(grouping, key, keys->names[i])
+                                      : frame_cell(grouping, key, site)))
             return -ENOMEM;
     }
     return pfl_pool_add(&grouping->sets, &set, sizeof set);
@@ -121,9 +125,11 @@ static int add_to_group(struct grouping *grouping, uint32_t stack_set, uint32_t 
         const struct pfl_sort_keys *keys = &grouping->view->keys;
         const struct cell_set *stack = grouping->sets.entries.items[stack_set].bytes;
         const struct cell_set *frame = grouping->sets.entries.items[frame_set].bytes;
-        struct pfl_group group = {.function = frame->cells[PFL_KEY_SYM]};
-        for (size_t i = 0; i < keys->count; i++)
-            group.cells[i] = stack->cells[keys->list[i]] ?: frame->cells[keys->list[i]];
+        struct pfl_group group = {0};
+        for (size_t i = 0; i < keys->count; i++) {
+            group.cells[i] = stack->cells[i] ?: frame->cells[i];
+            group.function = keys->list[i] == PFL_KEY_SYM ? group.cells[i] : group.function;
+        }
         if (pfl_vector_push(&groups->list, group) &&
             pfl_map_set(&grouping->by_sets, both, groups->list.count))
             number = groups->list.count;

@@ -100,6 +100,8 @@ struct pfl_words pfl_heading_filters(const struct pfl_view *view)
         {"focus", options->focus},
         {"ignore", options->ignore}};
     struct pfl_words words = {""};
+    if (profile->selection)
+        append(&words, "%s", profile->selection);
     if (profile->from || profile->until != UINT64_MAX)
         append(&words, "%.3f s to %.3f s of %.3f s", (double)profile->from / 1e9,
                (double)PFL_MAX(PFL_MIN(profile->until, profile->duration), profile->from) / 1e9,

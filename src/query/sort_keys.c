@@ -1,6 +1,7 @@
 #include "query/sort_keys.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <string.h>
 #include <strings.h>
@@ -20,46 +21,51 @@ static const struct {
     [PFL_KEY_SRCFILE] = {"File", {"srcfile", "file"}},
 };
 
-static enum pfl_sort_key find_key(const char *word, size_t length)
+enum pfl_sort_key pfl_sort_key_find(const char *name)
 {
-    for (enum pfl_sort_key key = 0; key < PFL_SORT_KEYS; key++) {
-        for (size_t i = 0; i < PFL_COUNT(known_keys->names); i++) {
-            const char *name = known_keys[key].names[i];
-            if (name && strlen(name) == length && strncasecmp(name, word, length) == 0)
+    for (enum pfl_sort_key key = 0; key < PFL_SORT_KEYS; key++)
+        for (size_t i = 0; i < PFL_COUNT(known_keys->names); i++)
+            if (known_keys[key].names[i] && strcasecmp(known_keys[key].names[i], name) == 0)
                 return key;
-        }
-    }
-    return PFL_SORT_KEYS;
+    return PFL_KEY_LABEL;
 }
 
-int pfl_sort_keys_read(struct pfl_sort_keys *keys, const char *text, struct perflet_error *error)
+static int add_key(struct pfl_sort_keys *keys, char *word, bool is_for_store,
+                   struct perflet_error *error)
 {
-    static const char separators[] = ", \t\r\n";
-    unsigned seen = 0;
-    *keys = (struct pfl_sort_keys){0};
-    for (size_t length = 0; text && *(text += strspn(text, separators)); text += length) {
-        length = strcspn(text, separators);
-        enum pfl_sort_key key = find_key(text, length);
-        if (key == PFL_SORT_KEYS)
-            return pfl_fail(
-                error, EINVAL,
-                "'%.*s' is no sort key; the keys are pid, tid, comm, cmdline, cpu, dso, "
-                "sym, srcline and srcfile",
-                (int)length, text);
-        if (!(seen & 1U << key))
-            keys->list[keys->count++] = key;
-        seen |= 1U << key;
-        keys->has_code |= key >= PFL_KEY_DSO;
-    }
+    enum pfl_sort_key key = pfl_sort_key_find(word);
+    if (key == PFL_KEY_LABEL && !is_for_store)
+        return pfl_fail(error, EINVAL,
+                        "'%s' is no sort key; the keys are pid, tid, comm, cmdline, cpu, dso, "
+                        "sym, srcline and srcfile",
+                        word);
+    if (is_for_store && key < PFL_KEY_LABEL && key != PFL_KEY_COMM)
+        return pfl_fail(error, EINVAL, "a store keeps no %s; sort by comm or by a label", word);
+
+    const char *name = known_keys[key].names[0] ?: pfl_text_lower(word);
+    for (size_t i = 0; i < keys->count; i++)
+        if (strcmp(keys->names[i], name) == 0)
+            return 0;
+    if (keys->count == PFL_SORT_KEYS)
+        return pfl_fail(error, EINVAL, "there can be at most %d sort keys", PFL_SORT_KEYS);
+    keys->list[keys->count] = key;
+    keys->names[keys->count] = name;
+    keys->titles[keys->count++] = known_keys[key].title ?: name;
+    keys->has_code |= key >= PFL_KEY_DSO;
     return 0;
 }
 
-const char *pfl_sort_key_name(enum pfl_sort_key key)
+int pfl_sort_keys_read(struct pfl_sort_keys *keys, const char *text, bool is_for_store,
+                       struct pfl_arena *arena, struct perflet_error *error)
 {
-    return known_keys[key].names[0];
-}
-
-const char *pfl_sort_key_title(enum pfl_sort_key key)
-{
-    return known_keys[key].title;
+    static const char separators[] = ", \t\r\n";
+    int result = 0;
+    *keys = (struct pfl_sort_keys){0};
+    for (size_t length = 0; result == 0 && text && *(text += strspn(text, separators));
+         text += length) {
+        length = strcspn(text, separators);
+        char *word = pfl_arena_copy(arena, text, length);
+        result = word ? add_key(keys, word, is_for_store, error) : pfl_fail_memory(error);
+    }
+    return result;
 }

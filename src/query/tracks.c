@@ -4,15 +4,19 @@ uint64_t pfl_moment_weight(const struct pfl_view *view, const struct pfl_moment 
 {
     size_t event = pfl_profile_key(view->profile, moment->stack)->event;
     return view->measure->by_event[event].is_shown
-               ? pfl_measure_weigh(view->measure, event, (struct pfl_tally){1, moment->period})
+               ? pfl_measure_weigh(
+                     view->measure, event,
+                     (struct pfl_tally){(uint64_t)moment->more_samples + 1, moment->period})
                : 0;
 }
 
+/* A store's threads have only names. */
 static int add(const struct pfl_view *view, pfl_tracks *tracks, struct pfl_map *by_thread,
                struct pfl_moment moment)
 {
     const struct pfl_stack_key *key = pfl_profile_key(view->profile, moment.stack);
-    uint64_t thread = (uint64_t)key->pid << 32 | key->tid;
+    uint64_t thread = view->profile->selection ? pfl_hash_bytes(key->comm, sizeof key->comm)
+                                               : (uint64_t)key->pid << 32 | key->tid;
     uint64_t number = pfl_map_get(by_thread, thread);
     if (!number && pfl_vector_push(tracks, (struct pfl_track){.pid = key->pid, .tid = key->tid}) &&
         pfl_map_set(by_thread, thread, tracks->count))

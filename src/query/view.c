@@ -53,7 +53,8 @@ int pfl_view_open(struct pfl_view *view)
     int result =
         pfl_measures_find(&view->measures, view->options.event, &view->measure, view->error);
     if (result == 0)
-        result = pfl_sort_keys_read(&view->keys, view->options.keys, view->error);
+        result = pfl_sort_keys_read(&view->keys, view->options.keys, profile->selection,
+                                    &view->arena, view->error);
     if (result == 0)
         result =
             pfl_filter_open(&view->filter, profile, &view->namesakes, &view->options, view->error);

@@ -1,5 +1,6 @@
 #include "reading/profile.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/options.h"
 #include "sink/profile.h"
@@ -31,6 +32,8 @@ static int fill(struct pfl_file_source *source, struct pfl_profile_sink *sink,
         ;
     if (result < 0)
         return result;
+    if (source->totals.end)
+        unfinished->wall_origin = source->totals.end * PFL_SECOND - unfinished->duration;
     pfl_notices_add_all(&unfinished->notices, &source->notices);
     pfl_notices_add_all(&unfinished->notices, &reader->notices);
     return pfl_profile_sink_finish(sink, profile) < 0 ? pfl_fail_memory(error) : 0;

@@ -4,6 +4,7 @@
 
 #include "sink/named.h"
 #include "sink/queue.h"
+#include "source/rings.h"
 
 enum pfl_live_way {
     PFL_LIVE_UNREAD,
@@ -12,9 +13,10 @@ enum pfl_live_way {
     PFL_LIVE_SNAPSHOTS,
 };
 
-/* Starts as all zeros but for `names`, and needs freeing after a failure too. It is large. */
+/* Starts as all zeros but for the first two, and needs freeing after a failure too. It is large. */
 struct pfl_live {
     struct pfl_name_cache *names;
+    struct pfl_ring_source *rings;
     struct pfl_queue_sink queue;
     enum pfl_live_way way;
     struct perflet_profile *window;   /* the last snapshot's samples, with all that they have */

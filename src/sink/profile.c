@@ -35,7 +35,7 @@ static bool clip(struct pfl_profile_sink *sink, const struct perflet_record *rec
     bool is_span = pfl_is_off_cpu(profile->summaries.items[member->event].event);
     if (!profile->origin && record->time)
         set_origin(sink, is_span ? PFL_MAX(since(member->period, record->time), 1) : record->time);
-    *moment = (struct pfl_moment){since(profile->origin, record->time), member->period, 0};
+    *moment = (struct pfl_moment){since(profile->origin, record->time), member->period, 0, 0};
     profile->duration = PFL_MAX(profile->duration, moment->time);
 
     if (is_span && moment->time > profile->until &&

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/label_set.h"
 #include "profile/caveats.h"
 
 #include <sys/eventfd.h>
@@ -26,7 +27,7 @@ struct pfl_queued {
     const struct frame_run *runs;
     size_t run_count;
     struct pfl_cursor offsets; /* of the frames, as ULEB128 */
-    uint64_t record[];         /* encoded; the runs and the offsets follow it */
+    uint64_t record[];         /* encoded; the runs, the offsets and the labels follow it */
 };
 
 static void free_item(struct pfl_queued *item)
@@ -79,6 +80,12 @@ static int enqueue(struct pfl_queue_sink *queue, uint64_t time, int size,
     struct pfl_buffer *packed = &queue->packed;
     packed->size = 0;
     size_t run_count = sample ? pack_frames(sample, packed) : 0;
+    size_t labels_at = packed->size;
+    const char *labels =
+        sample && queue->adds_labels ? pfl_process_labels_of(&queue->labels, sample) : "";
+    if (!labels)
+        return -ENOMEM;
+    pfl_buffer_put(packed, labels, *labels ? pfl_label_set_size(labels) + 1 : 0);
     size_t record_size = (size_t)pfl_align((uint64_t)size, 8);
     struct pfl_queued *item = malloc(sizeof *item + record_size + packed->size);
     if (!item || packed->failed || !pfl_order_add(&queue->order, time, item)) {
@@ -101,6 +108,7 @@ static int enqueue(struct pfl_queue_sink *queue, uint64_t time, int size,
     if (sample)
         item->sample = (struct pfl_sample){
             .comm = memcpy(item->comm, sample->comm, sizeof item->comm),
+            .labels = *labels ? (const char *)runs + labels_at : NULL,
             .period = sample->period,
             .status = sample->status,
             .source = sample->source == PFL_CHAIN_UNWOUND ? PFL_CHAIN_RECORDED : sample->source,
@@ -122,6 +130,8 @@ static int take_sample(struct pfl_sink *base, const struct pfl_sample *sample)
 static int take_record(struct pfl_sink *base, const struct perflet_record *record)
 {
     struct pfl_queue_sink *queue = (struct pfl_queue_sink *)base;
+    if (queue->adds_labels && pfl_process_labels_follow(&queue->labels, record) < 0)
+        return -ENOMEM;
     if (!pfl_loss_of(record).count && record->type != PERF_RECORD_MMAP)
         return 0;
     return enqueue(queue, record->time, pfl_encoder_put_record(queue->encoder, record), NULL);
@@ -174,6 +184,7 @@ void pfl_queue_sink_free(struct pfl_queue_sink *queue)
         free_item(item);
     pfl_order_free(&queue->order);
     pfl_buffer_free(&queue->packed);
+    pfl_process_labels_free(&queue->labels);
     free_items(&queue->inbox);
     free_items(&queue->fetched);
     pfl_demux_free(&queue->demux);

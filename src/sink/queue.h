@@ -8,6 +8,7 @@
 #include "codec/demux.h"
 #include "codec/order.h"
 #include "sink/encoder.h"
+#include "sink/process_labels.h"
 #include "sink/sink.h"
 
 typedef PFL_VECTOR(struct pfl_queued *) pfl_queued_list;
@@ -17,6 +18,8 @@ struct pfl_queue_sink {
     /* The recording thread's. */
     struct pfl_sink sink;
     struct pfl_encoder *encoder;
+    bool adds_labels;
+    struct pfl_process_labels labels;
     struct pfl_buffer packed;
     struct pfl_order order;
     uint64_t settled_time, settled_at;

@@ -110,6 +110,8 @@ int64_t pfl_stack_counter_find(struct pfl_stack_counter *counter, const struct p
         .inference = (uint8_t)sample->status.inference,
     };
     memcpy(key.comm, sample->comm, sizeof key.comm);
+    if (sample->labels && pfl_builder_label(&counter->builder, &key, sample->labels) < 0)
+        return -ENOMEM;
     size_t depth = sample->source == PFL_CHAIN_GUEST ? 0 : sample->depth;
     find_path(counter, sample, depth);
     int index = is_movable ? find_movable(counter, key, depth)
@@ -151,7 +153,7 @@ static int count_movable(struct pfl_stack_counter *counter, struct pfl_moment mo
 int pfl_stack_counter_add(struct pfl_stack_counter *counter, int64_t found, uint64_t time,
                           uint64_t period)
 {
-    struct pfl_moment moment = {time, period, (uint32_t)(found / 2 - 1)};
+    struct pfl_moment moment = {time, period, (uint32_t)(found / 2 - 1), 0};
     if (found % 2 == 0)
         return pfl_builder_count(&counter->builder, moment);
     if (!counter->postpones_movable)

@@ -12,12 +12,14 @@
 #include <unistd.h>
 
 enum {
-    SETTLE_MS = 100,     /* between writes to the file */
-    CPUS_PER_THREAD = 4, /* at least */
+    SETTLE_MS = 100,        /* between writes to the file */
+    CPUS_PER_THREAD = 4,    /* at least */
+    MEASURING_SHARE = 5000, /* one part in so many of the time goes to measuring CPU time */
 };
 
 int pfl_ring_source_init(struct pfl_ring_source *source, struct perflet_error *error)
 {
+    pthread_mutex_init(&source->lock, NULL);
     source->stop_fd = eventfd(0, EFD_CLOEXEC);
     source->stopped_fd = eventfd(0, EFD_CLOEXEC);
     if (source->stop_fd < 0 || source->stopped_fd < 0)
@@ -96,6 +98,39 @@ static void keep_up(struct pfl_ring_source *source, uint64_t elapsed)
         source->most_threads = 0;
 }
 
+static void keep_cpu_time(struct pfl_ring_source *source,
+                          const struct perflet_sampler_totals *totals)
+{
+    pthread_mutex_lock(&source->lock);
+    source->measured =
+        (struct pfl_cpu_time){totals->cpu_time, totals->unsampled_time, totals->unsampled_cause};
+    pthread_mutex_unlock(&source->lock);
+}
+
+/* It reads every descriptor, of which a process with many threads has thousands. */
+static void measure_cpu_time(struct pfl_ring_source *source, uint64_t now)
+{
+    if (!source->watches_cpu_time || now < source->next_measurement)
+        return;
+    uint64_t before = own_cpu_time();
+    keep_cpu_time(source, perflet_sampler_totals(source->sampler));
+    uint64_t cost = own_cpu_time() - before;
+    source->next_measurement = now + PFL_MAX(PFL_SECOND, cost * MEASURING_SHARE);
+}
+
+/* Unsampled time can shrink, as when a period that was under way gets its sample. */
+struct pfl_cpu_time pfl_ring_source_take_cpu_time(struct pfl_ring_source *source)
+{
+    pthread_mutex_lock(&source->lock);
+    struct pfl_cpu_time part = source->measured;
+    part.used -= PFL_MIN(part.used, source->taken.used);
+    part.unsampled -= PFL_MIN(part.unsampled, source->taken.unsampled);
+    source->taken.used += part.used;
+    source->taken.unsampled += part.unsampled;
+    pthread_mutex_unlock(&source->lock);
+    return part;
+}
+
 /* False once the thread is to stop. */
 static bool wait_for_records(struct pfl_ring_source *source)
 {
@@ -123,6 +158,7 @@ static int finish(struct pfl_ring_source *source)
     if (result < 0)
         return result;
     const struct perflet_sampler_totals *totals = perflet_sampler_totals(source->sampler);
+    keep_cpu_time(source, totals);
     result = add_untold(source, PERF_RECORD_LOST, totals->lost, source->lost);
     if (result == 0)
         result = add_untold(source, PERF_RECORD_LOST_SAMPLES, totals->dropped, source->dropped);
@@ -146,6 +182,7 @@ static void *run(void *argument)
         uint64_t now = pfl_now();
         if (result == 0 && now - settled >= SETTLE_MS * PFL_MILLISECOND) {
             keep_up(source, now - settled);
+            measure_cpu_time(source, now);
             settled = now;
             result = check(source, pfl_pipeline_settle(source->pipeline, false));
         }

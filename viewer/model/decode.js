@@ -39,6 +39,8 @@ export const Trust = { EXACT: 0, INFERRED: 1, TRUNCATED: 2 };
  * @property {number[][]} losses by pfl_loss_kind, their times; all times are microseconds
  * @property {number} from
  * @property {number} until
+ * @property {number} [step] for a store: a sample is the sum of so long a time around it, and ids mean nothing
+ * @property {number} [wallOrigin] time 0, since 1970
  * @property {number[]} waitEvents by event: whether its samples are time off the CPU
  * @property {Measure[]} measures
  * @property {Func[]} functions
@@ -116,8 +118,8 @@ function readChanges(numbers, values, isZigzag) {
     }
 }
 
-/** @param {Numbers} numbers @param {Span[]} spans */
-function readSamples(numbers, spans) {
+/** @param {Numbers} numbers @param {Tables} tables */
+function readSamples(numbers, { spans, step }) {
     let count = 0;
     for (const span of spans) {
         span.first = count;
@@ -130,7 +132,8 @@ function readSamples(numbers, spans) {
     for (const values of [time, period])
         for (const { first, samples } of spans)
             readChanges(numbers, values.subarray(first, first + samples), values === period);
-    return { stack, time, period };
+    const more = step ? Float64Array.from(stack, () => numbers.next()) : null;
+    return { stack, time, period, more };
 }
 
 /** @param {string} base64 @returns {Promise<Profile>} */
@@ -141,5 +144,5 @@ export async function decodeProfile(base64) {
     const nodes = readNodes(numbers, tables.nodeCount, frames.func);
     const stacks = readStacks(numbers, tables, nodes);
     const hasSmallCalls = tables.functions.some(({ kind }) => kind === Kind.SMALL);
-    return { ...tables, hasSmallCalls, frames, nodes, stacks, samples: readSamples(numbers, tables.spans) };
+    return { ...tables, hasSmallCalls, frames, nodes, stacks, samples: readSamples(numbers, tables) };
 }

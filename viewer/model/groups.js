@@ -22,7 +22,7 @@ export function groupingOf(text) {
 
 export class Groups {
     /** Adds a function of the kind THREAD to the profile for each group. @param {Profile} profile */
-    constructor({ spans, functions }) {
+    constructor({ spans, functions, step }) {
         const threadNames = new Map(spans.map(({ tid, name }) => [tid, name]));
         const anyNames = new Map([...spans].reverse().map(({ pid, name }) => [pid, name]));
         /** @type {Map<string, number>} */
@@ -34,7 +34,7 @@ export class Groups {
             const groups = new Map();
             for (const span of spans) {
                 const [name, id] = identify(span);
-                const label = id < 0 ? name : `${name} ${id}`;
+                const label = id < 0 || step ? name : `${name} ${id}`;
                 if (label && !funcs.has(label))
                     funcs.set(label, functions.push({ kind: Kind.THREAD, name: label }) - 1);
                 const func = funcs.get(label) ?? -1;

@@ -52,7 +52,8 @@ export class Stage {
     /** A chart is of the heaviest thread that passes the filters. @param {Slice} slice @param {string} view */
     layoutOf(slice, view) {
         if (view === 'inverted') return new CallerLayout(slice);
-        if (view !== 'chart' || !slice.weight || slice.profile.diff) return new CalleeLayout(slice);
+        if (view !== 'chart' || !slice.weight || slice.profile.diff || slice.profile.step)
+            return new CalleeLayout(slice);
         const byThread = new Slice(slice.profile, slice.filter, this.groups.thread);
         const weights = byThread.parts.map(({ first, end }) => byThread.weightOf(first, end));
         const heaviest = weights.reduce((best, weight, i) => (weight > weights[best] ? i : best), 0);

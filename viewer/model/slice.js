@@ -23,7 +23,7 @@ export class Slice {
         this.filter = filter;
         this.measure = filter.measure;
         /** Samples, by their Trust. */
-        this.counts = new Uint32Array(3);
+        this.counts = new Float64Array(3);
 
         /** An entry is one stack of one group. Those of a group are in the order of their nodes. */
         this.entryCount = 0;
@@ -62,18 +62,18 @@ export class Slice {
 
     /** A wait counts with its part in the range. @param {Span} span @param {Float64Array} byStack */
     addSamples({ first, samples }, byStack) {
-        const { samples: { stack, time, period }, stacks: { event, trust }, waitEvents } = this.profile;
+        const { samples: { stack, time, period, more }, stacks: { event, trust }, waitEvents } = this.profile;
         const { counts, stackOf, filter: { from, until, measure: { perSample } } } = this;
         for (let i = first, end = first + samples; i < end; i++) {
             const kind = event[stack[i]];
             const whole = perSample[kind] > 0 ? perSample[kind] : period[i];
-            const isWait = waitEvents[kind] !== 0;
+            const isWait = waitEvents[kind] !== 0 && !more;
             const weight =
                 isWait ? Math.min(whole, (time[i] - from) * 1e3) - Math.max(time[i] - until, 0) * 1e3 : whole;
             if (perSample[kind] < 0 || time[i] < from || (isWait ? weight <= 0 : time[i] > until)) continue;
             if (weight && !byStack[stack[i]]) stackOf[this.entryCount++] = stack[i];
             byStack[stack[i]] += weight;
-            counts[trust[stack[i]]]++;
+            counts[trust[stack[i]]] += more ? 1 + more[i] : 1;
         }
     }
 

@@ -45,7 +45,8 @@ export class Controls {
         fillMenu('#event', measures.map((m) => [m.name, hasWaits && !m.hasWaits ? `on-cpu: ${m.name}` : m.name]));
         fillGroupMenu('#process', 'All processes', groups.process);
         one('#event').hidden = measures.length < 2;
-        one('#process').hidden = groups.process.length < 2;
+        one('#process').hidden = groups.process.length < 2 || Boolean(profile.step);
+        one('#chart').hidden = Boolean(profile.step);
         field('#from').placeholder = `${+(profile.from / 1e6).toFixed(3)} s`;
         field('#until').placeholder = `${+(profile.until / 1e6).toFixed(3)} s`;
 
@@ -55,7 +56,7 @@ export class Controls {
         field('#group').onchange = () => change({ group: field('#group').value, zoom: '' });
         field('#from').onchange = field('#until').onchange = () => this.takeRange();
         one('#invert').onclick = () => this.toggleView('inverted');
-        one('#chart').onclick = () => profile.diff || this.toggleView('chart');
+        one('#chart').onclick = () => profile.diff || profile.step || this.toggleView('chart');
         one('#reset').onclick = () => change(EVERYTHING);
         one('#theme').onclick = () => change({ theme: isDark() ? 'light' : 'dark' });
         one('#bar').onpointerdown = resizePanels;

@@ -1,6 +1,6 @@
 // What the threads did when. Dragging chooses a range of time, and a track's name its threads.
 import { groupingOf } from '../model/groups.js';
-import { drawAxis, putMark } from './axis.js';
+import { drawAxis, drawClockAxis, putMark } from './axis.js';
 import { isDark } from './colors.js';
 import { bringIntoSight, drag, make, one } from './dom.js';
 import { drawTracks } from './tracks.js';
@@ -81,8 +81,9 @@ export class Timeline {
 
     /** @param {Group[]} groups @param {Group | undefined} extra @param {number} width */
     draw(groups, extra, width) {
-        const { from, until, losses } = this.profile;
-        drawAxis(one('#axis'), from, until, width);
+        const { from, until, losses, step, wallOrigin = 0 } = this.profile;
+        if (step) drawClockAxis(one('#axis'), wallOrigin + from, wallOrigin + until, width);
+        else drawAxis(one('#axis'), from, until, width);
         LOSS_MARKS.forEach((look, kind) => {
             for (const column of new Set(losses[kind].map((time) => Math.round(this.fractionAt(time) * width))))
                 putMark(one('#axis'), Object.assign(make('span'), look), column / width);
@@ -103,7 +104,8 @@ export class Timeline {
         const { label } = isAlone ? groups.threadOf(group.spans[0]) : group;
         const key = groups.process.includes(group) ? 'process' : 'thread';
         const number = isAlone ? group.spans[0].tid : group.id < 0 ? `\u00d7${group.threadCount}` : group.id;
-        const button = make('button', '', make('bdi', '', group.name), ' ', make('span', 'faint', String(number)));
+        const button = make('button', '', make('bdi', '', group.name));
+        if (!this.profile.step) button.append(' ', make('span', 'faint', String(number)));
         button.title = groupName(group);
         button.onclick = () =>
             this.change({ process: '', thread: '', [key]: this.scene.state[key] === label ? '' : label });

@@ -27,7 +27,7 @@ function spread(sums, kind, rate, start, end) {
  * @param {Profile} profile @param {Group} group @param {Measure} measure @param {number} columns
  */
 function addUpTrack(profile, group, { perSample, isTime }, columns) {
-    const { samples: { stack, time, period }, stacks, waitEvents, from, until } = profile;
+    const { samples: { stack, time, period }, stacks, waitEvents, from, until, step = 0 } = profile;
     const sums = new Float64Array(columns * LAYERS.length);
     const scale = columns / (until - from);
     for (const { first, samples } of group.spans) {
@@ -37,8 +37,8 @@ function addUpTrack(profile, group, { perSample, isTime }, columns) {
             const isCut = stacks.trust[stack[i]] === Trust.TRUNCATED && !waitEvents[event];
             const kind = isCut ? Kind.TRUNCATED : stacks.kind[stack[i]];
             const weight = perSample[event] > 0 ? perSample[event] : period[i];
-            const end = Math.min((time[i] - from) * scale, columns - 1e-6);
-            const length = isTime ? (weight / 1e3) * scale : 0;
+            const end = Math.min((time[i] + step / 2 - from) * scale, columns - 1e-6);
+            const length = isTime ? (step || weight / 1e3) * scale : 0;
             if (end - length >= (end | 0)) sums[(end | 0) * LAYERS.length + kind] += weight;
             else spread(sums, kind, weight / length, end - length, end);
         }
@@ -79,7 +79,7 @@ function paintTrack(sums, full, width) {
 
 /**
  * A canvas for each group. For time, a full track is all of the time, or the peak of a group that ran in parallel.
- * For other events it is the highest rate in any group.
+ * For other events, and for a store, it is the highest rate in any group.
  * @param {Profile} profile @param {Group[]} groups @param {Measure} measure @param {number} width
  */
 export function drawTracks(profile, groups, measure, width) {
@@ -87,6 +87,10 @@ export function drawTracks(profile, groups, measure, width) {
     const most = Math.floor(width / NARROWEST_COLUMN);
     const columns = measure.isTime ? most : Math.min(most, Math.ceil(busiest / SAMPLES_IN_COLUMN));
     const tracks = groups.map((group) => addUpTrack(profile, group, measure, columns));
+    if (profile.step) {
+        const peak = Math.max(...tracks.map(peakOf));
+        return tracks.map((sums) => paintTrack(sums, peak, width));
+    }
     const full = measure.isTime ? (1000 * (profile.until - profile.from)) / columns : Math.max(...tracks.map(peakOf));
     return tracks.map((sums, i) =>
         paintTrack(sums, groups[i].threadCount > 1 ? Math.max(full, peakOf(sums)) : full, width));

@@ -159,14 +159,15 @@ static int split_tracks(struct pfl_page *page)
 
 static void put_samples(const struct packer *packer, struct pfl_buffer *out)
 {
-    for (int column = 0; column < 3; column++) {
+    for (int column = 0; column < (packer->page->view->profile->step ? 4 : 3); column++) {
         pfl_vector_each (span, &packer->page->spans) {
             struct pfl_moment last = {0};
             for (const struct pfl_moment *moment = span->moments;
                  moment < span->moments + span->count; moment++) {
                 pfl_buffer_uleb(out, column == 0   ? packer->stack_numbers[moment->stack]
                                      : column == 1 ? moment->time / 1000 - last.time / 1000
-                                                   : pfl_zigzag(moment->period - last.period));
+                                     : column == 2 ? pfl_zigzag(moment->period - last.period)
+                                                   : moment->more_samples);
                 last = *moment;
             }
         }

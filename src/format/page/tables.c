@@ -85,6 +85,8 @@ static void write_timeline(const struct pfl_page *page, struct pfl_json *json)
     const struct perflet_profile *profile = page->view->profile;
     pfl_json_number(json, "from", profile->from / 1000);
     pfl_json_number(json, "until", PFL_MIN(profile->until, profile->duration) / 1000);
+    pfl_json_number(json, "step", profile->step / 1000);
+    pfl_json_number(json, "wallOrigin", profile->wall_origin / 1000);
     pfl_json_open(json, "losses", '[');
     for (enum pfl_loss_kind kind = 0; kind < PFL_LOSS_KINDS; kind++) {
         pfl_json_open(json, NULL, '[');
@@ -105,8 +107,8 @@ static int write_spans(const struct pfl_page *page, struct pfl_json *json)
         const struct pfl_stack_key *key = page->spans.items[i].key;
         pfl_json_open(json, NULL, '{');
         pfl_json_number(json, "samples", page->spans.items[i].count);
-        pfl_json_number(json, "pid", key->pid);
-        pfl_json_number(json, "tid", key->tid);
+        pfl_json_number(json, "pid", page->view->profile->step ? i : key->pid);
+        pfl_json_number(json, "tid", page->view->profile->step ? i : key->tid);
         pfl_json_text(json, "name", pfl_thread_name(key));
         pfl_json_text(json, "family", pfl_family_name(&families, key));
         pfl_json_close(json, "}");

@@ -155,7 +155,7 @@ static void write_groups(struct pfl_view *view, struct pfl_groups *groups)
     size_t widest = equal_share(&layout);
     const char *titles[PFL_SORT_KEYS] = {0};
     for (size_t i = 0; i < keys->count; i++) {
-        titles[i] = pfl_sort_key_title(keys->list[i]);
+        titles[i] = keys->titles[i];
         make_room(&layout, i, titles[i], widest);
         pfl_vector_each (group, &groups->list)
             make_room(&layout, i, group->cells[i], widest);
