@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -19,13 +20,18 @@
 enum {
     EXIT_NOT_RUN = 127,
     POLL_WITHOUT_PIDFD_MS = 5,
+    VARIABLES_SIZE = 16 << 10,
 };
 
 struct perflet_command {
     pid_t pid;
     int pidfd;
-    /* A byte sent lets the child exec; it answers with an errno, or closes its end by the exec. */
+    /*
+     * The child is sent NAME=VALUE strings, and then an empty one, which lets it exec. It answers
+     * with an errno, or closes its end by the exec.
+     */
     int channel;
+    size_t sent;
     bool running, ended;
     int status;
     struct rusage usage;
@@ -33,12 +39,49 @@ struct perflet_command {
     char name[];
 };
 
+/* Like putenv(), which is not safe after a fork. False without memory. */
+static bool put_variable(char *variable)
+{
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    char **list = mmap(NULL, (count + 2) * sizeof *list, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (list == MAP_FAILED)
+        return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(environ[i], variable, strcspn(variable, "=") + 1) != 0)
+            list[kept++] = environ[i];
+    list[kept] = variable;
+    environ = list;
+    return true;
+}
+
+/* False if the channel ends before the empty string. */
+static bool receive_variables(int channel, char *text, size_t capacity)
+{
+    for (size_t size = 0; size < capacity;) {
+        long count = PFL_RETRY(read(channel, text + size, capacity - size));
+        if (count <= 0)
+            break;
+        size += (size_t)count;
+        if (!text[size - 1] && (size == 1 || !text[size - 2]))
+            return true;
+    }
+    return false;
+}
+
 /* The caller may have threads, so the child sticks to what is safe after a fork. */
 static _Noreturn void run_child(int channel, char *const argv[])
 {
-    char go;
-    if (PFL_RETRY(read(channel, &go, 1)) == 1) {
-        execvp(argv[0], argv);
+    static char variables[VARIABLES_SIZE + 1]; /* only ever written in a child */
+    if (receive_variables(channel, variables, sizeof variables)) {
+        char *next = variables;
+        while (*next && put_variable(next))
+            next += strlen(next) + 1;
+        if (!*next)
+            execvp(argv[0], argv);
         int code = errno;
         send(channel, &code, sizeof code, MSG_NOSIGNAL);
     }
@@ -106,25 +149,51 @@ pid_t perflet_command_pid(const struct perflet_command *command)
     return command->pid;
 }
 
-static bool is_in_path(const char *name)
+int perflet_command_setenv(struct perflet_command *command, const char *name, const char *value,
+                           struct perflet_error *error)
 {
-    const char *list = getenv("PATH");
-    for (const char *directory = list ? list : "/bin:/usr/bin";; directory++) {
-        char path[PATH_MAX];
+    if (command->channel < 0)
+        return pfl_fail(error, EALREADY, "'%s' was started before", command->name);
+    if (!*name || strchr(name, '='))
+        return pfl_fail(error, EINVAL, "'%s' cannot be the name of a variable", name);
+    struct iovec parts[] = {
+        {(char *)name, strlen(name)}, {"=", 1}, {(char *)value, strlen(value) + 1}};
+    size_t size = parts[0].iov_len + 1 + parts[2].iov_len;
+    if (size > VARIABLES_SIZE - command->sent)
+        return pfl_fail(error, E2BIG, "the variable %s is too long", name);
+    command->sent += size;
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = PFL_COUNT(parts)};
+    return PFL_RETRY(sendmsg(command->channel, &message, MSG_NOSIGNAL)) < 0
+               ? pfl_fail_errno(error, "cannot set %s for '%s'", name, command->name)
+               : 0;
+}
+
+/* Looks for a file that allows the access `mode`, where execvp() would. */
+static bool find_program(const char *name, int mode, char *path, size_t capacity)
+{
+    const char *list = strchr(name, '/') ? "" : getenv("PATH");
+    for (const char *directory = list ? list : "/bin:/usr/bin"; *name; directory++) {
         int length = (int)strcspn(directory, ":");
-        snprintf(path, sizeof path, "%.*s%s%s", length, directory, length ? "/" : "", name);
-        if (access(path, F_OK) == 0)
+        int size = snprintf(path, capacity, "%.*s%s%s", length, directory, length ? "/" : "", name);
+        if ((size_t)size < capacity && access(path, mode) == 0)
             return true;
         directory += length;
         if (!*directory)
-            return false;
+            break;
     }
+    return false;
+}
+
+bool perflet_command_path(const struct perflet_command *command, char *path, size_t capacity)
+{
+    return find_program(command->name, X_OK, path, capacity);
 }
 
 static int explain_exec(const char *name, int code, struct perflet_error *error)
 {
     bool searched = !strchr(name, '/');
-    bool exists = searched ? *name && is_in_path(name) : access(name, F_OK) == 0;
+    char path[PATH_MAX];
+    bool exists = find_program(name, F_OK, path, sizeof path);
     /* execvp() also says EACCES if it could not look into some directory of the PATH. */
     if ((code == ENOENT || code == EACCES) && searched && !exists) {
         code = ENOENT;
