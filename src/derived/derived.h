@@ -29,6 +29,7 @@ struct pfl_derivation {
 struct pfl_derived_event {
     const char *name;
     bool is_duration; /* a sample stands for the `period` nanoseconds up to its time */
+    bool is_in_bytes; /* its period is an amount of memory */
 
     uint64_t recorder_flag;
     const char *trigger;

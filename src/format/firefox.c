@@ -199,16 +199,20 @@ static void write_cpu_use(struct pfl_json *json, const struct pfl_view *view,
     pfl_json_close(json, "]");
 }
 
-/* Waits weigh milliseconds. Else a sample of the usual period weighs 1. */
+/* Waits weigh milliseconds, and memory bytes. Else a sample of the usual period weighs 1. */
 static void write_samples(struct pfl_json *json, const struct pfl_view *view,
                           const struct thread_tables *thread, const struct pfl_track *track)
 {
     const struct pfl_moment *moments = track->moments.items;
-    double unit = view->measure->has_waits
-                      ? 1e6
+    double unit = view->measure->has_waits ? 1e6
+                  : view->measure->is_bytes
+                      ? 1
                       : (double)PFL_MAX(view->summary.period, 1) / (double)view->summary.samples;
     size_t rows = begin_table(json, "samples", track->moments.count);
-    pfl_json_text(json, "weightType", view->measure->has_waits ? "tracing-ms" : "samples");
+    pfl_json_text(json, "weightType",
+                  view->measure->has_waits  ? "tracing-ms"
+                  : view->measure->is_bytes ? "bytes"
+                                            : "samples");
     pfl_json_open(json, "stack", '[');
     for (size_t i = 0; i < rows; i++)
         write_cell(json, (uint32_t)pfl_map_get(&thread->branch_of_stack, moments[i].stack) - 2);

@@ -163,7 +163,7 @@ static void put_heading(struct encoder *encoder)
     const struct pfl_view *view = encoder->view;
     const struct pfl_measure *measure = view->measure;
     const struct perflet_profile *profile = view->profile;
-    const char *unit = measure->is_time ? "nanoseconds" : "count";
+    const char *unit = measure->is_time ? "nanoseconds" : measure->is_bytes ? "bytes" : "count";
     const char *name = measure->is_time && !measure->has_waits ? "cpu" : measure->name;
     string(encoder, "");
     put_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");

@@ -53,7 +53,10 @@ static int write_profile(struct pfl_json *json, struct pfl_view *view,
     pfl_json_open(pfl_json_line(json), NULL, '{');
     pfl_json_text(json, "type", "sampled");
     pfl_json_text(json, "name", name);
-    pfl_json_text(json, "unit", view->measure->is_time ? "nanoseconds" : "none");
+    pfl_json_text(json, "unit",
+                  view->measure->is_time    ? "nanoseconds"
+                  : view->measure->is_bytes ? "bytes"
+                                            : "none");
     pfl_json_number(json, "startValue", 0);
     pfl_json_number(json, "endValue", track->weight);
     int result = write_samples(json, view, track);

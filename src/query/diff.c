@@ -38,7 +38,7 @@ static bool counts_work(const struct pfl_measure *measure)
     uint32_t kind = (uint32_t)attr->config;
     if (attr->type == PERF_TYPE_HARDWARE)
         return kind == PERF_COUNT_HW_INSTRUCTIONS || kind == PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
-    return attr->type == PERF_TYPE_BREAKPOINT ||
+    return measure->is_bytes || attr->type == PERF_TYPE_BREAKPOINT ||
            (attr->type == PERF_TYPE_SOFTWARE && kind == PERF_COUNT_SW_PAGE_FAULTS);
 }
 

@@ -20,6 +20,12 @@ static bool is_clock(const struct perflet_event *event)
     return strcmp(event->unit, "ns") == 0 || pfl_is_off_cpu(event);
 }
 
+static bool is_in_bytes(const struct perflet_event *event)
+{
+    const struct pfl_derived_event *derived = ((const struct pfl_profile_event *)event)->derived;
+    return derived && derived->is_in_bytes;
+}
+
 /* Cycles pass all the time on a CPU, so at a set frequency each sample stands for a known time. */
 static uint64_t time_per_sample(const struct perf_event_attr *attr)
 {
@@ -38,6 +44,7 @@ static void include(struct pfl_measure *measure, const struct perflet_profile *p
     measure->by_event[event].is_shown = true;
     measure->samples += summary->samples;
     measure->is_time |= is_clock(summary->event);
+    measure->is_bytes |= is_in_bytes(summary->event);
     measure->has_waits |= pfl_is_off_cpu(summary->event);
 }
 

@@ -15,6 +15,7 @@ struct pfl_measure {
     struct pfl_weighing *by_event;
     uint64_t samples;
     bool is_time;   /* weights are nanoseconds */
+    bool is_bytes;  /* or bytes, of blocks of any size */
     bool has_waits; /* samples are waits of any length, so their count means little */
     bool is_joint;  /* of several events */
 };
@@ -28,6 +29,12 @@ int pfl_measures_list(const struct perflet_profile *profile, struct pfl_arena *a
 /* Finds the one that a user means by `name`, which may be NULL. */
 int pfl_measures_find(const pfl_measures *measures, const char *name,
                       const struct pfl_measure **found, struct perflet_error *error);
+
+/* The title of a column of weights, if they say more than the count of samples; else NULL. */
+static inline const char *pfl_measure_title(const struct pfl_measure *measure)
+{
+    return measure->has_waits ? "Time" : measure->is_bytes ? "Bytes" : NULL;
+}
 
 static inline uint64_t pfl_measure_weigh(const struct pfl_measure *measure, size_t event,
                                          struct pfl_tally tally)

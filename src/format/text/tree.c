@@ -23,7 +23,7 @@ static int write_branch(struct pfl_view *view, const struct pfl_branch *branch, 
     else
         fprintf(view->stream, "%7s", "");
     size_t used = SHARES_WIDTH;
-    if (view->measure->has_waits)
+    if (pfl_measure_title(view->measure))
         used += (size_t)fprintf(view->stream, " %*s", TIME_WIDTH - 1,
                                 pfl_heading_amount(view->measure, (double)branch->total).text);
 
@@ -84,8 +84,8 @@ int pfl_write_tree(struct pfl_view *view)
         pfl_lines_heading(view);
         pfl_line_skip(view);
         int used = fprintf(view->stream, "%7s %7s%*s  ", "Total", "Self",
-                           view->measure->has_waits ? TIME_WIDTH : 0,
-                           view->measure->has_waits ? "Time" : "");
+                           pfl_measure_title(view->measure) ? TIME_WIDTH : 0,
+                           pfl_measure_title(view->measure) ?: "");
         pfl_line_end(view, (size_t)used,
                      upwards ? "Function, then its callers" : "Function, then its callees",
                      (struct perflet_report_row){.kind = PERFLET_ROW_TITLES});
