@@ -14,7 +14,7 @@ if(NOT PERFLET_ARCHIVE_zstd OR NOT PERFLET_ARCHIVE_z)
   message(FATAL_ERROR "perflet-small needs the static libraries of zstd and zlib, for its target")
 endif()
 
-set(folders binary runtime perfdata tracker unwind names sample derived profile sink pipeline source
+set(folders binary runtime perfdata tracker unwind language names sample derived profile sink pipeline source
   reading recorder)
 list(TRANSFORM folders REPLACE "(.+)" ../src/\\1/*.c)
 set(commands main common/* run/* small/* record/record* stat/* inspect/list inspect/doctor)

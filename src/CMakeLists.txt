@@ -38,7 +38,7 @@ endfunction()
 perflet_library(perflet perflet base arch event count codec ring)
 
 if(PERFLET_PROFILE)
-  perflet_library(perflet-profile profile binary symbol runtime perfdata tracker unwind names sample
+  perflet_library(perflet-profile profile binary symbol runtime perfdata tracker unwind language names sample
     derived profile sink pipeline source reading recorder query format tracepoint)
   target_link_libraries(perflet-profile-objects PRIVATE perflet-dependencies)
   target_link_libraries(perflet-profile PUBLIC perflet PRIVATE

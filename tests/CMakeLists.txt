@@ -34,6 +34,15 @@ foreach(source ${sources})
   set_tests_properties(${name} PROPERTIES RUN_SERIAL ON TIMEOUT 600)
 endforeach()
 
+# These take longer or need more to be installed, and have make targets of their own.
+file(GLOB sources CONFIGURE_DEPENDS heavy/*.c)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(test-${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(test-${name} PRIVATE test-support)
+  add_dependencies(test-${name} perflet-cli test-programs)
+endforeach()
+
 get_property(examples DIRECTORY ../examples PROPERTY BUILDSYSTEM_TARGETS)
 add_dependencies(test-examples ${examples})
 

@@ -11,6 +11,7 @@ enum {
     LARGEST_STACK = 65528,
     MOST_UNWINDERS = 32,
     OPTION_CALL_GRAPH = 256,
+    OPTION_FRAMES,
     OPTION_DEBUG_DIR,
     OPTION_USER_REGS,
     OPTION_OFF_CPU,
@@ -63,6 +64,7 @@ const char record_help[] =
     "                         dwarf[,BYTES]: by unwind tables, copying BYTES of stack (65528)\n"
     "                         fp: by frame pointers, in the kernel; none: no stacks\n"
     "                         deferred: like fp, but once for each entry to the kernel\n"
+    "      --frames native    do not read the functions of Python, Java and JavaScript\n"
     "      --user-callchains  leave the kernel's callers out of stacks\n"
     "      --off-cpu          record where threads wait too; see report's --event\n"
     "      --keep-stacks      store stack contents, to be unwound when the file is read\n"
@@ -91,6 +93,7 @@ static const struct option known[] = {
     {"freq", required_argument, NULL, 'F'},
     {"count", required_argument, NULL, 'c'},
     {"call-graph", required_argument, NULL, OPTION_CALL_GRAPH},
+    {"frames", required_argument, NULL, OPTION_FRAMES},
     {"mmap-pages", required_argument, NULL, 'm'},
     {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
     {"intr-regs", optional_argument, NULL, 'I'},
@@ -185,6 +188,10 @@ static void take_option(struct record_settings *settings, int option)
         options->ring_size = record_parse_ring_size(optarg);
     else if (option == OPTION_CALL_GRAPH)
         record_parse_call_graph(optarg, options);
+    else if (option == OPTION_FRAMES &&
+             cli_choice("--frames", optarg,
+                        (const char *const[]){"native", "all", "language", NULL}) == 0)
+        options->flags |= PERFLET_RECORDER_NATIVE_FRAMES;
     else if (option == OPTION_DEBUG_DIR)
         options->debug_directories = optarg;
     else if (option == 'D')

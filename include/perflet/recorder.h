@@ -41,6 +41,8 @@ enum perflet_recorder_flag {
     PERFLET_RECORDER_PAUSED = 1 << 5,
     /* Do not store the command lines of the sampled processes. */
     PERFLET_RECORDER_NO_COMMAND_LINES = 1 << 6,
+    /* Do not read the functions of Python, Java and JavaScript from their processes. */
+    PERFLET_RECORDER_NATIVE_FRAMES = 1 << 7,
 };
 
 struct perflet_recorder_options {

@@ -44,6 +44,7 @@ struct pfl_binary {
     enum pfl_binary_kind kind;
     struct pfl_generated_code *generated; /* if it stands for one process's anonymous code */
     void (*free_generated)(struct pfl_generated_code *generated);
+    struct pfl_frame_table *frame_table; /* if it stands for the functions of a language */
 
     struct pfl_image *image;
     struct pfl_frames frames; /* empty without an image */
@@ -61,6 +62,8 @@ struct pfl_binary {
     uint64_t embedded_from; /* see pfl_embedded_first_offset(); 0 until it is needed */
     size_t copied_size;     /* of its image, if that was detached */
     struct pfl_binary *next_with_hash;
+    bool is_examined; /* for a language's runtime */
+    uint8_t language; /* the number of that language, or 0 */
 };
 
 /* All zeros is an empty registry. It must outlive whatever holds one of its binaries. */

@@ -1,6 +1,7 @@
 #include "names/resolver.h"
 
 #include "base/text.h"
+#include "language/frame_table.h"
 #include "names/folded.h"
 #include "names/kernel.h"
 #include "runtime/generated_code.h"
@@ -13,7 +14,8 @@
 static const struct pfl_provider *provider_at(size_t index)
 {
     static const struct pfl_provider *const general[PFL_PROVIDER_COUNT - PFL_RUNTIME_COUNT] = {
-        &pfl_generated_provider, &pfl_kernel_provider, &pfl_elf_provider};
+        &pfl_frame_table_provider, &pfl_generated_provider, &pfl_kernel_provider,
+        &pfl_elf_provider};
     return index < PFL_RUNTIME_COUNT ? pfl_runtimes[index]->provider
                                      : general[index - PFL_RUNTIME_COUNT];
 }
@@ -22,7 +24,8 @@ struct pfl_resolver *pfl_resolver_create(struct pfl_binary *binary)
 {
     struct pfl_resolver *resolver = calloc(1, sizeof *resolver);
     uint32_t flags = (binary->kind == PFL_BINARY_KERNEL ? PERFLET_FRAME_KERNEL : 0) |
-                     (binary->generated ? PERFLET_FRAME_JIT : 0);
+                     (binary->generated ? PERFLET_FRAME_JIT : 0) |
+                     (binary->frame_table ? PERFLET_FRAME_LANGUAGE : 0);
     struct pfl_name_table *table = resolver ? pfl_name_table_create(binary->path, flags) : NULL;
     if (!table) {
         free(resolver);

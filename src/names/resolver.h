@@ -6,7 +6,7 @@
 #include "runtime/runtime.h"
 
 enum {
-    PFL_PROVIDER_COUNT = PFL_RUNTIME_COUNT + 3,
+    PFL_PROVIDER_COUNT = PFL_RUNTIME_COUNT + 4,
 };
 
 /* One thread at a time uses it. Its `subject` is the creator's to fill in, up to the image. */

@@ -99,7 +99,8 @@ void pfl_stored_names_save(const struct pfl_name_cache *cache, bool includes_fil
     PFL_VECTOR(struct numbered_resolver) sorted = {0};
     pfl_vector_each (entry, &cache->entries) {
         const struct pfl_binary *binary = *entry ? (*entry)->resolver->subject.binary : NULL;
-        if (binary && (includes_files || binary->generated || binary->kind == PFL_BINARY_KERNEL))
+        if (binary && !binary->frame_table &&
+            (includes_files || binary->generated || binary->kind == PFL_BINARY_KERNEL))
             out->failed |= !pfl_vector_push(
                 &sorted, (struct numbered_resolver){binary->number, (*entry)->resolver});
     }

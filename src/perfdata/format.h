@@ -8,6 +8,7 @@
 
 #define PFL_FILE_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" on a little-endian machine */
 #define PFL_KERNEL_MAPPING "[kernel.kallsyms]"
+#define PFL_FRAME_TAG "perflet" /* with its zero byte */
 
 struct pfl_file_section {
     uint64_t offset, size;
@@ -64,6 +65,13 @@ static inline struct perf_event_header pfl_header_at(struct pfl_cursor cursor, b
     return (struct perf_event_header){__builtin_bswap32(header.type),
                                       __builtin_bswap16(header.misc),
                                       __builtin_bswap16(header.size)};
+}
+
+/* Whether the body of an EVENT_TYPE record, which perf ignores, defines a language's frame. */
+static inline bool pfl_take_frame_tag(struct pfl_cursor *body)
+{
+    const void *tag = pfl_cursor_take(body, sizeof PFL_FRAME_TAG);
+    return tag && memcmp(tag, PFL_FRAME_TAG, sizeof PFL_FRAME_TAG) == 0;
 }
 
 #endif

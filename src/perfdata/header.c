@@ -285,7 +285,9 @@ int pfl_header_add_record(struct perflet_reader *reader, const struct pfl_raw_re
         result = add_attr_record(reader, body, record->offset, error);
         break;
     case PFL_RECORD_EVENT_TYPE:
-        result = read_event_types(reader, body, error);
+        if (pfl_take_frame_tag(&body))
+            return 0;
+        result = read_event_types(reader, record->body, error);
         break;
     case PFL_RECORD_TRACING_DATA:
         result = add_feature_record(reader, PFL_FEATURE_TRACING_DATA, body, error);

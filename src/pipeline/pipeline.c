@@ -12,9 +12,11 @@ int pfl_pipeline_init(struct pfl_pipeline *pipeline, const char *machine, bool i
     pipeline->recheck = (struct pfl_recheck){
         .tracker = &pipeline->tracker, .handle = pfl_pipeline_take_made_up, .context = pipeline};
     pipeline->stacks.unwinder = pfl_unwinder_create(machine, is_live);
-    return pipeline->stacks.unwinder
-               ? pfl_frame_maker_init(&pipeline->frames, &pipeline->tracker.binaries)
-               : -ENOMEM;
+    if (!pipeline->stacks.unwinder ||
+        pfl_languages_init(&pipeline->languages, &pipeline->tracker) < 0)
+        return -ENOMEM;
+    return pfl_frame_maker_init(&pipeline->frames, &pipeline->tracker.binaries,
+                                pipeline->languages.binaries);
 }
 
 void pfl_pipeline_free(struct pfl_pipeline *pipeline)
@@ -27,6 +29,7 @@ void pfl_pipeline_free(struct pfl_pipeline *pipeline)
     pfl_recheck_free(&pipeline->recheck);
     pfl_proc_scan_free(&pipeline->scan);
     pfl_stack_finder_free(&pipeline->stacks);
+    pfl_languages_free(&pipeline->languages);
     pfl_tracker_free(&pipeline->tracker);
 }
 
@@ -202,6 +205,8 @@ int pfl_pipeline_take_made_up(void *context, const struct perflet_record *given)
     struct pfl_pipeline *pipeline = context;
     struct perflet_record record = *given;
     int result = pfl_tracker_apply(&pipeline->tracker, &record);
+    if (result == 0)
+        result = pfl_languages_take_record(&pipeline->languages, &record);
     pfl_vector_each (sink, &pipeline->sinks)
         if (result == 0 && !(pipeline->tracker.is_live && record.type == PFL_RECORD_GAP))
             result = (*sink)->take_record(*sink, &record);
@@ -245,7 +250,7 @@ static int offer_to_batch(struct pfl_pipeline *pipeline, const struct perflet_re
         record->type == PERF_RECORD_SAMPLE
             ? pfl_tracker_find(&pipeline->tracker, record->pid, record->tid)
             : NULL;
-    if ((thread && !thread->space->in_exec) || is_switch(record)) {
+    if ((thread && !thread->space->in_exec && !thread->space->guide) || is_switch(record)) {
         if (!pfl_batch_add(batch, record, pipeline->attrs.items[record->event],
                            thread ? thread->space : NULL))
             return -ENOMEM;
@@ -298,6 +303,7 @@ int pfl_pipeline_settle(struct pfl_pipeline *pipeline, bool is_last)
     pfl_vector_each (sink, &pipeline->sinks)
         if (result == 0 && (*sink)->settle)
             result = (*sink)->settle(*sink, is_last);
+    pfl_languages_settle(&pipeline->languages);
     if (!is_last && pfl_binaries_evict(&pipeline->tracker.binaries)) {
         pfl_unwinder_forget_binaries(pipeline->stacks.unwinder);
         for (size_t i = 1; i < pfl_batch_threads(&pipeline->batch); i++)

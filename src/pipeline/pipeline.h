@@ -7,6 +7,7 @@
 #define PFL_PIPELINE_PIPELINE_H
 
 #include "derived/derived.h"
+#include "language/languages.h"
 #include "pipeline/batch.h"
 #include "sample/frames.h"
 #include "sample/stack.h"
@@ -19,6 +20,7 @@ struct pfl_pipeline {
     struct pfl_tracker tracker;
     struct pfl_proc_scan scan;
     struct pfl_recheck recheck;
+    struct pfl_languages languages;
     struct pfl_stack_finder stacks;
     struct pfl_batch batch;
     PFL_VECTOR(const struct perf_event_attr *) attrs; /* of the events, as their records come */

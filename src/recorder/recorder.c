@@ -141,6 +141,8 @@ static int build_pipeline(struct perflet_recorder *recorder,
     if (result == 0)
         result = pfl_binaries_set_debug_directories(&pipeline->tracker.binaries,
                                                     options->debug_directories);
+    pipeline->languages.reads_processes = !(options->flags & PERFLET_RECORDER_NATIVE_FRAMES) &&
+                                          options->call_graph != PERFLET_CALL_GRAPH_NONE;
     if (result == 0)
         result = add_events(recorder, options);
     if (result == 0)
@@ -370,6 +372,7 @@ static void take_notices(struct perflet_recorder *recorder, struct pfl_notices *
     for (size_t i = 0; (line = perflet_sampler_notice(recorder->sampler, i)); i++)
         if (pfl_pool_find(&recorder->notices.lines, line, strlen(line)) < 0)
             pfl_notices_add(late, "%s", line);
+    pfl_languages_explain(&recorder->pipeline.languages, late);
     pfl_notices_add_all(&recorder->notices, late);
 }
 
@@ -405,6 +408,7 @@ static int check_reading(struct perflet_recorder *recorder, enum pfl_live_way wa
         return pfl_fail(error, EINVAL, "only a live recorder has samples, cuts and snapshots");
     if (pfl_ring_source_has_failed(&recorder->rings))
         return pfl_ring_source_stop(&recorder->rings, error);
+    pfl_languages_explain(&recorder->pipeline.languages, &recorder->notices);
     return pfl_live_choose(recorder->live, way, error);
 }
 

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 
-int pfl_frame_maker_init(struct pfl_frame_maker *maker, struct pfl_binaries *binaries)
+int pfl_frame_maker_init(struct pfl_frame_maker *maker, struct pfl_binaries *binaries,
+                         struct pfl_binary *const languages[static PFL_LANGUAGE_NUMBERS])
 {
+    maker->languages = languages;
     maker->kernel = pfl_binaries_get(binaries, PFL_KERNEL_PATH, NULL);
     maker->unknown = pfl_binaries_get(binaries, PFL_UNKNOWN_PATH, NULL);
     maker->anonymous = pfl_binaries_get(binaries, PFL_ANONYMOUS_PATH, NULL);
@@ -18,6 +20,11 @@ static struct pfl_mapping mapping_at(const struct pfl_frame_maker *maker,
     if (context != PFL_IN_USER)
         return (struct pfl_mapping){0, UINT64_MAX, 0,
                                     context == PFL_IN_KERNEL ? maker->kernel : maker->unknown};
+    unsigned language = pfl_language_of_address(address);
+    uint64_t first = pfl_language_first_address(language);
+    if (maker->languages[language])
+        return (struct pfl_mapping){first, pfl_language_first_address(language + 1), first,
+                                    maker->languages[language]};
     const struct pfl_mapping *found = pfl_space_find(space, address);
     struct pfl_mapping mapping = found ? *found : (struct pfl_mapping){.binary = maker->unknown};
     if (mapping.binary == maker->anonymous && space->generated)

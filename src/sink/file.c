@@ -1,5 +1,7 @@
 #include "sink/file.h"
 
+#include "language/frame_table.h"
+
 #include <errno.h>
 
 /* Queues the record that the encoder has just written with that `size`. */
@@ -16,10 +18,36 @@ static int enqueue(struct pfl_file_sink *sink, uint64_t time, int size)
     return 0;
 }
 
+/* No binary holds the name of a language's frame, so the file gets it before its first use. */
+static int define_frames(struct pfl_file_sink *sink, const struct pfl_sample *sample)
+{
+    struct pfl_buffer record = {0};
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < sample->depth; i++) {
+        const struct pfl_code_address *frame = &sample->frames[i];
+        struct pfl_frame_table *table = frame->binary->frame_table;
+        uint64_t key = table ? pfl_language_first_address(table->language) +
+                                   frame->offset / PFL_LANGUAGE_FRAME_SIZE
+                             : 0;
+        if (!table || pfl_map_get(&sink->defined, key))
+            continue;
+        record.size = 0;
+        pfl_frame_table_save(table, frame->offset, &record);
+        result = record.failed || !pfl_map_set(&sink->defined, key, 1)
+                     ? -ENOMEM
+                     : pfl_writer_add(&sink->writer, (const void *)record.bytes);
+    }
+    pfl_buffer_free(&record);
+    return result;
+}
+
 static int take_sample(struct pfl_sink *base, const struct pfl_sample *sample)
 {
     struct pfl_file_sink *sink = (struct pfl_file_sink *)base;
-    return enqueue(sink, sample->record->time, pfl_encoder_put_sample(sink->encoder, sample));
+    int result = sample->space->guide ? define_frames(sink, sample) : 0;
+    return result < 0
+               ? result
+               : enqueue(sink, sample->record->time, pfl_encoder_put_sample(sink->encoder, sample));
 }
 
 static int take_record(struct pfl_sink *base, const struct perflet_record *record)
@@ -68,6 +96,7 @@ void pfl_file_sink_free(struct pfl_file_sink *sink)
 {
     for (void *record; (record = pfl_order_take(&sink->order, UINT64_MAX));)
         free(record);
+    pfl_map_free(&sink->defined);
     pfl_order_free(&sink->order);
     pfl_writer_free(&sink->writer);
 }

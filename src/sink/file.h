@@ -14,6 +14,7 @@ struct pfl_file_sink {
     struct pfl_encoder *encoder;
     struct pfl_writer writer;
     struct pfl_order order; /* of encoded records, which it owns */
+    struct pfl_map defined; /* the languages' frames that the file has, by address */
     uint64_t settled_time;  /* no record still to come is expected to be earlier */
 };
 

@@ -29,8 +29,9 @@ struct pfl_block_entry {
 struct pfl_space {
     PFL_VECTOR(struct pfl_block_entry) blocks;
     size_t users;
-    uint64_t version; /* changes with the mappings; no two spaces share one */
-    bool in_exec;     /* the kernel is still loading the program, which has no stack yet */
+    uint64_t version;        /* changes with the mappings; no two spaces share one */
+    struct pfl_guide *guide; /* for the unwinder, if it has a language's runtime; or NULL */
+    bool in_exec;            /* the kernel is still loading the program, which has no stack yet */
 
     /* The rest is the tracker's, about the process. */
     struct pfl_space *before_exec; /* while `in_exec`: the old program's, or NULL */

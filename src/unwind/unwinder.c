@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include "unwind/guide.h"
 #include "unwind/skid.h"
 #include "unwind/walk.h"
 
@@ -115,6 +116,8 @@ const struct pfl_chain *pfl_unwind(struct pfl_unwinder *unwinder,
         chain->count = 0; /* the thread entered the kernel only after the event */
     size_t kernel_count = chain->count;
 
+    if (space->guide)
+        space->guide->prepare(space->guide, record, &unwinder->live.reader);
     unwind_user_part(unwinder, attr, record, user_part, space);
     if (may_skid)
         pfl_skid_move_leaf(unwinder, record->sample.ip, space);
@@ -123,5 +126,7 @@ const struct pfl_chain *pfl_unwind(struct pfl_unwinder *unwinder,
     if (space->in_exec && chain->count > kernel_count + 1 &&
         is_inside_exec(space, chain->entries[kernel_count + 1]))
         pfl_chain_cut(chain, kernel_count, PERFLET_TRUNCATION_NONE);
+    if (space->guide)
+        space->guide->finish(space->guide, record, chain);
     return chain;
 }

@@ -79,7 +79,7 @@ static inline bool locate(struct pfl_walker *walk, uint64_t pc)
     walk->rule = pfl_rules_get(&walk->unwinder->rules, site->binary, site->offset, in_call);
     if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_NONE && site->binary->kind == PFL_BINARY_MEMORY)) {
         walk->chain->is_from_window = false;
-        if (walk->unwinder->is_live)
+        if (walk->unwinder->is_live && !walk->guide)
             walk->rule = rule_of_jit_code(walk, pc);
     }
     if (in_call && is_plain(walk->rule))
@@ -190,16 +190,30 @@ static inline bool check_direction(struct pfl_walker *walk, const struct pfl_cal
            (may_switch && sp < callee->sp && walk->descents++ < MOST_DESCENTS);
 }
 
-/* Moves to the caller and appends it. If there is none, it says why in `end`. */
-static inline bool add_caller(struct pfl_walker *walk, enum perflet_truncation *end)
+/* Lets the guide take the step. If it leaves that to the unwinder, this settles the rule. */
+static enum pfl_step ask_guide(struct pfl_walker *walk)
+{
+    enum pfl_step step = walk->guide->visit(walk->guide, walk);
+    if (step != PFL_STEP_NO_RULE)
+        walk->rule = (struct pfl_rule){.kind = PFL_RULE_GENERAL};
+    else if (walk->rule.kind == PFL_RULE_NONE && walk->frame.site.binary->kind == PFL_BINARY_MEMORY)
+        walk->rule = rule_of_jit_code(walk, walk->frame.registers.values[walk->frame.arch->pc]);
+    return step;
+}
+
+/*
+ * Moves to the caller and appends it. If there is none, it says why in `end`. `step` is
+ * PFL_STEP_NO_RULE, or else the guide has left `callee` with that result.
+ */
+static inline bool add_caller(struct pfl_walker *walk, struct pfl_callee callee, enum pfl_step step,
+                              enum perflet_truncation *end)
 {
     struct pfl_frame *frame = &walk->frame;
     struct pfl_chain *chain = walk->chain;
     uint64_t *pc = &frame->registers.values[frame->arch->pc];
-    struct pfl_callee callee = {frame->site, walk->rule, frame->registers.values[frame->arch->sp],
-                                frame->interrupted};
-
-    enum pfl_step step = take_step(walk);
+    callee.rule = walk->rule;
+    if (step == PFL_STEP_NO_RULE)
+        step = take_step(walk);
     callee.site = frame->site; /* a step may add a frame of its own */
     if (PFL_UNLIKELY(inference_of(callee.rule)))
         pfl_chain_infer_from(chain, chain->count, inference_of(callee.rule));
@@ -244,7 +258,7 @@ static void add_usual_callers(struct pfl_walker *walk)
     struct pfl_rule rule = walk->rule;
     uint64_t *values = frame->registers.values;
     uint64_t fp;
-    if (!is_plain(rule) || frame->interrupted || frame->has_vague_sp ||
+    if (!is_plain(rule) || frame->interrupted || frame->has_vague_sp || walk->guide ||
         walk->chain->status.inference || walk->keeps_registers ||
         !pfl_registers_get(&frame->registers, arch->fp, &fp))
         return;
@@ -324,18 +338,24 @@ static enum perflet_truncation add_callers(struct pfl_walker *walk)
 {
     enum perflet_truncation end;
     struct pfl_frame before_guess;
+    bool is_retry = false;
     while (walk->chain->count + 3 <= PFL_CHAIN_LONGEST) {
         add_usual_callers(walk);
         if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_GO_SWITCH ||
                          walk->rule.kind == PFL_RULE_GO_MORESTACK))
             pfl_go_switch_simplify(walk);
-        if (walk->by_kernel.nr > 1 && join_kernel_chain(walk))
+        if (walk->by_kernel.nr > 1 && !walk->guide && join_kernel_chain(walk))
             return PERFLET_TRUNCATION_NONE;
 
+        const struct pfl_frame *frame = &walk->frame;
+        struct pfl_callee callee = {frame->site, walk->rule,
+                                    frame->registers.values[frame->arch->sp], frame->interrupted};
+        enum pfl_step step = walk->guide && !is_retry ? ask_guide(walk) : PFL_STEP_NO_RULE;
+        is_retry = false;
         bool is_guess = walk->rule.from_code && walk->rule.kind == PFL_RULE_FROM_SP;
         if (PFL_UNLIKELY(is_guess))
             before_guess = walk->frame;
-        if (add_caller(walk, &end))
+        if (add_caller(walk, callee, step, &end))
             continue;
         if (!is_guess || end != PERFLET_TRUNCATION_NO_UNWIND_TABLE)
             return end;
@@ -343,6 +363,7 @@ static enum perflet_truncation add_callers(struct pfl_walker *walk)
         /* The rule was wrong, as when an interpreter leaves by a jump. Try the frame pointer. */
         walk->frame = before_guess;
         walk->rule = (struct pfl_rule){.kind = PFL_RULE_NONE};
+        is_retry = true;
     }
     return PERFLET_TRUNCATION_TOO_DEEP;
 }
@@ -371,6 +392,8 @@ static enum perflet_truncation walk_from_sample(struct pfl_walker *walk,
     if (start->has_lost_fp)
         frame->registers.known &= ~pfl_register_bit(arch->fp);
     frame->interrupted = !start->is_return_address;
+    if (walk->space->guide)
+        walk->space->guide->begin(walk->space->guide, walk);
     bool is_mapped = locate(walk, values[arch->pc]);
     if (is_mapped && walk->rule.kind == PFL_RULE_NONE)
         back_into_system_call(walk);

@@ -2,7 +2,7 @@
 #ifndef PFL_UNWIND_WALKER_H
 #define PFL_UNWIND_WALKER_H
 
-#include "unwind/step.h"
+#include "unwind/guide.h"
 #include "unwind/unwinder.h"
 
 struct pfl_walker {
@@ -11,6 +11,7 @@ struct pfl_walker {
     struct pfl_chain *chain;
     const struct pfl_space *space;
     const struct pfl_mapping *mapping; /* of the current frame, and likely of its caller */
+    struct pfl_guide *guide;           /* or NULL */
     struct pfl_frame frame;
     struct pfl_rule rule; /* of the current frame */
 

@@ -1,0 +1,15 @@
+#include "language/table.h"
+
+#include "language/unread.h"
+
+const struct pfl_language_row pfl_language_table[PFL_LANGUAGE_NUMBERS] = {
+    [1] = {"[python]", NULL},
+
+    [2] = {"[java]", NULL},
+
+    [3] = {"[javascript]", NULL},
+
+    [13] = {.language = &pfl_ruby_language},
+    [14] = {.language = &pfl_php_language},
+    [15] = {.language = &pfl_perl_language},
+};
