@@ -63,6 +63,7 @@ void viewing_take(struct viewing *viewing, int option, char *value)
 {
     static const char *const formats[] = {"text", "tree",  "folded",  "json",       "html",
                                           "svg",  "pprof", "firefox", "speedscope", NULL};
+    static const char *const frames[] = {"language", "all", "native", NULL};
     struct perflet_report_options *report = &viewing->report;
 
     viewing->format_given |= option == OPTION_FORMAT;
@@ -102,6 +103,8 @@ void viewing_take(struct viewing *viewing, int option, char *value)
         report->least_percent = cli_decimal("--percent-limit", value, "%", 100);
     else if (option == OPTION_NO_INLINE)
         viewing->profile.flags |= PERFLET_PROFILE_NO_INLINE;
+    else if (option == OPTION_FRAMES)
+        report->frames = PERFLET_FRAMES_LANGUAGE + (uint64_t)cli_choice("--frames", value, frames);
     else if (option == OPTION_EXACT)
         viewing->profile.flags |= PERFLET_PROFILE_EXACT;
     else if (option == OPTION_DEBUG_DIR)

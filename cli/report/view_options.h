@@ -19,6 +19,7 @@ enum {
     OPTION_PERCENT_LIMIT,
     OPTION_NO_INLINE,
     OPTION_EXACT,
+    OPTION_FRAMES,
     OPTION_DEBUG_DIR,
     OPTION_SYMFS,
     OPTION_SOURCE_DIR,
@@ -42,6 +43,7 @@ enum {
     {"percent-limit", required_argument, NULL, OPTION_PERCENT_LIMIT}, \
     {"no-inline", no_argument, NULL, OPTION_NO_INLINE}, \
     {"exact", no_argument, NULL, OPTION_EXACT}, \
+    {"frames", required_argument, NULL, OPTION_FRAMES}, \
     {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR}
 #define TABLE_OPTIONS \
     {"sort", required_argument, NULL, OPTION_SORT}, \
@@ -70,6 +72,7 @@ enum {
     "      --focus TEXT       only stacks with a function that has this text or matches this " \
     "regex\n"                                                                                  \
     "      --ignore TEXT      only stacks without such a function\n"                           \
+    "      --frames WHICH     with Python, Java or JavaScript: language, all or native\n"      \
     "      --no-inline        leave out inlined frames\n"                                      \
     "      --exact            cut off the inferred parts of stacks\n"                          \
     "      --debug-dir DIRS   look here too for separate debug files; colons separate\n"

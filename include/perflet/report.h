@@ -37,6 +37,16 @@ enum perflet_report_flag {
     PERFLET_REPORT_SELF_ONLY = 1 << 9, /* a table has no totals, and only rows with own samples */
 };
 
+/* Since 0.2. What to show of a stack that has functions of Python, Java or JavaScript. */
+enum perflet_frame_choice {
+    /* LANGUAGE for people to read, unless that hides what the options name; ALL for programs. */
+    PERFLET_FRAMES_USUAL,
+    /* Not the runtime's own functions, whose time goes to the function that they served. */
+    PERFLET_FRAMES_LANGUAGE,
+    PERFLET_FRAMES_ALL,
+    PERFLET_FRAMES_NATIVE, /* none of the language's */
+};
+
 struct perflet_report_options {
     size_t size;
     enum perflet_report_format format;
@@ -68,6 +78,7 @@ struct perflet_report_options {
     /* Is called after writing, with each notice that applies to the event and filters shown. */
     void (*notice)(const struct perflet_profile *profile, const char *text, void *context);
     void *context;
+    uint64_t frames; /* enum perflet_frame_choice */
 };
 
 /*

@@ -13,8 +13,8 @@ enum {
 };
 
 /* A label's kind is its category. */
-static const char *const colors[PFL_LABEL_KINDS] = {"yellow", "orange",    "green",  "grey",
-                                                    "red",    "lightblue", "purple", "grey"};
+static const char *const colors[PFL_LABEL_KINDS] = {
+    "yellow", "orange", "green", "brown", "grey", "red", "lightblue", "purple", "grey"};
 
 #define NONE UINT32_MAX /* written as null */
 

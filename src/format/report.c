@@ -8,22 +8,24 @@
 enum {
     KNOWN_FLAGS = (PERFLET_REPORT_SELF_ONLY << 1) - 1,
     STACKS = PFL_VIEW_MARKS | PFL_VIEW_MERGE,
+    PEOPLE = PFL_VIEW_FOR_PEOPLE,
 };
 
 static const struct format {
     int (*write)(struct pfl_view *view);
     uint32_t flags; /* enum pfl_view_flag */
 } formats[] = {
-    [PERFLET_REPORT_TEXT] = {pfl_write_table, 0},
-    [PERFLET_REPORT_TREE] = {pfl_write_tree, PFL_VIEW_MARKS | PFL_VIEW_THREADS},
+    [PERFLET_REPORT_TEXT] = {pfl_write_table, PEOPLE},
+    [PERFLET_REPORT_TREE] = {pfl_write_tree, PEOPLE | PFL_VIEW_MARKS | PFL_VIEW_THREADS},
     [PERFLET_REPORT_FOLDED] = {pfl_write_folded, STACKS | PFL_VIEW_THREADS},
     [PERFLET_REPORT_JSON] = {pfl_write_json, STACKS},
-    [PERFLET_REPORT_HTML] = {pfl_write_html, STACKS | PFL_VIEW_TIMES | PFL_VIEW_ALL_EVENTS},
-    [PERFLET_REPORT_SVG] = {pfl_write_svg, STACKS},
+    [PERFLET_REPORT_HTML] = {pfl_write_html,
+                             PEOPLE | STACKS | PFL_VIEW_TIMES | PFL_VIEW_ALL_EVENTS},
+    [PERFLET_REPORT_SVG] = {pfl_write_svg, PEOPLE | STACKS},
     [PERFLET_REPORT_PPROF] = {pfl_write_pprof, STACKS},
     [PERFLET_REPORT_FIREFOX] = {pfl_write_firefox, STACKS | PFL_VIEW_TIMES},
     [PERFLET_REPORT_SPEEDSCOPE] = {pfl_write_speedscope, STACKS | PFL_VIEW_TIMES},
-    [PERFLET_REPORT_SOURCE] = {pfl_write_annotations, 0},
+    [PERFLET_REPORT_SOURCE] = {pfl_write_annotations, PEOPLE},
     [PERFLET_REPORT_ASSEMBLY] = {pfl_write_annotations, 0},
 };
 
@@ -31,6 +33,7 @@ static int read_options(struct pfl_view *view, const struct perflet_report_optio
 {
     int result = pfl_options_copy(&view->options, sizeof view->options, options, view->error);
     if (result == 0 && ((size_t)view->options.format >= PFL_COUNT(formats) ||
+                        view->options.frames > PERFLET_FRAMES_NATIVE ||
                         (view->options.flags & ~(uint32_t)KNOWN_FLAGS)))
         return pfl_fail(view->error, EINVAL, "the report's format or one of its flags is unknown");
     return result;
@@ -50,7 +53,28 @@ static void tell_notices(const struct pfl_view *view)
 {
     const struct perflet_report_options *options = &view->options;
     for (size_t i = 0; view->stream && options->notice && pfl_view_notice(view, i); i++)
-        options->notice(view->profile, pfl_view_notice(view, i), options->context);
+        options->notice(view->given, pfl_view_notice(view, i), options->context);
+}
+
+static int open_once(struct pfl_view *view)
+{
+    int result = pfl_view_open(view);
+    return result == 0 && view->options.function ? pfl_functions_find(view, &view->function)
+                                                 : result;
+}
+
+/* If the options ask for something that is hidden by default, all frames are shown. */
+static int open_view(struct pfl_view *view)
+{
+    struct pfl_view unopened = *view;
+    int result = open_once(view);
+    bool misses = result == -ENOENT || (result == 0 && view->unfiltered && !view->summary.samples);
+    if (!misses || view->profile == view->given || view->options.frames != PERFLET_FRAMES_USUAL)
+        return result;
+    pfl_view_free(view);
+    *view = unopened;
+    view->options.frames = PERFLET_FRAMES_ALL;
+    return open_once(view);
 }
 
 /* The view has its options. */
@@ -62,9 +86,7 @@ static int write_view(struct pfl_view *view)
         view->options.flags &= ~(uint32_t)PERFLET_REPORT_LINES;
     view->flags = format->flags;
 
-    int result = pfl_view_open(view);
-    if (result == 0 && view->options.function)
-        result = pfl_functions_find(view, &view->function);
+    int result = open_view(view);
     if (result == 0 && (view->stream || shows_code))
         result = finish(view, format->write(view));
     if (result == 0)
@@ -107,7 +129,7 @@ int perflet_report_functions(struct perflet_profile *profile,
                              void (*visit)(const struct perflet_function *function, void *context),
                              void *context, struct perflet_error *error)
 {
-    struct pfl_view view = {.profile = profile, .error = error};
+    struct pfl_view view = {.profile = profile, .flags = PEOPLE, .error = error};
     pfl_functions functions = {0};
     int result = read_options(&view, options);
     if (result == 0)
@@ -149,8 +171,9 @@ int perflet_report_diff(struct perflet_profile *before, struct perflet_profile *
     for (struct pfl_view *view = views; result == 0 && view < views + 2; view++) {
         view->stream = stream;
         view->error = error;
-        view->flags = PFL_VIEW_MARKS;
         result = read_options(view, options);
+        view->flags =
+            PFL_VIEW_MARKS | (result == 0 ? formats[view->options.format].flags & PEOPLE : 0);
         if (result == 0 && !diff_formats[view->options.format])
             result =
                 pfl_fail(error, EINVAL, "a comparison comes as text, json, folded, svg or html");

@@ -40,6 +40,8 @@ static int add_frame(struct pfl_labels *labels, const struct perflet_frame *fram
     };
     if (frame->flags & (PERFLET_FRAME_KERNEL | PERFLET_FRAME_JIT))
         label.kind = frame->flags & PERFLET_FRAME_KERNEL ? PFL_LABEL_KERNEL : PFL_LABEL_JIT;
+    if (frame->flags & PERFLET_FRAME_LANGUAGE)
+        label.kind = PFL_LABEL_LANGUAGE;
     if (frame->flags & PERFLET_FRAME_FOLDED)
         label.text = pfl_arena_format(&labels->arena, "%s" PFL_FOLDED_SUFFIX, label.text);
     if (with_line && label.text)
@@ -90,8 +92,9 @@ uint32_t *pfl_labels_rank(const struct pfl_labels *labels)
 
 const char *pfl_label_kind_name(enum pfl_label_kind kind)
 {
-    static const char *const names[PFL_LABEL_KINDS] = {
-        "user", "kernel", "jit", "thread", "truncated", "blocked", "preempted", "small"};
+    static const char *const names[PFL_LABEL_KINDS] = {"user",     "kernel",    "jit",
+                                                       "language", "thread",    "truncated",
+                                                       "blocked",  "preempted", "small"};
     return names[kind];
 }
 

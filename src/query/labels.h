@@ -15,6 +15,7 @@ enum pfl_label_kind {
     PFL_LABEL_USER,
     PFL_LABEL_KERNEL,
     PFL_LABEL_JIT,
+    PFL_LABEL_LANGUAGE,
     PFL_LABEL_THREAD, /* this kind and those below are not code */
     PFL_LABEL_TRUNCATED,
     PFL_LABEL_BLOCKED,

@@ -1,6 +1,7 @@
 #include "query/view.h"
 
 #include "base/error.h"
+#include "query/frame_choice.h"
 #include "query/notices.h"
 
 enum {
@@ -35,8 +36,21 @@ static void add_up(struct pfl_view *view)
     }
 }
 
+static int choose_frames(struct pfl_view *view)
+{
+    enum perflet_frame_choice choice = (enum perflet_frame_choice)view->options.frames;
+    if (choice == PERFLET_FRAMES_USUAL)
+        choice = view->flags & PFL_VIEW_FOR_PEOPLE ? PERFLET_FRAMES_LANGUAGE : PERFLET_FRAMES_ALL;
+    view->given = view->profile;
+    int result = pfl_frame_choice_apply(view->given, choice, &view->reduced);
+    view->profile = result > 0 ? &view->reduced : view->given;
+    return result;
+}
+
 int pfl_view_open(struct pfl_view *view)
 {
+    if (choose_frames(view) < 0)
+        return pfl_fail_memory(view->error);
     struct perflet_profile *profile = view->profile;
     if ((view->flags & PFL_VIEW_TIMES) && !(profile->flags & PERFLET_PROFILE_TIMES))
         return pfl_fail(view->error, EINVAL, "this format needs a profile that has times");
@@ -74,6 +88,7 @@ int pfl_view_open(struct pfl_view *view)
 
 void pfl_view_free(struct pfl_view *view)
 {
+    pfl_frame_choice_free(&view->reduced);
     free(view->room);
     free(view->spans);
     pfl_filter_free(&view->filter);

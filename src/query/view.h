@@ -20,6 +20,7 @@ enum pfl_view_flag {
     PFL_VIEW_MERGE = 1 << 2,   /* and ends in [small calls] where it falls below the least share */
     PFL_VIEW_ALL_EVENTS = 1 << 3, /* stacks of other events come too, with no weight */
     PFL_VIEW_TIMES = 1 << 4,      /* the profile must have them */
+    PFL_VIEW_FOR_PEOPLE = 1 << 5, /* by default, a language's plumbing is hidden */
 };
 
 /* A label at one address. The sites of inlined calls are consecutive, innermost first. */
@@ -47,6 +48,8 @@ struct pfl_view {
     struct pfl_row_sink *sink; /* or NULL */
     struct perflet_error *error;
     struct pfl_arena arena;
+    struct perflet_profile *given;  /* what `profile` was, before frames were hidden */
+    struct perflet_profile reduced; /* what it is then */
 
     pfl_measures measures;
     const struct pfl_measure *measure;

@@ -4,7 +4,7 @@ import { unpack } from '../common/unpack.js';
 
 /** The kinds of functions, as in src/query/labels.h. From THREAD on they are no code. */
 export const Kind = {
-    USER: 0, KERNEL: 1, JIT: 2, THREAD: 3, TRUNCATED: 4, BLOCKED: 5, PREEMPTED: 6, SMALL: 7,
+    USER: 0, KERNEL: 1, JIT: 2, LANGUAGE: 3, THREAD: 4, TRUNCATED: 5, BLOCKED: 6, PREEMPTED: 7, SMALL: 8,
 };
 export const isCode = (/** @type {Func} */ func) => func.kind < Kind.THREAD;
 export const Trust = { EXACT: 0, INFERRED: 1, TRUNCATED: 2 };

@@ -3,7 +3,10 @@ import { Kind } from '../model/decode.js';
 import { make } from './dom.js';
 
 /** Hue and saturation, by Kind. */
-const TINTS = [[30, 90], [212, 75], [130, 45], [215, 12], [0, 85], [258, 65], [180, 45], [215, 8]];
+const TINTS = [[30, 90], [212, 75], [130, 45], [130, 45], [215, 12], [0, 85], [258, 65], [180, 45], [215, 8]];
+
+/** Those of each language, by the binary that its functions have. */
+const LANGUAGE_TINTS = new Map([['[python]', [148, 52]], ['[java]', [320, 62]], ['[javascript]', [70, 62]]]);
 
 const HASHED_CHARACTERS = 32;
 
@@ -21,7 +24,7 @@ export function isDark() {
 
 /** @param {{kind: number, name?: string, binary?: string}} func */
 export function colorOf({ kind, name = '', binary = '' }, isInlined = false) {
-    const [middle, saturation] = TINTS[kind];
+    const [middle, saturation] = (kind === Kind.LANGUAGE && LANGUAGE_TINTS.get(binary)) || TINTS[kind];
     const shade = kind < Kind.THREAD ? scatter(name) : 0;
     const hue = middle + 4 * shade + (kind === Kind.USER ? 11 * scatter(binary) : 0);
     const lightness = (isInlined ? 86 : kind === Kind.THREAD ? 82 : 72) + 3 * shade;

@@ -58,9 +58,12 @@ function showWhyEmpty({ profile, slice }) {
 function legendOfKinds({ functions, frames, stacks }) {
     const kinds = new Set(functions.map((func) => func.kind));
     const keys = Object.entries(Kind)
-        .filter(([, kind]) => kinds.has(kind) && kind !== Kind.THREAD && kind !== Kind.SMALL)
+        .filter(([, kind]) => kinds.has(kind) && ![Kind.LANGUAGE, Kind.THREAD, Kind.SMALL].includes(kind))
         .map(([name, kind]) =>
             make('span', '', swatch(colorOf({ kind })), kind === Kind.JIT ? name : name.toLowerCase()));
+    const languages = new Set(functions.filter(({ kind }) => kind === Kind.LANGUAGE).map(({ binary = '' }) => binary));
+    keys.unshift(...[...languages].map((binary) =>
+        make('span', '', swatch(colorOf({ kind: Kind.LANGUAGE, binary })), binary.slice(1, -1))));
     if (frames.isInlined.includes(1))
         keys.push(make('span', '', swatch(colorOf({ kind: Kind.USER }, true)), make('i', '', 'inlined')));
     if (stacks.inferredNode.some(Boolean)) keys.push(make('span', '', make('span', 'swatch hatched'), 'inferred'));

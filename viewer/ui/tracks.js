@@ -10,7 +10,8 @@ const NARROWEST_COLUMN = 2;
 const SAMPLES_IN_COLUMN = 3; /* at least, in the busiest group; fewer would flicker */
 /** From the bottom of a track up. */
 const LAYERS = [
-    Kind.USER, Kind.JIT, Kind.KERNEL, Kind.SMALL, Kind.THREAD, Kind.TRUNCATED, Kind.PREEMPTED, Kind.BLOCKED,
+    Kind.LANGUAGE, Kind.USER, Kind.JIT, Kind.KERNEL, Kind.SMALL, Kind.THREAD,
+    Kind.TRUNCATED, Kind.PREEMPTED, Kind.BLOCKED,
 ];
 
 /**

@@ -8,12 +8,31 @@ static const uint32_t shades[PFL_LABEL_KINDS][3] = {
     [PFL_LABEL_USER] = {0xf7b267, 0xf9c784, 0xf4a261},
     [PFL_LABEL_KERNEL] = {0x9ec5f0, 0xb1d1f4, 0x8fb8ea},
     [PFL_LABEL_JIT] = {0x9bd6a0, 0xb0e0b0, 0x8acb98},
+    [PFL_LABEL_LANGUAGE] = {0x9bd6a0, 0xb0e0b0, 0x8acb98},
     [PFL_LABEL_THREAD] = {0xd5dae0, 0xd5dae0, 0xd5dae0},
     [PFL_LABEL_TRUNCATED] = {0xf28b8b, 0xf28b8b, 0xf28b8b},
     [PFL_LABEL_BLOCKED] = {0xc4b5f0, 0xc4b5f0, 0xc4b5f0},
     [PFL_LABEL_PREEMPTED] = {0x8fd8d8, 0x8fd8d8, 0x8fd8d8},
     [PFL_LABEL_SMALL] = {0xe6e9ed, 0xe6e9ed, 0xe6e9ed},
 };
+
+/* Each language has shades of its own instead. */
+static const struct {
+    const char *binary;
+    uint32_t shades[3];
+} languages[] = {
+    {"[python]", {0x8fdcb4, 0xa6e4c4, 0x7dd3a6}},
+    {"[java]", {0xeca6d4, 0xf1b9de, 0xe694ca}},
+    {"[javascript]", {0xd3e27f, 0xdde999, 0xc8da69}},
+};
+
+static const uint32_t *shades_of(const struct pfl_label *label)
+{
+    for (size_t i = 0; label->kind == PFL_LABEL_LANGUAGE && i < PFL_COUNT(languages); i++)
+        if (strcmp(label->binary, languages[i].binary) == 0)
+            return languages[i].shades;
+    return shades[label->kind];
+}
 
 struct drawing {
     const struct pfl_view *view;
@@ -32,7 +51,7 @@ static void describe(const void *context, uint32_t number, struct pfl_flame_box 
     const struct pfl_branch *branch = &drawing->tree.list.items[number];
     const struct pfl_label *label = pfl_view_label(view, branch->key);
     box->is_inlined = label->always_inlined;
-    box->color = shades[label->kind][pfl_hash_bytes(label->text, strlen(label->text)) % 3];
+    box->color = shades_of(label)[pfl_hash_bytes(label->text, strlen(label->text)) % 3];
     if (label->always_inlined) /* halfway to white */
         box->color = (box->color >> 1 & 0x7f7f7f) + 0x808080;
     snprintf(box->details.text, sizeof box->details.text, "%.2f%%, %.40s%s%.200s%s",
