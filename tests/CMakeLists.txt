@@ -30,9 +30,13 @@ foreach(source ${sources})
     target_link_libraries(test-stat PRIVATE m)
   endif()
   add_test(NAME ${name} COMMAND test-${name})
-  # Those of one user share an allowance of locked memory, and several need quiet CPUs.
-  set_tests_properties(${name} PROPERTIES RUN_SERIAL ON TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
+
+# Two run at a time, the longest first. These use up the locked memory that a user's processes
+# share, or compare the times of two runs.
+set_tests_properties(page installed stacks workloads habits PROPERTIES COST 100)
+set_tests_properties(diff record refusals PROPERTIES RUN_SERIAL ON)
 
 # These take longer or need more to be installed, and have make targets of their own.
 file(GLOB sources CONFIGURE_DEPENDS heavy/*.c)
