@@ -24,6 +24,7 @@ enum perflet_truncation {
     PERFLET_TRUNCATION_WAIT_UNSEEN = 14,  /* a wait ended before its stack could be read */
     PERFLET_TRUNCATION_RECORDS_LOST = 15, /* of a wait; part of its time may have been no wait */
     PERFLET_TRUNCATION_SKID = 16,         /* a precise address does not fit the later stack */
+    PERFLET_TRUNCATION_RUNTIME = 17,      /* a language runtime's frame could not be followed */
 };
 
 /* The event whose samples are time off the CPU: each is the `period` nanoseconds up to its time. */

@@ -34,6 +34,18 @@ static const char *put_type(struct pfl_buffer *out, const char *at)
     return at;
 }
 
+bool pfl_java_parameters(const char *descriptor, struct pfl_buffer *parameters)
+{
+    const char *at = *descriptor == '(' ? descriptor + 1 : NULL;
+    put(parameters, "(");
+    while (at && *at != ')') {
+        at = put_type(parameters, at);
+        put(parameters, at && *at != ')' ? ", " : "");
+    }
+    pfl_buffer_string(parameters, ")");
+    return at;
+}
+
 static bool put_method(const char *at, struct pfl_buffer *name, struct pfl_buffer *parameters)
 {
     at = put_class(name, at);
@@ -43,14 +55,7 @@ static bool put_method(const char *at, struct pfl_buffer *name, struct pfl_buffe
     put(name, ".");
     pfl_buffer_put(name, at, length);
     pfl_buffer_string(name, "");
-
-    put(parameters, "(");
-    for (at += length + 1; at && *at != ')';) {
-        at = put_type(parameters, at);
-        put(parameters, at && *at != ')' ? ", " : "");
-    }
-    pfl_buffer_string(parameters, ")");
-    return at;
+    return pfl_java_parameters(at + length, parameters);
 }
 
 bool pfl_java_name(const char *symbol, struct pfl_buffer *name, struct pfl_buffer *parameters)

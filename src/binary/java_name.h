@@ -10,4 +10,7 @@
  */
 bool pfl_java_name(const char *symbol, struct pfl_buffer *name, struct pfl_buffer *parameters);
 
+/* Appends only the second, for "(I[Ljava/lang/String;)V". False if that is malformed. */
+bool pfl_java_parameters(const char *descriptor, struct pfl_buffer *parameters);
+
 #endif

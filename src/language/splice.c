@@ -12,6 +12,14 @@ void pfl_splice_edit(struct pfl_splice *splice, const struct pfl_chain *chain, s
     splice->has_failed |= !pfl_vector_push(&splice->edits, edit);
 }
 
+void pfl_splice_cut_callers(struct pfl_splice *splice, const struct pfl_chain *chain, size_t entry,
+                            enum perflet_truncation truncation)
+{
+    while (splice->edits.count && splice->edits.items[splice->edits.count - 1].place >> 32 >= entry)
+        splice->edits.count--;
+    pfl_splice_edit(splice, chain, entry, PFL_EDIT_CUT, truncation);
+}
+
 struct splicing {
     uint64_t *entries;
     size_t count;

@@ -31,6 +31,10 @@ struct pfl_splice {
 void pfl_splice_edit(struct pfl_splice *splice, const struct pfl_chain *chain, size_t entry,
                      enum pfl_edit_kind kind, uint64_t value);
 
+/* Ends the chain before `entry`, and takes back the edits that the walk made from there on. */
+void pfl_splice_cut_callers(struct pfl_splice *splice, const struct pfl_chain *chain, size_t entry,
+                            enum perflet_truncation truncation);
+
 static inline void pfl_splice_clear(struct pfl_splice *splice)
 {
     splice->edits.count = 0;

@@ -38,6 +38,8 @@ static const char *const truncations[256] = {
                                         "waited elsewhere, or run, for part of this time",
     [PERFLET_TRUNCATION_SKID] =
         "a precise address does not fit the stack, which is from a later moment",
+    [PERFLET_TRUNCATION_RUNTIME] =
+        "a language runtime's frame could not be followed, or its code was gone when it was read",
 };
 
 static const char *const inferences[256] = {

@@ -38,7 +38,8 @@ struct code_path {
 };
 
 struct return_search {
-    const struct pfl_binary *binary;
+    const struct pfl_binary *binary; /* NULL for generated code, which is in `copy` */
+    struct pfl_code copy;
     const struct pfl_arch *arch;
     struct pfl_fde gap;
     struct code_path paths[MOST_PATHS]; /* each begins at an address of its own */
@@ -144,7 +145,7 @@ static bool is_return_or_tail_call(const struct return_search *search, const str
     if (jump->flow == PFL_JUMPS_AWAY)
         return path->link_origin.state == IN_SLOT && !path->has_lost_link;
     return jump->flow == PFL_RETURNS ||
-           (jump->flow == PFL_JUMPS &&
+           (jump->flow == PFL_JUMPS && search->binary &&
             (pfl_image_in_plt(search->binary->image, jump->target, &plt) ||
              (pfl_frames_find(&search->binary->frames, jump->target, &fde) &&
               fde.start == jump->target)));
@@ -154,7 +155,10 @@ static bool is_return_or_tail_call(const struct return_search *search, const str
 static struct pfl_effect advance(const struct return_search *search, struct code_path *path)
 {
     const struct pfl_arch *arch = search->arch;
-    struct pfl_code code = pfl_image_code(search->binary->image, path->address);
+    struct pfl_code code =
+        search->binary
+            ? pfl_image_code(search->binary->image, path->address)
+            : pfl_code_moved(search->copy, (int64_t)(path->address - search->copy.address));
     struct pfl_effect effect = arch->effect_at(code);
     bool is_function_start = effect.flow == PFL_PADS && effect.length > 1;
     if (path->after_call && is_function_start)
@@ -207,6 +211,21 @@ static struct pfl_rule follow(struct return_search *search, struct code_path pat
     return (struct pfl_rule){.kind = PFL_RULE_NONE};
 }
 
+static struct pfl_rule search_from(struct return_search *search, uint64_t address, bool after_call)
+{
+    add_path(search,
+             (struct code_path){.sp = {FROM_SP, 0},
+                                .fp = {FROM_FP, 0},
+                                .after_call = after_call,
+                                .has_lost_link = after_call},
+             address);
+
+    struct pfl_rule rule = {.kind = PFL_RULE_NONE};
+    for (size_t i = 0; i < search->count && search->budget > 0 && rule.kind == PFL_RULE_NONE; i++)
+        rule = follow(search, search->paths[i]);
+    return rule;
+}
+
 struct pfl_rule pfl_epilogue_rule(const struct pfl_binary *binary, uint64_t address,
                                   bool after_call)
 {
@@ -216,15 +235,18 @@ struct pfl_rule pfl_epilogue_rule(const struct pfl_binary *binary, uint64_t addr
         .budget = MOST_INSTRUCTIONS,
     };
     pfl_frames_find(&binary->frames, address - after_call, &search.gap);
-    add_path(&search,
-             (struct code_path){.sp = {FROM_SP, 0},
-                                .fp = {FROM_FP, 0},
-                                .after_call = after_call,
-                                .has_lost_link = after_call},
-             address);
+    return search_from(&search, address, after_call);
+}
 
-    struct pfl_rule rule = {.kind = PFL_RULE_NONE};
-    for (size_t i = 0; i < search.count && search.budget > 0 && rule.kind == PFL_RULE_NONE; i++)
-        rule = follow(&search, search.paths[i]);
-    return rule;
+struct pfl_rule pfl_epilogue_rule_in(const struct pfl_arch *arch, struct pfl_code code,
+                                     bool after_call)
+{
+    struct return_search search = {
+        .copy = code,
+        .arch = arch,
+        .gap = {.start = code.address - (uint64_t)(code.at - code.begin),
+                .end = code.address + (uint64_t)(code.end - code.at)},
+        .budget = MOST_INSTRUCTIONS,
+    };
+    return search_from(&search, code.address, after_call);
 }

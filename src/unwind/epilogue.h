@@ -13,4 +13,8 @@
 struct pfl_rule pfl_epilogue_rule(const struct pfl_binary *binary, uint64_t address,
                                   bool after_call);
 
+/* The same in a copy of generated code. */
+struct pfl_rule pfl_epilogue_rule_in(const struct pfl_arch *arch, struct pfl_code code,
+                                     bool after_call);
+
 #endif
