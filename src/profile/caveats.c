@@ -56,6 +56,9 @@ static const char *const inferences[256] = {
     [PFL_INFERENCE_UNCONFIRMED] = "the process's mappings could not be confirmed, so frames may be "
                                   "named after a library that was replaced",
     [PFL_INFERENCE_GO_SWITCH] = "Go had switched stacks, and the call that did so was worked out",
+    [PFL_INFERENCE_MOVED_CODE] =
+        "a runtime moved or freed code, or ended, before it was read, so a "
+        "function is named as it was a moment before or after",
     [PFL_INFERENCE_FIBER_ROOT] =
         "a function without a caller on its stack is taken for the entry of a fiber",
     [PFL_INFERENCE_SKID] = "a precise address is from an earlier moment than the stack, so its "
