@@ -183,11 +183,11 @@ static inline long read_without_call(int fd, void *buffer, size_t size)
 static int read_from_kernel(int fd, struct pfl_reading *reading, size_t members)
 {
     for (int tries = 0;; tries++) {
-        long size = read_without_call(fd, reading, sizeof *reading + members * 8);
+        ssize_t size = read(fd, reading, sizeof *reading + members * 8);
         if (size >= 0)
             return size > 0;
-        if (size != -ECHILD || tries == MOST_READ_TRIES)
-            return (int)size;
+        if (errno != ECHILD || tries == MOST_READ_TRIES)
+            return -pfl_errno();
         sched_yield();
     }
 }

@@ -1,0 +1,5 @@
+file(GLOB parts CONFIGURE_DEPENDS ../simulated/*.c)
+add_library(simulated MODULE ${parts})
+set_target_properties(simulated PROPERTIES PREFIX "" C_VISIBILITY_PRESET default)
+target_link_libraries(simulated ${CMAKE_DL_LIBS})
+test_program(hopper hopper.c)
