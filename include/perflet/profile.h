@@ -30,6 +30,12 @@ enum perflet_truncation {
 /* The event whose samples are time off the CPU: each is the `period` nanoseconds up to its time. */
 #define PERFLET_OFF_CPU_EVENT "off-cpu"
 
+/*
+ * Since 0.2. The event that has the same waits under the thread and the stack that ended them.
+ * Those that a timer, a device or a thread outside the target ended are left out.
+ */
+#define PERFLET_WAKER_EVENT "waker"
+
 /* Why a thread was off the CPU. Recordings hold these numbers. */
 enum perflet_wait {
     PERFLET_WAIT_NONE = 0,
@@ -97,6 +103,7 @@ struct perflet_profile_options {
      */
     void (*progress)(const char *text, void *context);
     void *context;
+    uint64_t shortest_wait; /* since 0.2: waits of fewer nanoseconds are left out */
 };
 
 struct perflet_profile;

@@ -43,6 +43,8 @@ enum perflet_recorder_flag {
     PERFLET_RECORDER_NO_COMMAND_LINES = 1 << 6,
     /* Do not read the functions of Python, Java and JavaScript from their processes. */
     PERFLET_RECORDER_NATIVE_FRAMES = 1 << 7,
+    /* With _OFF_CPU, add PERFLET_WAKER_EVENT too; or a notice, if the kernel may not be traced. */
+    PERFLET_RECORDER_WAKERS = 1 << 8,
 };
 
 struct perflet_recorder_options {

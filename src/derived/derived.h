@@ -6,6 +6,7 @@
 #ifndef PFL_DERIVED_DERIVED_H
 #define PFL_DERIVED_DERIVED_H
 
+#include "base/notices.h"
 #include "sample/sample.h"
 #include "tracker/tracker.h"
 #include "unwind/unwinder.h"
@@ -15,7 +16,9 @@
 /* A derived event at work in a pipeline. */
 struct pfl_derivation {
     const struct pfl_derived_event *kind;
-    size_t event; /* its index, which is the trigger's */
+    size_t event;                       /* its index, which is the trigger's */
+    const struct perf_event_attr *attr; /* of the trigger */
+    struct pfl_derivation *previous;    /* the one that was opened before it, or NULL */
     void *state;
     struct pfl_tracker *tracker;
     struct pfl_unwinder *unwinder;
@@ -23,6 +26,16 @@ struct pfl_derivation {
     int (*emit)(struct pfl_derivation *derivation, struct perflet_record *record,
                 struct pfl_status status);
     void *context;
+
+    /* It sets these, and the source follows them after each round. */
+    bool needs_short_rounds;
+    bool wants_rest; /* from the samples of its trigger */
+    /* The source sets these: when the trigger was last switched on and off, or 0. */
+    uint64_t woke_at, rested_at;
+};
+
+enum {
+    PFL_TRIGGER_SIZE = 128,
 };
 
 /* Failures are those of `emit`, or -ENOMEM. */
@@ -37,17 +50,27 @@ struct pfl_derived_event {
     uint64_t trigger_config;
     const char *default_event; /* what to sample beside it, unless the user chose */
     uint32_t sampler_flags;
-    bool polls_without_kernel; /* if its trigger may not sample the kernel, rounds must be short */
+    /*
+     * Optional, in place of the three `trigger` fields: writes a trigger whose term name= is this
+     * event's name. Or it leaves that empty, and adds a notice, if the event cannot be had.
+     */
+    void (*choose_trigger)(const struct perflet_recorder_options *options,
+                           char trigger[static PFL_TRIGGER_SIZE], struct pfl_notices *notices);
+    const char *trigger_filter; /* of a tracepoint, or NULL */
     int (*check)(const struct perflet_recorder_options *options,
                  const struct perflet_target *target, struct perflet_error *error);
 
     int (*open)(struct pfl_derivation *derivation);
     /* For a thread of the target that was there at `time`, before the events ran. */
     int (*adopt)(struct pfl_derivation *derivation, const struct pfl_thread *thread, uint64_t time);
+    /* Optional: whether a sample of its trigger is worth unwinding. */
+    bool (*accepts)(struct pfl_derivation *derivation, const struct perflet_record *sample);
     int (*take_sample)(struct pfl_derivation *derivation, const struct pfl_sample *sample);
     int (*take_record)(struct pfl_derivation *derivation, const struct perflet_record *record);
     /* All records up to `time` have been taken. */
     int (*end_round)(struct pfl_derivation *derivation, uint64_t time, bool is_last);
+    /* Optional, after the last round: adds what the user should know. */
+    void (*explain)(const struct pfl_derivation *derivation, struct pfl_notices *notices);
     void (*close)(struct pfl_derivation *derivation);
 };
 

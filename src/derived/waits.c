@@ -64,6 +64,7 @@ static int open_waits(struct pfl_derivation *host)
     struct waits *waits = host->state = calloc(1, sizeof *waits);
     if (waits)
         waits->host = host;
+    host->needs_short_rounds = host->attr->exclude_kernel;
     return waits ? 0 : -ENOMEM;
 }
 
@@ -368,7 +369,6 @@ const struct pfl_derived_event pfl_off_cpu_event = {
     .trigger_config = PERF_COUNT_SW_CONTEXT_SWITCHES,
     .default_event = "cpu-clock",
     .sampler_flags = PERFLET_SAMPLER_SWITCHES,
-    .polls_without_kernel = true,
     .check = check,
     .open = open_waits,
     .adopt = adopt,

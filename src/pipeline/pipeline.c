@@ -104,12 +104,15 @@ int pfl_pipeline_add_event(struct pfl_pipeline *pipeline, const struct perf_even
     if (!derived)
         return 0;
     struct pfl_derivation *derivation = &pipeline->derivations[pipeline->derivation_count];
-    *derivation = (struct pfl_derivation){.kind = derived,
-                                          .event = pipeline->attrs.count - 1,
-                                          .tracker = &pipeline->tracker,
-                                          .unwinder = pipeline->stacks.unwinder,
-                                          .emit = emit,
-                                          .context = pipeline};
+    *derivation =
+        (struct pfl_derivation){.kind = derived,
+                                .event = pipeline->attrs.count - 1,
+                                .attr = attr,
+                                .previous = pipeline->derivation_count ? derivation - 1 : NULL,
+                                .tracker = &pipeline->tracker,
+                                .unwinder = pipeline->stacks.unwinder,
+                                .emit = emit,
+                                .context = pipeline};
     int result = derived->open(derivation);
     pipeline->derivation_count += result == 0;
     return result;
@@ -172,8 +175,13 @@ static int take_sample(struct pfl_pipeline *pipeline, const struct perflet_recor
                        const struct pfl_batch_entry *batched)
 {
     bool is_trigger = false;
-    for (size_t i = 0; i < pipeline->derivation_count; i++)
-        is_trigger |= pipeline->derivations[i].event == record->event;
+    for (size_t i = 0; !is_trigger && i < pipeline->derivation_count; i++) {
+        struct pfl_derivation *derivation = &pipeline->derivations[i];
+        is_trigger = derivation->event == record->event;
+        if (is_trigger && derivation->kind->accepts &&
+            !derivation->kind->accepts(derivation, record))
+            return 0;
+    }
     if (!is_trigger && record->time < pause_end(pipeline))
         return 0;
 

@@ -116,9 +116,39 @@ int pfl_builder_label(struct pfl_builder *builder, struct pfl_stack_key *key, co
     return size && number < 0 ? -ENOMEM : 0;
 }
 
+struct pfl_wait_tally *pfl_builder_waits(struct pfl_builder *builder, size_t stack)
+{
+    struct perflet_profile *profile = builder->profile;
+    while (profile->waits.count <= stack)
+        if (!pfl_vector_push(&profile->waits, (struct pfl_wait_tally){0}))
+            return NULL;
+    return &profile->waits.items[stack];
+}
+
+/* Waits that were summed are of about one length. */
+static bool count_wait(struct pfl_builder *builder, struct pfl_moment moment)
+{
+    size_t event = pfl_profile_key(builder->profile, moment.stack)->event;
+    if (!pfl_is_off_cpu(builder->profile->summaries.items[event].event))
+        return true;
+    struct pfl_wait_tally *waits = pfl_builder_waits(builder, moment.stack);
+    if (!waits)
+        return false;
+    bool goes_on = waits->last_length && !moment.more_samples &&
+                   moment.time - moment.period == waits->last_end;
+    waits->sequels += goes_on;
+    waits->last_length =
+        (goes_on ? waits->last_length : 0) + moment.period / ((uint64_t)moment.more_samples + 1);
+    waits->last_end = moment.time;
+    waits->longest = PFL_MAX(waits->longest, waits->last_length);
+    return true;
+}
+
 int pfl_builder_count(struct pfl_builder *builder, struct pfl_moment moment)
 {
     struct perflet_profile *profile = builder->profile;
+    if (profile->has_waits && !count_wait(builder, moment))
+        return -ENOMEM;
     profile->tallies.items[moment.stack].samples += (uint64_t)moment.more_samples + 1;
     profile->tallies.items[moment.stack].period += moment.period;
     if (profile->flags & PERFLET_PROFILE_TIMES)

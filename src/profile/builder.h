@@ -45,6 +45,9 @@ int pfl_builder_stack(struct pfl_builder *builder, struct pfl_stack_key key,
 /* Gives a key the number of a set of labels, which may be NULL. */
 int pfl_builder_label(struct pfl_builder *builder, struct pfl_stack_key *key, const char *set);
 
+/* The tally of a stack's waits. NULL without memory. */
+struct pfl_wait_tally *pfl_builder_waits(struct pfl_builder *builder, size_t stack);
+
 /* Counts the samples of a moment. */
 int pfl_builder_count(struct pfl_builder *builder, struct pfl_moment moment);
 

@@ -53,6 +53,8 @@ static const char *const inferences[256] = {
         "a blocked thread was read from outside, because its context switch was not sampled",
     [PFL_INFERENCE_LAST_SAMPLE] = "a preempted thread is shown at its last sample, because its "
                                   "context switch was not sampled",
+    [PFL_INFERENCE_SIMILAR_WAIT] = "a wait whose stack was not seen has that of a like wait of its "
+                                   "thread, so these totals are estimates",
     [PFL_INFERENCE_UNCONFIRMED] = "the process's mappings could not be confirmed, so frames may be "
                                   "named after a library that was replaced",
     [PFL_INFERENCE_GO_SWITCH] = "Go had switched stacks, and the call that did so was worked out",
@@ -124,7 +126,7 @@ static const char *about_lost_records(const struct perflet_profile *profile)
     bool has_waits = false;
     for (size_t i = 0; profile && i < profile->summaries.count; i++)
         has_waits |= pfl_is_off_cpu(profile->summaries.items[i].event);
-    if (has_waits) /* every switch is recorded, whatever the rate */
+    if (has_waits) /* switches are recorded whatever the rate */
         return ", as happens when many threads switch at once: use larger rings";
     if (profile && profile->is_by_perf)
         return ", and if mappings were among them, later names may be wrong: use larger rings, or "

@@ -146,6 +146,13 @@ static int move_samples(struct merger *merger, uint64_t since)
             return index;
         profile->tallies.items[index].samples += part->tallies.items[i].samples;
         profile->tallies.items[index].period += part->tallies.items[i].period;
+        if (i >= part->waits.count)
+            continue;
+        struct pfl_wait_tally *waits = pfl_builder_waits(&merger->builder, (size_t)index);
+        if (!waits)
+            return -ENOMEM;
+        waits->sequels += part->waits.items[i].sequels;
+        waits->longest = PFL_MAX(waits->longest, part->waits.items[i].longest);
     }
 
     struct pfl_cursor moments = pfl_cursor_over(part->moments.bytes, part->moments.size);

@@ -21,6 +21,7 @@ void perflet_profile_close(struct perflet_profile *profile)
     pfl_vector_free(&profile->nodes);
     pfl_vector_free(&profile->stack_keys);
     pfl_vector_free(&profile->tallies);
+    pfl_vector_free(&profile->waits);
     pfl_vector_free(&profile->summaries);
     pfl_pool_free(&profile->command_lines);
     pfl_pool_free(&profile->label_sets);
@@ -49,6 +50,7 @@ int pfl_profile_add_event(struct perflet_profile *profile, const struct perflet_
     pfl_attr_copy(attr, event->attr);
     *own = (struct pfl_profile_event){*event, pfl_derived_event_find(event)};
     struct perflet_event *copy = &own->event;
+    profile->has_waits |= pfl_is_off_cpu(copy);
     copy->attr = &attr->known;
     copy->ids = ids;
     return keep(profile, &copy->name) && keep(profile, &copy->unit) && keep(profile, &copy->cpus) &&

@@ -41,13 +41,20 @@ struct pfl_stack_key {
     uint32_t cpu;          /* with PERFLET_PROFILE_CPUS, else UINT32_MAX */
     uint32_t command_line; /* its number + 1, or 0 */
     uint32_t labels;       /* likewise */
-    uint16_t truncation;
-    uint8_t wait, inference;
+    uint8_t truncation, inference;
+    uint8_t wait, wait_kind;
     char comm[PFL_COMM_SIZE];
 };
 
 struct pfl_tally {
     uint64_t samples, period;
+};
+
+/* For a stack whose samples are spans of time. A long wait has several, one after the other. */
+struct pfl_wait_tally {
+    uint64_t sequels; /* samples that go on with the wait before them */
+    uint64_t longest;
+    uint64_t last_end, last_length;
 };
 
 enum pfl_loss_kind {
@@ -85,14 +92,17 @@ struct perflet_profile {
      */
     const char *selection;
     uint64_t step;
+    uint64_t shortest_wait; /* shorter ones were left out */
     bool is_by_perf;
+    bool has_waits; /* one of its events is spans of time */
     struct pfl_arena arena;
 
     PFL_VECTOR(struct pfl_profile_binary *) binaries;
     PFL_VECTOR(struct pfl_location) locations;
     PFL_VECTOR(struct pfl_node) nodes;
     PFL_VECTOR(struct pfl_stack_key) stack_keys;
-    PFL_VECTOR(struct pfl_tally) tallies; /* one for each key */
+    PFL_VECTOR(struct pfl_tally) tallies;    /* one for each key */
+    PFL_VECTOR(struct pfl_wait_tally) waits; /* likewise, up to the last key of a wait */
     PFL_VECTOR(struct perflet_summary) summaries;
     struct pfl_pool command_lines, label_sets;
     struct pfl_buffer moments; /* with PERFLET_PROFILE_TIMES; see moments.h */

@@ -80,6 +80,9 @@ static int add_events(struct perflet_recorder *recorder,
         const struct pfl_derived_event *derived =
             pfl_sampling_derived(recorder->sampler, options, i);
         result = pfl_pipeline_add_event(&recorder->pipeline, event->attr, derived);
+        if (result == 0 && derived && derived->trigger_filter)
+            result = perflet_events_set_filter(perflet_sampler_events(recorder->sampler), i,
+                                               derived->trigger_filter, NULL);
         if (result == 0)
             result = pfl_encoder_add_event(&recorder->encoder, event, derived);
     }
@@ -373,6 +376,11 @@ static void take_notices(struct perflet_recorder *recorder, struct pfl_notices *
         if (pfl_pool_find(&recorder->notices.lines, line, strlen(line)) < 0)
             pfl_notices_add(late, "%s", line);
     pfl_languages_explain(&recorder->pipeline.languages, late);
+    for (size_t i = 0; i < recorder->pipeline.derivation_count; i++) {
+        const struct pfl_derivation *derivation = &recorder->pipeline.derivations[i];
+        if (derivation->kind->explain)
+            derivation->kind->explain(derivation, late);
+    }
     pfl_notices_add_all(&recorder->notices, late);
 }
 

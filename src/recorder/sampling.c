@@ -9,7 +9,7 @@
 #include <sys/utsname.h>
 
 enum {
-    KNOWN_FLAGS = (PERFLET_RECORDER_NO_COMMAND_LINES << 1) - 1,
+    KNOWN_FLAGS = (PERFLET_RECORDER_WAKERS << 1) - 1,
 };
 
 static int plan_call_graph(const struct perflet_recorder_options *options,
@@ -55,7 +55,7 @@ static int plan_call_graph(const struct perflet_recorder_options *options,
 }
 
 /* Adds the triggers of the derived events to `*events`, which is NULL or for the caller to free. */
-static int plan_derived(const struct perflet_recorder_options *options,
+static int plan_derived(const struct perflet_recorder_options *options, struct pfl_notices *notices,
                         struct perflet_sampler_options *sampling, char **events,
                         struct perflet_error *error)
 {
@@ -66,10 +66,15 @@ static int plan_derived(const struct perflet_recorder_options *options,
         int result = derived->check(options, sampling->target, error);
         if (result < 0)
             return result;
+        char chosen[PFL_TRIGGER_SIZE] = "";
+        if (derived->choose_trigger)
+            derived->choose_trigger(options, chosen, notices);
+        if (derived->choose_trigger && !*chosen)
+            continue;
         sampling->flags |= derived->sampler_flags;
         char *more;
         if (asprintf(&more, "%s,%s", *events ?: options->events ?: derived->default_event,
-                     derived->trigger) < 0)
+                     *chosen ? chosen : derived->trigger) < 0)
             return pfl_fail_memory(error);
         free(*events);
         *events = more;
@@ -101,7 +106,7 @@ int pfl_sampling_open(const struct perflet_recorder_options *options,
     char *events = NULL;
     int result = plan_call_graph(options, notices, &sampling, error);
     if (result == 0)
-        result = plan_derived(options, &sampling, &events, error);
+        result = plan_derived(options, notices, &sampling, &events, error);
     if (result == 0)
         result = perflet_sampler_open(events ? events : options->events, &sampling, sampler, error);
     for (size_t i = 0; result == 0 && perflet_sampler_notice(*sampler, i); i++)
@@ -112,6 +117,8 @@ int pfl_sampling_open(const struct perflet_recorder_options *options,
 
 static bool is_trigger(const struct perflet_event *event, const struct pfl_derived_event *derived)
 {
+    if (derived->choose_trigger)
+        return strcmp(event->name, derived->name) == 0;
     return event->attr->type == derived->trigger_type &&
            event->attr->config == derived->trigger_config;
 }

@@ -315,6 +315,26 @@ int pfl_sampler_report_gaps(struct perflet_sampler *sampler)
     return sampler->gaps.lanes ? 0 : -ENOMEM;
 }
 
+/*
+ * The scheduler's tracepoints also sample the events of the thread that they are about, even if
+ * those are disabled. So a tracepoint is taken off its ring as well.
+ */
+int pfl_sampler_rest_event(struct perflet_sampler *sampler, size_t event, bool rests)
+{
+    const struct perflet_events *set = &sampler->layout.set;
+    const struct pfl_merge *merge = &sampler->layout.merge;
+    bool is_tracepoint = set->specs.list.items[event].attr.known.type == PERF_TYPE_TRACEPOINT &&
+                         merge->lane_count == set->places.cpu_count;
+    for (size_t place = 0; place < set->places.list.count; place++) {
+        int fd = pfl_set_fd(set, event, place);
+        int ring = is_tracepoint && !rests ? merge->lanes[place % merge->lane_count].fd : -1;
+        if (fd >= 0 && ((is_tracepoint && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring) < 0) ||
+                        ioctl(fd, rests ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0) < 0))
+            return -pfl_errno();
+    }
+    return 0;
+}
+
 void pfl_sampler_hold(struct perflet_sampler *sampler, bool holds)
 {
     pfl_merge_hold(&sampler->layout.merge, holds);

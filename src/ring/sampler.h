@@ -15,6 +15,12 @@
  */
 int pfl_sampler_report_gaps(struct perflet_sampler *sampler);
 
+/*
+ * Stops the samples of one event, or lets them go on. It is quick, but may miss a thread that is
+ * being born, until the next call.
+ */
+int pfl_sampler_rest_event(struct perflet_sampler *sampler, size_t event, bool rests);
+
 /* While this is on, the bytes of the records that were taken stay in their rings. */
 void pfl_sampler_hold(struct perflet_sampler *sampler, bool holds);
 

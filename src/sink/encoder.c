@@ -15,6 +15,11 @@ static void describe(const struct pfl_encoder *encoder, union perflet_attr *stor
                             ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR);
         attr->sample_regs_intr = attr->sample_regs_user = 0;
     }
+    if (is_derived && attr->type == PERF_TYPE_TRACEPOINT) { /* perf would want its format */
+        attr->type = PERF_TYPE_SOFTWARE;
+        attr->config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
+    }
     if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
         attr->exclude_callchain_user = encoder->keeps_stacks && !is_derived;
         if (!attr->exclude_callchain_user) {
@@ -83,10 +88,10 @@ static int encode_chain(const struct pfl_stored_event *stored, struct perflet_re
                         struct pfl_status status, uint64_t bytes[static PFL_RECORD_LARGEST / 8])
 {
     uint64_t registers[64];
-    uint64_t word = pfl_status_pack(status);
+    uint64_t words[] = {pfl_status_pack(status), pfl_status_pack_wait(status)};
     keep_registers(&sample->sample.regs_user, stored->attr.known.sample_regs_user, registers);
     sample->sample.stack_user.size = 0;
-    sample->sample.rest = (struct perflet_bytes){&word, sizeof word};
+    sample->sample.rest = (struct perflet_bytes){words, words[1] ? sizeof words : sizeof *words};
 
     /* Beside a large payload, the longest chains do not fit in a record. */
     int size;
@@ -95,7 +100,7 @@ static int encode_chain(const struct pfl_stored_event *stored, struct perflet_re
            sample->sample.callchain.nr) {
         sample->sample.callchain.nr /= 2;
         status.truncation = PERFLET_TRUNCATION_TOO_DEEP;
-        word = pfl_status_pack(status);
+        words[0] = pfl_status_pack(status);
     }
     sample->sample.rest = (struct perflet_bytes){0};
     sample->sample.regs_user = (struct perflet_registers){0};

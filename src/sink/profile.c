@@ -50,6 +50,34 @@ static bool clip(struct pfl_profile_sink *sink, const struct perflet_record *rec
     return true;
 }
 
+/*
+ * Returns 1 unless the sample is a wait that is too short, or -ENOMEM. The part of a long wait that
+ * takes it past the limit gets the period of the earlier parts too.
+ */
+static int is_long_enough(struct pfl_profile_sink *sink, const struct pfl_sample *sample,
+                          struct pfl_member *member)
+{
+    const struct perflet_profile *profile = pfl_profile_sink_profile(sink);
+    uint64_t least = profile->shortest_wait;
+    if (!least || !pfl_is_off_cpu(profile->summaries.items[member->event].event))
+        return 1;
+    if (sample->status.more_waits)
+        return member->period / ((uint64_t)sample->status.more_waits + 1) >= least;
+
+    const struct perflet_record *record = sample->record;
+    uint64_t thread = (uint64_t)member->event << 32 | record->tid;
+    bool goes_on = pfl_map_get(&sink->wait_ends, thread) == record->time - member->period;
+    uint64_t before = goes_on ? pfl_map_get(&sink->wait_lengths, thread) : 0;
+    uint64_t length = before + member->period;
+    if (!record->time || !length)
+        return 0;
+    if (!pfl_map_set(&sink->wait_ends, thread, record->time) ||
+        !pfl_map_set(&sink->wait_lengths, thread, length))
+        return -ENOMEM;
+    member->period = before < least ? length : member->period;
+    return length >= least;
+}
+
 static int note_sample(struct pfl_profile_sink *sink)
 {
     if (++sink->samples % PROGRESS_SAMPLES == 0 && sink->options.progress) {
@@ -75,11 +103,14 @@ static int take_sample(struct pfl_sink *base, const struct pfl_sample *sample)
     struct pfl_moment moment;
     int result;
     while ((result = pfl_members_next(&sink->members, sample, &member)) > 0) {
-        if (!clip(sink, sample->record, &member, &moment))
+        int is_long = is_long_enough(sink, sample, &member);
+        if (is_long < 0)
+            return is_long;
+        if (!clip(sink, sample->record, &member, &moment) || !is_long)
             continue;
+        moment.more_samples = sample->status.more_waits;
         int64_t found = pfl_stack_counter_find(&sink->counter, sample, member.event);
-        if (found < 0 ||
-            pfl_stack_counter_add(&sink->counter, found, moment.time, moment.period) < 0)
+        if (found < 0 || pfl_stack_counter_add(&sink->counter, found, moment) < 0)
             return -ENOMEM;
 
         /* Without memory the stack is only found again. */
@@ -100,7 +131,7 @@ static int take_repeat(struct pfl_sink *base, const struct pfl_sample *sample)
         int64_t found = (int64_t)pfl_map_get(&sink->signatures, signature_of(sink, sample));
         if (!found)
             return 0;
-        if (pfl_stack_counter_add(&sink->counter, found, moment.time, moment.period) < 0)
+        if (pfl_stack_counter_add(&sink->counter, found, moment) < 0)
             return -ENOMEM;
     }
     return note_sample(sink) < 0 ? -ENOMEM : 1;
@@ -140,6 +171,7 @@ struct pfl_profile_sink *pfl_profile_sink_open(const struct perflet_event *event
         return NULL;
     }
     set_origin(sink, 0);
+    profile->shortest_wait = options->shortest_wait;
     return sink;
 }
 
@@ -151,6 +183,8 @@ void pfl_profile_sink_close(struct pfl_profile_sink *sink)
     pfl_stack_counter_free(&sink->counter);
     pfl_members_free(&sink->members);
     pfl_map_free(&sink->signatures);
+    pfl_map_free(&sink->wait_ends);
+    pfl_map_free(&sink->wait_lengths);
     free(sink);
 }
 

@@ -13,7 +13,8 @@ struct pfl_profile_sink {
     bool repeats_losses; /* as perf does: once more at the end, as dropped samples */
     uint64_t samples;    /* in the range or not */
     struct pfl_members members;
-    struct pfl_map signatures; /* to what the counter found */
+    struct pfl_map signatures;              /* to what the counter found */
+    struct pfl_map wait_ends, wait_lengths; /* of each thread's last, if short ones are left out */
     struct pfl_stack_counter counter;
 };
 

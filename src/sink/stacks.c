@@ -105,8 +105,9 @@ int64_t pfl_stack_counter_find(struct pfl_stack_counter *counter, const struct p
         .exact_depth = sample->status.inference ? (uint32_t)sample->exact_depth : UINT32_MAX,
         .cpu = has_cpu ? record->cpu : UINT32_MAX,
         .command_line = (uint32_t)command_line,
-        .truncation = (uint16_t)sample->status.truncation,
+        .truncation = (uint8_t)sample->status.truncation,
         .wait = (uint8_t)sample->status.wait,
+        .wait_kind = sample->status.wait_kind,
         .inference = (uint8_t)sample->status.inference,
     };
     memcpy(key.comm, sample->comm, sizeof key.comm);
@@ -150,10 +151,10 @@ static int count_movable(struct pfl_stack_counter *counter, struct pfl_moment mo
     return pfl_builder_count(&counter->builder, moment);
 }
 
-int pfl_stack_counter_add(struct pfl_stack_counter *counter, int64_t found, uint64_t time,
-                          uint64_t period)
+int pfl_stack_counter_add(struct pfl_stack_counter *counter, int64_t found,
+                          struct pfl_moment moment)
 {
-    struct pfl_moment moment = {time, period, (uint32_t)(found / 2 - 1), 0};
+    moment.stack = (uint32_t)(found / 2 - 1);
     if (found % 2 == 0)
         return pfl_builder_count(&counter->builder, moment);
     if (!counter->postpones_movable)

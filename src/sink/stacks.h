@@ -46,9 +46,9 @@ void pfl_stack_counter_free(struct pfl_stack_counter *counter);
 int64_t pfl_stack_counter_find(struct pfl_stack_counter *counter, const struct pfl_sample *sample,
                                size_t event);
 
-/* Counts a sample of such a stack. `time` counts from the profile's origin. */
-int pfl_stack_counter_add(struct pfl_stack_counter *counter, int64_t found, uint64_t time,
-                          uint64_t period);
+/* Counts a moment as one of such a stack. Its time counts from the profile's origin. */
+int pfl_stack_counter_add(struct pfl_stack_counter *counter, int64_t found,
+                          struct pfl_moment moment);
 
 /* Lets the cache begin on the binaries that have several locations by now. */
 int pfl_stack_counter_look_ahead(struct pfl_stack_counter *counter);

@@ -47,30 +47,31 @@ static int take_record(struct pfl_sink *sink, const struct perflet_record *recor
 
 void pfl_pace_init(struct pfl_pace *pace, const struct pfl_pipeline *pipeline)
 {
-    bool polls = false;
-    for (size_t i = 0; i < pipeline->derivation_count; i++) {
-        const struct pfl_derivation *derivation = &pipeline->derivations[i];
-        polls |= derivation->kind->polls_without_kernel &&
-                 pipeline->attrs.items[derivation->event]->exclude_kernel;
-    }
     const struct perf_event_attr *attr = pipeline->attrs.items[0];
     uint64_t interval = attr->freq ? PFL_SECOND / attr->sample_freq : PFL_MILLISECOND;
     *pace = (struct pfl_pace){
         .sink = {.take_sample = take_sample, .take_record = take_record, .wants_triggers = true},
         .pipeline = pipeline,
         .interval = PFL_MIN(PFL_MAX(interval, SHORTEST_INTERVAL), LEISURE),
-        .leisure = polls ? PFL_MILLISECOND : LEISURE,
         .start_until = attr->sample_stack_user ? pfl_now() + HURRY_AT_START : 0,
         .last_unrest = pfl_now(),
     };
 }
 
+/* Short rounds last a millisecond on average, and vary so as not to keep step with the target. */
+static uint64_t leisure_at(const struct pfl_pace *pace, uint64_t now)
+{
+    for (size_t i = 0; i < pace->pipeline->derivation_count; i++)
+        if (pace->pipeline->derivations[i].needs_short_rounds)
+            return PFL_MILLISECOND / 2 + (uint32_t)pfl_hash(now) % (uint32_t)PFL_MILLISECOND;
+    return now > pace->last_unrest + CALM_AFTER ? CALM_LEISURE : LEISURE;
+}
+
 uint64_t pfl_pace_delay(const struct pfl_pace *pace)
 {
     uint64_t now = pfl_now();
+    uint64_t leisure = leisure_at(pace, now);
     if (now < pace->hurry_until || now < pace->start_until)
-        return PFL_MIN(pace->leisure,
-                       pace->interval - (now - pace->last_deep - MARGIN) % pace->interval);
-    return pace->leisure == LEISURE && now > pace->last_unrest + CALM_AFTER ? CALM_LEISURE
-                                                                            : pace->leisure;
+        return PFL_MIN(leisure, pace->interval - (now - pace->last_deep - MARGIN) % pace->interval);
+    return leisure;
 }

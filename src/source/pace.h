@@ -15,7 +15,6 @@ struct pfl_pace {
     struct pfl_sink sink;
     const struct pfl_pipeline *pipeline;
     uint64_t interval; /* between the samples of a busy thread */
-    uint64_t leisure;
     uint64_t hurry_until, start_until;
     uint64_t samples;
     uint64_t last_unrest;

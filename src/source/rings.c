@@ -60,6 +60,28 @@ static int check(struct pfl_ring_source *source, int result)
     return result;
 }
 
+static int rest_triggers(struct pfl_ring_source *source)
+{
+    for (size_t i = 0; i < source->pipeline->derivation_count; i++) {
+        struct pfl_derivation *derivation = &source->pipeline->derivations[i];
+        if (derivation->wants_rest == (derivation->rested_at > derivation->woke_at))
+            continue;
+        uint64_t before = pfl_now();
+        int result =
+            pfl_sampler_rest_event(source->sampler, derivation->event, derivation->wants_rest);
+        if (result < 0) {
+            pfl_error_set_system(&source->error, -result, "cannot switch the event of %s",
+                                 derivation->kind->name);
+            return result;
+        }
+        if (derivation->wants_rest)
+            derivation->rested_at = PFL_MAX(before, derivation->woke_at + 1);
+        else
+            derivation->woke_at = pfl_now();
+    }
+    return 0;
+}
+
 static int take_round(struct pfl_ring_source *source, bool is_last)
 {
     uint64_t began = pfl_now();
@@ -77,7 +99,7 @@ static int take_round(struct pfl_ring_source *source, bool is_last)
     if (result == 0)
         result = check(source, pfl_pipeline_end_round(source->pipeline, began, is_last));
     pfl_sampler_hold(source->sampler, false);
-    return result;
+    return result < 0 || is_last ? result : rest_triggers(source);
 }
 
 static uint64_t own_cpu_time(void)
