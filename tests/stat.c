@@ -175,37 +175,32 @@ TEST(an_ordinary_user_is_not_shown_a_false_zero)
     assert_int_equal(count_text(process.err, "user space only"), 1);
 }
 
-#define ROW(kind, event, count)                                                           \
-    {                                                                                     \
-        .unit = "", .attr = {.type = (kind), .config = (event)}, .value = { 1, count, 0 } \
+#define ROW(kind, event, count)                                                         \
+    {                                                                                   \
+        .unit = "", .scale = 1, .attr = {.type = (kind), .config = (event)}, .value = { \
+            1,                                                                          \
+            count,                                                                      \
+            0                                                                           \
+        }                                                                               \
     }
 
-TEST(metrics_divide_the_counts_that_belong_together)
+TEST(rates_are_counts_for_each_second_of_cpu_time)
 {
-    static const uint64_t atom = 10ULL << 32;
     struct result rows[] = {
         ROW(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, 2e9),
         ROW(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 6e9),
         ROW(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 9e9),
         ROW(PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, 1e9),
-        ROW(PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES, 2e7),
         ROW(PERF_TYPE_HW_CACHE, 0, 4000),
-        ROW(PERF_TYPE_HW_CACHE, 1 << 16, 1000),
-        ROW(PERF_TYPE_HARDWARE, atom | PERF_COUNT_HW_CPU_CYCLES, 100),
-        ROW(PERF_TYPE_HARDWARE, atom | PERF_COUNT_HW_INSTRUCTIONS, 50),
         ROW(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES, 8),
     };
-    static const char *const expected[] = {
-        "0.5 CPUs utilized",  "3 GHz",   "1.5 insn per cycle",           "500 M/sec",
-        "2 of all branches",  "2 K/sec", "25 of all L1-dcache accesses", "50 /sec",
-        "0.5 insn per cycle", "4 /sec"};
+    static const char *const expected[] = {"0.5 CPUs utilized", "3 GHz",   "4.5 G/sec",
+                                           "500 M/sec",         "2 K/sec", "4 /sec"};
     struct results results = {.rows = rows, .count = COUNT(rows), .elapsed = {1, 4, 0}};
     for (size_t i = 0; i < COUNT(rows); i++) {
         struct metric metric = results_metric(&results, &rows[i]);
         assert_string_equal(format("%g %s", metric.value, metric.unit), expected[i]);
     }
-    rows[1].attr.exclude_kernel = 1;
-    assert_string_equal(results_metric(&results, &rows[2]).unit, "G/sec");
 }
 
 RUN_TESTS(CASE(a_watchpoint_counts_exactly_across_forks_and_threads),
@@ -217,4 +212,4 @@ RUN_TESTS(CASE(a_watchpoint_counts_exactly_across_forks_and_threads),
           CASE(stat_ends_with_its_command_its_time_or_a_signal),
           CASE(a_cgroup_and_chosen_cpus_are_counted),
           CASE(an_ordinary_user_is_not_shown_a_false_zero),
-          CASE(metrics_divide_the_counts_that_belong_together))
+          CASE(rates_are_counts_for_each_second_of_cpu_time))

@@ -122,7 +122,21 @@ void results_add_cpu_times(struct results *results, double user, double system)
     add_time(results, SYSTEM_TIME, system);
 }
 
-void results_add(struct results *results, const struct perflet_counters *counters, double elapsed)
+static void add_ratio(struct results *results, struct perflet_counters *counters, size_t row)
+{
+    struct perflet_ratio *all = &results->rows[row].ratio;
+    const struct perflet_ratio *run =
+        results->by_part
+            ? perflet_counters_ratio(counters, row / results->parts, row % results->parts)
+            : perflet_counters_ratio(counters, row, PERFLET_ALL_PARTS);
+    if (!run)
+        return;
+    double base = all->base + run->base;
+    double value = (all->value * all->base + run->value * run->base) / base;
+    *all = (struct perflet_ratio){run->name, value, base, run->is_share};
+}
+
+void results_add(struct results *results, struct perflet_counters *counters, double elapsed)
 {
     enum {
         IF_ALWAYS =
@@ -141,8 +155,11 @@ void results_add(struct results *results, const struct perflet_counters *counter
         row->exact = count->value;
         average_add(&row->enabled, (double)count->time_enabled);
         average_add(&row->running, (double)count->time_running);
-        if (!(count->flags & PERFLET_COUNT_NEVER_SCHEDULED)) /* that run tells nothing */
-            average_add(&row->value, (double)count->value);
+        if (count->flags & PERFLET_COUNT_NEVER_SCHEDULED) /* that run tells nothing */
+            continue;
+        average_add(&row->value, (double)count->value);
+        average_add(&row->raw, (double)count->raw);
+        add_ratio(results, counters, i);
     }
     size_t run = (size_t)results->elapsed.count;
     results->run_times = cli_need(reallocarray(results->run_times, run + 1, sizeof elapsed));
@@ -154,7 +171,8 @@ void results_add(struct results *results, const struct perflet_counters *counter
 void results_clear(struct results *results)
 {
     for (struct result *row = results->rows; row < results->rows + results->count; row++) {
-        row->value = row->enabled = row->running = (struct average){0};
+        row->value = row->raw = row->enabled = row->running = (struct average){0};
+        row->ratio = (struct perflet_ratio){0};
         row->flags = 0;
     }
     results->elapsed = (struct average){0};
@@ -168,6 +186,30 @@ void results_free(struct results *results)
     }
     free(results->rows);
     free(results->run_times);
+}
+
+static bool has_nmi_watchdog(void)
+{
+    FILE *file = fopen("/proc/sys/kernel/nmi_watchdog", "re");
+    bool is_on = file && fgetc(file) == '1';
+    if (file)
+        fclose(file);
+    return is_on;
+}
+
+void results_say_if_starved(const struct results *results)
+{
+    for (const struct result *row = results->rows; row < results->rows + results->count; row++) {
+        if ((row->flags & PERFLET_COUNT_NEVER_SCHEDULED) && row->enabled.mean > 0) {
+            cli_say("%s never got a counter: the run ended before its turn, or its group needs "
+                    "more counters than are free%s",
+                    row->name,
+                    has_nmi_watchdog() ? "; the NMI watchdog holds one, which 'sudo sysctl "
+                                         "kernel.nmi_watchdog=0' frees"
+                                       : "");
+            return;
+        }
+    }
 }
 
 const char *result_absence(const struct result *row)

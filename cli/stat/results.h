@@ -35,8 +35,9 @@ struct result {
     int cpu;
     char thread[40]; /* "COMM-TID", for the share of a thread */
     uint32_t flags;
-    struct average value, enabled, running;
-    uint64_t exact; /* the last value, which a double may round */
+    struct average value, raw, enabled, running;
+    struct perflet_ratio ratio; /* over all runs; without a name if there is none */
+    uint64_t exact;             /* the last value, which a double may round */
 };
 
 /* Starts as all zeros but for `by_part`. */
@@ -52,7 +53,7 @@ struct results {
 void results_prepare(struct results *results, const struct perflet_counters *counters);
 
 /* Adds the counts of a run, as last read. */
-void results_add(struct results *results, const struct perflet_counters *counters, double elapsed);
+void results_add(struct results *results, struct perflet_counters *counters, double elapsed);
 
 /* Adds the seconds that the command of that run spent in user space and in the kernel. */
 void results_add_cpu_times(struct results *results, double user, double system);
@@ -63,6 +64,9 @@ void results_free(struct results *results);
 
 /* "<not supported>" or "<not counted>", or NULL for a row that has a value. */
 const char *result_absence(const struct result *row);
+
+/* Says so if events never got a counter. */
+void results_say_if_starved(const struct results *results);
 
 struct metric {
     double value;

@@ -112,12 +112,17 @@ static void print_plain(const struct count_line *line, FILE *out)
     if (line->metric.unit)
         fprintf(out, "%*s # %8.*f%s %s", padding, "", line->metric.is_percentage ? 2 : 3,
                 line->metric.value, line->metric.is_percentage ? "%" : " ", line->metric.unit);
+    else if (row->flags & PERFLET_COUNT_NEEDS_CPUS)
+        fprintf(out, "%*s # counts a whole socket, so it needs -a", padding, "");
     else if ((row->flags & PERFLET_COUNT_EXCLUDED) && !(row->flags & PERFLET_COUNT_UNSUPPORTED))
         fprintf(out, "%*s # happens only in the kernel", padding, "");
     if (line->style->with_spread && !result_absence(row))
         fprintf(out, "  ( +- %.2f%% )", average_spread(&row->value));
+    /* On a hybrid CPU, the time on other core types is not made up for. */
+    bool is_scaled_up = row->raw.mean < row->value.mean;
     if (row->flags & PERFLET_COUNT_SCALED)
-        fprintf(out, "  (scaled up from %.2f%% of the time)", line->percent_running);
+        fprintf(out, "  (scaled up from %.2f%% of the time)",
+                is_scaled_up ? 100 * row->raw.mean / row->value.mean : line->percent_running);
     fputc('\n', out);
 }
 

@@ -35,21 +35,46 @@ static bool resolve_event(const char *name, union perflet_attr *attr, void *cont
     return true;
 }
 
-static int open_counters(struct counting *counting, struct perflet_error *error)
+static int open_on(struct counting *counting, const struct perflet_target *target,
+                   struct perflet_error *error)
 {
     struct stat_settings *settings = &counting->settings;
-    const struct perflet_target *target = targets_choose(&settings->targets, &counting->child);
     struct perflet_event_options event_options = {.size = sizeof event_options,
                                                   .resolve = resolve_event,
                                                   .adjust = event_choice_adjust,
                                                   .context = &settings->events};
     struct perflet_counters_options options = {sizeof options, target, &event_options,
                                                PERFLET_COUNTERS_SKIP_UNSUPPORTED};
+    perflet_counters_close(counting->counters);
     int result =
         perflet_counters_open(settings->events.names, &options, &counting->counters, error);
-    if (result == 0)
-        result = event_choice_apply(&settings->events, &event_options,
-                                    perflet_counters_events(counting->counters), error);
+    return result < 0 ? result
+                      : event_choice_apply(&settings->events, &event_options,
+                                           perflet_counters_events(counting->counters), error);
+}
+
+static bool has_only_uncore_events(const struct perflet_counters *counters)
+{
+    bool has_any = false;
+    const struct perflet_count *count;
+    for (size_t i = 0; (count = perflet_counters_get(counters, i)); i++) {
+        if (count->flags & PERFLET_COUNT_NEEDS_CPUS)
+            has_any = true;
+        else if (results_time_named(count->event->name) != DURATION_TIME)
+            return false;
+    }
+    return has_any;
+}
+
+static int open_counters(struct counting *counting, struct perflet_error *error)
+{
+    struct targets *targets = &counting->settings.targets;
+    int result = open_on(counting, targets_choose(targets, &counting->child), error);
+    if (result == 0 && !targets->is_given && has_only_uncore_events(counting->counters)) {
+        cli_say("counting the whole system while the command runs: these events cannot follow it");
+        stat_choose_system(&counting->settings);
+        result = open_on(counting, &targets->target, error);
+    }
     if (result < 0)
         return result;
     for (size_t i = 0; !counting->results.rows && perflet_counters_notice(counting->counters, i);
@@ -219,6 +244,7 @@ static int run(int argc, char **argv)
     }
     if (counting.results.elapsed.count > 0)
         results_print(&counting.results, &settings->style, 0, counting.out);
+    results_say_if_starved(&counting.results);
     results_free(&counting.results);
     event_choice_free(&settings->events);
     return counting.out && cli_finish(counting.out) ? EXIT_FAILURE : status;

@@ -15,6 +15,7 @@ enum {
     OPTION_APPEND,
     OPTION_LOG_FD,
     OPTION_NO_BIG_NUM,
+    OPTION_TOPDOWN,
 };
 
 const char stat_help[] =
@@ -26,6 +27,8 @@ const char stat_help[] =
     "  -e, --event EVENTS     what to count; see 'perflet list'. Also duration_time, user_time\n"
     "                         and system_time\n" EVENT_CHOICE_HELP
     "  -d, --detailed         add cache events; -dd and -ddd add more\n"
+    "      --topdown          divide the pipeline's slots into retiring, bad speculation,\n"
+    "                         frontend bound and backend bound (Intel)\n"
     "  -n, --null             count nothing, and give only the times\n"
     "  -D, --delay MS         start counting after this long\n"
     "      --timeout MS       stop after this long, and end the command\n"
@@ -49,6 +52,7 @@ const char stat_help[] =
 static const struct option known[] = {
     EVENT_CHOICE_OPTIONS,
     {"detailed", no_argument, NULL, 'd'},
+    {"topdown", no_argument, NULL, OPTION_TOPDOWN},
     {"null", no_argument, NULL, 'n'},
     {"delay", required_argument, NULL, 'D'},
     {"timeout", required_argument, NULL, OPTION_TIMEOUT},
@@ -99,6 +103,7 @@ static void take_option(struct stat_settings *settings, int option)
     event_choice_take(&settings->events, option, optarg);
     targets_take(&settings->targets, option, optarg);
     settings->detail += option == 'd';
+    settings->adds_topdown |= option == OPTION_TOPDOWN;
     settings->counts_nothing |= option == 'n';
     settings->syncs |= option == 'S';
     settings->per_cpu |= option == 'A';
@@ -130,7 +135,8 @@ static void check_options(const struct stat_settings *settings)
         cli_usage("--interval-count goes with -I");
     if (settings->style.lists_runs && settings->runs == 1)
         cli_usage("--table goes with -r");
-    if (settings->counts_nothing && (settings->events.names || settings->targets.is_given))
+    if (settings->counts_nothing &&
+        (settings->events.names || settings->adds_topdown || settings->targets.is_given))
         cli_usage("-n times a command, and goes with neither -e nor a target such as -p");
     if (settings->counts_nothing &&
         (settings->interval > 0 || settings->style.is_json || settings->style.separator))
@@ -148,6 +154,13 @@ static void make_title(struct stat_settings *settings)
     settings->style.title = title;
 }
 
+void stat_choose_system(struct stat_settings *settings)
+{
+    settings->targets.target = (struct perflet_target){0};
+    targets_take(&settings->targets, 'a', NULL);
+    make_title(settings);
+}
+
 static void add_default_events(struct stat_settings *settings)
 {
     static const char *const details[] = {
@@ -157,9 +170,13 @@ static void add_default_events(struct stat_settings *settings)
         "L1-dcache-prefetches,L1-dcache-prefetch-misses",
     };
     bool on_cpus = settings->targets.is_given && !settings->targets.target.pid;
-    if (!settings->events.names)
-        event_choice_take(&settings->events, 'e',
-                          on_cpus ? "cpu-clock," USUAL_EVENTS : "task-clock," USUAL_EVENTS);
+    if (!settings->events.names) {
+        event_choice_take(&settings->events, 'e', on_cpus ? "cpu-clock" : "task-clock");
+        if (!settings->adds_topdown)
+            event_choice_take(&settings->events, 'e', USUAL_EVENTS);
+    }
+    if (settings->adds_topdown)
+        event_choice_take(&settings->events, 'e', "topdown");
     for (size_t i = 0; i < settings->detail && i < COUNT(details); i++)
         event_choice_take(&settings->events, 'e', details[i]);
 }

@@ -16,7 +16,7 @@ struct stat_settings {
     uint64_t runs, most_intervals;
     double interval, delay;
     unsigned detail;
-    bool counts_nothing, syncs, per_thread, per_cpu;
+    bool counts_nothing, syncs, per_thread, per_cpu, adds_topdown;
 
     const char *output;
     int output_fd; /* 0 if none was given */
@@ -29,5 +29,8 @@ extern const char stat_help[];
 /* Exits on a mistake. The caller frees `events`. */
 void stat_read_options(const struct cli_command *command, int argc, char **argv,
                        struct stat_settings *settings);
+
+/* Makes the whole system the target, as -a does. */
+void stat_choose_system(struct stat_settings *settings);
 
 #endif

@@ -40,6 +40,8 @@ enum perflet_count_flag {
     PERFLET_COUNT_UNSUPPORTED = 1 << 4,
     /* It was read from the processor, without a system call. */
     PERFLET_COUNT_READ_DIRECTLY = 1 << 5,
+    /* It is UNSUPPORTED because its PMU serves a whole socket: only a target of CPUs has it. */
+    PERFLET_COUNT_NEEDS_CPUS = 1 << 6,
 };
 
 struct perflet_count {
@@ -87,6 +89,24 @@ perflet_counters_get(const struct perflet_counters *counters, size_t index);
  */
 PERFLET_API const struct perflet_count *
 perflet_counters_part(const struct perflet_counters *counters, size_t index, size_t part);
+
+struct perflet_ratio {
+    const char *name; /* such as "insn per cycle", "of all branches" or "backend bound"; static */
+    double value;
+    double base;   /* the divisor, and so the weight for a mean of several */
+    bool is_share; /* of a whole that is 1 */
+};
+
+#define PERFLET_ALL_PARTS SIZE_MAX
+
+/*
+ * The ratio that a count makes with others of its core type and levels, as of the last read: for
+ * instructions that to cycles, for misses that to accesses, and for the events of the name
+ * "topdown" the four shares of the pipeline's slots. `part` is as above, or PERFLET_ALL_PARTS. NULL
+ * if there is none. It is valid until the next call.
+ */
+PERFLET_API const struct perflet_ratio *perflet_counters_ratio(struct perflet_counters *counters,
+                                                               size_t index, size_t part);
 
 /* For <perflet/control.h>. They belong to the counters. */
 PERFLET_API struct perflet_events *perflet_counters_events(struct perflet_counters *counters);

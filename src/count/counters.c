@@ -3,6 +3,9 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "count/pages.h"
+#include "count/ratios.h"
+#include "count/residency.h"
+#include "count/scale.h"
 #include "count/tally.h"
 #include "event/attach.h"
 #include "event/switching.h"
@@ -26,6 +29,8 @@ struct baseline {
 struct perflet_counters {
     struct perflet_events set;
     struct pfl_pages pages;
+    struct pfl_residency residency;
+    struct perflet_ratio ratio; /* the last that was asked for */
     size_t events, places;
     struct perflet_count *sums;  /* for each event */
     struct perflet_count *parts; /* for each event, one for each place */
@@ -47,21 +52,68 @@ static int plan(struct perflet_events *set, void *context, struct perflet_error 
     return 0;
 }
 
+static void follow_places(const struct perflet_events *set, size_t first, void *context)
+{
+    struct perflet_counters *counters = context;
+    pfl_residency_open(&counters->residency, set, first);
+}
+
+/* Whether a group needs a hardware counter at a place, and so can be multiplexed. */
+static bool holds_counter(const struct perflet_events *set, size_t leader, size_t place)
+{
+    const struct pfl_spec *specs = set->specs.list.items;
+    for (size_t i = leader; i < set->specs.list.count && specs[i].event.leader == leader; i++) {
+        uint32_t type = specs[i].attr.known.type;
+        bool needs_none = type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT ||
+                          type == PERF_TYPE_BREAKPOINT || specs[i].probe;
+        if (!needs_none && pfl_set_fd(set, i, place) >= 0)
+            return true;
+    }
+    return false;
+}
+
+/* Only the hardware events of a thread's group keep its other members to one core type. */
+static bool is_open(const struct perflet_events *set, size_t event, size_t place)
+{
+    const struct pfl_spec *spec = &set->specs.list.items[event];
+    return pfl_set_fd(set, event, place) >= 0 &&
+           (!pfl_spec_core_type(spec) || pfl_places_are_cpus(&set->places) ||
+            holds_counter(set, spec->event.leader, place));
+}
+
+/* The time for which an event or its twins on the other core types ran; 0 if one is missing. */
+static uint64_t time_of_twins(const struct perflet_counters *counters, size_t event, size_t place)
+{
+    const struct pfl_spec *specs = counters->set.specs.list.items;
+    uint64_t time = 0;
+    size_t twins = 0;
+    for (size_t twin = 0; twin < counters->events; twin++) {
+        if (specs[twin].origin == specs[event].origin && is_open(&counters->set, twin, place)) {
+            time += counters->parts[twin * counters->places + place].time_running;
+            twins++;
+        }
+    }
+    return twins == counters->set.specs.core_types ? time : 0;
+}
+
 /* On a hybrid CPU a thread's event runs only on its own core type. That is no multiplexing. */
 static uint64_t time_covered(const struct perflet_counters *counters, size_t event, size_t place)
 {
-    const struct pfl_spec *specs = counters->set.specs.list.items;
-    if (!specs[event].event.cpus || !specs[event].is_on_core)
-        return counters->parts[event * counters->places + place].time_running;
-    if (!specs[event].part_of && !pfl_places_are_cpus(&counters->set.places))
-        return UINT64_MAX; /* without its twins, nothing tells the two apart */
+    const struct perflet_count *part = &counters->parts[event * counters->places + place];
+    const struct pfl_pmu *core_type = pfl_spec_core_type(&counters->set.specs.list.items[event]);
+    if (!core_type || pfl_places_are_cpus(&counters->set.places) || !part->time_enabled)
+        return part->time_running;
 
-    uint64_t covered = 0;
-    for (size_t twin = 0; twin < counters->events; twin++)
-        if (specs[twin].origin == specs[event].origin)
-            covered += counters->parts[twin * counters->places + place].time_running;
-    /* The twins are read one after another, so the last few microseconds prove nothing. */
-    return covered + covered / 1000;
+    /* Events are read one after another, so the last few microseconds prove nothing. */
+    uint64_t slack = part->time_enabled / 1000;
+    uint64_t with_twins = time_of_twins(counters, event, place);
+    uint64_t there =
+        pfl_residency_share(&counters->residency, place, core_type, part->time_enabled);
+    if (with_twins + slack >= part->time_enabled || there <= part->time_running + slack)
+        return UINT64_MAX;
+    if (there != UINT64_MAX)
+        return pfl_scale(part->time_running, part->time_enabled, there);
+    return with_twins ? with_twins : part->time_running ? UINT64_MAX : 0;
 }
 
 static void judge_all(struct perflet_counters *counters)
@@ -102,7 +154,9 @@ static int open_counters(struct perflet_counters *counters, const char *events,
                                       .target = options.target,
                                       .options = options.event_options,
                                       .skip_lacking = options.flags,
-                                      .plan = plan};
+                                      .plan = plan,
+                                      .places_changed = follow_places,
+                                      .context = counters};
     result = pfl_set_open(set, &request, error);
     if (result < 0)
         return result;
@@ -118,16 +172,18 @@ static int open_counters(struct perflet_counters *counters, const char *events,
             return pfl_fail(error, EINVAL, "counters choose the read_format themselves");
         counters->parts[i] =
             (struct perflet_count){.event = &spec->event, .tid = place.tid, .cpu = place.cpu};
-        counters->traits[i] = pfl_tally_traits(spec) |
-                              (pfl_set_fd(set, i / counters->places, i % counters->places) < 0
-                                   ? PERFLET_COUNT_UNSUPPORTED
-                                   : 0);
+        bool counts = is_open(set, i / counters->places, i % counters->places);
+        counters->traits[i] = pfl_tally_traits(spec) | (counts ? 0 : PERFLET_COUNT_UNSUPPORTED);
     }
     pfl_pages_map(&counters->pages, set);
-    counters->is_lone_group = counters->places == 1 && !counters->pages.owner;
+    counters->is_lone_group =
+        counters->places == 1 && !counters->pages.owner && !counters->residency.clocks.count;
     for (size_t i = 0; i < counters->events; i++)
-        counters->is_lone_group &=
-            !set->specs.list.items[i].event.leader && pfl_set_fd(set, i, 0) >= 0;
+        counters->is_lone_group &= !set->specs.list.items[i].event.leader && is_open(set, i, 0);
+    if (counters->residency.has_failed)
+        pfl_notices_add(&set->notices,
+                        "too few descriptors are left to follow the threads between core types, so "
+                        "multiplexed counts may be too low: raise 'ulimit -n'");
     judge_all(counters);
     return 0;
 }
@@ -149,18 +205,22 @@ void perflet_counters_close(struct perflet_counters *counters)
     if (!counters)
         return;
     pfl_pages_unmap(&counters->pages);
+    pfl_residency_free(&counters->residency);
     pfl_set_free(&counters->set);
     free(counters);
 }
 
 int perflet_counters_start(struct perflet_counters *counters)
 {
+    pfl_residency_switch(&counters->residency, true);
     return pfl_set_switch(&counters->set, true, PFL_SET_LEADERS);
 }
 
 int perflet_counters_stop(struct perflet_counters *counters)
 {
-    return pfl_set_switch(&counters->set, false, PFL_SET_LEADERS);
+    int result = pfl_set_switch(&counters->set, false, PFL_SET_LEADERS);
+    pfl_residency_switch(&counters->residency, false);
+    return result;
 }
 
 /* The kernel makes the processor forget its calls, so each return after read() is mispredicted. */
@@ -192,20 +252,6 @@ static int read_from_kernel(int fd, struct pfl_reading *reading, size_t members)
     }
 }
 
-static bool can_be_multiplexed(const struct perflet_counters *counters, size_t leader, size_t end,
-                               size_t place)
-{
-    for (size_t i = leader; i < end; i++) {
-        const struct pfl_spec *spec = &counters->set.specs.list.items[i];
-        uint32_t type = spec->attr.known.type;
-        bool needs_no_counter = type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT ||
-                                type == PERF_TYPE_BREAKPOINT || spec->probe;
-        if (!needs_no_counter && pfl_set_fd(&counters->set, i, place) >= 0)
-            return true;
-    }
-    return false;
-}
-
 static int read_group(struct perflet_counters *counters, size_t leader, size_t end, size_t place)
 {
     struct pfl_reading *reading = counters->reading;
@@ -215,7 +261,7 @@ static int read_group(struct perflet_counters *counters, size_t leader, size_t e
 
     /* A cgroup's two times drift apart even for events that always run, whose counts are exact. */
     if (result > 0 && reading->time_running != reading->time_enabled &&
-        !can_be_multiplexed(counters, leader, end, place))
+        !holds_counter(&counters->set, leader, place))
         reading->time_running = reading->time_enabled;
 
     size_t member = 0;
@@ -270,6 +316,7 @@ static __attribute__((noinline)) int read_all(struct perflet_counters *counters,
                                counters->sums->time_running == counters->sums->time_enabled;
     if (PFL_UNLIKELY(counters->set.was_reset))
         follow_kernel_resets(counters);
+    pfl_residency_read(&counters->residency);
 
     for (size_t leader = 0, end = 0; leader < counters->events; leader = end) {
         while (end < counters->events && specs[end].event.leader == leader)
@@ -312,6 +359,8 @@ int perflet_counters_lap(struct perflet_counters *counters, struct perflet_error
         counters->baselines[i].time_enabled += counters->parts[i].time_enabled;
         counters->baselines[i].time_running += counters->parts[i].time_running;
     }
+    if (result == 0)
+        pfl_residency_lap(&counters->residency);
     return result;
 }
 
@@ -327,6 +376,18 @@ const struct perflet_count *perflet_counters_part(const struct perflet_counters 
     return index < counters->events && part < counters->places
                ? &counters->parts[index * counters->places + part]
                : NULL;
+}
+
+const struct perflet_ratio *perflet_counters_ratio(struct perflet_counters *counters, size_t index,
+                                                   size_t part)
+{
+    bool is_sum = part == PERFLET_ALL_PARTS;
+    if (index >= counters->events || (!is_sum && part >= counters->places))
+        return NULL;
+    struct pfl_count_column column = {&counters->set.specs,
+                                      is_sum ? counters->sums : counters->parts + part,
+                                      is_sum ? 1 : counters->places};
+    return pfl_ratio_find(column, index, &counters->ratio) ? &counters->ratio : NULL;
 }
 
 struct perflet_events *perflet_counters_events(struct perflet_counters *counters)

@@ -6,6 +6,11 @@
  */
 #define FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
+enum {
+    /* On Intel, this index reads a register with a byte for each topdown event, not a count. */
+    TOPDOWN_FRACTIONS = 1 << 29,
+};
+
 #if defined(__x86_64__) || defined(__i386__)
 
 static uint64_t read_counter(uint32_t index)
@@ -91,7 +96,7 @@ static bool read_member(const struct pfl_processor *processor,
         lock = page->lock;
         FENCE();
         uint32_t index = page->index;
-        if (!page->cap_user_rdpmc || !index)
+        if (!page->cap_user_rdpmc || !index || ((index - 1) & TOPDOWN_FRACTIONS))
             return false;
         unsigned unused = 64U - page->pmc_width;
         *value = (uint64_t)page->offset +

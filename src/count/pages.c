@@ -5,11 +5,8 @@
 
 static bool may_be_direct(const struct perflet_events *set, const struct pfl_spec *spec)
 {
-    uint32_t type = spec->attr.known.type;
     return pfl_this_processor && set->places.kind == PERFLET_TARGET_THIS_THREAD &&
-           !spec->attr.known.inherit &&
-           (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW ||
-            spec->is_on_core);
+           !spec->attr.known.inherit && pfl_spec_is_on_core(spec);
 }
 
 void pfl_pages_request(struct perflet_events *set)

@@ -5,6 +5,8 @@
 uint32_t pfl_tally_traits(const struct pfl_spec *spec)
 {
     const struct perf_event_attr *attr = &spec->attr.known;
+    if (spec->needs_cpus)
+        return PERFLET_COUNT_NEEDS_CPUS;
     if (!attr->exclude_kernel || *pfl_attr_unit(attr)) /* a clock counts on in the kernel */
         return 0;
     bool is_scheduling =
@@ -22,8 +24,9 @@ void pfl_tally_judge(struct perflet_count *part, uint64_t covered, uint32_t trai
     part->flags = part->raw ? traits & ~(uint32_t)PERFLET_COUNT_EXCLUDED : traits;
     /* Some kernels leave the times of a cgroup's events at zero. A count shows that it ran. */
     if (!part->time_running) {
-        part->flags |= part->raw ? 0 : PERFLET_COUNT_NEVER_SCHEDULED;
-    } else if (covered < part->time_enabled) {
+        bool was_elsewhere = part->time_enabled && covered >= part->time_enabled;
+        part->flags |= part->raw || was_elsewhere ? 0 : PERFLET_COUNT_NEVER_SCHEDULED;
+    } else if (covered && covered < part->time_enabled) {
         part->flags |= PERFLET_COUNT_SCALED;
         part->value = pfl_scale(part->raw, part->time_enabled, covered);
     }
@@ -47,7 +50,7 @@ void pfl_tally_sum(struct perflet_count *sum, const struct perflet_count *parts,
         sum->time_running += part->time_running;
         all &= part->flags;
         any |= part->flags;
-        has_gap |= part->time_enabled && !part->time_running;
+        has_gap |= part->time_enabled && (part->flags & PERFLET_COUNT_NEVER_SCHEDULED);
     }
     sum->flags =
         all | (any & ~(uint32_t)IF_ALL) | (has_gap && sum->time_running ? PERFLET_COUNT_SCALED : 0);

@@ -11,7 +11,7 @@ uint32_t pfl_tally_traits(const struct pfl_spec *spec);
 
 /*
  * Sets the value and the flags of a part from its raw count and times. `covered` is how long it was
- * counting, together with its twins on other core types.
+ * counting, or was on a core type that it does not count on.
  */
 void pfl_tally_judge(struct perflet_count *part, uint64_t covered, uint32_t traits);
 

@@ -1,6 +1,7 @@
 #include "event/adapt.h"
 
 #include "event/attr.h"
+#include "event/core_driver.h"
 #include "event/system.h"
 
 #include <errno.h>
@@ -105,11 +106,7 @@ void pfl_adapt_cycles(struct pfl_spec *spec, struct pfl_notices *notices)
     struct perf_event_attr *attr = &spec->attr.known;
     if (attr->type != PERF_TYPE_HARDWARE || attr->config != PERF_COUNT_HW_CPU_CYCLES)
         return;
-    union perflet_attr plain = pfl_event_modest();
-    plain.known.type = PERF_TYPE_HARDWARE;
-    plain.known.config = PERF_COUNT_HW_CPU_CYCLES;
-    plain.known.sample_period = INT32_MAX;
-    int result = pfl_event_probe(&plain);
+    int result = pfl_core_driver_probe(INT32_MAX);
     if (result != -ENOENT && result != -ENODEV && result != -ENXIO && result != -EOPNOTSUPP)
         return;
 

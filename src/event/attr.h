@@ -6,6 +6,12 @@
 /* A field of a union whose `size` may not be set yet. The field must exist. */
 uint64_t pfl_attr_value(const union perflet_attr *attr, const char *field);
 
+/* Whether it is a hardware event whose config is the same on all processors. */
+static inline bool pfl_attr_is_generic(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+}
+
 /* On a hybrid CPU, the top of the config names a core type. */
 static inline bool pfl_attr_is_cycles(const struct perf_event_attr *attr)
 {

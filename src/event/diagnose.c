@@ -1,7 +1,10 @@
 #include "event/diagnose.h"
 
 #include "base/error.h"
+#include "base/file.h"
+#include "event/core_driver.h"
 #include "event/system.h"
+#include "event/topdown.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -34,9 +37,8 @@ void pfl_refusal_look_around(struct pfl_refusal *refusal)
 
     union perflet_attr attr = pfl_event_modest();
     refusal->refuses_all = pfl_event_probe(&attr) < 0;
-    attr.known.type = PERF_TYPE_HARDWARE;
-    attr.known.config = PERF_COUNT_HW_CPU_CYCLES;
-    refusal->has_pmu = pfl_event_probe(&attr) != -ENOENT;
+    refusal->has_pmu = pfl_core_driver_probe(0) != -ENOENT;
+    refusal->has_ibs = pfl_file_read_number("/sys/bus/event_source/devices/ibs_op/type", 0) > 0;
 }
 
 /* Sets both texts, and returns true. */
@@ -112,6 +114,9 @@ static bool explain_limit(const struct pfl_refusal *refusal, struct perflet_erro
     if (refusal->code == ENOSPC && attr->type == PERF_TYPE_BREAKPOINT)
         return EXPLAIN(REMEDY("set fewer breakpoints"),
                        "all debug registers are in use; most processors have four");
+    if (refusal->code == EINVAL && pfl_topdown_is_fraction(refusal->spec))
+        return EXPLAIN(REMEDY("count 'topdown', or '{slots,%s}'", refusal->spec->alias),
+                       "it counts only in a group that slots leads, and cannot be sampled");
     if (refusal->opens_alone)
         return EXPLAIN(REMEDY("split the group, or add the modifier W to let perflet split it"),
                        "its group is too big for the counters there are, or mixes PMUs");
@@ -120,6 +125,7 @@ static bool explain_limit(const struct pfl_refusal *refusal, struct perflet_erro
 
 static bool explain_age(const struct pfl_refusal *refusal, struct perflet_error *error)
 {
+    const struct perf_event_attr *attr = &refusal->spec->attr.known;
     struct pfl_version since;
     const char *field = pfl_attr_newest(&refusal->spec->attr, &since);
     if ((refusal->code == EINVAL || refusal->code == E2BIG) && field &&
@@ -128,6 +134,12 @@ static bool explain_age(const struct pfl_refusal *refusal, struct perflet_error 
                        "this kernel (%d.%d) is too old for %s, which needs Linux %d.%d",
                        refusal->kernel.major, refusal->kernel.minor, field, since.major,
                        since.minor);
+    if (refusal->code == EINVAL && attr->inherit && (attr->sample_type & PERF_SAMPLE_READ) &&
+        pfl_version_is_before(refusal->kernel, (struct pfl_version){6, 12}))
+        return EXPLAIN(REMEDY("leave out new threads and children, or measure whole CPUs"),
+                       "this kernel (%d.%d) is too old to put counts into samples (the modifier S) "
+                       "while it follows new threads and children, which needs Linux 6.12",
+                       refusal->kernel.major, refusal->kernel.minor);
     if (refusal->code == E2BIG)
         return EXPLAIN(REMEDY("leave it out, or use a newer kernel"),
                        "this kernel (%d.%d) is too old for one of the attributes",
@@ -138,8 +150,6 @@ static bool explain_age(const struct pfl_refusal *refusal, struct perflet_error 
 static bool explain_event(const struct pfl_refusal *refusal, struct perflet_error *error)
 {
     const struct perf_event_attr *attr = &refusal->spec->attr.known;
-    bool is_hardware = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
-                       attr->type == PERF_TYPE_RAW;
     if (refusal->code == ESRCH)
         return EXPLAIN(REMEDY("%s", ""), "there is no thread %d", refusal->tid);
     if (refusal->code == EBUSY)
@@ -147,9 +157,13 @@ static bool explain_event(const struct pfl_refusal *refusal, struct perflet_erro
                        "another program has its PMU to itself");
     if (!pfl_refusal_is_lack(refusal))
         return false;
-    if (is_hardware && !refusal->has_pmu)
+    if (pfl_spec_is_on_core(refusal->spec) && !refusal->has_pmu)
         return EXPLAIN(REMEDY("use cpu-clock, or give the virtual machine a PMU"),
                        "this machine has no hardware counters");
+    if (attr->precise_ip && refusal->has_ibs)
+        return EXPLAIN(REMEDY("sample cycles:pp without u or k, or use P for the most there is"),
+                       "AMD's precise samples (IBS) are of cycles only, with at most two p, and "
+                       "on most kernels cannot leave out user space or the kernel");
     if (attr->precise_ip)
         return EXPLAIN(REMEDY("use fewer p modifiers, or P for the most there is"),
                        "the processor lacks the event, or that precision");
@@ -160,7 +174,7 @@ static bool explain_event(const struct pfl_refusal *refusal, struct perflet_erro
     if (refusal->spec->probe)
         return EXPLAIN(REMEDY("check the file, the function and the offset"),
                        "no probe can be placed there (%s)", strerror(refusal->code));
-    if (refusal->spec->event.cpus && !is_hardware && refusal->tid >= 0 && refusal->code == EINVAL)
+    if (pfl_refusal_needs_cpus(refusal))
         return EXPLAIN(REMEDY("measure whole CPUs instead"), "its PMU cannot follow a thread");
     if (refusal->code != ENOENT && attr->sample_period)
         return EXPLAIN(REMEDY("count it instead, or ask for fewer fields"),
@@ -173,8 +187,15 @@ static bool explain_event(const struct pfl_refusal *refusal, struct perflet_erro
 bool pfl_refusal_is_lack(const struct pfl_refusal *refusal)
 {
     int code = refusal->code;
-    return !refusal->opens_alone && (code == ENOENT || code == ENODEV || code == ENXIO ||
-                                     code == EOPNOTSUPP || code == EINVAL);
+    if (refusal->opens_alone || (code == EINVAL && pfl_topdown_is_fraction(refusal->spec)))
+        return false;
+    return code == ENOENT || code == ENODEV || code == ENXIO || code == EOPNOTSUPP ||
+           code == EINVAL;
+}
+
+bool pfl_refusal_needs_cpus(const struct pfl_refusal *refusal)
+{
+    return pfl_spec_is_uncore(refusal->spec) && refusal->tid >= 0 && refusal->code == EINVAL;
 }
 
 void pfl_refusal_explain(const struct pfl_refusal *refusal, struct perflet_error *error)

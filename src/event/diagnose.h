@@ -17,7 +17,7 @@ struct pfl_refusal {
     long paranoid, most_frequency, most_frames, descriptor_limit;
     bool is_privileged, has_seccomp, may_trace;
     bool refuses_all; /* even the most modest event */
-    bool has_pmu;
+    bool has_pmu, has_ibs;
     struct pfl_version kernel;
 };
 
@@ -26,5 +26,8 @@ void pfl_refusal_explain(const struct pfl_refusal *refusal, struct perflet_error
 
 /* Whether the errno says that this machine lacks the event, rather than that it is withheld. */
 bool pfl_refusal_is_lack(const struct pfl_refusal *refusal);
+
+/* Whether it is the refusal of an uncore PMU to follow a thread. */
+bool pfl_refusal_needs_cpus(const struct pfl_refusal *refusal);
 
 #endif

@@ -6,6 +6,7 @@
 #include "event/pmu_event.h"
 #include "event/probe.h"
 #include "event/terms.h"
+#include "event/topdown.h"
 #include "event/tracepoint.h"
 
 #include <ctype.h>
@@ -83,12 +84,7 @@ static int ask_caller(struct pfl_specs *specs, const char *name, struct perflet_
     union perflet_attr attr = {.bytes = {0}};
     if (!specs->options.resolve || !specs->options.resolve(name, &attr, specs->options.context))
         return 0;
-    struct pfl_spec *spec = pfl_specs_add(specs, attr.known.type, attr.known.config, "%s", name);
-    if (!spec)
-        return pfl_fail_memory(error);
-    spec->attr = attr;
-    spec->levels_given = attr.known.exclude_user || attr.known.exclude_kernel;
-    return 1;
+    return pfl_pmu_add_attr(specs, name, &attr, error);
 }
 
 /* Appends the events of a name without terms or modifiers. */
@@ -103,6 +99,8 @@ static int look_up(struct pfl_specs *specs, const char *name, struct perflet_err
     uint64_t config;
     if (second && pfl_generic_find(first, &type, &config))
         return refuse_modifiers(first, second, error);
+    if (!second && strcmp(first, "topdown") == 0)
+        return pfl_topdown_add(specs, error);
     int count = second ? pfl_tracepoint_add(specs, first, second, error)
                        : pfl_pmu_add_generic(specs, first, error);
     if (count == 0 && !second)
@@ -195,12 +193,18 @@ static int parse_event(struct pfl_specs *specs, const char **at, struct perflet_
     return apply_modifiers(&specs->list.items[specs->list.count - 1], modifiers, error);
 }
 
+/* The PMU that a member brings its group to, where there is a choice; else NULL. */
+static const struct pfl_pmu *home_of(const struct pfl_spec *spec)
+{
+    return spec->is_part ? spec->pmu : pfl_spec_core_type(spec);
+}
+
 static bool is_first_of_its_pmu(const struct pfl_specs *specs, size_t first, size_t index)
 {
     for (size_t i = first; i < index; i++)
-        if (specs->list.items[i].part_of == specs->list.items[index].part_of)
+        if (home_of(&specs->list.items[i]) == home_of(&specs->list.items[index]))
             return false;
-    return specs->list.items[index].part_of;
+    return home_of(&specs->list.items[index]);
 }
 
 /* Appends the members from `first` up to `end` that can be in a group on `pmu`. */
@@ -210,14 +214,14 @@ static int copy_group(struct pfl_specs *specs, size_t first, size_t end, const s
     size_t leader = first + specs->list.count - end;
     for (size_t i = first; i < end; i++) {
         struct pfl_spec member = specs->list.items[i];
-        if (member.part_of && member.part_of != pmu)
+        if (member.pmu != pmu && home_of(&member))
             continue;
-        if (!member.part_of)
+        if (!member.pmu || !member.pmu->cpus) {
             member.event.name =
                 pfl_arena_format(&specs->arena, "%s/%s/", pmu->name, member.event.name);
-        member.part_of = pmu;
-        member.is_on_core = pmu->is_core;
-        member.event.cpus = pmu->cpus;
+            member.is_part = true;
+            pfl_spec_tie(&member, pmu);
+        }
         member.event.leader = leader;
         if (!member.event.name || !pfl_vector_push(&specs->list, member))
             return pfl_fail_memory(error);
@@ -232,7 +236,7 @@ static int form_group(struct pfl_specs *specs, size_t first, struct perflet_erro
     for (size_t i = first; i < end; i++) {
         specs->list.items[i].event.leader = first;
         if (is_first_of_its_pmu(specs, first, i) &&
-            copy_group(specs, first, end, specs->list.items[i].part_of, error) < 0)
+            copy_group(specs, first, end, specs->list.items[i].pmu, error) < 0)
             return -ENOMEM;
     }
     if (specs->list.count > end) {

@@ -13,6 +13,10 @@ int pfl_pmu_add_generic(struct pfl_specs *specs, char *name, struct perflet_erro
 int pfl_pmu_add_named(struct pfl_specs *specs, const char *pmu, const char *terms,
                       struct perflet_error *error);
 
+/* Attributes that the caller made. Those of no particular core type become an event for each. */
+int pfl_pmu_add_attr(struct pfl_specs *specs, const char *name, const union perflet_attr *attr,
+                     struct perflet_error *error);
+
 /* An event that PMUs list under this name. */
 int pfl_pmu_add_alias(struct pfl_specs *specs, const char *name, struct perflet_error *error);
 

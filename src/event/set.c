@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/options.h"
 #include "event/adapt.h"
+#include "event/core_driver.h"
 #include "event/diagnose.h"
 #include "event/parse.h"
 #include "event/probe.h"
@@ -65,7 +66,9 @@ int pfl_set_leader_fd(const struct perflet_events *set, size_t event, size_t pla
 static int open_at(const struct perflet_events *set, const struct pfl_spec *spec, size_t place,
                    int group_fd)
 {
-    union perflet_attr attr = spec->attr;
+    union perflet_attr attr = pfl_spec_for_kernel(spec);
+    if (spec->stand_in.state == PFL_STAND_IN_MISSING)
+        return -ENOENT;
     if (group_fd >= 0)
         attr.known.disabled = attr.known.enable_on_exec = attr.known.pinned = attr.known.exclusive =
             0;
@@ -76,6 +79,15 @@ static bool opens_alone(const struct perflet_events *set, const struct pfl_spec 
 {
     int fd = open_at(set, spec, place, -1);
     return fd >= 0 && close(fd) == 0;
+}
+
+/* AMD's core PMU hands precise events on to IBS, which is one of those that take no levels. */
+static bool may_refuse_levels(const struct pfl_refusal *refusal)
+{
+    const struct perf_event_attr *attr = &refusal->spec->attr.known;
+    if (pfl_spec_is_on_core(refusal->spec))
+        return attr->precise_ip && attr->sample_period && !refusal->opens_alone;
+    return attr->type >= PERF_TYPE_MAX && !pfl_refusal_needs_cpus(refusal);
 }
 
 /*
@@ -101,7 +113,7 @@ static int open_adapting(struct perflet_events *set, size_t event, size_t place,
     set->wants_split |= refusal->opens_alone && may_adapt && spec->is_weak;
 
     /* Some PMUs cannot leave the kernel out. What stands in the way is then the first refusal. */
-    if (first == -EACCES && fd == -EINVAL && spec->attr.known.type >= PERF_TYPE_MAX) {
+    if (first == -EACCES && fd == -EINVAL && may_refuse_levels(refusal)) {
         *spec = asked;
         refusal->code = EACCES;
         fd = first;
@@ -134,29 +146,56 @@ static int open_on_root(struct perflet_events *set, size_t event, const struct p
         count++;
     }
     /* A core type may have none of the CPUs that were asked for. */
-    return count || (spec->part_of && refusal->code == ENODEV) ? count : -refusal->code;
+    return count || (spec->is_part && refusal->code == ENODEV) ? count : -refusal->code;
+}
+
+/* Whether another part of the event's name is open, or has yet to be tried. */
+static bool has_other_part(const struct perflet_events *set, size_t event)
+{
+    const struct pfl_spec *specs = set->specs.list.items;
+    for (size_t i = 0; specs[event].is_part && i < set->specs.list.count; i++)
+        if (specs[i].origin == specs[event].origin && (i > event || specs[i].event.id_count))
+            return true;
+    return false;
+}
+
+/* Returns 0 if the others can go on without the event. */
+static int take_refusal(struct perflet_events *set, size_t event, struct pfl_refusal *refusal,
+                        bool skip_lacking, struct perflet_error *error)
+{
+    struct pfl_spec *spec = &set->specs.list.items[event];
+    /* A breakpoint or a probe that cannot be had is a mistake, not a trait of the machine. */
+    bool is_placed = spec->probe || spec->attr.known.type == PERF_TYPE_BREAKPOINT;
+    bool is_lack = !is_placed && !spec->event.id_count && pfl_refusal_is_lack(refusal);
+    spec->needs_cpus = pfl_refusal_needs_cpus(refusal);
+    if (is_lack && skip_lacking)
+        return 0;
+
+    struct perflet_error why;
+    bool goes_on =
+        is_lack && has_other_part(set, event) && !(set->specs.options.flags & PERFLET_EVENT_STRICT);
+    if (error || goes_on) {
+        refusal->descriptors = set->fds.count;
+        pfl_refusal_look_around(refusal);
+        pfl_refusal_explain(refusal, goes_on ? &why : error);
+    }
+    if (goes_on)
+        pfl_notices_add(&set->notices, "%s; so only its counterparts on other PMUs are measured",
+                        why.message);
+    return goes_on ? 0 : -refusal->code;
 }
 
 static int open_event(struct perflet_events *set, size_t event, const struct pfl_root *root,
                       bool skip_lacking, struct perflet_error *error)
 {
-    struct pfl_spec *spec = &set->specs.list.items[event];
+    const char *cpus = set->specs.list.items[event].event.cpus;
     pfl_cpus only = {0};
     struct pfl_refusal refusal;
-    int result = spec->event.cpus ? pfl_cpus_parse(spec->event.cpus, &only, error) : 0;
-    if (result == 0 && (result = open_on_root(set, event, root, &only, &refusal)) < 0) {
-        /* A breakpoint or a probe that cannot be had is a mistake, not a trait of the machine. */
-        bool is_placed = spec->probe || spec->attr.known.type == PERF_TYPE_BREAKPOINT;
-        if (skip_lacking && !is_placed && !spec->event.id_count && pfl_refusal_is_lack(&refusal)) {
-            result = 0;
-        } else if (error) {
-            refusal.descriptors = set->fds.count;
-            pfl_refusal_look_around(&refusal);
-            pfl_refusal_explain(&refusal, error);
-        }
-    }
+    int result = cpus ? pfl_cpus_parse(cpus, &only, error) : 0;
+    if (result == 0 && open_on_root(set, event, root, &only, &refusal) < 0)
+        result = take_refusal(set, event, &refusal, skip_lacking, error);
     pfl_vector_free(&only);
-    return PFL_MIN(result, 0);
+    return result;
 }
 
 /*
@@ -273,6 +312,8 @@ int pfl_set_prepare(struct perflet_events *set, const struct pfl_set_request *re
         result = pfl_places_init(&set->places, request->target, request->needs_rings, error);
     if (result == 0)
         result = request->plan(set, request->context, error);
+    if (result == 0)
+        result = pfl_core_driver_fit(&set->specs, error);
 
     for (size_t event = 0; result == 0 && event < set->specs.list.count; event++) {
         struct pfl_spec *spec = &set->specs.list.items[event];

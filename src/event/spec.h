@@ -5,6 +5,7 @@
 #include "base/abi.h"
 #include "base/arena.h"
 #include "base/vector.h"
+#include "event/attr.h"
 
 #include <perflet/event.h>
 
@@ -16,20 +17,33 @@ struct pfl_pmu {
     bool is_core;     /* it serves the generic hardware events */
 };
 
+/* The PMU's own event that the kernel is asked for, where it refuses the generic one. */
+struct pfl_stand_in {
+    enum {
+        PFL_STAND_IN_NEEDLESS,
+        PFL_STAND_IN_FOUND,
+        PFL_STAND_IN_MISSING
+    } state;
+    uint64_t config;
+};
+
 struct pfl_spec {
     struct perflet_event event; /* its attr and ids are set once the list stops growing */
     union perflet_attr attr;
-    const struct pfl_pmu *part_of; /* set if one name became an event for each of several PMUs */
-    size_t origin;                 /* equal for events that came from one name */
-    bool levels_given;             /* u, k or h was asked for, so none may be given up */
-    bool most_precise;             /* its precision may step down */
-    bool is_weak;                  /* its group may be split if it is too big */
+    const struct pfl_pmu *pmu; /* that it was named on or belongs to, or NULL */
+    const char *alias;         /* its name in that PMU's folder, or NULL */
+    struct pfl_stand_in stand_in;
+    size_t origin;     /* equal for events that came from one name */
+    bool is_part;      /* one name became an event for each of several PMUs */
+    bool levels_given; /* u, k or h was asked for, so none may be given up */
+    bool most_precise; /* its precision may step down */
+    bool is_weak;      /* its group may be split if it is too big */
     enum {
         PFL_NO_PROBE,
         PFL_UPROBE,
         PFL_KPROBE
     } probe;
-    bool is_on_core; /* of a core PMU that was named */
+    bool needs_cpus; /* it was left closed, because its PMU cannot follow a thread */
     bool has_modifiers, has_own_name;
     bool was_reset; /* by perflet_events_reset(), since its counters last looked */
 };
@@ -47,6 +61,38 @@ struct pfl_specs {
 };
 
 void pfl_specs_free(struct pfl_specs *specs);
+
+/* Whether it is the generic event or the alias of that name, which is in lower case. */
+bool pfl_spec_is(const struct pfl_spec *spec, const char *name);
+
+/* The attributes that the kernel gets. */
+union perflet_attr pfl_spec_for_kernel(const struct pfl_spec *spec);
+
+/* Whether it needs one of a core's counters, or is in a group of one core type. */
+static inline bool pfl_spec_is_on_core(const struct pfl_spec *spec)
+{
+    return spec->pmu
+               ? spec->pmu->is_core
+               : pfl_attr_is_generic(&spec->attr.known) || spec->attr.known.type == PERF_TYPE_RAW;
+}
+
+/* The only core type of a hybrid CPU that it counts on, or NULL. */
+static inline const struct pfl_pmu *pfl_spec_core_type(const struct pfl_spec *spec)
+{
+    return spec->pmu && spec->pmu->is_core && spec->pmu->cpus ? spec->pmu : NULL;
+}
+
+/* Whether its PMU is shared by a socket or the like, and is opened on one CPU of each. */
+static inline bool pfl_spec_is_uncore(const struct pfl_spec *spec)
+{
+    return spec->pmu && !spec->pmu->is_core && spec->pmu->cpus;
+}
+
+static inline void pfl_spec_tie(struct pfl_spec *spec, const struct pfl_pmu *pmu)
+{
+    spec->pmu = pmu;
+    spec->event.cpus = pmu->cpus;
+}
 
 /*
  * For those that look names up: appends an event with a formatted name, and returns it, valid until

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <linux/capability.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -41,6 +42,13 @@ int pfl_event_probe(const union perflet_attr *attr)
         return fd;
     close(fd);
     return 0;
+}
+
+bool pfl_event_is_affordable(int fd)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return fd == -ESRCH || (fd >= 0 && (rlim_t)fd < limit.rlim_cur / 2);
 }
 
 long pfl_system_setting(const char *name, long fallback)

@@ -20,6 +20,12 @@ union perflet_attr pfl_event_modest(void);
 /* Opens an event for this thread and closes it again. Returns 0 or a negative errno. */
 int pfl_event_probe(const union perflet_attr *attr);
 
+/*
+ * Judges the result of opening an event that could be done without. Half of the descriptors stay
+ * for the caller, and a thread that has ended needs none.
+ */
+bool pfl_event_is_affordable(int fd);
+
 /* The value of kernel.perf_event_NAME, or `fallback`. */
 long pfl_system_setting(const char *name, long fallback);
 

@@ -156,6 +156,7 @@ int pfl_terms_apply(struct pfl_specs *specs, const struct pfl_pmu *pmu, const ch
         if (spec->attr.known.type ==
             PERF_TYPE_SOFTWARE) /* the config tells whether it is a clock */
             spec->event.unit = pfl_attr_unit(&spec->attr.known);
+        spec->alias = is_alias ? term.key : spec->alias;
         if (result == 0 && is_alias)
             result = read_scale(specs, pmu, term.key, spec, error);
     }

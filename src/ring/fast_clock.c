@@ -6,7 +6,6 @@
 #include "event/attr.h"
 
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 
 enum {
     HIGHEST_RATIO = 10,
@@ -113,18 +112,10 @@ static union perflet_attr hidden_attr(const struct pfl_spec *spec)
         "mmap_data", "build_id",  "context_switch", "namespaces",   "cgroup",
         "ksymbol",   "bpf_event", "text_poke",      "defer_output",
     };
-    union perflet_attr attr = spec->attr;
+    union perflet_attr attr = pfl_spec_for_kernel(spec);
     for (size_t i = 0; i < PFL_COUNT(unwanted); i++)
         perflet_attr_set(&attr, unwanted[i], 0);
     return attr;
-}
-
-/* Half of the descriptors stay for the caller. A thread that has ended needs no twin. */
-static bool is_acceptable(int fd)
-{
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return fd == -ESRCH || (fd >= 0 && (rlim_t)fd < limit.rlim_cur / 2);
 }
 
 /* As members of the clock's group, the hidden events stop and start with it. */
@@ -139,15 +130,15 @@ static bool open_twin(const struct pfl_fast_clock *clock, const struct perflet_e
     attr.known.disabled = 1;
     attr.known.sample_period = clock->fast_period;
     twin->fd = pfl_places_open(&set->places, place, &attr, leader);
-    if (!is_acceptable(twin->fd) || !clock->hides_tasks)
-        return is_acceptable(twin->fd);
+    if (!pfl_event_is_affordable(twin->fd) || !clock->hides_tasks)
+        return pfl_event_is_affordable(twin->fd);
 
     attr.known.type = PERF_TYPE_SOFTWARE;
     attr.known.config = PERF_COUNT_SW_DUMMY;
     attr.known.disabled = 0;
     attr.known.task = 1;
     twin->exits_fd = pfl_places_open(&set->places, place, &attr, leader);
-    return is_acceptable(twin->exits_fd);
+    return pfl_event_is_affordable(twin->exits_fd);
 }
 
 static void close_from(struct pfl_fast_clock *clock, size_t place)

@@ -1,0 +1,13 @@
+/* The name "topdown": the events from which the first level of Intel's top-down method follows. */
+#ifndef PFL_EVENT_TOPDOWN_H
+#define PFL_EVENT_TOPDOWN_H
+
+#include "event/spec.h"
+
+/* Appends them for each core type, and returns how many there are. Fails if there are none. */
+int pfl_topdown_add(struct pfl_specs *specs, struct perflet_error *error);
+
+/* Whether the event is a field of the register that holds fractions of the slots. */
+bool pfl_topdown_is_fraction(const struct pfl_spec *spec);
+
+#endif
