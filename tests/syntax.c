@@ -70,6 +70,8 @@ TEST(names_give_their_attributes)
         {"sched:*:k", "sched:sched_switch:k type=2 config=29 exclude_user=1 exclude_hv=1; "
                       "sched:sched_wakeup:k type=2 config=2a exclude_user=1 exclude_hv=1"},
         {"mem:0x1000/8:w:u", "mem:0x1000/8:w:u type=5" USER " bp_type=2 config1=1000 config2=8"},
+        {"mem:0x1000/8:w/name=hit,period=1/u",
+         "hit type=5 sample_period=1" USER " bp_type=2 config1=1000 config2=8"},
         {"mem:4096:u", "mem:4096:u type=5" USER " bp_type=3 config1=1000 config2=4"},
         {"kretprobe:0xffff0000", "kretprobe:0xffff0000 type=8 config=1 config2=ffff0000"},
         {"cs,{cycles,branches:k}:u,cs",

@@ -155,10 +155,42 @@ static int parse_named(struct pfl_specs *specs, char *text, struct perflet_error
                       : modify(specs, first, modifiers && *modifiers ? modifiers : NULL, error);
 }
 
+/* Where the terms of "mem:0x1000/8:w/period=1/u" begin, or else where a probe's name ends. */
+static size_t probe_length(const char *text)
+{
+    size_t length = strcspn(text, ",{}");
+    const char *sign = strncasecmp(text, "mem", 3) == 0 ? memchr(text, '=', length) : NULL;
+    const char *slash = sign ? memrchr(text, '/', (size_t)(sign - text)) : NULL;
+    return slash ? (size_t)(slash - text) : length;
+}
+
+static int parse_probe_event(struct pfl_specs *specs, char *text, struct perflet_error *error)
+{
+    char *after = text + probe_length(text);
+    char *terms = NULL;
+    if (*after == '/') {
+        *after++ = '\0';
+        terms = strsep(&after, "/");
+        if (!after)
+            return pfl_fail(error, EINVAL, "'%s' lacks the slash that ends its terms", text);
+    }
+    char *modifiers = NULL;
+    int result = pfl_probe_add(specs, pfl_text_trim(text), &modifiers, error);
+    if (result < 0)
+        return result;
+    struct pfl_spec *spec = &specs->list.items[specs->list.count - 1];
+    if (terms)
+        result = pfl_terms_apply(specs, NULL, pfl_text_drop_spaces(terms), spec, error);
+    if (result == 0 && modifiers)
+        result = apply_modifiers(spec, modifiers, error);
+    return result == 0 && *pfl_text_drop_spaces(after) ? apply_modifiers(spec, after, error)
+                                                       : result;
+}
+
 /* The length of the event at `text`. Commas between slashes belong to it. */
 static size_t event_length(const char *text)
 {
-    size_t length = strcspn(text, pfl_probe_is_named(text) ? ",{}" : ",{}/");
+    size_t length = pfl_probe_is_named(text) ? probe_length(text) : strcspn(text, ",{}/");
     if (text[length] != '/')
         return length;
     length += 1 + strcspn(text + length + 1, "/");
@@ -183,14 +215,8 @@ static int parse_event(struct pfl_specs *specs, const char **at, struct perflet_
     specs->origins++;
     if (!length)
         return pfl_fail(error, EINVAL, "the name of an event is missing");
-    if (!pfl_probe_is_named(text))
-        return parse_named(specs, pfl_text_drop_spaces(text), error);
-
-    char *modifiers = NULL;
-    int result = pfl_probe_add(specs, pfl_text_trim(text), &modifiers, error);
-    if (result < 0 || !modifiers)
-        return result;
-    return apply_modifiers(&specs->list.items[specs->list.count - 1], modifiers, error);
+    return pfl_probe_is_named(text) ? parse_probe_event(specs, text, error)
+                                    : parse_named(specs, pfl_text_drop_spaces(text), error);
 }
 
 /* The PMU that a member brings its group to, where there is a choice; else NULL. */
