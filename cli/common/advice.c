@@ -14,6 +14,8 @@ static const struct {
     {"unwinding by DWARF needs none", "; record with --call-graph dwarf"},
     {"sampling period", "; to sample more often, see record's -F and -c"},
     {"record off-CPU time too", " (record --off-cpu)"},
+    {"record the heap too", " (record --heap)"},
+    {"heap's sampling interval", "; to sample more often, use --heap=BYTES"},
     {"record the default event, with off-CPU time", " (record --off-cpu, without -e)"},
     {" running child process", ": add --tree to measure all descendants"},
     {"measure whole CPUs instead", " (-a)"},

@@ -15,6 +15,7 @@ enum {
     OPTION_DEBUG_DIR,
     OPTION_USER_REGS,
     OPTION_OFF_CPU,
+    OPTION_HEAP,
     OPTION_KEEP_STACKS,
     OPTION_UNWINDERS,
     OPTION_OPEN,
@@ -35,6 +36,7 @@ static const struct {
 } switches[] = {
     {'z', .flags = PERFLET_RECORDER_COMPRESS},
     {OPTION_OFF_CPU, .flags = PERFLET_RECORDER_OFF_CPU},
+    {OPTION_HEAP, .flags = PERFLET_RECORDER_HEAP},
     {OPTION_KEEP_STACKS, .flags = PERFLET_RECORDER_KEEP_STACKS},
     {OPTION_SWITCH_EVENTS, .flags = PERFLET_RECORDER_SWITCHES},
     {OPTION_NO_COMMAND_LINES, .flags = PERFLET_RECORDER_NO_COMMAND_LINES},
@@ -67,6 +69,9 @@ const char record_help[] =
     "      --frames native    do not read the functions of Python, Java and JavaScript\n"
     "      --user-callchains  leave the kernel's callers out of stacks\n"
     "      --off-cpu          record where threads wait too; see report's --event\n"
+    "      --heap[=BYTES]     record allocations instead, by a preloaded library: a sample for "
+    "every\n"
+    "                         BYTES (512K). Add -e or -F to sample the CPU too\n"
     "      --keep-stacks      store stack contents, to be unwound when the file is read\n"
     "      --no-command-lines  store no command lines, which may hold secrets\n"
     "  -z, --compress         compress the recording with zstd\n"
@@ -99,6 +104,7 @@ static const struct option known[] = {
     {"intr-regs", optional_argument, NULL, 'I'},
     {"user-regs", optional_argument, NULL, OPTION_USER_REGS},
     {"off-cpu", no_argument, NULL, OPTION_OFF_CPU},
+    {"heap", optional_argument, NULL, OPTION_HEAP},
     {"keep-stacks", no_argument, NULL, OPTION_KEEP_STACKS},
     {"open", no_argument, NULL, OPTION_OPEN},
     {"unwinders", required_argument, NULL, OPTION_UNWINDERS},
@@ -198,6 +204,8 @@ static void take_option(struct record_settings *settings, int option)
         settings->delay = cli_milliseconds("--delay", optarg);
     else if (option == OPTION_UNWINDERS)
         options->threads = cli_number("--unwinders", optarg, 1000, MOST_UNWINDERS);
+    else if (option == OPTION_HEAP && optarg)
+        options->heap_interval = cli_number("--heap", optarg, 1024, 1 << 30);
     else if (option == OPTION_OPEN)
         settings->opens = true;
     else if (option == 'q')

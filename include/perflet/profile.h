@@ -36,6 +36,16 @@ enum perflet_truncation {
  */
 #define PERFLET_WAKER_EVENT "waker"
 
+/*
+ * Since 0.2. The events of the heap, whose periods are bytes. A recording has the first two, and
+ * `addr` is the number that pairs a free with its allocation. In a profile the third takes the
+ * second's place: what was allocated in the profile's range of time, and not freed by the end of
+ * that.
+ */
+#define PERFLET_ALLOC_EVENT "alloc"
+#define PERFLET_FREE_EVENT "free"
+#define PERFLET_LIVE_EVENT "live"
+
 /* Why a thread was off the CPU. Recordings hold these numbers. */
 enum perflet_wait {
     PERFLET_WAIT_NONE = 0,

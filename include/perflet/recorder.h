@@ -45,6 +45,11 @@ enum perflet_recorder_flag {
     PERFLET_RECORDER_NATIVE_FRAMES = 1 << 7,
     /* With _OFF_CPU, add PERFLET_WAKER_EVENT too; or a notice, if the kernel may not be traced. */
     PERFLET_RECORDER_WAKERS = 1 << 8,
+    /*
+     * Add PERFLET_ALLOC_EVENT and PERFLET_FREE_EVENT, by preloading a library into the `command`.
+     * Nothing else is sampled unless `events`, `frequency` or `period` is given.
+     */
+    PERFLET_RECORDER_HEAP = 1 << 9,
 };
 
 struct perflet_recorder_options {
@@ -68,6 +73,7 @@ struct perflet_recorder_options {
     uint64_t flags;                               /* enum perflet_recorder_flag */
     uint64_t threads; /* that unwind, at most 32; by default one, and more while that is busy */
     uint64_t fields;  /* further PERF_SAMPLE_* bits for each sample */
+    uint64_t heap_interval; /* bytes allocated for each sample, on average; by default 512 KiB */
 };
 
 struct perflet_recorder;

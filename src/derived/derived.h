@@ -12,6 +12,7 @@
 #include "unwind/unwinder.h"
 
 #include <perflet/recorder.h>
+#include <perflet/sampler.h>
 
 /* A derived event at work in a pipeline. */
 struct pfl_derivation {
@@ -38,17 +39,18 @@ enum {
     PFL_TRIGGER_SIZE = 128,
 };
 
-/* Failures are those of `emit`, or -ENOMEM. */
+/* Failures are those of `emit`, or -ENOMEM. `check`, `prepare` and `adopt` may be NULL. */
 struct pfl_derived_event {
     const char *name;
-    bool is_duration; /* a sample stands for the `period` nanoseconds up to its time */
-    bool is_in_bytes; /* its period is an amount of memory */
+    bool is_duration;       /* a sample stands for the `period` nanoseconds up to its time */
+    bool is_in_bytes;       /* its period is an amount of memory */
+    uint64_t stored_fields; /* PERF_SAMPLE_* bits that its samples have, and its trigger's lack */
 
     uint64_t recorder_flag;
     const char *trigger;
     uint32_t trigger_type;
     uint64_t trigger_config;
-    const char *default_event; /* what to sample beside it, unless the user chose */
+    const char *default_event; /* what to sample beside it, unless the user chose; or NULL */
     uint32_t sampler_flags;
     /*
      * Optional, in place of the three `trigger` fields: writes a trigger whose term name= is this
@@ -61,6 +63,10 @@ struct pfl_derived_event {
                  const struct perflet_target *target, struct perflet_error *error);
 
     int (*open)(struct pfl_derivation *derivation);
+    /* Once the events are open, and before the target starts. */
+    int (*prepare)(struct pfl_derivation *derivation,
+                   const struct perflet_recorder_options *options, struct perflet_sampler *sampler,
+                   struct perflet_error *error);
     /* For a thread of the target that was there at `time`, before the events ran. */
     int (*adopt)(struct pfl_derivation *derivation, const struct pfl_thread *thread, uint64_t time);
     /* Optional: whether a sample of its trigger is worth unwinding. */
@@ -75,7 +81,7 @@ struct pfl_derived_event {
 };
 
 enum {
-    PFL_DERIVED_COUNT = 1,
+    PFL_DERIVED_COUNT = 3,
 };
 
 extern const struct pfl_derived_event *const pfl_derived_events[PFL_DERIVED_COUNT];

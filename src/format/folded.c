@@ -29,8 +29,9 @@ int pfl_write_folded(struct pfl_view *view)
     bool counts_time = view->measure->has_waits || view->profile->selection;
     struct pfl_call_tree tree = {0};
     struct pfl_folded_line line = {0};
-    int result = pfl_stacks_merge_by_text(
-        view, &tree, counts_time || (view->options.flags & PERFLET_REPORT_COUNT_PERIOD));
+    int result = pfl_stacks_merge_by_text(view, &tree,
+                                          counts_time || view->measure->is_bytes ||
+                                              (view->options.flags & PERFLET_REPORT_COUNT_PERIOD));
     size_t depth = 0;
     for (uint32_t at = 0; result == 0 && (at = pfl_call_tree_next(&tree, at, &depth));) {
         const struct pfl_branch *branch = &tree.list.items[at];

@@ -11,7 +11,10 @@ void pfl_json_summary(struct pfl_json *json, const struct pfl_view *view)
 {
     const struct perflet_summary *summary = &view->summary;
     pfl_json_text(json, "event", view->measure->name);
-    pfl_json_text(json, "unit", view->measure->is_time ? "ns" : "");
+    pfl_json_text(json, "unit",
+                  view->measure->is_time    ? "ns"
+                  : view->measure->is_bytes ? "bytes"
+                                            : "");
     pfl_json_number(json, "samples", summary->samples);
     pfl_json_number(json, "weight", summary->period);
     pfl_json_number(json, "exact", summary->exact);
@@ -24,6 +27,10 @@ void pfl_json_summary(struct pfl_json *json, const struct pfl_view *view)
         pfl_json_number(json, "unsampled", view->profile->cpu_time.unsampled);
     else
         pfl_json_raw(json, "unsampled", "null");
+    if (view->measure->is_bytes) {
+        pfl_json_number(json, "peak", view->profile->heap.peak.bytes);
+        pfl_json_number(json, "peak_time", view->profile->heap.peak.time);
+    }
     pfl_json_text(json, "filters", pfl_heading_filters(view).text);
     pfl_json_open(json, "notices", '[');
     for (size_t i = 0; pfl_view_notice(view, i); i++)

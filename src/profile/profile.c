@@ -27,6 +27,7 @@ void perflet_profile_close(struct perflet_profile *profile)
     pfl_pool_free(&profile->label_sets);
     pfl_buffer_free(&profile->moments);
     pfl_vector_free(&profile->losses);
+    pfl_vector_free(&profile->heap.blocks);
     pfl_notices_free(&profile->notices);
     pfl_notices_free(&profile->caveats);
     pfl_vector_free(&profile->current_frames);

@@ -8,6 +8,7 @@
 #include "derived/derived.h"
 #include "names/table.h"
 #include "perfdata/totals.h"
+#include "profile/heap.h"
 
 #include <perflet/profile.h>
 
@@ -107,6 +108,7 @@ struct perflet_profile {
     struct pfl_pool command_lines, label_sets;
     struct pfl_buffer moments; /* with PERFLET_PROFILE_TIMES; see moments.h */
     PFL_VECTOR(struct pfl_loss) losses;
+    struct pfl_heap heap;
 
     struct pfl_notices notices; /* about reading and naming */
     struct pfl_notices caveats; /* about its stacks and losses; see caveats.h */

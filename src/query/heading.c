@@ -11,11 +11,22 @@ PFL_PRINTF(2) static void append(struct pfl_words *words, const char *format, ..
     va_end(arguments);
 }
 
+static void append_bytes(struct pfl_words *words, double bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB"};
+    size_t unit = 0;
+    for (; (bytes >= 999.95 || bytes <= -999.95) && unit + 1 < PFL_COUNT(units); unit++)
+        bytes /= 1000;
+    append(words, "%.*f %s", !unit ? 0 : bytes < 10 && bytes > -10 ? 2 : 1, bytes, units[unit]);
+}
+
 struct pfl_words pfl_heading_amount(const struct pfl_measure *measure, double weight)
 {
     struct pfl_words words = {""};
     double size = weight < 0 ? -weight : weight;
-    if (measure->is_time && size >= 1e9)
+    if (measure->is_bytes)
+        append_bytes(&words, weight);
+    else if (measure->is_time && size >= 1e9)
         append(&words, "%.2f s", weight / 1e9);
     else if (measure->is_time)
         append(&words, "%.*f ms", size >= 1e6 || size == 0 ? 1 : 3, weight / 1e6);
@@ -36,13 +47,34 @@ struct pfl_words pfl_heading_unsampled(const struct pfl_view *view)
     const struct perflet_profile *profile = view->profile;
     struct pfl_cpu_time time = profile->cpu_time.used ? profile->cpu_time : profile->whole_cpu_time;
     struct pfl_words words = {""};
-    if (time.used && time.unsampled)
+    if (time.used && time.unsampled && !view->measure->is_bytes)
         append(
             &words, "%s unsampled (%.1f%% of the %sCPU time)",
             pfl_heading_amount(&(struct pfl_measure){.is_time = true}, (double)time.unsampled).text,
             100 * (double)time.unsampled / (double)time.used,
             profile->cpu_time.used ? "" : "whole recording's ");
     return words;
+}
+
+static bool is_live(const struct pfl_measure *measure)
+{
+    return measure->is_bytes && strcmp(measure->name, PERFLET_LIVE_EVENT) == 0;
+}
+
+struct pfl_words pfl_heading_peak(const struct pfl_view *view)
+{
+    struct pfl_heap_size peak = view->profile->heap.peak;
+    uint64_t microseconds = (peak.time + 999) / 1000; /* so that a range up to there has the peak */
+    struct pfl_words words = {""};
+    if (view->measure->is_bytes && peak.bytes)
+        append(&words, "%s at %.6f s%s", pfl_heading_amount(view->measure, (double)peak.bytes).text,
+               (double)microseconds / 1e6, view->filter.passes ? ", before the filters" : "");
+    return words;
+}
+
+const char *pfl_heading_label(const struct pfl_view *view)
+{
+    return view->measure->has_waits ? "Time:" : view->measure->is_bytes ? "Memory:" : "Samples:";
 }
 
 struct pfl_words pfl_heading_samples(const struct pfl_view *view)
@@ -59,6 +91,11 @@ struct pfl_words pfl_heading_samples(const struct pfl_view *view)
         append(&words, "%s blocked, %s preempted)",
                pfl_heading_amount(measure, (double)view->blocked).text,
                pfl_heading_amount(measure, (double)view->preempted).text);
+    } else if (measure->is_bytes) {
+        append(&words, "%s %s, from %" PRIu64 " sample%s",
+               pfl_heading_amount(measure, (double)summary->period).text,
+               is_live(measure) ? "live at the end" : "allocated", summary->samples,
+               summary->samples == 1 ? "" : "s");
     } else {
         append(&words, "%" PRIu64 " of %s", summary->samples, measure->name);
         if (measure->is_time)
@@ -138,6 +175,8 @@ struct pfl_words pfl_heading_why_empty(const struct pfl_view *view)
         return words;
     if (measure->samples)
         append(&words, "the filters keep none of the %" PRIu64 " samples", measure->samples);
+    else if (is_live(measure) && profile->heap.peak.bytes)
+        append(&words, "no sampled block is live at the end");
     else if (profile->from || profile->until < profile->duration)
         append(&words,
                "there are no samples of %s in this range of time; the recording is %.3f s long",
@@ -146,6 +185,9 @@ struct pfl_words pfl_heading_why_empty(const struct pfl_view *view)
         append(&words, "there are no samples of %s, only of other events", measure->name);
     else if (pfl_heading_lost(view))
         append(&words, "there are no samples, because all were lost");
+    else if (measure->is_bytes)
+        append(&words, "there are no samples: the target took less from malloc than the heap's "
+                       "sampling interval");
     else if (measure->is_time || attr->type == PERF_TYPE_HARDWARE)
         append(&words,
                "there are no samples: the target was waiting%s, or ran for less than one sampling "

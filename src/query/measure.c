@@ -164,6 +164,8 @@ static int refuse(const pfl_measures *measures, const char *name, struct perflet
     pfl_error_set(error, ENOENT, "the recording has no event '%s', only %s", name, names);
     if (is_wall || strcasecmp(name, PERFLET_OFF_CPU_EVENT) == 0)
         pfl_error_remedy(error, "record off-CPU time too");
+    if (strcasecmp(name, PERFLET_ALLOC_EVENT) == 0 || strcasecmp(name, PERFLET_LIVE_EVENT) == 0)
+        pfl_error_remedy(error, "record the heap too");
     return -ENOENT;
 }
 

@@ -204,6 +204,11 @@ static int prepare(struct perflet_recorder *recorder, const struct perflet_recor
     pfl_file_close(&spare);
     if (result == 0)
         result = check_writing(recorder, build_pipeline(recorder, &options), error);
+    for (size_t i = 0; result == 0 && i < recorder->pipeline.derivation_count; i++) {
+        struct pfl_derivation *derivation = &recorder->pipeline.derivations[i];
+        if (derivation->kind->prepare)
+            result = derivation->kind->prepare(derivation, &options, recorder->sampler, error);
+    }
     recorder->rings.sampler = recorder->sampler;
     recorder->rings.threads = (size_t)PFL_MIN(options.threads, PFL_LARGEST_CREW);
     recorder->rings.pipeline = &recorder->pipeline;

@@ -9,7 +9,7 @@
 #include <sys/utsname.h>
 
 enum {
-    KNOWN_FLAGS = (PERFLET_RECORDER_WAKERS << 1) - 1,
+    KNOWN_FLAGS = (PERFLET_RECORDER_HEAP << 1) - 1,
 };
 
 static int plan_call_graph(const struct perflet_recorder_options *options,
@@ -63,7 +63,7 @@ static int plan_derived(const struct perflet_recorder_options *options, struct p
         const struct pfl_derived_event *derived = pfl_derived_events[i];
         if (!(options->flags & derived->recorder_flag))
             continue;
-        int result = derived->check(options, sampling->target, error);
+        int result = derived->check ? derived->check(options, sampling->target, error) : 0;
         if (result < 0)
             return result;
         char chosen[PFL_TRIGGER_SIZE] = "";
@@ -73,7 +73,10 @@ static int plan_derived(const struct perflet_recorder_options *options, struct p
             continue;
         sampling->flags |= derived->sampler_flags;
         char *more;
-        if (asprintf(&more, "%s,%s", *events ?: options->events ?: derived->default_event,
+        const char *others = *events ?: options->events ?: derived->default_event;
+        if (!others && (options->frequency || options->period))
+            others = "cpu-clock";
+        if (asprintf(&more, "%s%s%s", others ?: "", others ? "," : "",
                      *chosen ? chosen : derived->trigger) < 0)
             return pfl_fail_memory(error);
         free(*events);

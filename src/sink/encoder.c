@@ -47,6 +47,7 @@ int pfl_encoder_add_event(struct pfl_encoder *encoder, const struct perflet_even
         return -ENOMEM;
     }
     pfl_attr_copy(&stored->attr, sampled->attr);
+    stored->attr.known.sample_type |= derived ? derived->stored_fields : 0;
     describe(encoder, &stored->attr, derived);
 
     struct perflet_event event = *sampled;

@@ -96,9 +96,27 @@ static uint64_t signature_of(const struct pfl_profile_sink *sink, const struct p
            (sink->options.flags & PERFLET_PROFILE_CPUS ? sample->record->cpu : 0);
 }
 
+/* Allocations and frees outside the range still tell what is live in it. */
+static int take_heap_sample(struct pfl_profile_sink *sink, const struct pfl_sample *sample)
+{
+    struct pfl_member member = {.event = sample->record->event, .period = sample->period};
+    struct pfl_moment moment;
+    int64_t found = 0;
+    if (clip(sink, sample->record, &member, &moment) && member.event == sink->live.alloc_event) {
+        found = pfl_stack_counter_find(&sink->counter, sample, member.event);
+        if (found < 0 || pfl_stack_counter_add(&sink->counter, found, moment) < 0)
+            return -ENOMEM;
+    }
+    struct pfl_heap *heap = &pfl_profile_sink_profile(sink)->heap;
+    return pfl_live_blocks_take(&sink->live, heap, sample, moment.time, found) ?: note_sample(sink);
+}
+
 static int take_sample(struct pfl_sink *base, const struct pfl_sample *sample)
 {
     struct pfl_profile_sink *sink = (struct pfl_profile_sink *)base;
+    size_t event = sample->record->event;
+    if (event == sink->live.alloc_event || event == sink->live.free_event)
+        return take_heap_sample(sink, sample);
     struct pfl_member member = {0};
     struct pfl_moment moment;
     int result;
@@ -164,8 +182,12 @@ struct pfl_profile_sink *pfl_profile_sink_open(const struct perflet_event *event
     sink->counter.builder.profile = profile;
 
     int result = profile ? 0 : -ENOMEM;
-    for (size_t i = 0; result == 0 && i < count; i++)
-        result = pfl_profile_add_event(profile, &events[i]);
+    pfl_live_blocks_init(&sink->live, events, count);
+    for (size_t i = 0; result == 0 && i < count; i++) {
+        struct perflet_event event = events[i];
+        event.name = i == sink->live.free_event ? PERFLET_LIVE_EVENT : event.name;
+        result = pfl_profile_add_event(profile, &event);
+    }
     if (result < 0) {
         pfl_profile_sink_close(sink);
         return NULL;
@@ -182,6 +204,7 @@ void pfl_profile_sink_close(struct pfl_profile_sink *sink)
     perflet_profile_close(pfl_profile_sink_profile(sink));
     pfl_stack_counter_free(&sink->counter);
     pfl_members_free(&sink->members);
+    pfl_live_blocks_free(&sink->live);
     pfl_map_free(&sink->signatures);
     pfl_map_free(&sink->wait_ends);
     pfl_map_free(&sink->wait_lengths);
@@ -208,7 +231,8 @@ int pfl_profile_sink_finish(struct pfl_profile_sink *sink, struct perflet_profil
         drop_repeated_losses(profile);
     if (sink->options.progress)
         sink->options.progress("looking up names", sink->options.context);
-    if (pfl_stack_counter_finish(&sink->counter) < 0)
+    if (pfl_live_blocks_finish(&sink->live, &sink->counter) < 0 ||
+        pfl_stack_counter_finish(&sink->counter) < 0)
         return -ENOMEM;
     if (sink->samples && !profile->tallies.count && (profile->from || sink->options.until))
         pfl_notices_add(&profile->notices,

@@ -3,6 +3,7 @@
 #define PFL_SINK_PROFILE_H
 
 #include "sample/group_members.h"
+#include "sink/live_blocks.h"
 #include "sink/sink.h"
 #include "sink/stacks.h"
 
@@ -13,6 +14,7 @@ struct pfl_profile_sink {
     bool repeats_losses; /* as perf does: once more at the end, as dropped samples */
     uint64_t samples;    /* in the range or not */
     struct pfl_members members;
+    struct pfl_live_blocks live;
     struct pfl_map signatures;              /* to what the counter found */
     struct pfl_map wait_ends, wait_lengths; /* of each thread's last, if short ones are left out */
     struct pfl_stack_counter counter;

@@ -120,6 +120,21 @@ int64_t pfl_stack_counter_find(struct pfl_stack_counter *counter, const struct p
     return index < 0 ? index : 2 * (int64_t)index + 2 + is_movable;
 }
 
+int64_t pfl_stack_counter_relabel(struct pfl_stack_counter *counter, int64_t found, size_t event)
+{
+    const struct perflet_profile *profile = counter->builder.profile;
+    size_t old = (size_t)(found / 2 - 1);
+    bool is_movable = found % 2;
+    const struct pfl_stack_key *original =
+        is_movable ? counter->movable_keys.entries.items[old].bytes : pfl_profile_key(profile, old);
+    struct pfl_stack_key key = *original;
+    key.event = (uint32_t)event;
+    size_t depth = pfl_profile_unroll(profile, key.node, counter->path);
+    int index = is_movable ? find_movable(counter, key, depth)
+                           : pfl_builder_stack(&counter->builder, key, counter->path, depth);
+    return index < 0 ? index : 2 * (int64_t)index + 2 + is_movable;
+}
+
 /* Finds the stack that a movable one is at `time`, on the recording's clock. */
 static int place(struct pfl_stack_counter *counter, size_t index, uint64_t time)
 {

@@ -46,6 +46,9 @@ void pfl_stack_counter_free(struct pfl_stack_counter *counter);
 int64_t pfl_stack_counter_find(struct pfl_stack_counter *counter, const struct pfl_sample *sample,
                                size_t event);
 
+/* That of the same stack as one of another event. */
+int64_t pfl_stack_counter_relabel(struct pfl_stack_counter *counter, int64_t found, size_t event);
+
 /* Counts a moment as one of such a stack. Its time counts from the profile's origin. */
 int pfl_stack_counter_add(struct pfl_stack_counter *counter, int64_t found,
                           struct pfl_moment moment);

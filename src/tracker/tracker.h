@@ -45,6 +45,11 @@ static inline bool pfl_record_is_gap(const struct perflet_record *record)
     return record->type == PERF_RECORD_LOST || record->type == PFL_RECORD_GAP;
 }
 
+static inline bool pfl_record_is_exec(const struct perflet_record *record)
+{
+    return record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC);
+}
+
 void pfl_tracker_free(struct pfl_tracker *tracker);
 
 /*

@@ -93,8 +93,7 @@ static int draw(struct drawing *drawing)
         .describe = describe,
         .context = drawing,
     };
-    pfl_flame_add_text(
-        &flame, view->measure->has_waits ? "Time:" : "Samples:", pfl_heading_samples(view).text);
+    pfl_flame_add_text(&flame, pfl_heading_label(view), pfl_heading_samples(view).text);
     pfl_flame_add_text(&flame, "Stacks:", pfl_heading_stacks(view).text);
     pfl_flame_add_text(&flame, "Filter:", pfl_heading_filters(view).text);
     for (size_t i = 0; pfl_view_notice(view, i); i++)

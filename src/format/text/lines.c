@@ -51,8 +51,8 @@ void pfl_lines_wrap(const struct pfl_view *view, const char *title, const char *
 
 void pfl_lines_heading(const struct pfl_view *view)
 {
-    pfl_lines_wrap(view,
-                   view->measure->has_waits ? "Time:" : "Samples:", pfl_heading_samples(view).text);
+    pfl_lines_wrap(view, pfl_heading_label(view), pfl_heading_samples(view).text);
+    pfl_lines_wrap(view, "Peak:", pfl_heading_peak(view).text);
     pfl_lines_wrap(view, "Stacks:", pfl_heading_stacks(view).text);
     pfl_lines_wrap(view, "Filter:", pfl_heading_filters(view).text);
 }

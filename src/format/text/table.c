@@ -68,7 +68,7 @@ static size_t write_cells(const struct table_layout *layout, const char *const n
 static void write_titles(const struct table_layout *layout, const char *const *titles)
 {
     const struct pfl_view *view = layout->view;
-    const char *const numbers[] = {"Self", "Total", view->measure->has_waits ? "Time" : "Samples"};
+    const char *const numbers[] = {"Self", "Total", pfl_measure_title(view->measure) ?: "Samples"};
     pfl_line_skip(view);
     size_t used = write_cells(layout, numbers, titles);
     pfl_line_end(view, used, titles[layout->columns - 1],
@@ -89,7 +89,7 @@ static void write_entry(const struct table_layout *layout, const struct pfl_sums
     snprintf(self, sizeof self, "%.2f%%", row.self);
     snprintf(total, sizeof total, "%.2f%%", row.total);
     struct pfl_words amount;
-    if (view->measure->has_waits)
+    if (pfl_measure_title(view->measure))
         amount = pfl_heading_amount(view->measure, (double)sums->self);
     else
         snprintf(amount.text, sizeof amount.text, "%" PRIu64, sums->samples);
