@@ -1,11 +1,12 @@
 #include "language/table.h"
 
+#include "language/hotspot/hotspot.h"
 #include "language/unread.h"
 
 const struct pfl_language_row pfl_language_table[PFL_LANGUAGE_NUMBERS] = {
     [1] = {"[python]", NULL},
 
-    [2] = {"[java]", NULL},
+    [2] = {"[java]", &pfl_hotspot_language},
 
     [3] = {"[javascript]", NULL},
 

@@ -1,0 +1,211 @@
+#include "language/hotspot/method.h"
+
+#include "base/clock.h"
+#include "binary/java_name.h"
+
+#include <stdio.h>
+
+enum {
+    LONGEST_SYMBOL = 1000,
+    HEADER_SIZE = 128,       /* more than any ConstMethod or ConstantPool has before its arrays */
+    LARGEST_TABLE = 1 << 18, /* of lines, in bytes */
+    LONG_LINE_ENTRY = 0xff,
+};
+
+struct method_symbols {
+    char holder[LONGEST_SYMBOL + 1], name[LONGEST_SYMBOL + 1], signature[LONGEST_SYMBOL + 1],
+        source[LONGEST_SYMBOL + 1];
+};
+
+/* `witness` may be NULL, here and below. */
+static uint64_t follow(const struct pfl_hotspot *vm, uint64_t address,
+                       struct pfl_hotspot_witness *witness)
+{
+    uint64_t pointer;
+    if (!pfl_language_read(vm->process, address, sizeof pointer, &pointer))
+        return 0;
+    if (witness)
+        pfl_hotspot_witness_add(witness, address, &pointer, sizeof pointer);
+    return pointer;
+}
+
+/* Reads the Symbol that the pointer at `slot` leads to. Names have no zero bytes. */
+static bool read_symbol(const struct pfl_hotspot *vm, uint64_t slot,
+                        struct pfl_hotspot_witness *witness, char text[static LONGEST_SYMBOL + 1])
+{
+    const struct pfl_language_process *process = vm->process;
+    uint8_t bytes[LONGEST_SYMBOL];
+    uint64_t address = follow(vm, slot, witness);
+    ssize_t size =
+        pfl_thread_read(process->reader, (pid_t)process->tid, address, sizeof bytes, bytes);
+    struct pfl_cursor symbol = pfl_cursor_over(bytes, (size_t)PFL_MAX(size, 0));
+    struct pfl_cursor body = pfl_cursor_from(symbol, vm->layout.symbol.body.value);
+    size_t length = (size_t)PFL_MIN(pfl_hotspot_field(symbol, vm->layout.symbol.length),
+                                    pfl_cursor_left(&body));
+    pfl_cursor_copy(&body, text, length);
+    text[length] = '\0';
+    if (witness)
+        pfl_hotspot_witness_add(witness, address + vm->layout.symbol.body.value, text, length);
+    return length && strlen(text) == length;
+}
+
+static bool read_symbols(const struct pfl_hotspot *vm, struct pfl_cursor header,
+                         struct pfl_hotspot_witness *witness, struct method_symbols *symbols)
+{
+    const struct pfl_hotspot_layout *layout = &vm->layout;
+    uint64_t pool = pfl_hotspot_field(header, layout->method.pool);
+    uint64_t slots = pool + layout->pool.type_size.value;
+    uint64_t klass = follow(vm, pool + layout->pool.holder.value, witness);
+    if (!read_symbol(vm, klass + layout->klass.name.value, witness, symbols->holder) ||
+        !read_symbol(vm, slots + 8 * pfl_hotspot_field(header, layout->method.name), witness,
+                     symbols->name) ||
+        !read_symbol(vm, slots + 8 * pfl_hotspot_field(header, layout->method.signature), NULL,
+                     symbols->signature))
+        return false;
+
+    uint64_t source = layout->pool.source.size
+                          ? pfl_hotspot_read_field(vm->process, pool, layout->pool.source)
+                          : pfl_hotspot_read_field(vm->process, klass, layout->klass.source);
+    if (!source || !read_symbol(vm, slots + 8 * source, NULL, symbols->source))
+        symbols->source[0] = '\0';
+    return true;
+}
+
+/* Classes that are made at run time have an address or a count in their names, which differ between
+ * runs. */
+static void drop_serial_numbers(char *holder)
+{
+    char *address = strstr(holder, "+0x");
+    if (address)
+        *address = '\0';
+    char *lambda = strstr(holder, "$$Lambda$");
+    if (lambda)
+        lambda[strlen("$$Lambda")] = '\0';
+}
+
+static const char *keep(struct pfl_hotspot *vm, const void *text, size_t size)
+{
+    char *copy = pfl_hotspot_allocate(vm, size + 1);
+    return copy ? memcpy(copy, text, size) : NULL;
+}
+
+/* The file is named as under the root of its sources: "com/shop/Cart.java". */
+static bool set_names(struct pfl_hotspot *vm, struct pfl_hotspot_method *method,
+                      struct method_symbols *symbols)
+{
+    char text[3 * LONGEST_SYMBOL + 3];
+    drop_serial_numbers(symbols->holder);
+    const char *slash = strrchr(symbols->holder, '/');
+    int package = slash ? (int)(slash + 1 - symbols->holder) : 0;
+    snprintf(text, sizeof text, "%.*s%s", package, symbols->holder, symbols->source);
+    method->file = symbols->source[0] ? keep(vm, text, strlen(text)) : NULL;
+
+    /* Other languages allow characters in names that a descriptor gives a meaning. */
+    snprintf(text, sizeof text, "%s.%s", symbols->holder, symbols->name);
+    for (char *at = text; (at = strchr(at, '/'));)
+        *at = '.';
+    method->name = keep(vm, text, strlen(text));
+
+    struct pfl_buffer parameters = {0};
+    bool is_whole = pfl_java_parameters(symbols->signature, &parameters) && !parameters.failed;
+    method->signature = is_whole ? keep(vm, parameters.bytes, parameters.size) : "(...)";
+    pfl_buffer_free(&parameters);
+    return method->name && symbols->signature[0] == '(';
+}
+
+static uint32_t signed_number(const struct pfl_hotspot *vm, struct pfl_cursor *stream)
+{
+    uint32_t number = pfl_hotspot_number(vm, stream);
+    return number >> 1 ^ -(number & 1);
+}
+
+/* Returns the number of entries, and stores them unless `lines` is NULL. */
+static size_t decode_lines(const struct pfl_hotspot *vm, struct pfl_cursor table,
+                           struct pfl_hotspot_line *lines)
+{
+    size_t count = 0;
+    uint32_t bytecode = 0;
+    uint32_t line = 0;
+    for (uint8_t first; (first = pfl_cursor_u8(&table)); count++) {
+        bytecode += first == LONG_LINE_ENTRY ? signed_number(vm, &table) : first >> 3U;
+        line += first == LONG_LINE_ENTRY ? signed_number(vm, &table) : first & 7U;
+        if (lines)
+            lines[count] = (struct pfl_hotspot_line){.first_bytecode = bytecode, .number = line};
+    }
+    return count;
+}
+
+/* The table follows the bytecodes. What comes before its first entry has line 0. */
+static bool read_lines(struct pfl_hotspot *vm, struct pfl_hotspot_method *method,
+                       struct pfl_cursor header)
+{
+    const struct pfl_hotspot_layout *layout = &vm->layout;
+    uint64_t rest = 8 * pfl_hotspot_field(header, layout->method.words) -
+                    layout->method.type_size.value - method->code_size;
+    bool has_lines =
+        pfl_hotspot_field(header, layout->method.flags) & layout->method.has_lines.value;
+    struct pfl_cursor table = pfl_hotspot_copy(vm, method->code + method->code_size,
+                                               has_lines ? PFL_MIN(rest, LARGEST_TABLE) : 0);
+    method->count = 1 + decode_lines(vm, table, NULL);
+    method->items = pfl_hotspot_allocate(vm, method->count * sizeof *method->items);
+    if (!method->items)
+        return false;
+    decode_lines(vm, table, method->items + 1);
+    pfl_vector_sort_by_key(method);
+    return !table.failed;
+}
+
+static struct pfl_hotspot_method *read_method(struct pfl_hotspot *vm, uint64_t address)
+{
+    const struct pfl_hotspot_layout *layout = &vm->layout;
+    struct pfl_hotspot_method method = {.witness = {.seen_at = pfl_now()}};
+    uint64_t constant_part =
+        follow(vm, address + layout->method.constant_part.value, &method.witness);
+    uint8_t bytes[HEADER_SIZE];
+    size_t size = (size_t)PFL_MIN(layout->method.type_size.value, sizeof bytes);
+    if (!pfl_language_read(vm->process, constant_part, size, bytes))
+        return NULL;
+
+    /* Only a hash of the signature, which is worked out on demand, comes before the pool. */
+    struct pfl_cursor header = pfl_cursor_over(bytes, size);
+    struct pfl_cursor fixed = pfl_cursor_from(header, layout->method.pool.value);
+    pfl_hotspot_witness_add(&method.witness, constant_part + layout->method.pool.value, fixed.at,
+                            pfl_cursor_left(&fixed));
+    method.code = constant_part + size;
+    method.code_size = pfl_hotspot_field(header, layout->method.code_size);
+
+    struct method_symbols symbols;
+    if (!read_symbols(vm, header, &method.witness, &symbols) || !set_names(vm, &method, &symbols) ||
+        !read_lines(vm, &method, header))
+        return NULL;
+    struct pfl_hotspot_method *kept = pfl_hotspot_allocate(vm, sizeof method);
+    return kept ? memcpy(kept, &method, sizeof method) : NULL;
+}
+
+struct pfl_hotspot_method *pfl_hotspot_method_at(struct pfl_hotspot *vm, uint64_t address)
+{
+    struct pfl_hotspot_method *method = pfl_map_get_pointer(&vm->methods, address);
+    enum pfl_hotspot_verdict verdict =
+        method ? pfl_hotspot_witness_check(&method->witness, vm->process, vm->time)
+               : PFL_HOTSPOT_REPLACED;
+    if (verdict != PFL_HOTSPOT_REPLACED)
+        return verdict == PFL_HOTSPOT_SAME ? method : NULL;
+    method = read_method(vm, address);
+    if (method)
+        pfl_map_set_pointer(&vm->methods, address, method);
+    return method;
+}
+
+uint64_t pfl_hotspot_method_frame(struct pfl_hotspot *vm, struct pfl_hotspot_method *method,
+                                  uint64_t bytecode)
+{
+    struct pfl_hotspot_line *line = &method->items[pfl_vector_count_up_to(method, bytecode) - 1];
+    if (!line->frame)
+        line->frame = pfl_language_frame(vm->process, &(struct perflet_frame){
+                                                          .function = method->name,
+                                                          .file = method->file,
+                                                          .line = line->number,
+                                                          .signature = method->signature,
+                                                      });
+    return line->frame;
+}
