@@ -104,8 +104,9 @@ TEST(a_jvm_with_frame_pointers_shows_its_methods)
     skip_unless(run("java", "-XX:+UnlockDiagnosticVMOptions", "-XX:-DumpPerfMapAtExit", "-version")
                         .status == 0,
                 "Java before 16 writes no perf map");
-    remove_map(record("java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
-                      "-XX:+DumpPerfMapAtExit", "-XX:-Inline", "-XX:-UsePerfData", "Hot"));
+    remove_map(record("--frames=native", "java", "-XX:+PreserveFramePointer",
+                      "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-Inline",
+                      "-XX:-UsePerfData", "Hot"));
     const char *lines = folded();
     expect_share(lines, "Hot.spin",
                  "^[^;]+;[^;]*clone[^;]*;start_thread;.*;[^;]*Hot.middle[^;]*;[^;]*Hot.spin", 0.9,

@@ -160,6 +160,12 @@ static struct pfl_effect advance(const struct return_search *search, struct code
             ? pfl_image_code(search->binary->image, path->address)
             : pfl_code_moved(search->copy, (int64_t)(path->address - search->copy.address));
     struct pfl_effect effect = arch->effect_at(code);
+    /* Generated stubs pad after calls, call with any alignment, and reload what they have kept. */
+    if (!search->binary)
+        path->after_call = false;
+    if (!search->binary && !arch->link && !effect.sp_change)
+        effect.fp.kind = PFL_UNTOUCHED;
+
     bool is_function_start = effect.flow == PFL_PADS && effect.length > 1;
     if (path->after_call && is_function_start)
         return pfl_effect_flow(PFL_STOPS);

@@ -6,7 +6,7 @@
 
 enum {
     LARGEST_FRAME = 1 << 20,
-    MOST_ARGUMENT_BYTES = 256 * 8 + 32,
+    FARTHEST_GUESS = 4096, /* arguments, or all the registers */
 };
 
 struct visit {
@@ -127,7 +127,7 @@ static struct java_caller caller_by_rule(const struct visit *visit, struct pfl_r
 static bool is_likely(const struct visit *visit, struct java_caller caller)
 {
     if (!is_possible(visit, caller) ||
-        caller.sp - visit->sp > MOST_ARGUMENT_BYTES + visit->site->blob->frame_size)
+        caller.sp - visit->sp > FARTHEST_GUESS + visit->site->blob->frame_size)
         return false;
     const struct pfl_hotspot_site *site =
         pfl_hotspot_site_at(visit->vm, without_signature(visit, caller.pc), false);
@@ -158,6 +158,7 @@ static enum pfl_step guess_caller(const struct visit *visit)
         {moved, sp, fp, 0},
         {known_stack_word(visit, whole - 8), whole, known_stack_word(visit, whole - 16), 0},
         {fp < whole ? known_stack_word(visit, fp + 8) : 0, fp + 16, known_stack_word(visit, fp), 0},
+        {known_stack_word(visit, sp + 8), sp + 16, fp, 0}, /* it has aligned the stack for a call */
         {known_stack_word(visit, sender), sender + 8, fp, 0},
     };
     for (size_t i = 0; i < PFL_COUNT(guesses); i++) {
@@ -204,7 +205,7 @@ static bool add_interpreted_method(const struct visit *visit)
     uint64_t bytecode = register_value(visit, convention.bytecode) - method->code;
     if (bytecode >= method->code_size)
         bytecode = stack_word(visit, visit->fp + (uint64_t)convention.bytecode_slot) - method->code;
-    if (phase->codelet == PFL_CODELET_ENTRY)
+    if (phase->codelet == PFL_CODELET_ENTRY || !method->code_size)
         bytecode = 0;
     if (bytecode > method->code_size)
         return false;

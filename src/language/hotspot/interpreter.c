@@ -125,7 +125,8 @@ static void follow(const struct pfl_hotspot *vm, struct pfl_hotspot_phase *phase
         bool has_left = effect.flow == PFL_JUMPS_AWAY || effect.flow == PFL_RETURNS;
         if (phase->state == PFL_FRAME_AHEAD && effect.fp_from_sp)
             phase->state = PFL_FRAME_BEGUN;
-        else if (phase->state == PFL_FRAME_BEGUN || (has_left && phase->state != PFL_FRAME_AHEAD))
+        else if (phase->state == PFL_FRAME_BEGUN ||
+                 (has_left && phase->state == PFL_FRAME_RELEASED))
             *phase = whole;
         else
             (vm->arch == &pfl_arch_x86_64 ? follow_x86 : follow_arm64)(phase, code, &effect);
