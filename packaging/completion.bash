@@ -14,11 +14,11 @@ _perflet() {
     elif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then
         return
     elif [[ $previous == --format ]]; then
-        choices="text tree folded json html svg pprof firefox speedscope"
+        choices="text tree folded json html svg pprof firefox speedscope branches memory llvm-sample"
     elif [[ $previous == --sort && $command != diff ]]; then
         choices="pid tid comm cmdline cpu dso sym srcline srcfile self total"
     elif [[ $previous == --call-graph && $command != report ]]; then
-        choices="auto dwarf fp deferred none"
+        choices="auto dwarf fp deferred lbr none"
     elif [[ $previous == -e && $command =~ ^(record|stat|top)$ ]]; then
         choices=$("$program" list 2>/dev/null | cut -d ' ' -f 1)
     elif [[ $word == -* ]]; then

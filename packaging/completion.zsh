@@ -11,12 +11,12 @@ elif ((dashes < CURRENT)); then
     ((CURRENT -= dashes))
     _normal
 elif [[ $previous == --format ]] || compset -P '--format='; then
-    compadd text tree folded json html svg pprof firefox speedscope
+    compadd text tree folded json html svg pprof firefox speedscope branches memory llvm-sample
 elif [[ $words[2] != diff ]] && { [[ $previous == --sort ]] || compset -P '--sort=' }; then
     compset -P '*,'
     compadd pid tid comm cmdline cpu dso sym srcline srcfile self total
 elif [[ $words[2] != report ]] && { [[ $previous == --call-graph ]] || compset -P '--call-graph=' }; then
-    compadd auto dwarf fp deferred none
+    compadd auto dwarf fp deferred lbr none
 elif [[ $previous == -e && $words[2] == (record|stat|top) ]]; then
     compadd -- ${(f)"$($program list 2>/dev/null | cut -d ' ' -f 1)"}
 elif [[ $PREFIX == -* ]]; then

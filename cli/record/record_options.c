@@ -1,5 +1,7 @@
 #include "record/record_options.h"
 
+#include "record/record_hardware.h"
+
 #include <perflet/fields.h>
 #include <perflet/vendor.h>
 
@@ -27,6 +29,7 @@ enum {
     OPTION_DATA_PAGE_SIZE,
     OPTION_CODE_PAGE_SIZE,
     OPTION_TRANSACTION,
+    OPTION_MEM,
 };
 
 /* The options that only set bits of the recorder's. */
@@ -66,6 +69,7 @@ const char record_help[] =
     "                         dwarf[,BYTES]: by unwind tables, copying BYTES of stack (65528)\n"
     "                         fp: by frame pointers, in the kernel; none: no stacks\n"
     "                         deferred: like fp, but once for each entry to the kernel\n"
+    "                         lbr: the calls that an Intel processor keeps\n"
     "      --frames native    do not read the functions of Python, Java and JavaScript\n"
     "      --user-callchains  leave the kernel's callers out of stacks\n"
     "      --off-cpu          record where threads wait too; see report's --event\n"
@@ -80,11 +84,18 @@ const char record_help[] =
     "      --debug-dir DIRS   look here too for separate debug files; colons separate\n"
     "  -q, --quiet            print errors only\n"
     "\n"
+    "Branches and memory, for report's --format:\n"
+    "  -b, --branch-any       with each sample, the last branches that the processor took\n"
+    "  -j, --branch-filter LIST  only some: any_call, any_ret, ind_call, cond, u, k and so on\n"
+    "  -d, --data             with each sample, the data's address and source, if the event has\n"
+    "                         them, as page-faults does; and the mappings of data\n"
+    "      --mem[=loads|stores]  sample loads and stores, with -d and their latency\n"
+    "\n"
     "What else to keep, for script and dump:\n"
     "  -I, --intr-regs[=LIST] the registers at the interrupt, such as ax,sp,ip (all)\n"
     "      --user-regs[=LIST] the registers of user space\n"
-    "  -d, --data             the data's address and source. As in perf, -W, --phys-data,\n"
-    "                         --data-page-size, --code-page-size and --transaction add more\n"
+    "  -W, --weight           the latency. As in perf, --phys-data, --data-page-size,\n"
+    "                         --code-page-size and --transaction add more\n"
     "      --switch-events    each time that a thread leaves a CPU or returns to it\n"
     "  -s, --stat             each thread's counts when it ends\n"
     "  -k, --clockid mono     times by CLOCK_MONOTONIC, which is the default and the only choice\n"
@@ -114,6 +125,9 @@ static const struct option known[] = {
     {"switch-events", no_argument, NULL, OPTION_SWITCH_EVENTS},
     {"no-command-lines", no_argument, NULL, OPTION_NO_COMMAND_LINES},
     {"data", no_argument, NULL, 'd'},
+    {"mem", optional_argument, NULL, OPTION_MEM},
+    {"branch-any", no_argument, NULL, 'b'},
+    {"branch-filter", required_argument, NULL, 'j'},
     {"weight", no_argument, NULL, 'W'},
     {"sample-mem-info", no_argument, NULL, OPTION_MEM_INFO},
     {"phys-data", no_argument, NULL, OPTION_PHYS_DATA},
@@ -131,7 +145,7 @@ static const struct option known[] = {
 
 void record_parse_call_graph(const char *given, struct perflet_recorder_options *options)
 {
-    static const char *const modes[] = {"auto", "dwarf", "fp", "none", "deferred", NULL};
+    static const char *const modes[] = {"auto", "dwarf", "fp", "none", "deferred", "lbr", NULL};
 
     char mode[32];
     const char *size = strchr(given, ',');
@@ -215,6 +229,10 @@ static void take_option(struct record_settings *settings, int option)
                         option == 'I' ? &options->interrupt_registers : &options->user_registers);
     else if (option == 'k')
         check_clock(optarg);
+    else if (option == 'b' || option == 'j')
+        options->branches |= option == 'j' ? record_parse_branches(optarg) : PERF_SAMPLE_BRANCH_ANY;
+    else if (option == OPTION_MEM)
+        options->fields |= record_choose_accesses(optarg, &settings->events);
     for (size_t i = 0; i < COUNT(switches); i++) {
         options->flags |= option == switches[i].option ? switches[i].flags : 0;
         options->fields |= option == switches[i].option ? switches[i].fields : 0;
@@ -246,6 +264,7 @@ static void adjust_event(const char *name, union perflet_attr *attr, void *conte
     struct record_settings *settings = context;
     event_choice_adjust(name, attr, &settings->events);
     attr->known.exclude_callchain_kernel |= settings->omits_kernel_chains;
+    attr->known.mmap_data |= attr->known.mmap && (settings->options.fields & PERF_SAMPLE_ADDR);
     if (settings->counts_threads) {
         attr->known.inherit_stat = 1;
         attr->known.read_format |=
@@ -269,7 +288,7 @@ void record_read_options(const struct cli_command *command, int argc, char **arg
     };
     for (int option;
          (option = cli_next_option(command, argc, argv,
-                                   "+:ho:e:F:c:m:I::k:D:dgqsWz" TARGETS_LETTERS, known)) >= 0;)
+                                   "+:ho:e:F:c:m:I::k:D:j:bdgqsWz" TARGETS_LETTERS, known)) >= 0;)
         take_option(settings, option);
     settings->command = argv + optind;
     check_options(settings);

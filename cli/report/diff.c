@@ -65,6 +65,8 @@ static void parse_options(int argc, char **argv, struct diff_settings *settings)
     for (int i = 0; optind + i < argc; i++)
         settings->paths[i] = argv[optind + i];
     viewing_guess_format(&settings->viewing);
+    if (settings->viewing.is_analysis)
+        cli_usage("a comparison comes as text, json, folded, svg or html");
 }
 
 static void say_notice(const struct perflet_profile *profile, const char *text, void *context)

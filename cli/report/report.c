@@ -1,4 +1,5 @@
 #include "common/file_header.h"
+#include "report/analysis.h"
 #include "report/call_graph_style.h"
 #include "report/view_options.h"
 
@@ -15,6 +16,7 @@ enum {
     OPTION_NO_SOURCE,
     OPTION_HEADER,
     OPTION_HEADER_ONLY,
+    OPTION_MEM_MODE,
     OPTION_STDIO, /* perf's; report has no other interface */
 };
 
@@ -29,6 +31,9 @@ static const char help[] =
     "                         tree: the call tree; folded: a line for each stack\n"
     "                         html: an interactive page; svg: a flame graph\n"
     "                         json, pprof, firefox, speedscope: for other tools\n"
+    "                         branches (or -b): hot and mispredicted ones, from record -b\n"
+    "                         memory (or --mem-mode): data and cache lines, from record -d\n"
+    "                         llvm-sample: a profile for clang -fprofile-sample-use\n"
     "      --callees          a tree from the roots down (the default tree)\n"
     "      --callers          a tree from the hottest functions up; an svg likewise\n"
     "      --function NAME    start the tree at this function\n"
@@ -59,6 +64,8 @@ static const struct option known[] = {
     {"no-source", no_argument, NULL, OPTION_NO_SOURCE},
     {"header", no_argument, NULL, OPTION_HEADER},
     {"header-only", no_argument, NULL, OPTION_HEADER_ONLY},
+    {"branch-stack", no_argument, NULL, 'b'},
+    {"mem-mode", no_argument, NULL, OPTION_MEM_MODE},
     {"stdio", no_argument, NULL, OPTION_STDIO},
     TABLE_OPTIONS,
     VIEWING_OPTIONS,
@@ -116,6 +123,9 @@ static void take_option(struct report_settings *settings, int option)
         set_flag(flags, PERFLET_REPORT_CALLERS, option == OPTION_CALLERS);
     else if (option == OPTION_WEIGHT)
         set_flag(flags, PERFLET_REPORT_COUNT_PERIOD, cli_choice("--weight", optarg, weights));
+    else if (option == 'b' || option == OPTION_MEM_MODE)
+        viewing_take(&settings->viewing, OPTION_FORMAT,
+                     option == 'b' ? (char[]){"branches"} : (char[]){"memory"});
     else if (option == OPTION_FUNCTION)
         report->function = cli_trim(optarg);
     else if (option == OPTION_LINES || option == OPTION_NO_SOURCE)
@@ -163,7 +173,7 @@ static void choose_format(struct report_settings *settings)
 
 static void parse_options(int argc, char **argv, struct report_settings *settings)
 {
-    for (int option; (option = cli_next_option(&report_command, argc, argv, ":hi:o:s:c:d:S:g::G",
+    for (int option; (option = cli_next_option(&report_command, argc, argv, ":hi:o:s:c:d:S:g::Gb",
                                                known)) >= 0;) {
         if (option == 'g') {
             take_call_graph(settings, optarg, argv[optind]);
@@ -184,7 +194,8 @@ static int print_header(const struct report_settings *settings)
     const struct viewing *viewing = &settings->viewing;
     struct stat status;
     if (!settings->is_header_only && !viewing->output &&
-        viewing->report.format > PERFLET_REPORT_TREE)
+        (viewing->report.format > PERFLET_REPORT_TREE ||
+         (viewing->is_analysis && viewing->analysis == PERFLET_ANALYSIS_LLVM_SAMPLE)))
         cli_usage("--header goes with --format text or tree, or with -o");
     if (!settings->is_header_only &&
         (strcmp(viewing->input, "-") == 0 ||
@@ -206,7 +217,8 @@ static int run(int argc, char **argv)
     parse_options(argc, argv, &settings);
     int status = settings.has_header ? print_header(&settings) : EXIT_SUCCESS;
     if (status == EXIT_SUCCESS && !settings.is_header_only)
-        return viewing_run(&settings.viewing);
+        return settings.viewing.is_analysis ? analysis_run(&settings.viewing)
+                                            : viewing_run(&settings.viewing);
     viewing_free(&settings.viewing);
     return status;
 }

@@ -59,10 +59,21 @@ static void take_sort_keys(struct viewing *viewing, char *list)
     }
 }
 
+/* The formats of a profile, and then the analyses. */
+static void take_format(struct viewing *viewing, const char *name)
+{
+    static const char *const formats[] = {
+        "text",    "tree",       "folded",   "json",   "html",        "svg", "pprof",
+        "firefox", "speedscope", "branches", "memory", "llvm-sample", NULL};
+    int format = cli_choice("--format", name, formats);
+    int analysis = format - PERFLET_REPORT_SPEEDSCOPE - 1;
+    viewing->is_analysis = analysis >= 0;
+    viewing->analysis = (enum perflet_analysis)(viewing->is_analysis ? analysis : 0);
+    viewing->report.format = (enum perflet_report_format)(viewing->is_analysis ? 0 : format);
+}
+
 void viewing_take(struct viewing *viewing, int option, char *value)
 {
-    static const char *const formats[] = {"text", "tree",  "folded",  "json",       "html",
-                                          "svg",  "pprof", "firefox", "speedscope", NULL};
     static const char *const frames[] = {"language", "all", "native", NULL};
     struct perflet_report_options *report = &viewing->report;
 
@@ -73,7 +84,7 @@ void viewing_take(struct viewing *viewing, int option, char *value)
     else if (option == 'o')
         viewing->output = value;
     else if (option == OPTION_FORMAT)
-        report->format = (enum perflet_report_format)cli_choice("--format", value, formats);
+        take_format(viewing, value);
     else if (option == OPTION_EVENT)
         report->event = cli_trim(value);
     else if (option == OPTION_TIME)

@@ -4,7 +4,7 @@
 
 #include "common/cli.h"
 
-#include <perflet/report.h>
+#include <perflet/analysis.h>
 
 #define USUAL_LEAST_PERCENT 0.5
 
@@ -91,7 +91,8 @@ struct viewing {
     const char *time_range; /* or NULL */
     struct perflet_profile_options profile;
     struct perflet_report_options report;
-    bool format_given, limit_given;
+    enum perflet_analysis analysis; /* instead of the format, if `is_analysis` */
+    bool is_analysis, format_given, limit_given;
 };
 
 struct viewing viewing_defaults(void);

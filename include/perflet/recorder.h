@@ -24,6 +24,7 @@ enum perflet_call_graph {
     PERFLET_CALL_GRAPH_NONE,
     /* Like FP, but walked once on each way out of the kernel. FP before Linux 6.19. */
     PERFLET_CALL_GRAPH_DEFERRED,
+    PERFLET_CALL_GRAPH_LBR, /* the calls that an Intel processor keeps: at most 32 */
 };
 
 enum perflet_recorder_flag {
@@ -74,6 +75,7 @@ struct perflet_recorder_options {
     uint64_t threads; /* that unwind, at most 32; by default one, and more while that is busy */
     uint64_t fields;  /* further PERF_SAMPLE_* bits for each sample */
     uint64_t heap_interval; /* bytes allocated for each sample, on average; by default 512 KiB */
+    uint64_t branches;      /* PERF_SAMPLE_BRANCH_* bits, for branch records in each sample */
 };
 
 struct perflet_recorder;

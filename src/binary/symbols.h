@@ -23,6 +23,9 @@ struct pfl_symbols {
 /* Adds the functions in an image's .symtab and .dynsym. Returns 0 or -ENOMEM. */
 int pfl_symbols_add_image(struct pfl_symbols *symbols, const struct pfl_image *image);
 
+/* Likewise its variables, for a table of their own. */
+int pfl_symbols_add_variables(struct pfl_symbols *symbols, const struct pfl_image *image);
+
 /* Must follow the last addition. */
 void pfl_symbols_sort(struct pfl_symbols *symbols);
 void pfl_symbols_free(struct pfl_symbols *symbols);

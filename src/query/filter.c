@@ -1,9 +1,7 @@
 #include "query/filter.h"
 
 #include "base/error.h"
-#include "base/text.h"
-
-#include <strings.h>
+#include "query/word_list.h"
 
 /* What is known of a label, a location or a stack. */
 enum {
@@ -16,8 +14,6 @@ enum {
     HIDING_FLAGS = PERFLET_REPORT_NO_KERNEL | PERFLET_REPORT_NO_USER,
 };
 
-typedef PFL_VECTOR(char *) word_list;
-
 /* What is needed only while the stacks are filtered. */
 struct filtering {
     struct pfl_filter *filter;
@@ -25,46 +21,11 @@ struct filtering {
     const struct perflet_report_options *options;
     struct pfl_arena arena;
     struct pfl_map pids, tids;
-    word_list comms, binaries, symbols;
+    pfl_word_list comms, binaries, symbols;
     struct pfl_labels labels; /* a view's own must not have the names that are filtered out */
     PFL_VECTOR(uint32_t) label_of_frame;       /* location by location, innermost first */
     uint8_t *by_label, *by_location, *by_node; /* a node has the bits of its callers too */
 };
-
-/* A comma in brackets is part of a name, as in "pair<int, int>::swap". */
-static bool split(struct filtering *work, const char *list, word_list *words)
-{
-    char *word = list ? pfl_arena_copy(&work->arena, list, strlen(list)) : NULL;
-    if (!word)
-        return !list;
-    int depth = 0;
-    for (char *at = word; *at; at++) {
-        depth += !!strchr("<([", *at) - (depth && strchr(">)]", *at));
-        if (*at != ',' || (depth && strpbrk(at, ">)]")))
-            continue;
-        *at = '\0';
-        if (!pfl_vector_push(words, pfl_text_trim(word)))
-            return false;
-        word = at + 1;
-    }
-    return pfl_vector_push(words, pfl_text_trim(word));
-}
-
-static int read_ids(struct filtering *work, const char *list, struct pfl_map *ids,
-                    struct perflet_error *error)
-{
-    word_list words = {0};
-    int result = split(work, list, &words) ? 0 : pfl_fail_memory(error);
-    for (size_t i = 0; result == 0 && i < words.count; i++) {
-        uint64_t id;
-        if (!pfl_text_number(words.items[i], &id) || id > UINT32_MAX)
-            result = pfl_fail(error, EINVAL, "'%s' is no list of process or thread ids", list);
-        else if (!pfl_map_set(ids, id, 1))
-            result = pfl_fail_memory(error);
-    }
-    pfl_vector_free(&words);
-    return result;
-}
 
 static bool is_shown(const struct filtering *work, const struct perflet_frame *frame)
 {
@@ -94,15 +55,6 @@ static bool label_frames(struct filtering *work)
     return true;
 }
 
-/* An empty list has every name. */
-static bool has_either(const word_list *words, const char *name, const char *other_name)
-{
-    pfl_vector_each (word, words)
-        if (strcasecmp(*word, name) == 0 || strcasecmp(*word, other_name) == 0)
-            return true;
-    return !words->count;
-}
-
 static uint8_t match_patterns(const struct pfl_filter *filter, const struct pfl_label *label)
 {
     return (pfl_pattern_matches(&filter->focus, label) ? FOCUSED : 0) |
@@ -117,8 +69,8 @@ static uint8_t judge_label(const struct filtering *work, const struct pfl_label 
     const char *path =
         strcmp(label->binary, "[kernel]") ? label->frame->binary : "[kernel.kallsyms]";
     bool is_chosen = !(work->options->flags & hiding) &&
-                     has_either(&work->binaries, label->binary, path) &&
-                     has_either(&work->symbols, label->text, label->name);
+                     pfl_word_list_has(&work->binaries, label->binary, path) &&
+                     pfl_word_list_has(&work->symbols, label->text, label->name);
     return match_patterns(work->filter, label) | (is_chosen ? IS_CHOSEN_LEAF : 0);
 }
 
@@ -148,11 +100,8 @@ static bool judge_nodes(struct filtering *work)
 
 static bool is_chosen_thread(const struct filtering *work, const struct pfl_stack_key *key)
 {
-    /* The kernel cuts a thread's name short, which a user need not do. */
-    bool is_named = !work->comms.count;
-    pfl_vector_each (comm, &work->comms)
-        is_named |= strncasecmp(*comm, key->comm, PFL_COMM_SIZE - 1) == 0;
-    return is_named && (!work->pids.count || pfl_map_get(&work->pids, key->pid)) &&
+    return pfl_word_list_has_comm(&work->comms, key->comm) &&
+           (!work->pids.count || pfl_map_get(&work->pids, key->pid)) &&
            (!work->tids.count || pfl_map_get(&work->tids, key->tid));
 }
 
@@ -180,15 +129,15 @@ static int apply(struct filtering *work, struct perflet_error *error)
 {
     const struct perflet_report_options *options = work->options;
     struct pfl_filter *filter = work->filter;
-    if (!split(work, options->comms, &work->comms) ||
-        !split(work, options->binaries, &work->binaries) ||
-        !split(work, options->symbols, &work->symbols) ||
+    if (!pfl_word_list_split(&work->comms, &work->arena, options->comms) ||
+        !pfl_word_list_split(&work->binaries, &work->arena, options->binaries) ||
+        !pfl_word_list_split(&work->symbols, &work->arena, options->symbols) ||
         (has_code_filter(options) && !label_frames(work)))
         return pfl_fail_memory(error);
 
-    int result = read_ids(work, options->pids, &work->pids, error);
+    int result = pfl_word_list_read_ids(&work->pids, &work->arena, options->pids, error);
     if (result == 0)
-        result = read_ids(work, options->tids, &work->tids, error);
+        result = pfl_word_list_read_ids(&work->tids, &work->arena, options->tids, error);
     if (result == 0)
         result = pfl_pattern_open(&filter->focus, options->focus, &work->labels, error);
     if (result == 0)

@@ -1,18 +1,11 @@
 /* <perflet/samples.h>: a file, through the pipeline, to the caller. */
+#include "reading/samples.h"
+
 #include "base/error.h"
 #include "base/options.h"
-#include "sink/named.h"
-#include "source/file.h"
 
 enum {
     KNOWN_FLAGS = (PERFLET_SAMPLES_ALL_RECORDS << 1) - 1,
-};
-
-struct perflet_samples {
-    uint32_t flags;
-    struct perflet_named_sample other; /* for a record that is no sample */
-    struct pfl_file_source source;
-    struct pfl_named_sink named;
 };
 
 static int set_up(struct perflet_samples *samples, struct perflet_reader *reader,

@@ -10,6 +10,7 @@
 #include "recorder/live.h"
 #include "recorder/sampling.h"
 #include "sink/file.h"
+#include "sink/operands.h"
 #include "sink/profile.h"
 #include "source/rings.h"
 #include "tracker/kernel_maps.h"
@@ -38,6 +39,7 @@ struct perflet_recorder {
     struct pfl_profile_sink *profile;
     struct pfl_output output;
     struct pfl_file_sink file;
+    struct pfl_operand_sink operands;
     struct pfl_live *live;
 
     enum {
@@ -120,6 +122,9 @@ static int add_recording_sinks(struct perflet_recorder *recorder,
     if (recorder->output.fd < 0)
         return 0;
 
+    pfl_operand_sink_init(&recorder->operands, &recorder->names, recorder->pipeline.frames.kernel);
+    if (pfl_pipeline_add_sink(&recorder->pipeline, &recorder->operands.sink) < 0)
+        return -ENOMEM;
     int result = pfl_file_sink_begin(
         &recorder->file, encoder, &recorder->output, recorder->command_line.items,
         options->flags & (PERFLET_RECORDER_KEEP_STACKS | PERFLET_RECORDER_COMPRESS));
@@ -157,8 +162,10 @@ static int build_pipeline(struct perflet_recorder *recorder,
     pipeline->is_paused = options->flags & PERFLET_RECORDER_PAUSED;
 
     bool sees_kernel = false;
-    pfl_vector_each (attr, &pipeline->attrs)
+    pfl_vector_each (attr, &pipeline->attrs) {
         sees_kernel |= !(*attr)->exclude_kernel;
+        pipeline->scan.reads_data |= (*attr)->mmap_data;
+    }
     if (result == 0 && sees_kernel)
         result = pfl_kernel_maps_read(pfl_pipeline_take_made_up, pipeline);
     if (pipeline->tracker.kernel.text)
@@ -237,6 +244,7 @@ void perflet_recorder_close(struct perflet_recorder *recorder)
     free(recorder->live);
     pfl_profile_sink_close(recorder->profile);
     pfl_file_sink_free(&recorder->file);
+    pfl_operand_sink_free(&recorder->operands);
     pfl_encoder_free(&recorder->encoder);
     pfl_name_cache_free(&recorder->names);
     pfl_pipeline_free(&recorder->pipeline);

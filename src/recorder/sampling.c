@@ -25,7 +25,7 @@ static int plan_call_graph(const struct perflet_recorder_options *options,
     bool keeps_stacks = options->flags & PERFLET_RECORDER_KEEP_STACKS;
     bool copies_stacks = mode == PERFLET_CALL_GRAPH_AUTO || mode == PERFLET_CALL_GRAPH_DWARF;
 
-    if ((unsigned)mode > PERFLET_CALL_GRAPH_DEFERRED)
+    if ((unsigned)mode > PERFLET_CALL_GRAPH_LBR)
         return pfl_fail(error, EINVAL, "the call graph mode %d is unknown", (int)mode);
     if (keeps_stacks && !copies_stacks)
         return pfl_fail(error, EINVAL, "only the call graph mode dwarf has stacks to keep");
@@ -52,6 +52,43 @@ static int plan_call_graph(const struct perflet_recorder_options *options,
         sampling->user_stack_size = options->stack_size ? options->stack_size : UINT32_MAX;
     }
     return 0;
+}
+
+static int plan_branches(const struct perflet_recorder_options *options,
+                         struct perflet_sampler_options *sampling, struct perflet_error *error)
+{
+    sampling->branches = options->branches;
+    if (options->call_graph != PERFLET_CALL_GRAPH_LBR)
+        return 0;
+    sampling->branches = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+                         PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS;
+    return options->branches ? pfl_fail(error, EINVAL,
+                                        "the processor keeps either its last branches or a call "
+                                        "stack (lbr), not both")
+                             : 0;
+}
+
+/* The kernel has several codes for a lack of branch records, so this tries without them. */
+static int open_sampler(const char *events, struct perflet_sampler_options sampling,
+                        struct perflet_sampler **sampler, struct perflet_error *error)
+{
+    int result = perflet_sampler_open(events, &sampling, sampler, error);
+    uint64_t branches = sampling.branches;
+    struct perflet_sampler *plain;
+    sampling.branches = 0;
+    if (result == 0 || !branches || result == -EACCES || result == -EPERM ||
+        perflet_sampler_open(events, &sampling, &plain, NULL) < 0)
+        return result;
+
+    const struct perflet_event *event = perflet_sampler_event(plain, 0);
+    bool is_stack = branches & PERF_SAMPLE_BRANCH_CALL_STACK;
+    pfl_error_set(error, EOPNOTSUPP, "%s cannot have %s on this machine", event->name,
+                  is_stack ? "the processor's call stack" : "those branch records");
+    pfl_error_remedy(error, "they need a hardware event and %s; most virtual machines have none",
+                     is_stack ? "Intel's LBR"
+                              : "Intel's LBR, AMD's BRS or LbrExtV2, or Arm's BRBE");
+    perflet_sampler_close(plain);
+    return -EOPNOTSUPP;
 }
 
 /* Adds the triggers of the derived events to `*events`, which is NULL or for the caller to free. */
@@ -109,9 +146,11 @@ int pfl_sampling_open(const struct perflet_recorder_options *options,
     char *events = NULL;
     int result = plan_call_graph(options, notices, &sampling, error);
     if (result == 0)
+        result = plan_branches(options, &sampling, error);
+    if (result == 0)
         result = plan_derived(options, notices, &sampling, &events, error);
     if (result == 0)
-        result = perflet_sampler_open(events ? events : options->events, &sampling, sampler, error);
+        result = open_sampler(events ? events : options->events, sampling, sampler, error);
     for (size_t i = 0; result == 0 && perflet_sampler_notice(*sampler, i); i++)
         pfl_notices_add(notices, "%s", perflet_sampler_notice(*sampler, i));
     free(events);

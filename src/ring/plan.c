@@ -184,6 +184,27 @@ static void plan_reading(struct perflet_events *set, size_t index)
     }
 }
 
+static bool may_have_branches(const struct pfl_spec *spec)
+{
+    uint32_t type = spec->attr.known.type;
+    return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+           type != PERF_TYPE_BREAKPOINT && !spec->probe;
+}
+
+/* Only the processor's events have branches. Without one of those, the kernel is left to refuse. */
+static void plan_branches(struct perflet_events *set)
+{
+    bool has_hardware = false;
+    pfl_vector_each (spec, &set->specs.list)
+        has_hardware |= may_have_branches(spec);
+    pfl_vector_each (spec, &set->specs.list) {
+        if (has_hardware && !may_have_branches(spec)) {
+            spec->attr.known.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
+            spec->attr.known.branch_sample_type = 0;
+        }
+    }
+}
+
 /* One event carries all records but samples. If none is on every CPU, one is added for that. */
 static int find_tracker(struct perflet_events *set, struct perflet_error *error)
 {
@@ -238,5 +259,6 @@ int pfl_plan_apply(struct perflet_events *set, struct pfl_plan *plan, struct per
         plan_reading(set, i);
         attr->known.sample_type |= set->specs.list.count > 1 ? PERF_SAMPLE_IDENTIFIER : 0;
     }
+    plan_branches(set);
     return 0;
 }

@@ -17,6 +17,8 @@ struct pfl_elf_names {
     const struct pfl_image *unread_dwarf; /* the image whose DWARF is not open yet, or NULL */
     struct pfl_symbol_names symbols;
     struct pfl_source *source;
+    struct pfl_symbols variables;
+    bool has_read_variables;
 };
 
 static int open_source(struct pfl_elf_names *names)
@@ -85,6 +87,7 @@ void pfl_elf_names_close(struct pfl_elf_names *names)
         return;
     pfl_source_close(names->source);
     pfl_symbol_names_free(&names->symbols);
+    pfl_symbols_free(&names->variables);
     pfl_image_close(names->debug_file);
     pfl_image_close(names->mini_debug);
     free(names);
@@ -198,4 +201,27 @@ int pfl_elf_names_callee(struct pfl_elf_names *names, uint64_t address,
         .function_offset = symbol->start - segment->address + segment->offset,
     };
     return 1;
+}
+
+int pfl_elf_names_variable(struct pfl_elf_names *names, uint64_t address, pfl_frame_list *frames)
+{
+    if (!names->has_read_variables) {
+        names->has_read_variables = true;
+        if (pfl_symbols_add_variables(&names->variables, names->options.image) < 0 ||
+            (names->debug_file &&
+             pfl_symbols_add_variables(&names->variables, names->debug_file) < 0))
+            return -ENOMEM;
+        pfl_symbols_sort(&names->variables);
+    }
+    const struct pfl_symbol *symbol = pfl_symbols_at(&names->variables, NULL, address);
+    if (!symbol)
+        return 0;
+    struct perflet_frame frame = {.function_offset = address - symbol->start};
+    return set_name(names, symbol->name, &frame) == 0 && pfl_vector_push(frames, frame) ? 0
+                                                                                        : -ENOMEM;
+}
+
+struct pfl_source *pfl_elf_names_source(const struct pfl_elf_names *names)
+{
+    return names->source;
 }

@@ -37,4 +37,10 @@ int pfl_elf_names_find(struct pfl_elf_names *names, uint64_t address, pfl_frame_
 int pfl_elf_names_callee(struct pfl_elf_names *names, uint64_t address,
                          struct perflet_frame *callee);
 
+/* Appends the variable at `address` as a frame, if there is one. Returns 0 or -ENOMEM. */
+int pfl_elf_names_variable(struct pfl_elf_names *names, uint64_t address, pfl_frame_list *frames);
+
+/* NULL without DWARF, and perhaps with options that skip both lines and inlined calls. */
+struct pfl_source *pfl_elf_names_source(const struct pfl_elf_names *names);
+
 #endif

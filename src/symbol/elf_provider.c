@@ -1,6 +1,7 @@
 /* Offers the names of an ELF file to the name cache, which asks by offsets in the file. */
 #include "binary/provider.h"
 
+#include "binary/data_key.h"
 #include "symbol/elf_names.h"
 
 #include <errno.h>
@@ -56,8 +57,10 @@ static int find(void *opened, uint64_t offset, pfl_frame_list *frames)
 {
     struct elf_state *state = opened;
     uint64_t address;
-    return pfl_image_address(state->image, offset, &address)
-               ? pfl_elf_names_find(state->names, address, frames)
+    if (pfl_image_address(state->image, offset, &address))
+        return pfl_elf_names_find(state->names, address, frames);
+    return pfl_data_key_address(state->image, offset, &address)
+               ? pfl_elf_names_variable(state->names, address, frames)
                : 0;
 }
 

@@ -128,3 +128,27 @@ int pfl_symbols_add_image(struct pfl_symbols *symbols, const struct pfl_image *i
     }
     return result;
 }
+
+int pfl_symbols_add_variables(struct pfl_symbols *symbols, const struct pfl_image *image)
+{
+    for (size_t i = 0; i < image->sections.count; i++) {
+        const Elf64_Shdr *header = &image->sections.items[i].header;
+        if (header->sh_type != SHT_SYMTAB && header->sh_type != SHT_DYNSYM)
+            continue;
+        struct pfl_cursor table = pfl_image_section_bytes(image, i);
+        struct pfl_cursor names = string_table(image, header->sh_link);
+        for (Elf64_Sym entry; pfl_elf_symbol(&table, image->form, &entry);) {
+            if (ELF64_ST_TYPE(entry.st_info) != STT_OBJECT || entry.st_shndx == SHN_UNDEF ||
+                !entry.st_size || entry.st_name >= pfl_cursor_left(&names))
+                continue;
+            struct pfl_symbol symbol = {.start = entry.st_value,
+                                        .end = entry.st_value + entry.st_size,
+                                        .name = (const char *)names.at + entry.st_name,
+                                        .is_local = ELF64_ST_BIND(entry.st_info) == STB_LOCAL,
+                                        .is_sized = true};
+            if (!pfl_vector_push(&symbols->list, symbol))
+                return -ENOMEM;
+        }
+    }
+    return 0;
+}

@@ -5,7 +5,14 @@
 #include <dwarf.h>
 #include <errno.h>
 
+enum line_parts {
+    FILES_ONLY,
+    ROWS,
+    ROWS_WITH_DISCRIMINATORS,
+};
+
 struct table {
+    enum line_parts parts;
     const struct pfl_line_sections *sections;
     struct pfl_lines *lines;
     PFL_VECTOR(const char *) directories;
@@ -129,15 +136,22 @@ static bool read_header(struct table *table, struct pfl_cursor *in)
 }
 
 /* Of several rows at one address the last counts, and one that changes nothing is left out. */
-static inline bool add_row(struct pfl_lines *lines, size_t first, struct pfl_line_row row)
+static inline bool add_row(const struct table *table, size_t first, struct pfl_line_row row,
+                           uint32_t *discriminator)
 {
+    struct pfl_lines *lines = table->lines;
+    bool keeps_all = table->parts == ROWS_WITH_DISCRIMINATORS;
+    if (keeps_all)
+        row.discriminator = *discriminator;
+    *discriminator = 0;
     struct pfl_line_row *rows = lines->rows.items;
     size_t count = lines->rows.count;
     if (rows && count > first) {
         struct pfl_line_row *last = &rows[count - 1];
         if (row.address == last->address)
             *last = row;
-        if (row.address <= last->address || (row.line == last->line && row.file == last->file))
+        if (row.address <= last->address ||
+            (row.line == last->line && row.file == last->file && !keeps_all))
             return true;
     }
     if (!pfl_vector_reserve(&lines->rows, count + 1) || !lines->rows.items)
@@ -187,8 +201,9 @@ static void apply_standard(const struct table *table, struct pfl_cursor *in, uns
 
 static bool run_program(const struct table *table, struct pfl_cursor in)
 {
-    const struct pfl_line_row initial = {0, 1, 1};
+    const struct pfl_line_row initial = {.file = 1, .line = 1};
     struct pfl_line_row row = initial;
+    uint32_t discriminator = 0;
     size_t first = 0;
     bool fits = true;
     while (fits && pfl_cursor_left(&in)) {
@@ -197,9 +212,9 @@ static bool run_program(const struct table *table, struct pfl_cursor in)
             unsigned special = opcode - table->first_special;
             row.address += (uint64_t)(special / table->line_range) * table->instruction_size;
             row.line += (uint32_t)table->line_base + special % table->line_range;
-            fits = add_row(table->lines, first, row);
+            fits = add_row(table, first, row, &discriminator);
         } else if (opcode == DW_LNS_copy) {
-            fits = add_row(table->lines, first, row);
+            fits = add_row(table, first, row, &discriminator);
         } else if (opcode) {
             apply_standard(table, &in, opcode, &row);
         } else {
@@ -207,6 +222,8 @@ static bool run_program(const struct table *table, struct pfl_cursor in)
             opcode = pfl_cursor_u8(&extended);
             if (opcode == DW_LNE_set_address)
                 row.address = read_number(table, &extended, pfl_cursor_left(&extended));
+            if (opcode == DW_LNE_set_discriminator)
+                discriminator = (uint32_t)pfl_cursor_uleb(&extended);
             if (opcode == DW_LNE_end_sequence) {
                 fits = end_sequence(table->lines, &first, row.address);
                 row = initial;
@@ -217,11 +234,11 @@ static bool run_program(const struct table *table, struct pfl_cursor in)
 }
 
 static int read_table(struct pfl_lines *lines, const struct pfl_line_sections *sections,
-                      uint64_t offset, bool with_rows)
+                      uint64_t offset, enum line_parts parts)
 {
-    struct table table = {.sections = sections, .lines = lines};
+    struct table table = {.parts = parts, .sections = sections, .lines = lines};
     struct pfl_cursor in = pfl_cursor_from(sections->lines, offset);
-    bool fits = read_header(&table, &in) && (!with_rows || run_program(&table, in));
+    bool fits = read_header(&table, &in) && (parts == FILES_ONLY || run_program(&table, in));
     pfl_vector_free(&table.directories);
     pfl_vector_sort_by_key(&lines->sequences);
     return fits ? 0 : -ENOMEM;
@@ -230,13 +247,19 @@ static int read_table(struct pfl_lines *lines, const struct pfl_line_sections *s
 int pfl_lines_read(struct pfl_lines *lines, const struct pfl_line_sections *sections,
                    uint64_t offset)
 {
-    return read_table(lines, sections, offset, true);
+    return read_table(lines, sections, offset, ROWS);
 }
 
 int pfl_lines_read_files(struct pfl_lines *lines, const struct pfl_line_sections *sections,
                          uint64_t offset)
 {
-    return read_table(lines, sections, offset, false);
+    return read_table(lines, sections, offset, FILES_ONLY);
+}
+
+int pfl_lines_read_discriminators(struct pfl_lines *lines, const struct pfl_line_sections *sections,
+                                  uint64_t offset)
+{
+    return read_table(lines, sections, offset, ROWS_WITH_DISCRIMINATORS);
 }
 
 void pfl_lines_free(struct pfl_lines *lines)

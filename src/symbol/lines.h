@@ -12,7 +12,11 @@ struct pfl_line_sections {
 
 struct pfl_line_row {
     uint64_t address;
-    uint32_t file, line;
+    union {
+        uint32_t file;
+        uint32_t discriminator; /* instead, from pfl_lines_read_discriminators() */
+    };
+    uint32_t line;
 };
 
 /* A run of rows with rising addresses. */
@@ -40,6 +44,10 @@ int pfl_lines_read(struct pfl_lines *lines, const struct pfl_line_sections *sect
 /* Likewise, only its list of files. */
 int pfl_lines_read_files(struct pfl_lines *lines, const struct pfl_line_sections *sections,
                          uint64_t offset);
+
+/* Like the first, but it keeps every row, with its discriminator. */
+int pfl_lines_read_discriminators(struct pfl_lines *lines, const struct pfl_line_sections *sections,
+                                  uint64_t offset);
 void pfl_lines_free(struct pfl_lines *lines);
 
 /* The row that covers `address`, or NULL. */

@@ -185,3 +185,18 @@ int pfl_source_callee(struct pfl_source *source, uint64_t address,
     }
     return 0;
 }
+
+int pfl_source_scope(struct pfl_source *source, uint64_t address, struct pfl_scope **innermost)
+{
+    return pfl_scopes_find(&source->root, &source->split, address, innermost);
+}
+
+int pfl_source_discriminators(struct pfl_source *source, struct pfl_scope *unit,
+                              struct pfl_lines *lines)
+{
+    struct pfl_line_sections sections =
+        pfl_dwarf_file_lines(&source->own, source->own_lines.notices);
+    return pfl_lines_read_discriminators(
+        lines, &sections,
+        pfl_dwarf_file_offset(&source->own, &unit->die, DW_AT_stmt_list, UINT64_MAX));
+}

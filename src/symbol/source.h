@@ -6,6 +6,8 @@
 #include "symbol/symbol_names.h"
 
 struct pfl_source;
+struct pfl_scope;
+struct pfl_lines;
 
 /* All that this points to must outlive the source. */
 struct pfl_source_options {
@@ -33,5 +35,12 @@ int pfl_source_find(struct pfl_source *source, uint64_t address, bool name_outer
 /* Stores the function that the call which returns to `address` names, or NULL. 0 or -ENOMEM. */
 int pfl_source_callee(struct pfl_source *source, uint64_t address,
                       const struct pfl_function_name **callee);
+
+/* As pfl_scopes_find(). */
+int pfl_source_scope(struct pfl_source *source, uint64_t address, struct pfl_scope **innermost);
+
+/* As pfl_lines_read_discriminators(), for the scope of a unit. */
+int pfl_source_discriminators(struct pfl_source *source, struct pfl_scope *unit,
+                              struct pfl_lines *lines);
 
 #endif

@@ -16,6 +16,13 @@ static int pass_on(void *context, const struct perflet_record *given)
     return pass->failure = pass->scan->handle(pass->scan->context, &record);
 }
 
+static int describe(struct scan_pass *pass, pid_t pid)
+{
+    int result = pfl_procfs_process(pid, pass_on, pass);
+    return result == 0 && pass->scan->reads_data ? pfl_procfs_data_mappings(pid, pass_on, pass)
+                                                 : result;
+}
+
 void pfl_proc_scan_free(struct pfl_proc_scan *scan)
 {
     pfl_vector_free(&scan->processes);
@@ -28,7 +35,7 @@ static int read_process(struct pfl_proc_scan *scan, uint32_t pid)
     struct scan_pass pass = {.scan = scan};
     if (pfl_map_get(&scan->unread, pid)) {
         pfl_map_remove(&scan->unread, pid);
-        pfl_procfs_process((pid_t)pid, pass_on, &pass);
+        describe(&pass, (pid_t)pid);
     }
     return pass.failure;
 }
@@ -39,7 +46,7 @@ static int list_attached(struct pfl_proc_scan *scan, const struct perflet_sample
     pid_t id = pfl_sampler_process(sampler, 0);
     if (id && !pfl_sampler_process(sampler, 1)) {
         pid_t pid = pfl_procfs_process_of(id);
-        return pid < 0 ? pid : pfl_procfs_process(pid, pass_on, &(struct scan_pass){.scan = scan});
+        return pid < 0 ? pid : describe(&(struct scan_pass){.scan = scan}, pid);
     }
     for (size_t i = 0; (id = pfl_sampler_process(sampler, i)); i++) {
         pid_t pid = pfl_procfs_process_of(id);

@@ -12,10 +12,11 @@
 #include "tracker/procfs.h"
 #include "tracker/tracker.h"
 
-/* Starts as all zeros but for the first two. Failures are the handler's, or -ENOMEM. */
+/* Starts as all zeros but for the first group. Failures are the handler's, or -ENOMEM. */
 struct pfl_proc_scan {
     pfl_record_handler *handle;
     void *context;
+    bool reads_data; /* the mappings that are not executable too */
 
     pfl_ids processes;
     struct pfl_map unread; /* a set of those */

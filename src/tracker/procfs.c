@@ -98,6 +98,19 @@ int pfl_procfs_mappings(pid_t pid, pfl_record_handler *handle, void *context)
     return pfl_procfs_all_mappings(pid, pass_on_code, &(struct code_filter){handle, context});
 }
 
+static int pass_on_data(void *context, const struct perflet_record *given)
+{
+    const struct code_filter *filter = context;
+    struct perflet_record record = *given;
+    record.misc |= PERF_RECORD_MISC_MMAP_DATA;
+    return record.mmap.prot & PROT_EXEC ? 0 : filter->handle(filter->context, &record);
+}
+
+int pfl_procfs_data_mappings(pid_t pid, pfl_record_handler *handle, void *context)
+{
+    return pfl_procfs_all_mappings(pid, pass_on_data, &(struct code_filter){handle, context});
+}
+
 int pfl_procfs_process(pid_t pid, pfl_record_handler *handle, void *context)
 {
     pfl_ids threads = {0};

@@ -15,6 +15,9 @@ int pfl_procfs_mappings(pid_t pid, pfl_record_handler *handle, void *context);
 /* Likewise for every mapping, executable or not. */
 int pfl_procfs_all_mappings(pid_t pid, pfl_record_handler *handle, void *context);
 
+/* Likewise for the others, which are marked as data. */
+int pfl_procfs_data_mappings(pid_t pid, pfl_record_handler *handle, void *context);
+
 /* As the first, with a COMM record for each of its threads before. */
 int pfl_procfs_process(pid_t pid, pfl_record_handler *handle, void *context);
 

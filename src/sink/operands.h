@@ -1,0 +1,27 @@
+/*
+ * The sink that collects the places that samples refer to outside their stacks: the ends of
+ * branches, and variables. A recording stores their names too.
+ */
+#ifndef PFL_SINK_OPERANDS_H
+#define PFL_SINK_OPERANDS_H
+
+#include "names/cache.h"
+#include "sink/sink.h"
+
+/* Calls `visit` with the binary and the offset or data key of each. Returns its first failure. */
+int pfl_operands_visit(const struct pfl_sample *sample, struct pfl_binary *kernel,
+                       int (*visit)(void *context, struct pfl_binary *binary, uint64_t offset),
+                       void *context);
+
+struct pfl_operand_sink {
+    struct pfl_sink sink;
+    struct pfl_name_cache *names; /* is told to want them */
+    struct pfl_binary *kernel;
+    struct pfl_map seen;
+};
+
+void pfl_operand_sink_init(struct pfl_operand_sink *sink, struct pfl_name_cache *names,
+                           struct pfl_binary *kernel);
+void pfl_operand_sink_free(struct pfl_operand_sink *sink);
+
+#endif

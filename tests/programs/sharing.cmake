@@ -1,0 +1,5 @@
+test_program(sharing sharing.c -no-pie)
+test_program(sharing-pie sharing.c)
+if(PERFLET_LLD)
+  test_program(sharing-lld sharing.c -fuse-ld=lld)
+endif()
