@@ -122,7 +122,8 @@ TEST(hot_and_mispredicted_branches_have_their_true_counts)
 TEST(public_branch_records_add_up_as_in_perf)
 {
     static const char by_report[] =
-        "perf report -f -i $0 -b -n --stdio -t ' ' --sort symbol_from,symbol_to,mispredict | "
+        "perf report -f -i $0 -b -n --stdio --symfs . -t ' ' --sort "
+        "symbol_from,symbol_to,mispredict | "
         "awk '/^ *[0-9]/ {print $2, $3, $4, $5 ~ /^Y/}' | sed 's/\\[.\\].\\(0x\\)*//g'";
     static const char by_script[] = "perf script -f -i $0 -F brstack | tr -s ' ' '\\n' | "
                                     "awk -F / 'NF {print 1, $1, $2, $3 == \"M\"}' | sed s/0x//g";
@@ -171,12 +172,12 @@ TEST(a_profile_from_branches_has_the_true_count_of_each_line)
     }
 }
 
-/* In LLVM's own order, without totals: llvm-profgen weighs those by bytes. */
+/* Sorted; without totals, which llvm-profgen weighs by bytes, or a caller that has no count. */
 static const char *canonical(const char *profile)
 {
     return output_of("sh", "-c",
                      "llvm-profdata merge --sample --text $0 | sed -E 's/^([a-z_]+):[0-9]+/\\1/; "
-                     "s/(: [a-z]+):[0-9]+$/\\1/' | grep -v '^ *65[0-9][0-9][0-9][.:]' | sort",
+                     "s/(: [a-z]+):[0-9]+$/\\1/' | grep -v '^_start\\|: 0 work' | sort",
                      profile);
 }
 

@@ -55,7 +55,7 @@ TEST(watchpoints_show_false_and_true_sharing)
                                 counters + sizeof(long));
     record("-d", "-e", events, "./sharing");
     const char *report = memory_report("--symbols=count");
-    expect_text(report, "Accesses: 600 samples; 0 load, 600 store\n");
+    expect_text(report, "Accesses: 600 samples (loads: 0, stores: 600)\n");
     expect_text(report, format("\n300 false 0x%" PRIx64 " +", counters));
     expect_text(report, format(" counters+0x%zx count+0x", sizeof(long)));
 
@@ -126,7 +126,7 @@ TEST(levels_have_one_name_in_old_and_new_encodings)
     synthetic_end();
     const char *report = memory_report("--input=perf.data");
     expect_text(report,
-                "4 samples; 3 load, 1 store; 816 cycles of latency; 1 more have no address");
+                "4 samples (loads: 3, stores: 1); 816 cycles of latency; 1 more have no address");
     expect_text(report, "50.00% 2 400.0 98.04% load, remote RAM\n25.00% 1 16.0 1.96% load, L2\n"
                         "25.00% 1 1 store, L1 miss\n");
     expect_text(report, "25.00% 1 16.0 1.96% 16 to 31\n50.00% 2 400.0 98.04% 256 to 511\n");

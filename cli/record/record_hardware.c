@@ -24,31 +24,34 @@ uint64_t record_parse_branches(char *list)
     return bits & KINDS ? bits : bits | PERF_SAMPLE_BRANCH_ANY;
 }
 
-enum access_kind {
-    LOADS,
-    STORES,
-    BOTH,
+/* What an event samples, on each type of core. A processor with one type counts as both. */
+enum {
+    P_LOADS = 1 << 0,
+    E_LOADS = 1 << 1,
+    P_STORES = 1 << 2,
+    E_STORES = 1 << 3,
+    LOADS = P_LOADS | E_LOADS,
+    STORES = P_STORES | E_STORES,
 };
 
-/* For each kind and PMU, the first row that this machine knows is taken. */
-static const struct access_event {
-    enum access_kind kind;
-    const char *pmu, *names;
+/* A row is taken if this machine knows it, and no earlier one has sampled part of the same. */
+static const struct {
+    unsigned accesses;
+    const char *names;
 } access_events[] = {
     /* From Sapphire Rapids and Alder Lake on, a load's source needs a helper event as leader. */
-    {LOADS, "cpu", "{cpu/mem-loads-aux/,cpu/mem-loads,ldlat=30/}:P"},
-    {LOADS, "cpu", "cpu/mem-loads,ldlat=30/P"},
-    {LOADS, "cpu", "cpu/mem-loads/"}, /* POWER */
-    {LOADS, "cpu_core", "{cpu_core/mem-loads-aux/,cpu_core/mem-loads,ldlat=30/}:P"},
-    {LOADS, "cpu_core", "cpu_core/mem-loads,ldlat=30/P"},
-    {LOADS, "cpu_atom", "cpu_atom/mem-loads,ldlat=30/P"},
-    {STORES, "cpu", "cpu/mem-stores/P"},
-    {STORES, "cpu_core", "cpu_core/mem-stores/P"},
-    {STORES, "cpu_atom", "cpu_atom/mem-stores/P"},
-    /* AMD samples any operation. Only with the filter of Linux 6.14 may a user leave the kernel
-       out. */
-    {BOTH, "ibs_op", "ibs_op/swfilt=1/"},
-    {BOTH, "ibs_op", "ibs_op//"},
+    {P_LOADS, "{cpu_core/mem-loads-aux/,cpu_core/mem-loads,ldlat=30/}:P"},
+    {P_LOADS, "cpu_core/mem-loads,ldlat=30/P"},
+    {E_LOADS, "cpu_atom/mem-loads,ldlat=30/P"},
+    {P_STORES, "cpu_core/mem-stores/P"},
+    {E_STORES, "cpu_atom/mem-stores/P"},
+    {LOADS, "{cpu/mem-loads-aux/,cpu/mem-loads,ldlat=30/}:P"},
+    {LOADS, "cpu/mem-loads,ldlat=30/P"},
+    {LOADS, "cpu/mem-loads/"}, /* POWER */
+    {STORES, "cpu/mem-stores/P"},
+    /* AMD samples any operation, and can leave the kernel out only with that filter. */
+    {LOADS | STORES, "ibs_op/swfilt=1/"},
+    {LOADS | STORES, "ibs_op//"},
 };
 
 static bool is_known(const char *names)
@@ -62,15 +65,13 @@ static bool is_known(const char *names)
 uint64_t record_choose_accesses(const char *kind, struct event_choice *events)
 {
     static const char *const kinds[] = {"loads", "stores", NULL};
-    enum access_kind wanted = kind ? (enum access_kind)cli_choice("--mem", kind, kinds) : BOTH;
-    const struct access_event *taken = NULL;
-    for (const struct access_event *row = access_events; row < access_events + COUNT(access_events);
-         row++) {
-        bool is_wanted = wanted == BOTH || row->kind == BOTH || row->kind == wanted;
-        bool is_covered = taken && taken->kind == row->kind && strcmp(taken->pmu, row->pmu) == 0;
-        if (is_wanted && !is_covered && is_known(row->names)) {
-            event_choice_take(events, 'e', row->names);
-            taken = row;
+    unsigned wanted = !kind ? LOADS | STORES : cli_choice("--mem", kind, kinds) ? STORES : LOADS;
+    unsigned taken = 0;
+    for (size_t i = 0; i < COUNT(access_events); i++) {
+        unsigned accesses = access_events[i].accesses;
+        if ((accesses & wanted) && !(accesses & taken) && is_known(access_events[i].names)) {
+            event_choice_take(events, 'e', access_events[i].names);
+            taken |= accesses;
         }
     }
     if (!taken)

@@ -229,7 +229,7 @@ static void write_heading(const struct pfl_accesses *accesses, FILE *stream)
     const struct pfl_access_sum *all = &accesses->all;
     fprintf(stream, "Accesses: %" PRIu64 " samples", all->samples);
     if (all->loads || all->stores)
-        fprintf(stream, "; %" PRIu64 " load, %" PRIu64 " store", all->loads, all->stores);
+        fprintf(stream, " (loads: %" PRIu64 ", stores: %" PRIu64 ")", all->loads, all->stores);
     if (all->timed)
         fprintf(stream, "; %" PRIu64 " cycles of latency", all->latency);
     if (accesses->without_address)
