@@ -40,11 +40,17 @@ void pfl_buffer_u64(struct pfl_buffer *buffer, uint64_t value)
 
 void pfl_buffer_uleb(struct pfl_buffer *buffer, uint64_t value)
 {
-    do {
-        uint8_t byte = (uint8_t)((value & 0x7f) | (value > 0x7f ? 0x80 : 0));
-        pfl_buffer_put(buffer, &byte, 1);
-        value >>= 7;
-    } while (value);
+    uint8_t spare[10];
+    bool is_roomy = !buffer->failed && buffer->capacity - buffer->size >= sizeof spare;
+    uint8_t *bytes = is_roomy ? buffer->bytes + buffer->size : spare;
+    size_t size = 0;
+    for (; value > 0x7f; value >>= 7)
+        bytes[size++] = (uint8_t)(value | 0x80);
+    bytes[size++] = (uint8_t)value;
+    if (is_roomy)
+        buffer->size += size;
+    else
+        pfl_buffer_put(buffer, spare, size);
 }
 
 void pfl_buffer_string(struct pfl_buffer *buffer, const char *text)

@@ -180,6 +180,8 @@ int perflet_report_diff(struct perflet_profile *before, struct perflet_profile *
         if (result == 0)
             result = pfl_view_open(view);
     }
+    diff.has_paths = stream && views->options.format != PERFLET_REPORT_TEXT &&
+                     views->options.format != PERFLET_REPORT_JSON;
     if (result == 0)
         result = finish(views, pfl_diff_compare(&diff));
     if (result == 0 && stream)

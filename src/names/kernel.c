@@ -1,12 +1,23 @@
 #include "names/kernel.h"
 
+#include "names/kernel_cache.h"
+
 #include <errno.h>
 
 struct kernel_names {
+    const struct pfl_subject *subject;
+    struct pfl_kernel_cache cache;
+    bool is_loaded; /* the rest, which is only for what the cache lacks */
     struct pfl_buffer kallsyms;
     struct pfl_symbols symbols;
-    struct pfl_pool *strings;
 };
+
+static int load(struct kernel_names *names)
+{
+    const struct pfl_subject *subject = names->subject;
+    names->is_loaded = true;
+    return pfl_kallsyms_load(&subject->kernel, &names->kallsyms, &names->symbols, subject->notices);
+}
 
 static int open_names(const struct pfl_subject *subject, void **state)
 {
@@ -15,24 +26,38 @@ static int open_names(const struct pfl_subject *subject, void **state)
     struct kernel_names *names = *state = calloc(1, sizeof *names);
     if (!names)
         return -ENOMEM;
-    names->strings = subject->strings;
-    return pfl_kallsyms_load(&subject->kernel, &names->kallsyms, &names->symbols, subject->notices);
+    names->subject = subject;
+    if (pfl_kernel_cache_open(&names->cache, &subject->kernel))
+        return 0;
+    int result = load(names);
+    if (result == 0)
+        pfl_kernel_cache_write(&subject->kernel, &names->symbols);
+    return result;
 }
 
 static int find(void *state, uint64_t address, pfl_frame_list *frames)
 {
-    const struct kernel_names *names = state;
-    const struct pfl_symbol *symbol = pfl_symbols_at(&names->symbols, NULL, address);
-    if (!symbol)
+    struct kernel_names *names = state;
+    struct perflet_frame frame = {0};
+    const char *name = pfl_kernel_cache_find(&names->cache, address - names->subject->kernel.text,
+                                             &frame.function_offset);
+    if (!name && !names->is_loaded && load(names) < 0)
+        return -ENOMEM;
+    const struct pfl_symbol *symbol = name ? NULL : pfl_symbols_at(&names->symbols, NULL, address);
+    if (symbol) {
+        name = symbol->name;
+        frame.function_offset = address - symbol->start;
+    }
+    if (!name)
         return 0;
-    struct perflet_frame frame = {.function = pfl_source_name(names->strings, symbol->name),
-                                  .function_offset = address - symbol->start};
+    frame.function = pfl_source_name(names->subject->strings, name);
     return frame.function && pfl_vector_push(frames, frame) ? 0 : -ENOMEM;
 }
 
 static void close_names(void *state)
 {
     struct kernel_names *names = state;
+    pfl_kernel_cache_close(&names->cache);
     pfl_symbols_free(&names->symbols);
     pfl_buffer_free(&names->kallsyms);
     free(names);

@@ -11,7 +11,8 @@ void pfl_builder_free(struct pfl_builder *builder)
     pfl_vector_each (known, &builder->locations)
         pfl_map_free(known);
     pfl_vector_free(&builder->locations);
-    pfl_map_free(&builder->nodes);
+    pfl_tree_index_free(&builder->nodes);
+    pfl_vector_free(&builder->first_stacks);
     pfl_map_free(&builder->stacks);
     pfl_pool_free(&builder->variants);
 }
@@ -42,13 +43,13 @@ uint32_t pfl_builder_location(struct pfl_builder *builder, struct pfl_location l
 static uint32_t intern_node(struct pfl_builder *builder, uint32_t parent, uint32_t location)
 {
     struct perflet_profile *profile = builder->profile;
-    uint64_t key = (uint64_t)parent << 32 | location;
-    uint64_t number = pfl_map_get(&builder->nodes, key);
-    if (!number && location &&
-        pfl_vector_push(&profile->nodes, (struct pfl_node){parent, location - 1}) &&
-        pfl_map_set(&builder->nodes, key, profile->nodes.count))
-        number = profile->nodes.count;
-    return (uint32_t)number;
+    uint32_t number = pfl_tree_index_find(&builder->nodes, parent, location);
+    if (number || !location || !pfl_vector_reserve(&profile->nodes, profile->nodes.count + 1))
+        return number;
+    number = pfl_tree_index_add(&builder->nodes, parent, location);
+    if (number)
+        profile->nodes.items[profile->nodes.count++] = (struct pfl_node){parent, location - 1};
+    return number;
 }
 
 int pfl_builder_node(struct pfl_builder *builder, const uint32_t *locations, size_t depth,
@@ -69,9 +70,20 @@ int pfl_builder_node(struct pfl_builder *builder, const uint32_t *locations, siz
     return level == depth ? 0 : -ENOMEM;
 }
 
-static int intern_key(struct pfl_builder *builder, const struct pfl_stack_key *key)
+/* Its index + 1, or 0 without memory. */
+static uint32_t add_stack(struct perflet_profile *profile, const struct pfl_stack_key *key)
 {
-    struct perflet_profile *profile = builder->profile;
+    size_t count = profile->tallies.count;
+    if (count >= INT_MAX || !pfl_vector_reserve(&profile->tallies, count + 1) ||
+        !pfl_vector_push(&profile->stack_keys, *key))
+        return 0;
+    profile->tallies.items[profile->tallies.count++] = (struct pfl_tally){0};
+    return (uint32_t)count + 1;
+}
+
+/* For a key whose node has another stack already. */
+static int intern_variant(struct pfl_builder *builder, const struct pfl_stack_key *key)
+{
     struct pfl_stack_key variant = *key;
     variant.node = 0;
     if (!builder->last_variant ||
@@ -85,15 +97,22 @@ static int intern_key(struct pfl_builder *builder, const struct pfl_stack_key *k
 
     uint64_t both = (uint64_t)builder->last_variant << 32 | key->node;
     uint64_t number = pfl_map_get(&builder->stacks, both);
-    size_t count = profile->tallies.count;
-    if (!number && count < INT_MAX && pfl_vector_reserve(&profile->tallies, count + 1) &&
-        pfl_vector_reserve(&profile->stack_keys, count + 1) &&
-        pfl_map_set(&builder->stacks, both, count + 1)) {
-        profile->stack_keys.items[count] = *key;
-        profile->tallies.items[count] = (struct pfl_tally){0};
-        number = profile->stack_keys.count = ++profile->tallies.count;
-    }
+    if (!number && (number = add_stack(builder->profile, key)) &&
+        !pfl_map_set(&builder->stacks, both, number))
+        return -ENOMEM;
     return number ? (int)(number - 1) : -ENOMEM;
+}
+
+static int intern_key(struct pfl_builder *builder, const struct pfl_stack_key *key)
+{
+    while (builder->first_stacks.count <= key->node)
+        if (!pfl_vector_push(&builder->first_stacks, 0))
+            return -ENOMEM;
+    uint32_t *first = &builder->first_stacks.items[key->node];
+    if (*first && memcmp(pfl_profile_key(builder->profile, *first - 1), key, sizeof *key) != 0)
+        return intern_variant(builder, key);
+    *first = *first ?: add_stack(builder->profile, key);
+    return *first ? (int)(*first - 1) : -ENOMEM;
 }
 
 int pfl_builder_stack(struct pfl_builder *builder, struct pfl_stack_key key,

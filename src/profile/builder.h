@@ -2,6 +2,7 @@
 #ifndef PFL_PROFILE_BUILDER_H
 #define PFL_PROFILE_BUILDER_H
 
+#include "base/tree_index.h"
 #include "profile/moments.h"
 #include "profile/profile.h"
 
@@ -9,9 +10,10 @@
 struct pfl_builder {
     struct perflet_profile *profile;
     PFL_VECTOR(struct pfl_map) locations; /* by binary, then key; to the number */
-    struct pfl_map nodes;                 /* by parent and location */
-    struct pfl_pool variants;             /* of keys, without their node */
-    struct pfl_map stacks;                /* by variant and node; to the index + 1 */
+    struct pfl_tree_index nodes;          /* whose keys are numbers of locations */
+    PFL_VECTOR(uint32_t) first_stacks;    /* by node: the index + 1 of one that ends there, or 0 */
+    struct pfl_pool variants;             /* of the other stacks' keys, without their node */
+    struct pfl_map stacks;                /* those, by variant and node; to the index + 1 */
     uint32_t last_variant;                /* its number + 1 */
     struct pfl_moment last_moment;
 

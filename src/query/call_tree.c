@@ -3,17 +3,16 @@
 #include "base/macros.h"
 
 #include <errno.h>
-#include <limits.h>
 
 /* Finds or adds it. 0 without memory. */
 static uint32_t child_of(struct pfl_call_tree *tree, uint32_t parent, uint32_t key)
 {
-    uint64_t both = (uint64_t)parent << 32 | key;
-    uint32_t child = (uint32_t)pfl_map_get(&tree->by_parent_and_key, both);
-    if (!child && tree->list.count < INT_MAX &&
-        pfl_vector_push(&tree->list, (struct pfl_branch){.parent = parent, .key = key}) &&
-        pfl_map_set(&tree->by_parent_and_key, both, tree->list.count - 1))
-        child = (uint32_t)tree->list.count - 1;
+    uint32_t child = pfl_tree_index_find(&tree->index, parent, key);
+    if (child || !pfl_vector_reserve(&tree->list, tree->list.count + 1))
+        return child;
+    child = pfl_tree_index_add(&tree->index, parent, key);
+    if (child)
+        tree->list.items[tree->list.count++] = (struct pfl_branch){.parent = parent, .key = key};
     return child;
 }
 
@@ -53,28 +52,45 @@ struct sibling {
     uint32_t branch;
 };
 
+typedef PFL_VECTOR(struct sibling) sibling_list;
+
+static bool sort_children(struct pfl_branch *list, struct pfl_branch *parent, const uint32_t *ranks,
+                          sibling_list *siblings)
+{
+    siblings->count = 0;
+    for (uint32_t at = parent->first_child; at; at = list[at].next_sibling)
+        if (!pfl_vector_push(siblings,
+                             (struct sibling){ranks ? ranks[list[at].key] : ~list[at].total, at}))
+            return false;
+    pfl_vector_sort_by_key(siblings);
+    uint32_t *link = &parent->first_child;
+    pfl_vector_each (sibling, siblings) {
+        *link = sibling->branch;
+        link = &list[sibling->branch].next_sibling;
+    }
+    *link = 0;
+    return true;
+}
+
 int pfl_call_tree_link(struct pfl_call_tree *tree, uint64_t least, const uint32_t *ranks)
 {
-    PFL_VECTOR(struct sibling) siblings = {0};
-    if (!pfl_vector_reserve(&siblings, tree->list.count))
-        return -ENOMEM;
-    for (uint32_t i = 1; i < tree->list.count; i++) {
-        const struct pfl_branch *branch = &tree->list.items[i];
-        if (branch->total >= least)
-            siblings.items[siblings.count++] =
-                (struct sibling){ranks ? ranks[branch->key] : ~branch->total, i};
-    }
-    pfl_vector_sort_by_key(&siblings);
+    struct pfl_branch *list = tree->list.items;
+    sibling_list siblings = {0};
+    bool fits = true;
+    pfl_tree_index_free(&tree->index);
 
-    /* Each is inserted at the front of its parent's list, so they are taken in reverse order. */
-    for (size_t i = siblings.count; i--;) {
-        struct pfl_branch *branch = &tree->list.items[siblings.items[i].branch];
-        struct pfl_branch *parent = &tree->list.items[branch->parent];
-        branch->next_sibling = parent->first_child;
-        parent->first_child = siblings.items[i].branch;
+    /* Children come after their parent, so its list is whole when its own turn comes. */
+    for (size_t i = tree->list.count; fits && i--;) {
+        struct pfl_branch *branch = &list[i];
+        if (branch->first_child && list[branch->first_child].next_sibling)
+            fits = sort_children(list, branch, ranks, &siblings);
+        if (i && branch->total >= least) {
+            branch->next_sibling = list[branch->parent].first_child;
+            list[branch->parent].first_child = (uint32_t)i;
+        }
     }
     pfl_vector_free(&siblings);
-    return 0;
+    return fits ? 0 : -ENOMEM;
 }
 
 uint32_t pfl_call_tree_next(const struct pfl_call_tree *tree, uint32_t at, size_t *depth)
@@ -94,6 +110,6 @@ uint32_t pfl_call_tree_next(const struct pfl_call_tree *tree, uint32_t at, size_
 void pfl_call_tree_free(struct pfl_call_tree *tree)
 {
     pfl_vector_free(&tree->list);
-    pfl_map_free(&tree->by_parent_and_key);
+    pfl_tree_index_free(&tree->index);
     pfl_vector_free(&tree->trail);
 }

@@ -3,8 +3,7 @@
 #ifndef PFL_QUERY_CALL_TREE_H
 #define PFL_QUERY_CALL_TREE_H
 
-#include "base/map.h"
-#include "base/vector.h"
+#include "base/tree_index.h"
 
 /* Branch 0 is above all roots, and a parent comes before its children. */
 struct pfl_branch {
@@ -16,7 +15,7 @@ struct pfl_branch {
 
 struct pfl_call_tree {
     PFL_VECTOR(struct pfl_branch) list;
-    struct pfl_map by_parent_and_key;
+    struct pfl_tree_index index;
     PFL_VECTOR(uint32_t) trail; /* the branches along the last path */
 };
 
@@ -28,7 +27,7 @@ void pfl_call_tree_sum(struct pfl_call_tree *tree);
 
 /*
  * Links the branches whose total is at least `least`. Siblings are in order of `ranks`, which is by
- * key, or heaviest first without them.
+ * key, or heaviest first without them. No path can be added afterwards.
  */
 int pfl_call_tree_link(struct pfl_call_tree *tree, uint64_t least, const uint32_t *ranks);
 

@@ -195,8 +195,7 @@ int pfl_diff_compare(struct pfl_diff *diff)
     if ((result = learn_noise(diff)) < 0)
         return result;
     judge_functions(diff);
-    enum perflet_report_format format = diff->views->options.format;
-    if (format == PERFLET_REPORT_SVG || format == PERFLET_REPORT_HTML)
+    if (diff->has_paths)
         judge_paths(diff);
     find_growth(diff);
     return list_changes(diff);

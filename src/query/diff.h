@@ -20,7 +20,7 @@ struct pfl_diff_function {
 struct pfl_diff_path {
     struct pfl_cost self, total;
     struct pfl_cost compared;          /* the total without interrupts */
-    struct pfl_change_verdict verdict; /* of that; set only for the formats that draw paths */
+    struct pfl_change_verdict verdict; /* of that; set only with `has_paths` */
     bool is_interrupt;                 /* so nothing of it is compared */
 };
 
@@ -31,9 +31,10 @@ struct pfl_change {
     const struct pfl_change_verdict *verdict;
 };
 
-/* Starts as all zeros but for `views`: the old and the new, both open. */
+/* Starts as all zeros but for the first two. */
 struct pfl_diff {
-    struct pfl_view *views;
+    struct pfl_view *views; /* the old and the new, both open */
+    bool has_paths;         /* else the tree is only its root */
     PFL_VECTOR(struct pfl_diff_function) functions;
     struct pfl_call_tree tree;              /* of functions; it weighs both runs together */
     PFL_VECTOR(struct pfl_diff_path) paths; /* by branch; the first is the whole */

@@ -136,8 +136,8 @@ static int add_path(struct matching *matching, int run)
     for (size_t i = 0; matching->function_of_label.items && i < path->length; i++)
         matching->path.items[i] = matching->function_of_label.items[path->labels[i]];
 
-    int branch =
-        pfl_call_tree_add(&diff->tree, matching->path.items, path->length, false, path->weight);
+    int branch = pfl_call_tree_add(&diff->tree, matching->path.items,
+                                   diff->has_paths ? path->length : 0, false, path->weight);
     while (branch >= 0 && diff->paths.count < diff->tree.list.count)
         if (!pfl_vector_push(&diff->paths, (struct pfl_diff_path){0}))
             return -ENOMEM;

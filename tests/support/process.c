@@ -186,4 +186,6 @@ void enter_scratch(void)
         errx(1, "cannot fill %s: %s", scratch, copying.err);
     unsetenv("DEBUGINFOD_URLS"); /* or gdb and perf would go to the network */
     setenv("PERF_BUILDID_DIR", scratch, 1);
+    if (mkdir("cache", 0777) == 0)
+        setenv("XDG_CACHE_HOME", format("%s/cache", scratch), 1);
 }
