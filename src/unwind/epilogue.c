@@ -196,7 +196,7 @@ static struct pfl_rule follow(struct return_search *search, struct code_path pat
     while (path.address >= search->gap.start && path.address < search->gap.end &&
            search->budget-- > 0) {
         struct pfl_effect effect = advance(search, &path);
-        if (has_left_frame(search, &path)) {
+        if (search->binary && has_left_frame(search, &path)) {
             struct pfl_rule framed = pfl_rule_framed(search->arch);
             framed.from_code = true;
             return framed;

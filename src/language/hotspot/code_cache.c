@@ -24,18 +24,19 @@ static const struct {
     {"MethodHandles adapters", PFL_BLOB_ADAPTER},
 };
 
-bool pfl_hotspot_code_cache_open(struct pfl_hotspot *vm)
+void pfl_hotspot_code_cache_find(struct pfl_hotspot *vm)
 {
     const struct pfl_hotspot_layout *layout = &vm->layout;
     const struct pfl_language_process *process = vm->process;
-    vm->call_stub_return = pfl_hotspot_read_field(process, 0, layout->statics.call_stub_return);
+    uint64_t call_stub_return =
+        pfl_hotspot_read_field(process, 0, layout->statics.call_stub_return);
     uint64_t array = pfl_hotspot_read_field(process, 0, layout->statics.heaps);
     uint64_t count = pfl_hotspot_read_field(process, array, layout->array.length);
     uint64_t items = pfl_hotspot_read_field(process, array, layout->array.data);
     uint64_t heaps[MOST_HEAPS];
-    if (!vm->call_stub_return || count > MOST_HEAPS ||
+    if (count > MOST_HEAPS ||
         !pfl_language_read(process, items, (size_t)count * sizeof *heaps, heaps))
-        return false;
+        return;
 
     vm->heaps.count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -48,9 +49,9 @@ bool pfl_hotspot_code_cache_open(struct pfl_hotspot *vm)
             pfl_hotspot_read_field(process, heaps[i], layout->heap.segment_shift) & 31,
         };
         if (!heap.segment_shift || !pfl_vector_push(&vm->heaps, heap))
-            return false;
+            return;
     }
-    return count > 0;
+    vm->call_stub_return = call_stub_return;
 }
 
 const struct pfl_hotspot_heap *pfl_hotspot_heap_at(const struct pfl_hotspot *vm, uint64_t address)

@@ -22,8 +22,8 @@ struct pfl_hotspot_blob {
     struct pfl_hotspot_scopes *scopes; /* NULL until they are needed */
 };
 
-/* Reads where the cache lies. False while the JVM is still starting. */
-bool pfl_hotspot_code_cache_open(struct pfl_hotspot *vm);
+/* Reads where the cache lies. That is final once `call_stub_return` is set. */
+void pfl_hotspot_code_cache_find(struct pfl_hotspot *vm);
 
 /* The part of the cache that is reserved around an address, or NULL. */
 const struct pfl_hotspot_heap *pfl_hotspot_heap_at(const struct pfl_hotspot *vm, uint64_t address);

@@ -1,12 +1,10 @@
 #include "language/hotspot/frames.h"
 
-#include "language/hotspot/compiled.h"
 #include "language/hotspot/method.h"
 #include "language/hotspot/site.h"
 
 enum {
     LARGEST_FRAME = 1 << 20,
-    FARTHEST_GUESS = 4096, /* arguments, or all the registers */
 };
 
 struct visit {
@@ -16,10 +14,11 @@ struct visit {
     uint64_t sp, fp; /* the latter is 0 if it is not known */
 };
 
-/* The registers of a caller. Its stack pointer is the one that its frame size counts from. */
+/* The values that a link leads to; 0 where they are not known. */
 struct java_caller {
     uint64_t pc, sp, fp;
-    uint64_t return_slot; /* or 0 */
+    uint64_t return_slot;
+    const struct pfl_hotspot_site *site; /* NULL for native code */
 };
 
 static void edit(const struct visit *visit, enum pfl_edit_kind kind, uint64_t value)
@@ -52,14 +51,6 @@ static uint64_t stack_word(const struct visit *visit, uint64_t address)
     return value;
 }
 
-/* The same for a guess, which is not worth a read of the live thread. */
-static uint64_t known_stack_word(const struct visit *visit, uint64_t address)
-{
-    uint64_t value = 0;
-    pfl_memory_peek(visit->walk->frame.memory, address, &value);
-    return value;
-}
-
 static enum pfl_step give_up(const struct visit *visit)
 {
     struct pfl_memory *memory = visit->walk->frame.memory;
@@ -82,17 +73,42 @@ static bool is_native_return_address(const struct visit *visit, uint64_t pc)
     return transfer.direct || transfer.indirect || !call.binary->image;
 }
 
-/* Only stubs are called by native code. Below one that deoptimises, frames are still blank. */
-static bool is_possible(const struct visit *visit, struct java_caller caller)
+static uint64_t address_of(const struct visit *visit, struct pfl_hotspot_value value)
 {
-    uint64_t pc = without_signature(visit, caller.pc);
-    if (caller.sp - visit->sp >= LARGEST_FRAME)
+    uint64_t base = register_value(visit, value.base);
+    return base ? base + (uint64_t)value.offset : 0;
+}
+
+static uint64_t value_of(const struct visit *visit, struct pfl_hotspot_value value)
+{
+    uint64_t address = address_of(visit, value);
+    return value.is_stored ? stack_word(visit, address) : address;
+}
+
+/* False if what the link leads to cannot be a caller. */
+static bool follow(const struct visit *visit, struct pfl_hotspot_link link,
+                   struct java_caller *caller)
+{
+    caller->pc = value_of(visit, link.pc);
+    caller->sp = value_of(visit, link.sp);
+    caller->fp = value_of(visit, link.fp);
+    caller->return_slot = link.pc.is_stored ? address_of(visit, link.pc) : 0;
+    uint64_t pc = without_signature(visit, caller->pc);
+    bool is_generated = pfl_hotspot_heap_at(visit->vm, pc);
+    caller->site = is_generated ? pfl_hotspot_site_at(visit->vm, pc, false) : NULL;
+    if (is_generated ? !caller->site || !caller->site->is_returned_to
+                     : !is_native_return_address(visit, pc))
         return false;
-    if (!pfl_hotspot_heap_at(visit->vm, pc))
-        return is_native_return_address(visit, pc);
-    const struct pfl_hotspot_site *site = pfl_hotspot_site_at(visit->vm, pc, false);
-    return site && site->is_returned_to &&
-           (site->phase.codelet != PFL_CODELET_RESUME || visit->site->blob->kind != PFL_BLOB_STUB);
+
+    /* Below the stub that deoptimises, the new frames are still blank. */
+    const struct pfl_hotspot_site *site = caller->site;
+    if (site && site->phase.codelet == PFL_CODELET_RESUME &&
+        visit->site->blob->kind == PFL_BLOB_STUB)
+        return false;
+    /* A caller that hangs from its frame pointer needs only a lower bound for its stack pointer. */
+    if (site && site->link.pc.base == visit->vm->arch->fp)
+        caller->sp = caller->return_slot ? caller->return_slot + 8 : visit->sp;
+    return caller->sp - visit->sp < LARGEST_FRAME;
 }
 
 static enum pfl_step move_to(const struct visit *visit, struct java_caller caller)
@@ -108,84 +124,70 @@ static enum pfl_step move_to(const struct visit *visit, struct java_caller calle
     return PFL_STEP_DONE;
 }
 
-static struct java_caller caller_by_rule(const struct visit *visit, struct pfl_rule rule)
-{
-    uint64_t cfa = (rule.kind == PFL_RULE_FROM_SP ? visit->sp : visit->fp) + rule.cfa_offset;
-    struct java_caller caller = {register_value(visit, visit->vm->arch->link), cfa, visit->fp, 0};
-    if (rule.return_offset) {
-        caller.return_slot = cfa + (uint64_t)rule.return_offset;
-        caller.pc = stack_word(visit, caller.return_slot);
-    }
-    if (rule.fp_offset)
-        caller.fp = stack_word(visit, cfa + (uint64_t)rule.fp_offset);
-    else if (visit->site->is_in_prologue && visit->fp == cfa - 16)
-        caller.fp = stack_word(visit, visit->fp);
-    return caller;
-}
-
 /* Stale return addresses lie all over a stack, so a guess must also explain the next frame. */
 static bool is_likely(const struct visit *visit, struct java_caller caller)
 {
-    if (!is_possible(visit, caller) ||
-        caller.sp - visit->sp > FARTHEST_GUESS + visit->site->blob->frame_size)
+    const struct pfl_hotspot_value *next = caller.site ? &caller.site->link.pc : NULL;
+    uint64_t pc;
+    if (!next || !next->is_stored ||
+        !pfl_memory_peek(visit->walk->frame.memory,
+                         (next->base == visit->vm->arch->fp ? caller.fp : caller.sp) +
+                             (uint64_t)next->offset,
+                         &pc))
         return false;
+    pc = without_signature(visit, pc);
     const struct pfl_hotspot_site *site =
-        pfl_hotspot_site_at(visit->vm, without_signature(visit, caller.pc), false);
-    if (!site || site->blob->kind == PFL_BLOB_STUB)
-        return caller.pc == visit->vm->call_stub_return;
-    uint64_t slot = site->blob->kind == PFL_BLOB_INTERPRETER
-                        ? caller.fp + 8
-                        : caller.sp + site->rule.cfa_offset - 8;
-    return is_possible(visit, (struct java_caller){known_stack_word(visit, slot), slot, 0, 0});
+        pfl_hotspot_heap_at(visit->vm, pc) ? pfl_hotspot_site_at(visit->vm, pc, false) : NULL;
+    return site ? site->is_returned_to : caller.pc == visit->vm->call_stub_return;
 }
 
-/* For code that moves its return address about, or leaves by a jump. */
-static enum pfl_step guess_caller(const struct visit *visit)
+/* For code that leaves by a jump, as when it throws. True if just one of its usual shapes fits. */
+static bool guess_caller(const struct visit *visit, struct java_caller *caller)
 {
     const struct pfl_arch *arch = visit->vm->arch;
-    struct pfl_hotspot_convention convention = pfl_hotspot_convention_of(visit->vm);
-    uint64_t sp = visit->sp;
-    uint64_t fp = visit->fp;
-    uint64_t moved = register_value(visit, convention.moved_return);
-    uint64_t top = arch->link ? moved : known_stack_word(visit, sp);
-    uint64_t above_top = arch->link ? sp : sp + 8;
-    uint64_t sender = register_value(visit, convention.sender);
-    uint64_t whole = sp + visit->site->blob->frame_size;
-    const struct java_caller guesses[] = {
-        {top, above_top, fp, 0},
-        {top, sender, fp, 0},
-        {moved, sender, fp, 0},
-        {moved, sp, fp, 0},
-        {known_stack_word(visit, whole - 8), whole, known_stack_word(visit, whole - 16), 0},
-        {fp < whole ? known_stack_word(visit, fp + 8) : 0, fp + 16, known_stack_word(visit, fp), 0},
-        {known_stack_word(visit, sp + 8), sp + 16, fp, 0}, /* it has aligned the stack for a call */
-        {known_stack_word(visit, sender), sender + 8, fp, 0},
-    };
-    for (size_t i = 0; i < PFL_COUNT(guesses); i++) {
-        if (!is_likely(visit, guesses[i]))
-            continue;
+    int32_t size = (int32_t)visit->site->blob->frame_size;
+    struct pfl_hotspot_link shapes[3] = {pfl_hotspot_link_at_entry(arch)};
+    size_t count = 1;
+    if (visit->site->phase.codelet == PFL_CODELET_INTRINSIC) {
+        shapes[0].sp = pfl_hotspot_in_register(pfl_hotspot_convention_of(visit->vm).sender, 0);
+    } else if (!size && !arch->link) { /* it has aligned the stack for a call */
+        shapes[count++] =
+            (struct pfl_hotspot_link){pfl_hotspot_stored_at(arch->sp, 8),
+                                      pfl_hotspot_in_register(arch->sp, 16), shapes[0].fp};
+    } else if (size) {
+        shapes[count++] = pfl_hotspot_link_below(arch->sp, size);
+        if (visit->fp - visit->sp < (uint64_t)size - 16)
+            shapes[count++] = pfl_hotspot_link_below(arch->fp, 16);
+    }
+
+    size_t fitting = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct java_caller guess;
+        if (follow(visit, shapes[i], &guess) && is_likely(visit, guess) && !fitting++)
+            *caller = guess;
+    }
+    return fitting == 1;
+}
+
+static enum pfl_step leave(const struct visit *visit)
+{
+    const struct pfl_hotspot_site *site = visit->site;
+    struct pfl_hotspot_link link = site->link;
+    if (site->is_in_prologue && visit->fp == address_of(visit, link.sp) - 16)
+        link.fp = pfl_hotspot_stored_at(visit->vm->arch->fp, 0);
+    struct java_caller caller;
+    bool is_found = site->trust && follow(visit, link, &caller);
+    if (is_found && site->trust == PFL_LINK_IS_EXACT)
+        return move_to(visit, caller);
+    if (is_found || (site->trust != PFL_LINK_IS_EXACT && guess_caller(visit, &caller))) {
         pfl_chain_infer_from(visit->walk->chain, visit->walk->chain->count,
                              PFL_INFERENCE_MACHINE_CODE);
-        return move_to(visit, guesses[i]);
+        return move_to(visit, caller);
     }
 
     /* The unwinder then starts again, and restores all the registers that it can. */
-    return sender || visit->walk->keeps_registers ? give_up(visit) : PFL_STEP_BAD_RULE;
-}
-
-static enum pfl_step leave_by_rule(const struct visit *visit)
-{
-    struct pfl_rule rule = visit->site->rule;
-    if (rule.kind != PFL_RULE_FROM_SP && rule.kind != PFL_RULE_FROM_FP)
-        return guess_caller(visit);
-    struct java_caller caller = caller_by_rule(visit, rule);
-    if (!is_possible(visit, caller))
-        return visit->walk->frame.interrupted || rule.from_code ? guess_caller(visit)
-                                                                : give_up(visit);
-    if (rule.from_code)
-        pfl_chain_infer_from(visit->walk->chain, visit->walk->chain->count,
-                             PFL_INFERENCE_MACHINE_CODE);
-    return move_to(visit, caller);
+    bool lacks_register = !register_value(visit, link.sp.base) && !visit->walk->keeps_registers;
+    return lacks_register ? PFL_STEP_BAD_RULE : give_up(visit);
 }
 
 /* The frame's slot has the bytecode only as of its last call. False if the method is unknown. */
@@ -216,41 +218,15 @@ static bool add_interpreted_method(const struct visit *visit)
     return true;
 }
 
-static struct java_caller caller_of_interpreter(const struct visit *visit)
-{
-    const struct pfl_hotspot_phase *phase = &visit->site->phase;
-    struct java_caller caller = {.sp = register_value(visit, phase->sender), .fp = visit->fp};
-    if (phase->state == PFL_FRAME_WHOLE || phase->state == PFL_FRAME_BEGUN) {
-        caller.return_slot = visit->fp + 8;
-        caller.fp = stack_word(visit, visit->fp);
-    } else if (phase->is_return_on_stack) {
-        caller.return_slot = visit->sp + (uint64_t)phase->return_offset;
-    }
-    if (phase->state == PFL_FRAME_WHOLE)
-        caller.sp = stack_word(visit, visit->fp + (uint64_t)PFL_HOTSPOT_SENDER_SLOT);
-    if (phase->is_fp_on_stack)
-        caller.fp = stack_word(visit, visit->sp);
-    caller.pc = caller.return_slot ? stack_word(visit, caller.return_slot)
-                                   : register_value(visit, phase->return_register);
-    return caller;
-}
-
 static enum pfl_step visit_interpreter(const struct visit *visit)
 {
     const struct pfl_hotspot_site *site = visit->site;
     bool has_method =
         site->phase.codelet != PFL_CODELET_INTRINSIC && site->phase.state != PFL_FRAME_RELEASED;
-    if (!has_method || !add_interpreted_method(visit)) {
-        add_frames(visit, site->frames, site->count);
-        if (has_method)
-            return give_up(visit);
-    }
-    if (site->phase.codelet == PFL_CODELET_INTRINSIC)
-        return guess_caller(visit);
-    struct java_caller caller = caller_of_interpreter(visit);
-    if (is_possible(visit, caller))
-        return move_to(visit, caller);
-    return caller.sp || visit->walk->keeps_registers ? give_up(visit) : PFL_STEP_BAD_RULE;
+    if (has_method && add_interpreted_method(visit))
+        return leave(visit);
+    add_frames(visit, site->frames, site->count);
+    return has_method ? give_up(visit) : leave(visit);
 }
 
 /* The frame of a method that was thrown away returns to a handler, and keeps its real address. */
@@ -283,5 +259,5 @@ enum pfl_step pfl_hotspot_visit(struct pfl_hotspot *vm, struct pfl_walker *walk)
         visit.site->is_deoptimised ? site_before_deoptimisation(&visit) : visit.site;
     add_frames(&visit, named->frames, named->count);
     vm->has_approximate_frames |= named->is_approximate;
-    return leave_by_rule(&visit);
+    return leave(&visit);
 }

@@ -26,7 +26,6 @@ struct libjvm {
 
 struct java_process {
     struct pfl_hotspot vm;
-    bool is_started;
     bool has_explained_inlining;
     const struct pfl_stack_edge *edge; /* of the current walk */
     PFL_VECTOR(uint64_t) visited;      /* its chain, as far as it came */
@@ -130,7 +129,8 @@ static void detach(struct pfl_language_process *process)
 static void begin(struct pfl_language_process *process, struct pfl_walker *walk)
 {
     struct java_process *java = process->state;
-    java->is_started = java->is_started || pfl_hotspot_code_cache_open(&java->vm);
+    if (!java->vm.call_stub_return)
+        pfl_hotspot_code_cache_find(&java->vm);
     if (java->vm.cached_bytes > MOST_CACHED_BYTES)
         empty_caches(&java->vm);
     java->vm.time = walk->record->time;
@@ -144,7 +144,7 @@ static enum pfl_step visit(struct pfl_language_process *process, struct pfl_walk
     while (java->visited.count < walk->chain->count)
         if (!pfl_vector_push(&java->visited, walk->chain->entries[java->visited.count]))
             break;
-    return java->is_started ? pfl_hotspot_visit(&java->vm, walk) : PFL_STEP_NO_RULE;
+    return pfl_hotspot_visit(&java->vm, walk);
 }
 
 /* Callers from an earlier sample are only addresses, and the interpreter's name no method. */

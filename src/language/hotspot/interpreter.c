@@ -15,22 +15,10 @@ static const struct {
 } kinds[] = {
     {"method entry point (kind = zerolocals", PFL_CODELET_ENTRY},
     {"method entry point (kind = native", PFL_CODELET_ENTRY},
+    {"native method entry point", PFL_CODELET_ENTRY},
     {"method entry point", PFL_CODELET_INTRINSIC},
     {"deoptimization entry points", PFL_CODELET_RESUME},
 };
-
-struct pfl_hotspot_convention pfl_hotspot_convention_of(const struct pfl_hotspot *vm)
-{
-    static const struct pfl_hotspot_convention x86_64 = {
-        .method = 3, .bytecode = 13, .sender = 13, .bytecode_slot = -64, .code_alignment = 32};
-    struct pfl_hotspot_convention arm64 = {.method = 12,
-                                           .bytecode = 22,
-                                           .sender = vm->version < 20 ? 13 : 19,
-                                           .moved_return = 30,
-                                           .bytecode_slot = -72,
-                                           .code_alignment = 64};
-    return vm->arch == &pfl_arch_x86_64 ? x86_64 : arm64;
-}
 
 static enum pfl_hotspot_codelet_kind kind_of(const struct pfl_hotspot *vm, uint64_t description)
 {
@@ -68,74 +56,82 @@ static unsigned x86_register(unsigned encoded)
     return encoded < PFL_COUNT(numbers) ? numbers[encoded] : encoded;
 }
 
+/* A pass over a codelet from its start, as if no jump were taken. */
+struct codelet_scan {
+    struct pfl_hotspot_phase phase;
+    struct pfl_hotspot_link link;
+    unsigned sender; /* the register that the caller's stack pointer was last loaded into */
+};
+
 /* "mov REG, [rbp-8]; leave" releases a frame. The return address moves by pop and push. */
-static void follow_x86(struct pfl_hotspot_phase *phase, struct pfl_code code,
+static void follow_x86(struct codelet_scan *scan, struct pfl_code code,
                        const struct pfl_effect *effect)
 {
+    const struct pfl_arch *arch = &pfl_arch_x86_64;
+    struct pfl_hotspot_value *pc = &scan->link.pc;
     struct pfl_x86_instruction in;
     if (!pfl_x86_decode(pfl_cursor_over(code.at, (size_t)(code.end - code.at)), true, &in))
         return;
-    if (phase->state == PFL_FRAME_WHOLE) {
-        if (in.opcode == 0x8b && in.in_memory && x86_register(in.rm) == pfl_arch_x86_64.fp &&
+    if (scan->phase.state == PFL_FRAME_WHOLE) {
+        if (in.opcode == 0x8b && in.in_memory && x86_register(in.rm) == arch->fp &&
             in.displacement == PFL_HOTSPOT_SENDER_SLOT)
-            phase->sender = x86_register(in.reg);
-        if (in.opcode == 0xc9 && phase->sender != NO_REGISTER)
-            *phase = (struct pfl_hotspot_phase){phase->codelet, PFL_FRAME_RELEASED, phase->sender,
-                                                .is_return_on_stack = true};
-    } else if (in.opcode >> 3 == 0x58 >> 3 && phase->is_return_on_stack && !phase->return_offset) {
-        phase->is_return_on_stack = false;
-        phase->return_register = x86_register(in.rm);
-    } else if (in.opcode >> 3 == 0x50 >> 3 && !phase->is_return_on_stack &&
-               x86_register(in.rm) == phase->return_register) {
-        phase->is_return_on_stack = true;
-    } else if (phase->is_return_on_stack) {
-        phase->return_offset -= effect->sp_change;
+            scan->sender = x86_register(in.reg);
+        if (in.opcode == 0xc9 && scan->sender != NO_REGISTER) {
+            scan->phase.state = PFL_FRAME_RELEASED;
+            scan->link = pfl_hotspot_link_at_entry(arch);
+        }
+    } else if (in.opcode >> 3 == 0x58 >> 3 && pc->is_stored && !pc->offset) {
+        *pc = pfl_hotspot_in_register(x86_register(in.rm), 0);
+    } else if (in.opcode >> 3 == 0x50 >> 3 && !pc->is_stored && x86_register(in.rm) == pc->base) {
+        *pc = pfl_hotspot_stored_at(arch->sp, 0);
+    } else if (pc->is_stored) {
+        pc->offset = (int32_t)(pc->offset - effect->sp_change);
     }
 }
 
 /* "ldur REG, [x29, #-8]; mov sp, x29; ldp x29, x30, [sp], #16" releases a frame. */
-static void follow_arm64(struct pfl_hotspot_phase *phase, struct pfl_code code,
+static void follow_arm64(struct codelet_scan *scan, struct pfl_code code,
                          const struct pfl_effect *effect)
 {
+    const struct pfl_arch *arch = &pfl_arch_arm64;
     uint32_t word;
     pfl_code_number(code, 4, &word);
-    if (phase->state == PFL_FRAME_WHOLE) {
+    if (scan->phase.state == PFL_FRAME_WHOLE) {
         if ((word & ~31U) == 0xf85f83a0)
-            phase->sender = word & 31;
-        if (word == 0x910003bf && phase->sender != NO_REGISTER)
-            *phase = (struct pfl_hotspot_phase){phase->codelet,
-                                                PFL_FRAME_RELEASED,
-                                                phase->sender,
-                                                true,
-                                                true,
-                                                pfl_arch_arm64.link,
-                                                8};
+            scan->sender = word & 31;
+        if (word == 0x910003bf && scan->sender != NO_REGISTER) {
+            scan->phase.state = PFL_FRAME_RELEASED;
+            scan->link = pfl_hotspot_link_below(arch->sp, 16);
+        }
     } else if (effect->link.kind == PFL_LOADED) {
-        phase->is_return_on_stack = phase->is_fp_on_stack = false;
+        scan->link = pfl_hotspot_link_at_entry(arch);
+    } else if (effect->link.kind == PFL_SAVED && scan->phase.state == PFL_FRAME_RELEASED) {
+        scan->link.pc =
+            pfl_hotspot_stored_at(arch->sp, (int32_t)(effect->link.offset - effect->sp_change));
     }
 }
 
-/* Reads the codelet from its start, as if no jump were taken. */
-static void follow(const struct pfl_hotspot *vm, struct pfl_hotspot_phase *phase,
-                   struct pfl_code code, uint64_t pc)
+static void follow(const struct pfl_arch *arch, struct codelet_scan *scan, struct pfl_code code,
+                   uint64_t pc)
 {
-    const struct pfl_hotspot_phase whole = {.codelet = phase->codelet, .sender = NO_REGISTER};
     while (code.address < pc && code.at < code.end) {
-        struct pfl_effect effect = vm->arch->effect_at(code);
-        bool has_left = effect.flow == PFL_JUMPS_AWAY || effect.flow == PFL_RETURNS;
-        if (phase->state == PFL_FRAME_AHEAD && effect.fp_from_sp)
-            phase->state = PFL_FRAME_BEGUN;
-        else if (phase->state == PFL_FRAME_BEGUN ||
-                 (has_left && phase->state == PFL_FRAME_RELEASED))
-            *phase = whole;
-        else
-            (vm->arch == &pfl_arch_x86_64 ? follow_x86 : follow_arm64)(phase, code, &effect);
+        struct pfl_effect effect = arch->effect_at(code);
+        bool leaves = effect.flow == PFL_JUMPS_AWAY || effect.flow == PFL_RETURNS;
+        if (scan->phase.state == PFL_FRAME_AHEAD && effect.fp_from_sp) {
+            scan->phase.state = PFL_FRAME_BEGUN;
+        } else if (scan->phase.state == PFL_FRAME_BEGUN ||
+                   (scan->phase.state == PFL_FRAME_RELEASED && leaves)) {
+            scan->phase.state = PFL_FRAME_WHOLE;
+            scan->sender = NO_REGISTER;
+        } else {
+            (arch == &pfl_arch_x86_64 ? follow_x86 : follow_arm64)(scan, code, &effect);
+        }
         code = pfl_code_moved(code, effect.length);
     }
 }
 
 bool pfl_hotspot_phase_at(struct pfl_hotspot *vm, const struct pfl_hotspot_blob *blob, uint64_t pc,
-                          struct pfl_hotspot_phase *phase)
+                          struct pfl_hotspot_phase *phase, struct pfl_hotspot_link *link)
 {
     if (!vm->codelets.count)
         read_codelets(vm, blob);
@@ -143,11 +139,19 @@ bool pfl_hotspot_phase_at(struct pfl_hotspot *vm, const struct pfl_hotspot_blob 
     if (!count)
         return false;
     const struct pfl_hotspot_codelet *codelet = &vm->codelets.items[count - 1];
-    *phase = (struct pfl_hotspot_phase){.codelet = codelet->kind, .sender = NO_REGISTER};
-    if (codelet->kind == PFL_CODELET_ENTRY)
-        *phase = (struct pfl_hotspot_phase){
-            codelet->kind, PFL_FRAME_AHEAD, pfl_hotspot_convention_of(vm).sender,
-            .is_return_on_stack = !vm->arch->link, .return_register = vm->arch->link};
-    follow(vm, phase, pfl_hotspot_blob_code(blob, codelet->start), pc);
+    struct codelet_scan scan = {
+        {codelet->kind, PFL_FRAME_WHOLE}, pfl_hotspot_link_at_entry(vm->arch), NO_REGISTER};
+    if (codelet->kind == PFL_CODELET_ENTRY) {
+        scan.phase.state = PFL_FRAME_AHEAD;
+        scan.sender = pfl_hotspot_convention_of(vm).sender;
+    }
+    follow(vm->arch, &scan, pfl_hotspot_blob_code(blob, codelet->start), pc);
+
+    *phase = scan.phase;
+    bool has_frame = phase->state == PFL_FRAME_WHOLE || phase->state == PFL_FRAME_BEGUN;
+    *link = has_frame ? pfl_hotspot_link_below(vm->arch->fp, 16) : scan.link;
+    link->sp = phase->state == PFL_FRAME_WHOLE
+                   ? pfl_hotspot_stored_at(vm->arch->fp, PFL_HOTSPOT_SENDER_SLOT)
+                   : pfl_hotspot_in_register(scan.sender, 0);
     return true;
 }

@@ -85,6 +85,8 @@ static const struct wanted_fact {
     {"CompiledMethod::_method", AT(nmethod.method), false},
     {"nmethod::_compile_id", AT(nmethod.compile_id), false},
     {"nmethod::_orig_pc_offset", AT(nmethod.original_pc), false},
+    {"nmethod::_stub_offset", AT(nmethod.stubs_offset), false},
+    {"nmethod::_exception_offset", AT(nmethod.handler_offset), false},
     {"nmethod::_scopes_pcs_offset", AT(nmethod.places_offset), false},
     {"nmethod::_verified_entry_point", AT(nmethod.entry), true},
     {"nmethod::_verified_entry_offset", AT(nmethod.entry_offset), true},

@@ -32,9 +32,9 @@ struct pfl_hotspot_layout {
             data_offset, mutable_data, mutable_size, relocation_size;
     } blob;
     struct {
-        struct pfl_hotspot_fact method, compile_id, entry, entry_offset, original_pc, deopt,
-            deopt_offset, handle_deopt, handle_deopt_offset, metadata_offset, scopes, scopes_offset,
-            places_offset, places_end, immutable_data, immutable_size;
+        struct pfl_hotspot_fact method, compile_id, entry, entry_offset, original_pc, stubs_offset,
+            handler_offset, deopt, deopt_offset, handle_deopt, handle_deopt_offset, metadata_offset,
+            scopes, scopes_offset, places_offset, places_end, immutable_data, immutable_size;
     } nmethod;
     struct {
         struct pfl_hotspot_fact type_size, pc_offset, scope;

@@ -9,6 +9,7 @@
 /* Stubs, and the methods that Java's own stack traces leave out. */
 static const char *const generated[] = {
     "call_stub",
+    "static call stub",
     "StubRoutines (1)",
     "StubRoutines (initial*",
     "Interpreter",

@@ -6,12 +6,17 @@
 
 struct pfl_hotspot_site {
     struct pfl_hotspot_blob *blob;
-    bool is_returned_to;  /* a frame can have this for its return address */
-    bool is_deoptimised;  /* it has replaced the return address, which the frame holds elsewhere */
-    bool is_in_prologue;  /* of a compiled method */
-    bool is_approximate;  /* its frames are those of a later instruction */
-    struct pfl_rule rule; /* outside the interpreter; PFL_RULE_NONE if the caller must be guessed */
-    struct pfl_hotspot_phase phase; /* inside it */
+    enum {
+        PFL_LINK_IS_UNKNOWN,
+        PFL_LINK_IS_INFERRED, /* from the instructions of a stub */
+        PFL_LINK_IS_EXACT,
+    } trust;
+    struct pfl_hotspot_link link;
+    struct pfl_hotspot_phase phase; /* in the interpreter */
+    bool is_returned_to;            /* a frame can have this for its return address */
+    bool is_deoptimised; /* it has replaced the return address, which the frame holds elsewhere */
+    bool is_in_prologue; /* of a compiled method */
+    bool is_approximate; /* its frames are those of a later instruction */
     size_t count;
     uint64_t frames[]; /* innermost first; the interpreter has only its own name */
 };
