@@ -172,12 +172,13 @@ TEST(a_profile_from_branches_has_the_true_count_of_each_line)
     }
 }
 
-/* Sorted; without totals, which llvm-profgen weighs by bytes, or a caller that has no count. */
+/* Sorted; without totals, which llvm-profgen weighs by bytes, or what it says of line 0 and _start.
+ */
 static const char *canonical(const char *profile)
 {
     return output_of("sh", "-c",
                      "llvm-profdata merge --sample --text $0 | sed -E 's/^([a-z_]+):[0-9]+/\\1/; "
-                     "s/(: [a-z]+):[0-9]+$/\\1/' | grep -v '^_start\\|: 0 work' | sort",
+                     "s/(: [a-z]+):[0-9]+$/\\1/' | grep -v '^_start\\|: 0 work\\|^ 655..:' | sort",
                      profile);
 }
 
