@@ -39,7 +39,7 @@ perflet_library(perflet perflet base arch event count codec ring)
 
 if(PERFLET_PROFILE)
   perflet_library(perflet-profile profile binary symbol runtime perfdata tracker unwind language names sample
-    derived profile sink pipeline source reading recorder query format tracepoint)
+    derived profile sink pipeline source reading recorder query format store delivery tracepoint)
   target_link_libraries(perflet-profile-objects PRIVATE perflet-dependencies)
   target_link_libraries(perflet-profile PUBLIC perflet PRIVATE
     $<BUILD_INTERFACE:perflet-dependencies> "$<INSTALL_INTERFACE:${PERFLET_DEPENDENCY_NAMES}>")

@@ -26,7 +26,8 @@ struct cli_command {
 
 extern const struct cli_command record_command, report_command, annotate_command, diff_command,
     top_command, stat_command, list_command, doctor_command, dump_command, script_command,
-    symbolize_command, name_command, evlist_command, buildid_list_command;
+    symbolize_command, name_command, evlist_command, buildid_list_command, agent_command,
+    labels_command;
 
 /* Those that this program has, and then NULL. */
 extern const struct cli_command *const cli_commands[];

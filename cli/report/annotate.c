@@ -46,7 +46,7 @@ static int run(int argc, char **argv)
         viewing.report.function = cli_trim(argv[optind++]);
     if (viewing.report.function && !*viewing.report.function)
         cli_usage("the function's name is empty; 'perflet report' lists the functions");
-    viewing.input = cli_input(viewing.input, argc, argv);
+    viewing_choose_input(&viewing, argc, argv);
     return viewing_run(&viewing);
 }
 

@@ -3,6 +3,7 @@
 #include "report/view_options.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define LARGEST_GROWTH 1e6
 
@@ -19,6 +20,8 @@ static const char help[] =
     "from\n"
     "noise. The defaults are perf.data.old and perf.data. The program may have been rebuilt.\n"
     "\n"
+    "  -i, --input STORE      OLD and NEW are selections of this store, each a list with commas\n"
+    "                         of KEY=VALUE, since=TIME and until=TIME\n"
     "  -o, --output FILE      write here instead of to stdout; its ending can choose the format\n"
     "      --format FORMAT    text (the default); svg or html: a flame graph; json; folded\n"
     "      --fail-above N     exit with 3 if the Growth in the heading is over N% of OLD's total\n"
@@ -26,8 +29,9 @@ static const char help[] =
     "  -s, --sort self|total  compare functions' own code (the default), or with their callees\n"
     "      --percent-limit N  leave out functions below N% in both (0.5 for text, else 0)\n"
     "\n" VIEWING_HELP "\n"
-    "Example:\n"
-    "  perflet diff --fail-above 5 main.data branch.data\n";
+    "Examples:\n"
+    "  perflet diff --fail-above 5 main.data branch.data\n"
+    "  perflet diff -i perflet.store --shares version=1.3 version=1.4\n";
 
 struct diff_settings {
     struct viewing viewing;
@@ -40,6 +44,7 @@ static void parse_options(int argc, char **argv, struct diff_settings *settings)
 {
     static const char *const orders[] = {"self", "total", NULL};
     static const struct option known[] = {
+        {"input", required_argument, NULL, 'i'},
         {"format", required_argument, NULL, OPTION_FORMAT},
         {"fail-above", required_argument, NULL, OPTION_FAIL_ABOVE},
         {"shares", no_argument, NULL, OPTION_SHARES},
@@ -49,7 +54,8 @@ static void parse_options(int argc, char **argv, struct diff_settings *settings)
     };
     uint32_t *flags = &settings->viewing.report.flags;
     bool by_total = false;
-    for (int option; (option = cli_next_option(&diff_command, argc, argv, ":ho:s:", known)) >= 0;) {
+    for (int option;
+         (option = cli_next_option(&diff_command, argc, argv, ":hi:o:s:", known)) >= 0;) {
         if (option == OPTION_FAIL_ABOVE)
             settings->most_growth = cli_decimal("--fail-above", optarg, "%", LARGEST_GROWTH);
         else if (option == OPTION_SHARES)
@@ -62,6 +68,9 @@ static void parse_options(int argc, char **argv, struct diff_settings *settings)
     *flags |= by_total ? PERFLET_REPORT_BY_TOTAL : 0;
     if (argc != optind && argc != optind + 2)
         cli_usage("diff compares two recordings, as in 'perflet diff old.data new.data'");
+    if (argc == optind && (settings->viewing.input || settings->viewing.store.is_given))
+        cli_usage("diff compares two selections of a store, as in 'perflet diff -i perflet.store "
+                  "version=1 version=2'");
     for (int i = 0; optind + i < argc; i++)
         settings->paths[i] = argv[optind + i];
     viewing_guess_format(&settings->viewing);
@@ -101,6 +110,18 @@ static int compare(struct diff_settings *settings)
     return EXIT_REGRESSION;
 }
 
+static struct perflet_profile *read_side(const struct diff_settings *settings, int side)
+{
+    struct viewing viewing = settings->viewing;
+    if (!viewing.input)
+        return viewing_read(&viewing, settings->paths[side]);
+    char *list = cli_need(strdup(settings->paths[side]));
+    store_choice_add_list(&viewing.store, list);
+    struct perflet_profile *profile = viewing_read(&viewing, viewing.input);
+    free(list);
+    return profile;
+}
+
 static int run(int argc, char **argv)
 {
     struct diff_settings settings = {
@@ -110,8 +131,8 @@ static int run(int argc, char **argv)
     parse_options(argc, argv, &settings);
 
     struct perflet_profile **profiles = settings.profiles;
-    profiles[0] = viewing_read(&settings.viewing, settings.paths[0]);
-    profiles[1] = profiles[0] ? viewing_read(&settings.viewing, settings.paths[1]) : NULL;
+    profiles[0] = read_side(&settings, 0);
+    profiles[1] = profiles[0] ? read_side(&settings, 1) : NULL;
     int status = profiles[1] ? compare(&settings) : EXIT_FAILURE;
     perflet_profile_close(profiles[0]);
     perflet_profile_close(profiles[1]);

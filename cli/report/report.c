@@ -184,7 +184,7 @@ static void parse_options(int argc, char **argv, struct report_settings *setting
             take_option(settings, option);
         }
     }
-    settings->viewing.input = cli_input(settings->viewing.input, argc, argv);
+    viewing_choose_input(&settings->viewing, argc, argv);
     choose_format(settings);
 }
 
@@ -193,6 +193,8 @@ static int print_header(const struct report_settings *settings)
 {
     const struct viewing *viewing = &settings->viewing;
     struct stat status;
+    if (store_is_at(viewing->input))
+        cli_usage("--header is for a recording; 'perflet labels' describes a store");
     if (!settings->is_header_only && !viewing->output &&
         (viewing->report.format > PERFLET_REPORT_TREE ||
          (viewing->is_analysis && viewing->analysis == PERFLET_ANALYSIS_LLVM_SAMPLE)))

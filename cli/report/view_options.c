@@ -77,6 +77,7 @@ void viewing_take(struct viewing *viewing, int option, char *value)
     static const char *const frames[] = {"language", "all", "native", NULL};
     struct perflet_report_options *report = &viewing->report;
 
+    store_choice_take(&viewing->store, option, value);
     viewing->format_given |= option == OPTION_FORMAT;
     viewing->limit_given |= option == OPTION_PERCENT_LIMIT;
     if (option == 'i')
@@ -152,6 +153,32 @@ void viewing_guess_format(struct viewing *viewing)
     }
 }
 
+void viewing_choose_input(struct viewing *viewing, int argc, char **argv)
+{
+    bool wants_store = !viewing->input && optind == argc && viewing->store.is_given;
+    viewing->input = cli_input(wants_store ? USUAL_STORE : viewing->input, argc, argv);
+}
+
+static struct perflet_profile *read_store(const struct viewing *viewing, const char *address,
+                                          const struct perflet_profile_options *options)
+{
+    if (viewing->time_range || viewing->report.pids || viewing->report.tids)
+        cli_usage("--time, --pid and --tid are for a recording; a store takes --since, --until and "
+                  "--where");
+    struct perflet_error error;
+    struct perflet_profile *profile;
+    struct perflet_store_query query = store_choice_query(&viewing->store);
+    query.keys = viewing->report.keys;
+    progress_begin("reading", "the store");
+    int result = perflet_store_read(address, &query, options, &profile, &error);
+    progress_end();
+    if (result == -EINVAL)
+        cli_usage("%s%s%s", error.message, *error.remedy ? "; " : "", error.remedy);
+    if (result < 0)
+        cli_fail(&error);
+    return profile;
+}
+
 struct perflet_profile *viewing_read(const struct viewing *viewing, const char *path)
 {
     enum perflet_report_format format = viewing->report.format;
@@ -162,6 +189,11 @@ struct perflet_profile *viewing_read(const struct viewing *viewing, const char *
     if ((format == PERFLET_REPORT_FOLDED || format == PERFLET_REPORT_SVG) &&
         !(viewing->report.flags & PERFLET_REPORT_LINES))
         options.flags |= PERFLET_PROFILE_NO_LINES;
+    if (store_is_at(path) || (viewing->store.is_given && access(path, F_OK) < 0))
+        return read_store(viewing, path, &options);
+    if (viewing->store.is_given)
+        cli_usage(
+            "--where, --since and --until are for an agent's store; a recording takes --time");
 
     struct perflet_error error;
     struct perflet_profile *profile = NULL;
@@ -171,7 +203,10 @@ struct perflet_profile *viewing_read(const struct viewing *viewing, const char *
     if (result == 0)
         result = perflet_profile_open(path, &options, &profile, &error);
     progress_end();
-    if (result == -ENOENT)
+    if (result == -ENOENT && path == viewing->input && store_is_at(USUAL_STORE))
+        snprintf(error.remedy, sizeof error.remedy,
+                 "for the agent's samples, give -i " USUAL_STORE);
+    else if (result == -ENOENT)
         snprintf(error.remedy, sizeof error.remedy, "make one with 'perflet record'%s",
                  path == viewing->input ? ", or name one with -i" : "");
     if (result < 0)

@@ -3,6 +3,7 @@
 #define CLI_REPORT_VIEW_OPTIONS_H
 
 #include "common/cli.h"
+#include "fleet/store_options.h"
 
 #include <perflet/analysis.h>
 
@@ -57,6 +58,7 @@ enum {
     {"pid", required_argument, NULL, OPTION_PID}, \
     {"tid", required_argument, NULL, OPTION_TID}, \
     {"symfs", required_argument, NULL, OPTION_SYMFS}, \
+    STORE_OPTIONS, \
     {"help", no_argument, NULL, 'h'}
 // clang-format on
 
@@ -84,11 +86,13 @@ enum {
     "                         or a part of it: 0%-10%, or 10%/2 for the second tenth\n"     \
     "      --pid LIST         only these processes\n"                                       \
     "      --tid LIST         only these threads\n" FILTER_HELP                             \
-    "      --symfs DIR        look for the recorded machine's files under this directory\n"
+    "      --symfs DIR        look for the recorded machine's files under this directory\n" \
+    "\n" STORE_HELP
 
 struct viewing {
     const char *input, *output;
     const char *time_range; /* or NULL */
+    struct store_choice store;
     struct perflet_profile_options profile;
     struct perflet_report_options report;
     enum perflet_analysis analysis; /* instead of the format, if `is_analysis` */
@@ -104,7 +108,10 @@ void viewing_take(struct viewing *viewing, int option, char *value);
 /* Chooses the format, unless one was given, by the ending of the output's name. */
 void viewing_guess_format(struct viewing *viewing);
 
-/* Reads a recording. Says why, and returns NULL, if it cannot. */
+/* Sets the input: that of -i, or the one word that is left, or the usual recording or store. */
+void viewing_choose_input(struct viewing *viewing, int argc, char **argv);
+
+/* Reads a recording or a store. Says why, and returns NULL, if it cannot. */
 struct perflet_profile *viewing_read(const struct viewing *viewing, const char *path);
 
 /* Says why the options do not suit the profile, and returns the exit status for that. */

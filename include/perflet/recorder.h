@@ -51,6 +51,8 @@ enum perflet_recorder_flag {
      * Nothing else is sampled unless `events`, `frequency` or `period` is given.
      */
     PERFLET_RECORDER_HEAP = 1 << 9,
+    /* For a live recorder: give samples the labels exe, build_id, unit and container. */
+    PERFLET_RECORDER_LABELS = 1 << 10,
 };
 
 struct perflet_recorder_options {
@@ -128,7 +130,8 @@ PERFLET_API int perflet_recorder_next(struct perflet_recorder *recorder, int tim
 
 /*
  * The samples since the previous cut, as a profile for the caller to close. Each sample is in
- * exactly one cut. `flags` are those of a profile, except for PERFLET_PROFILE_NO_LINES.
+ * exactly one cut, and so is unsampled time, though that may come a second or more late. `flags`
+ * are those of a profile, except for PERFLET_PROFILE_NO_LINES.
  */
 PERFLET_API int perflet_recorder_cut(struct perflet_recorder *recorder, uint32_t flags,
                                      struct perflet_profile **profile, struct perflet_error *error);

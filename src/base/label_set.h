@@ -16,7 +16,7 @@ static inline const char *pfl_label_value(const char *key)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `key` is a declarator
 #define pfl_label_set_each(key, set) \
-    for (const char *key = (set) ?: ""; *key; key = pfl_label_value(pfl_label_value(key)))
+    for (const char *key = (set); key && *key; key = pfl_label_value(pfl_label_value(key)))
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* Without the empty key at the end, which a pool or an arena adds to its copy. */

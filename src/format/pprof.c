@@ -1,13 +1,17 @@
 /* pprof's profile.proto, gzipped. A message's fields may come in any order, and here they do. */
+#include "base/label_set.h"
+#include "binary/build_id_text.h"
 #include "format/formats.h"
 #include "format/gzip.h"
+#include "format/protobuf.h"
 #include "query/heading.h"
 
 /* The numbers of the fields, message by message. */
 // clang-format off
 enum {
     PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
-    PROFILE_STRING, PROFILE_DURATION = 10, PROFILE_PERIOD_TYPE, PROFILE_PERIOD, PROFILE_COMMENT,
+    PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE, PROFILE_PERIOD,
+    PROFILE_COMMENT,
     TYPE_NAME = 1, TYPE_UNIT,
     SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL,
     LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER,
@@ -19,11 +23,6 @@ enum {
 };
 // clang-format on
 
-enum {
-    WIRE_NUMBER = 0,
-    WIRE_BYTES = 2,
-};
-
 struct encoder {
     struct pfl_view *view;
     struct pfl_buffer profile, message, part; /* each holds fields of the one before it */
@@ -31,27 +30,6 @@ struct encoder {
     struct pfl_map functions; /* by label and file, to the id */
     struct pfl_map mappings;  /* by the address of the binary's path */
 };
-
-static void put_number(struct pfl_buffer *out, unsigned field, uint64_t number)
-{
-    pfl_buffer_uleb(out, field << 3 | WIRE_NUMBER);
-    pfl_buffer_uleb(out, number);
-}
-
-static void put_bytes(struct pfl_buffer *out, unsigned field, const void *bytes, size_t size)
-{
-    pfl_buffer_uleb(out, field << 3 | WIRE_BYTES);
-    pfl_buffer_uleb(out, size);
-    pfl_buffer_put(out, bytes, size);
-}
-
-/* Leaves `inner` empty for the next. */
-static void put_inner(struct pfl_buffer *out, unsigned field, struct pfl_buffer *inner)
-{
-    put_bytes(out, field, inner->bytes, inner->size);
-    out->failed |= inner->failed;
-    inner->size = 0;
-}
 
 static uint64_t string(struct encoder *encoder, const char *text)
 {
@@ -63,16 +41,16 @@ static uint64_t string(struct encoder *encoder, const char *text)
 
 static void put_type(struct encoder *encoder, unsigned field, const char *name, const char *unit)
 {
-    put_number(&encoder->message, TYPE_NAME, string(encoder, name));
-    put_number(&encoder->message, TYPE_UNIT, string(encoder, unit));
-    put_inner(&encoder->profile, field, &encoder->message);
+    pfl_proto_number(&encoder->message, TYPE_NAME, string(encoder, name));
+    pfl_proto_number(&encoder->message, TYPE_UNIT, string(encoder, unit));
+    pfl_proto_inner(&encoder->profile, field, &encoder->message);
 }
 
 static void put_label(struct encoder *encoder, const char *key, unsigned field, uint64_t value)
 {
-    put_number(&encoder->part, LABEL_KEY, string(encoder, key));
-    put_number(&encoder->part, field, value);
-    put_inner(&encoder->message, SAMPLE_LABEL, &encoder->part);
+    pfl_proto_number(&encoder->part, LABEL_KEY, string(encoder, key));
+    pfl_proto_number(&encoder->part, field, value);
+    pfl_proto_inner(&encoder->message, SAMPLE_LABEL, &encoder->part);
 }
 
 /* Whether a site is a call that the one before it is inlined into, and so part of its location. */
@@ -90,17 +68,21 @@ static void put_sample(struct encoder *encoder, const struct pfl_path *path)
         if (!continues(encoder->view, path->sites[i]) || i + 1 == path->length ||
             path->sites[i + 1] + 1 != path->sites[i])
             pfl_buffer_uleb(&encoder->part, (uint64_t)path->sites[i] + 1);
-    put_inner(&encoder->message, SAMPLE_LOCATIONS, &encoder->part);
+    pfl_proto_inner(&encoder->message, SAMPLE_LOCATIONS, &encoder->part);
     pfl_buffer_uleb(&encoder->part, path->samples);
     pfl_buffer_uleb(&encoder->part, path->weight);
-    put_inner(&encoder->message, SAMPLE_VALUES, &encoder->part);
+    pfl_proto_inner(&encoder->message, SAMPLE_VALUES, &encoder->part);
 
     const char *trust = key->truncation ? "truncated" : path->exact_from ? "inferred" : "exact";
-    put_label(encoder, "pid", LABEL_NUMBER, key->pid);
-    put_label(encoder, "tid", LABEL_NUMBER, key->tid);
+    if (!encoder->view->profile->selection) {
+        put_label(encoder, "pid", LABEL_NUMBER, key->pid);
+        put_label(encoder, "tid", LABEL_NUMBER, key->tid);
+    }
+    pfl_label_set_each (name, pfl_profile_labels(encoder->view->profile, key))
+        put_label(encoder, name, LABEL_TEXT, string(encoder, pfl_label_value(name)));
     put_label(encoder, "comm", LABEL_TEXT, string(encoder, key->comm));
     put_label(encoder, "stack", LABEL_TEXT, string(encoder, trust));
-    put_inner(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
+    pfl_proto_inner(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
 }
 
 static uint64_t function_of(struct encoder *encoder, const struct pfl_view_site *site)
@@ -114,11 +96,11 @@ static uint64_t function_of(struct encoder *encoder, const struct pfl_view_site 
     /* pprof would strip a name that equals the system's of its template arguments. */
     id = encoder->functions.count + 1;
     encoder->profile.failed |= !pfl_map_set(&encoder->functions, key, id);
-    put_number(&encoder->part, FUNCTION_ID, id);
-    put_number(&encoder->part, FUNCTION_NAME,
-               string(encoder, pfl_view_label(encoder->view, site->label)->text));
-    put_number(&encoder->part, FUNCTION_FILE, file);
-    put_inner(&encoder->profile, PROFILE_FUNCTION, &encoder->part);
+    pfl_proto_number(&encoder->part, FUNCTION_ID, id);
+    pfl_proto_number(&encoder->part, FUNCTION_NAME,
+                     string(encoder, pfl_view_label(encoder->view, site->label)->text));
+    pfl_proto_number(&encoder->part, FUNCTION_FILE, file);
+    pfl_proto_inner(&encoder->profile, PROFILE_FUNCTION, &encoder->part);
     return id;
 }
 
@@ -130,12 +112,16 @@ static uint64_t mapping_of(struct encoder *encoder, const char *path)
         return id;
     id = encoder->mappings.count + 1;
     encoder->profile.failed |= !pfl_map_set(&encoder->mappings, (uintptr_t)path, id);
-    put_number(&encoder->part, MAPPING_ID, id);
-    put_number(&encoder->part, MAPPING_LIMIT, UINT64_MAX);
-    put_number(&encoder->part, MAPPING_FILE, string(encoder, path));
+    pfl_proto_number(&encoder->part, MAPPING_ID, id);
+    pfl_proto_number(&encoder->part, MAPPING_LIMIT, UINT64_MAX);
+    pfl_proto_number(&encoder->part, MAPPING_FILE, string(encoder, path));
+    pfl_vector_each (binary, &encoder->view->profile->binaries)
+        if ((*binary)->path == path && (*binary)->identity.build_id_size)
+            pfl_proto_number(&encoder->part, MAPPING_BUILD_ID,
+                             string(encoder, pfl_identity_hex(&(*binary)->identity).text));
     for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINED; field++)
-        put_number(&encoder->part, field, true);
-    put_inner(&encoder->profile, PROFILE_MAPPING, &encoder->part);
+        pfl_proto_number(&encoder->part, field, true);
+    pfl_proto_inner(&encoder->profile, PROFILE_MAPPING, &encoder->part);
     return id;
 }
 
@@ -143,19 +129,19 @@ static void put_location(struct encoder *encoder, size_t first)
 {
     const struct pfl_view *view = encoder->view;
     const struct perflet_frame *frame = view->sites.items[first].frame;
-    put_number(&encoder->message, LOCATION_ID, first + 1);
+    pfl_proto_number(&encoder->message, LOCATION_ID, first + 1);
     if (frame) {
-        put_number(&encoder->message, LOCATION_MAPPING, mapping_of(encoder, frame->binary));
-        put_number(&encoder->message, LOCATION_ADDRESS, frame->offset);
+        pfl_proto_number(&encoder->message, LOCATION_MAPPING, mapping_of(encoder, frame->binary));
+        pfl_proto_number(&encoder->message, LOCATION_ADDRESS, frame->offset);
     }
     for (size_t i = first; i == first || continues(view, i); i++) {
         const struct pfl_view_site *site = &view->sites.items[i];
         uint64_t function = function_of(encoder, site);
-        put_number(&encoder->part, LINE_FUNCTION, function);
-        put_number(&encoder->part, LINE_NUMBER, site->frame ? site->frame->line : 0);
-        put_inner(&encoder->message, LOCATION_LINE, &encoder->part);
+        pfl_proto_number(&encoder->part, LINE_FUNCTION, function);
+        pfl_proto_number(&encoder->part, LINE_NUMBER, site->frame ? site->frame->line : 0);
+        pfl_proto_inner(&encoder->message, LOCATION_LINE, &encoder->part);
     }
-    put_inner(&encoder->profile, PROFILE_LOCATION, &encoder->message);
+    pfl_proto_inner(&encoder->profile, PROFILE_LOCATION, &encoder->message);
 }
 
 static void put_heading(struct encoder *encoder)
@@ -165,14 +151,19 @@ static void put_heading(struct encoder *encoder)
     const struct perflet_profile *profile = view->profile;
     const char *unit = measure->is_time ? "nanoseconds" : measure->is_bytes ? "bytes" : "count";
     const char *name = measure->is_time && !measure->has_waits ? "cpu" : measure->name;
+    if (profile->selection && strcmp(name, PERFLET_OFF_CPU_EVENT) == 0)
+        name = "off_cpu"; /* as Pyroscope knows it */
     string(encoder, "");
+    if (profile->wall_origin)
+        pfl_proto_number(&encoder->profile, PROFILE_TIME, profile->wall_origin + profile->from);
     put_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
     put_type(encoder, PROFILE_SAMPLE_TYPE, name, unit);
     put_type(encoder, PROFILE_PERIOD_TYPE, name, unit);
-    put_number(&encoder->profile, PROFILE_PERIOD,
-               view->summary.period / PFL_MAX(view->summary.samples, 1));
-    put_number(&encoder->profile, PROFILE_DURATION,
-               PFL_MAX(PFL_MIN(profile->duration, profile->until), profile->from) - profile->from);
+    pfl_proto_number(&encoder->profile, PROFILE_PERIOD,
+                     view->summary.period / PFL_MAX(view->summary.samples, 1));
+    pfl_proto_number(&encoder->profile, PROFILE_DURATION,
+                     PFL_MAX(PFL_MIN(profile->duration, profile->until), profile->from) -
+                         profile->from);
 }
 
 /* pprof takes the first mapping for the program, which is the first file that a command maps. */
@@ -190,7 +181,7 @@ static void put_program(struct encoder *encoder)
 static void put_comment(struct encoder *encoder, const char *text)
 {
     if (*text)
-        put_number(&encoder->profile, PROFILE_COMMENT, string(encoder, text));
+        pfl_proto_number(&encoder->profile, PROFILE_COMMENT, string(encoder, text));
 }
 
 static int encode(struct encoder *encoder)
@@ -210,7 +201,7 @@ static int encode(struct encoder *encoder)
         if (!continues(view, i) || (view->flags & PFL_VIEW_MERGE))
             put_location(encoder, i);
     pfl_vector_each (entry, &encoder->strings.entries)
-        put_bytes(&encoder->profile, PROFILE_STRING, entry->bytes, entry->size);
+        pfl_proto_bytes(&encoder->profile, PROFILE_STRING, entry->bytes, entry->size);
     return result;
 }
 

@@ -71,7 +71,7 @@ int pfl_live_cut(struct pfl_live *live, uint32_t flags, struct perflet_profile *
     struct perflet_profile *profile = pfl_profile_sink_profile(sink);
     profile->origin = queue->until;
     profile->wall_origin = pfl_wall_time() - (pfl_now() - profile->origin);
-    if (live->way == PFL_LIVE_CUTS && live->rings)
+    if (live->way == PFL_LIVE_CUTS)
         profile->cpu_time = pfl_ring_source_take_cpu_time(live->rings);
     pfl_queue_sink_fetch(queue);
 

@@ -91,13 +91,16 @@ static int add_events(struct perflet_recorder *recorder,
     return result;
 }
 
-static int add_live_sink(struct perflet_recorder *recorder)
+static int add_live_sink(struct perflet_recorder *recorder, uint64_t flags)
 {
     recorder->names.is_beside_recorder = true;
     recorder->live = calloc(1, sizeof *recorder->live);
     if (!recorder->live)
         return -ENOMEM;
     recorder->live->names = &recorder->names;
+    recorder->live->rings = &recorder->rings;
+    recorder->live->queue.adds_labels = flags & PERFLET_RECORDER_LABELS;
+    recorder->rings.watches_cpu_time = true;
     int result = pfl_live_begin(recorder->live, &recorder->encoder);
     return result < 0 ? result
                       : pfl_pipeline_add_sink(&recorder->pipeline, &recorder->live->queue.sink);
@@ -154,7 +157,7 @@ static int build_pipeline(struct perflet_recorder *recorder,
     if (result == 0)
         result = add_events(recorder, options);
     if (result == 0)
-        result = options->flags & PERFLET_RECORDER_LIVE ? add_live_sink(recorder)
+        result = options->flags & PERFLET_RECORDER_LIVE ? add_live_sink(recorder, options->flags)
                                                         : add_recording_sinks(recorder, options);
     pipeline->recheck.misses_mappings = misses_mappings(&recorder->target);
     pipeline->drops_switches =

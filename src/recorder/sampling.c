@@ -9,7 +9,7 @@
 #include <sys/utsname.h>
 
 enum {
-    KNOWN_FLAGS = (PERFLET_RECORDER_HEAP << 1) - 1,
+    KNOWN_FLAGS = (PERFLET_RECORDER_LABELS << 1) - 1,
 };
 
 static int plan_call_graph(const struct perflet_recorder_options *options,
