@@ -125,7 +125,7 @@ TEST(python_shows_its_functions_among_the_c_frames)
             python = pythons[i];
     skip_unless(python, "Python 3.12 or later is not installed");
 
-    remove_map(record(python, "-X", "perf", PROGRAMS "hot.py"));
+    remove_map(record("--frames=native", python, "-X", "perf", PROGRAMS "hot.py"));
     const char *lines = folded();
     expect_share(lines, "py::spin",
                  ";_start;.*;py::<module>:.*;py::main:[^;]*hot.py;.*_PyEval_EvalFrame.*;py::middle:"

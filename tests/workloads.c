@@ -32,7 +32,8 @@ static const struct perflet_summary *expect_whole_stacks(const char *test,
     struct launch launch = {.as_user = may(MAY_SAMPLE_AS_USER)};
     skip_test_unless(run_with(&launch, command[0], "--version").status == 0, test,
                      format("%s is not installed", command[0]));
-    struct watched watched = watch(&launch, WORDS("./perflet", "record", "--"), command);
+    struct watched watched =
+        watch(&launch, WORDS("./perflet", "record", "--frames=native", "--"), command);
     struct process process = watched.recorder;
     expect_status(process, 0);
 

@@ -16,7 +16,17 @@
 
 #include "language/frame_table.h"
 #include "language/splice.h"
+#include "tracker/tracker.h"
 #include "unwind/walker.h"
+
+/* Names that languages have for threads, until the pipeline makes records of them. */
+struct pfl_thread_names {
+    struct pfl_thread_name {
+        uint32_t pid, tid;
+        char name[PFL_COMM_SIZE];
+    } * items;
+    size_t count, capacity;
+};
 
 /* One language in one process. */
 struct pfl_language_process {
@@ -32,6 +42,8 @@ struct pfl_language_process {
     struct pfl_frame_table *frames;
     struct pfl_splice *splice;
     struct pfl_notices *notices;
+    struct pfl_thread_names *thread_names;
+    bool needs_prompt_reads; /* set during a sample, it has the next ones taken as they come */
 };
 
 struct pfl_language {
@@ -95,6 +107,17 @@ static inline uint64_t pfl_language_frame(struct pfl_language_process *process,
                                           const struct perflet_frame *frame)
 {
     return pfl_frame_table_add(process->frames, frame);
+}
+
+/* Renames the sampled thread, from this sample on. A long name is cut between characters. */
+static inline void pfl_language_name_thread(struct pfl_language_process *process, const char *name)
+{
+    struct pfl_thread_name renaming = {.pid = process->pid, .tid = process->tid};
+    size_t length = strnlen(name, sizeof renaming.name - 1);
+    while (length && (name[length] & 0xc0) == 0x80)
+        length--;
+    memcpy(renaming.name, name, length);
+    (void)pfl_vector_push(process->thread_names, renaming);
 }
 
 #endif

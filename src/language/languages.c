@@ -36,10 +36,12 @@ static void prepare(struct pfl_guide *guide, const struct perflet_record *record
 {
     struct pfl_guided_process *process = (struct pfl_guided_process *)guide;
     pfl_splice_clear(process->languages->splice);
+    guide->needs_prompt_reads = false;
     for (size_t i = 0; i < process->count; i++) {
         struct attachment *each = &process->attachments[i];
         each->process.tid = record->tid;
         each->process.reader = reader;
+        each->process.needs_prompt_reads = false;
         each->is_active =
             each->state != FAILED && pfl_runtime_binary_open(each->runtime, each->process.notices);
         if (each->is_active && each->state == UNATTACHED) {
@@ -84,6 +86,7 @@ static void finish(struct pfl_guide *guide, const struct perflet_record *record,
         struct attachment *each = &process->attachments[i];
         if (each->is_active && each->language->finish)
             each->language->finish(&each->process, record, chain);
+        guide->needs_prompt_reads |= each->process.needs_prompt_reads;
     }
     pfl_splice_apply(process->languages->splice, chain);
 }
@@ -150,7 +153,8 @@ static int add_runtime(struct pfl_languages *languages, const struct pfl_thread 
                     .bias = bias,
                     .frames = &languages->tables[runtime->language],
                     .splice = languages->splice,
-                    .notices = &languages->notices},
+                    .notices = &languages->notices,
+                    .thread_names = &languages->thread_names},
     };
     return 0;
 }
@@ -262,6 +266,7 @@ void pfl_languages_free(struct pfl_languages *languages)
     if (languages->splice)
         pfl_vector_free(&languages->splice->edits);
     free(languages->splice);
+    pfl_vector_free(&languages->thread_names);
     pfl_notices_free(&languages->notices);
     pfl_notices_free(&languages->published);
 }

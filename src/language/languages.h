@@ -18,6 +18,7 @@ struct pfl_languages {
     PFL_VECTOR(struct pfl_guided_process *) processes;
     struct pfl_splice *splice; /* NULL until there is a process */
     struct pfl_notices notices;
+    struct pfl_thread_names thread_names;
 
     pthread_mutex_t lock;         /* of the rest */
     struct pfl_notices published; /* the notices, for other threads */

@@ -1,10 +1,11 @@
 #include "language/table.h"
 
+#include "language/cpython/cpython.h"
 #include "language/hotspot/hotspot.h"
 #include "language/unread.h"
 
 const struct pfl_language_row pfl_language_table[PFL_LANGUAGE_NUMBERS] = {
-    [1] = {"[python]", NULL},
+    [1] = {"[python]", &pfl_cpython_language},
 
     [2] = {"[java]", &pfl_hotspot_language},
 

@@ -21,6 +21,7 @@ enum pfl_inference {
     PFL_INFERENCE_SKID = 8,
     PFL_INFERENCE_THROW = 9,
     PFL_INFERENCE_GO_SWITCH = 10,
+    PFL_INFERENCE_LATER_READ = 11,
     PFL_INFERENCE_MOVED_CODE = 13,
     PFL_INFERENCE_SIMILAR_WAIT = 14,
     PFL_INFERENCE_UNCONFIRMED = 15, /* the mappings may be out of date */

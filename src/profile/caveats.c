@@ -61,6 +61,8 @@ static const char *const inferences[256] = {
     [PFL_INFERENCE_MOVED_CODE] =
         "a runtime moved or freed code, or ended, before it was read, so a "
         "function is named as it was a moment before or after",
+    [PFL_INFERENCE_LATER_READ] =
+        "Python's callers are not in the sample, and come from reading the thread a moment later",
     [PFL_INFERENCE_FIBER_ROOT] =
         "a function without a caller on its stack is taken for the entry of a fiber",
     [PFL_INFERENCE_SKID] = "a precise address is from an earlier moment than the stack, so its "

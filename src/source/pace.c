@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "unwind/guide.h"
 
 #define LEISURE (10 * PFL_MILLISECOND) /* also how long a mapped binary may go unopened */
 #define CALM_LEISURE (25 * PFL_MILLISECOND)
@@ -24,7 +25,8 @@ static int take_sample(struct pfl_sink *sink, const struct pfl_sample *sample)
     const struct pfl_chain *chain = sample->unwound;
     if (chain && ++pace->samples == FIRST_SAMPLES)
         pace->start_until = 0;
-    if (!chain || chain->stack_used <= attr->sample_stack_user / 4 * 3)
+    bool is_urgent = chain && sample->space->guide && sample->space->guide->needs_prompt_reads;
+    if (!is_urgent && (!chain || chain->stack_used <= attr->sample_stack_user / 4 * 3))
         return 0;
 
     /* A recursion shows on its way down that it will pass the window. A large frame does not. */

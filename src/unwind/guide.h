@@ -16,6 +16,7 @@ struct pfl_guide {
     enum pfl_step (*visit)(struct pfl_guide *guide, struct pfl_walker *walk);
     void (*finish)(struct pfl_guide *guide, const struct perflet_record *record,
                    struct pfl_chain *chain);
+    bool needs_prompt_reads; /* so the latest sample has shown */
 };
 
 #endif

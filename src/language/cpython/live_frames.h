@@ -1,0 +1,38 @@
+/* Reads the Python frames that a thread has now, which is some time after its sample. */
+#ifndef PFL_LANGUAGE_CPYTHON_LIVE_FRAMES_H
+#define PFL_LANGUAGE_CPYTHON_LIVE_FRAMES_H
+
+#include "language/cpython/codes.h"
+#include "language/cpython/snapshot.h"
+
+enum {
+    PFL_PYTHON_MOST_FRAMES = 4096,
+    PFL_PYTHON_FRAME_HEADER = 80, /* bytes that hold all the fields that we use but the locals */
+    PFL_PYTHON_TAG_BITS = 3,      /* from 3.14 on, a frame's references may have these set */
+};
+
+struct pfl_python_frame {
+    uint64_t address;
+    struct pfl_python_position position; /* the offset is 0 up to 3.10 */
+    bool is_in_generator;
+    bool is_entry; /* it was called from C */
+};
+
+struct pfl_python_frames {
+    uint64_t c_address; /* from 3.11 on, of something in the thread's C stack */
+    size_t count;
+    struct pfl_python_frame items[PFL_PYTHON_MOST_FRAMES]; /* innermost first */
+};
+
+/*
+ * Reads from a PyThreadState. The thread runs on meanwhile, so inner frames that have returned or
+ * do not fit their callers are left out. False unless the rest leads to the root.
+ */
+bool pfl_python_frames_read(struct pfl_python_frames *frames, struct pfl_python_codes *codes,
+                            struct pfl_snapshot *snapshot, uint64_t thread_state);
+
+/* The instruction in the frame at an address, which may have returned. */
+struct pfl_python_position pfl_python_frame_position(struct pfl_python_codes *codes,
+                                                     uint64_t address);
+
+#endif
