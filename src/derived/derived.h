@@ -39,7 +39,7 @@ enum {
     PFL_TRIGGER_SIZE = 128,
 };
 
-/* Failures are those of `emit`, or -ENOMEM. `check`, `prepare` and `adopt` may be NULL. */
+/* Failures are those of `emit`, or -ENOMEM. Only `open`, `take_sample` and `close` are needed. */
 struct pfl_derived_event {
     const char *name;
     bool is_duration;       /* a sample stands for the `period` nanoseconds up to its time */
@@ -81,7 +81,7 @@ struct pfl_derived_event {
 };
 
 enum {
-    PFL_DERIVED_COUNT = 3,
+    PFL_DERIVED_COUNT = 4,
 };
 
 extern const struct pfl_derived_event *const pfl_derived_events[PFL_DERIVED_COUNT];

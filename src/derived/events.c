@@ -1,9 +1,11 @@
 #include "derived/heap/alloc.h"
 #include "derived/heap/free.h"
 #include "derived/waits.h"
+#include "derived/wakers.h"
 
 const struct pfl_derived_event *const pfl_derived_events[PFL_DERIVED_COUNT] = {
     &pfl_off_cpu_event,
+    &pfl_waker_event,
     &pfl_alloc_event,
     &pfl_free_event,
 };

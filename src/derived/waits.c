@@ -1,52 +1,59 @@
 #include "derived/waits.h"
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "derived/ration.h"
+#include "derived/sched_tracepoint.h"
+#include "derived/wait_samples.h"
 #include "unwind/blocked.h"
 
 #include <perflet/sampler.h>
 
-struct kept_stack {
-    PFL_VECTOR(uint64_t) entries;
-    struct pfl_status status;
+#include <inttypes.h>
+#include <stdio.h>
+
+#define LONG_WAIT (2 * PFL_MILLISECOND)
+#define TIME_FOR_LONG_WAITS (2 * PFL_MILLISECOND) /* of a round, to look at them */
+#define TIME_FOR_SHORT_WAITS (PFL_MILLISECOND / 4)
+#define SWITCHING_TIME (PFL_MILLISECOND / 50) /* a thread can be woken while it leaves its CPU */
+#define PARTS_INTERVAL (100 * PFL_MILLISECOND)
+
+enum {
+    COSTLY_RATE = 50000, /* waits a second */
 };
 
 struct waiter {
-    uint32_t pid, tid, cpu;
-    enum perflet_wait wait;
-    uint64_t since;   /* when the part of the wait began that is not reported yet */
+    struct pfl_wait wait;
     uint64_t read_at; /* when the reading of its live stack ended, or 0 */
+    uint64_t woken_at;
     bool has_switch_sample;
+    bool is_unread;   /* it is in that list */
     bool is_in_doubt; /* no record says that it waits, or one that says otherwise may be lost */
     bool follows_gap; /* the doubt is because records were lost */
     bool is_presumed; /* and it was running before that */
-    struct kept_stack waiting, running;
 };
 
 struct waits {
     struct pfl_derivation *host;
+    struct pfl_wait_samples samples;
+    struct pfl_ration ration;
     struct pfl_map threads;      /* by tid */
-    PFL_VECTOR(uint32_t) unread; /* threads that blocked without a sample */
-    uint64_t last_report;
+    PFL_VECTOR(uint32_t) unread; /* threads that blocked without a sample, in that order */
+    uint64_t lives;
+    uint64_t first_round, last_round, last_parts;
     uint64_t gap_until; /* records from before this may be missing */
 };
 
-static bool keep(struct kept_stack *stack, const uint64_t *entries, size_t count,
-                 struct pfl_status status)
+/* Returns 0 or -ENOMEM. */
+static int keep(struct pfl_wait_stack **holder, const struct pfl_sample *sample)
 {
-    if (!pfl_vector_reserve(&stack->entries, count))
-        return false;
-    if (count)
-        memcpy(stack->entries.items, entries, count * sizeof *entries);
-    stack->entries.count = count;
-    stack->status = status;
-    return true;
+    pfl_wait_stack_hold(holder, pfl_wait_stack_create(sample));
+    return *holder ? 0 : -ENOMEM;
 }
 
 static void forget_stack(struct waiter *thread)
 {
-    keep(&thread->waiting, NULL, 0,
-         (struct pfl_status){.truncation = PERFLET_TRUNCATION_WAIT_UNSEEN});
+    pfl_wait_stack_hold(&thread->wait.stack, NULL);
+    thread->wait.was_found_awake = false;
     thread->read_at = 0;
 }
 
@@ -54,18 +61,20 @@ static void free_thread(struct waiter *thread)
 {
     if (!thread)
         return;
-    pfl_vector_free(&thread->waiting.entries);
-    pfl_vector_free(&thread->running.entries);
+    pfl_wait_stack_hold(&thread->wait.stack, NULL);
+    pfl_wait_stack_hold(&thread->wait.waker, NULL);
+    pfl_wait_stack_hold(&thread->wait.last_sample, NULL);
     free(thread);
 }
 
 static int open_waits(struct pfl_derivation *host)
 {
     struct waits *waits = host->state = calloc(1, sizeof *waits);
-    if (waits)
-        waits->host = host;
+    if (!waits)
+        return -ENOMEM;
+    waits->host = waits->samples.off_cpu = host;
     host->needs_short_rounds = host->attr->exclude_kernel;
-    return waits ? 0 : -ENOMEM;
+    return 0;
 }
 
 static void close_waits(struct pfl_derivation *host)
@@ -76,6 +85,7 @@ static void close_waits(struct pfl_derivation *host)
         free_thread(thread);
     pfl_map_free(&waits->threads);
     pfl_vector_free(&waits->unread);
+    pfl_wait_samples_free(&waits->samples);
     free(waits);
 }
 
@@ -93,47 +103,36 @@ static int get_thread(struct waits *waits, uint32_t pid, uint32_t tid, struct wa
         *thread = NULL;
         return -ENOMEM;
     }
-    (*thread)->pid = pid;
-    (*thread)->tid = tid;
+    (*thread)->wait = (struct pfl_wait){.pid = pid, .tid = tid, .life = ++waits->lives};
     return 0;
 }
 
-static int report(struct waits *waits, struct waiter *thread, uint64_t until)
+static int look_later(struct waits *waits, struct waiter *thread)
 {
-    if (!thread->wait || until <= thread->since)
-        return 0;
-    const struct kept_stack *stack = &thread->waiting;
-    struct perflet_record sample = {.type = PERF_RECORD_SAMPLE,
-                                    .pid = thread->pid,
-                                    .tid = thread->tid,
-                                    .cpu = thread->cpu,
-                                    .time = until};
-    bool has_leaf = stack->entries.count > 1;
-    bool in_kernel = has_leaf && stack->entries.items[0] == (uint64_t)PERF_CONTEXT_KERNEL;
-    sample.misc = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-    sample.sample.ip = has_leaf ? stack->entries.items[1] : 0;
-    sample.sample.period = until - thread->since;
-    sample.sample.callchain =
-        (struct perflet_callchain){stack->entries.count, stack->entries.items};
-    thread->since = until;
-
-    struct pfl_status status = stack->status;
-    status.wait = thread->wait;
-    return waits->host->emit(waits->host, &sample, status);
+    if (!thread->is_unread && !pfl_vector_push(&waits->unread, thread->wait.tid))
+        return -ENOMEM;
+    thread->is_unread = true;
+    return 0;
 }
 
-/* Takes a thread to have been blocked since `time`, until its records show otherwise. */
-static int presume_blocked(struct waits *waits, uint32_t pid, uint32_t tid, uint64_t time)
+static int report_part(struct waits *waits, struct waiter *thread, uint64_t until)
+{
+    return pfl_wait_samples_add_part(&waits->samples, &thread->wait, until,
+                                     PERFLET_TRUNCATION_WAIT_UNSEEN);
+}
+
+/* Takes the thread to have been blocked since `time`, until its records show otherwise. */
+static int adopt(struct pfl_derivation *host, const struct pfl_thread *known, uint64_t time)
 {
     struct waiter *thread;
-    int result = get_thread(waits, pid, tid, &thread);
+    int result = get_thread(host->state, known->pid, known->tid, &thread);
     if (!thread)
         return result;
-    thread->wait = PERFLET_WAIT_BLOCKED;
-    thread->since = time;
+    thread->wait.state = PERFLET_WAIT_BLOCKED;
+    thread->wait.began = thread->wait.since = time;
     thread->is_in_doubt = true;
     forget_stack(thread);
-    return pfl_vector_push(&waits->unread, tid) ? 0 : -ENOMEM;
+    return look_later(host->state, thread);
 }
 
 /* What the thread does after `time` is not known, until a record or a look at it tells. */
@@ -141,12 +140,12 @@ static int doubt(struct waits *waits, struct waiter *thread, uint64_t time)
 {
     if (thread->is_in_doubt)
         return 0;
-    int result = report(waits, thread, time);
-    thread->is_presumed = !thread->wait;
+    int result = report_part(waits, thread, time);
+    thread->is_presumed = !thread->wait.state;
     thread->is_in_doubt = thread->follows_gap = true;
     thread->read_at = 0;
-    thread->since = PFL_MAX(thread->since, time);
-    return result < 0 || pfl_vector_push(&waits->unread, thread->tid) ? result : -ENOMEM;
+    thread->wait.since = PFL_MAX(thread->wait.since, time);
+    return result < 0 ? result : look_later(waits, thread);
 }
 
 /* While one ring is full, the others still have records, which hold only for their moment. */
@@ -159,70 +158,97 @@ static int doubt_in_gap(struct waits *waits, struct waiter *thread, uint64_t tim
  */
 static int end_doubt(struct waits *waits, struct waiter *thread, uint64_t time, bool has_waited)
 {
+    struct pfl_wait *wait = &thread->wait;
     if (!thread->follows_gap)
         return 0;
     thread->is_in_doubt = thread->follows_gap = false;
     if (thread->is_presumed && !has_waited)
         return 0;
-    thread->wait = thread->wait ? thread->wait : PERFLET_WAIT_BLOCKED;
-    keep(&thread->waiting, NULL, 0,
-         (struct pfl_status){.truncation = PERFLET_TRUNCATION_RECORDS_LOST});
-    return report(waits, thread, time);
+    wait->state = wait->state ? wait->state : PERFLET_WAIT_BLOCKED;
+    forget_stack(thread);
+    int result =
+        pfl_wait_samples_add_part(&waits->samples, wait, time, PERFLET_TRUNCATION_RECORDS_LOST);
+    wait->began = wait->since;
+    return result;
 }
 
-static int adopt(struct pfl_derivation *host, const struct pfl_thread *thread, uint64_t time)
+static bool is_trigger(const struct waits *waits, const struct perflet_record *sample)
 {
-    return presume_blocked(host->state, thread->pid, thread->tid, time);
+    return sample->event == waits->host->event;
 }
 
+/* A hardware event's sample can fall between the switch and its record, so it ends no sure wait. */
 static int take_sample(struct pfl_derivation *host, const struct pfl_sample *sample)
 {
+    struct waits *waits = host->state;
     const struct perflet_record *record = sample->record;
+    if (waits->samples.waker && record->event == waits->samples.waker->event)
+        return 0;
+    if (is_trigger(waits, record))
+        pfl_ration_pay(&waits->ration, record->time);
     struct waiter *thread;
-    int result = get_thread(host->state, record->pid, record->tid, &thread);
+    int result = get_thread(waits, record->pid, record->tid, &thread);
     if (!thread)
         return result;
-    result = end_doubt(host->state, thread, record->time, false);
-    thread->wait = PERFLET_WAIT_NONE;
-    thread->has_switch_sample = record->event == host->event;
-    if (!keep(thread->has_switch_sample ? &thread->waiting : &thread->running, sample->chain.ips,
-              (size_t)sample->chain.nr, sample->status))
-        return -ENOMEM;
-    return result < 0 || thread->has_switch_sample
-               ? result
-               : doubt_in_gap(host->state, thread, record->time);
+
+    bool has_run = thread->is_in_doubt || is_trigger(waits, record);
+    result = end_doubt(waits, thread, record->time, false);
+    if (has_run) {
+        thread->wait.state = PERFLET_WAIT_NONE;
+        thread->is_in_doubt = false;
+        thread->has_switch_sample = is_trigger(waits, record);
+    }
+    if (result < 0 || is_trigger(waits, record))
+        return result < 0 ? result : keep(&thread->wait.stack, sample);
+    return keep(&thread->wait.last_sample, sample) ?: doubt_in_gap(waits, thread, record->time);
+}
+
+void pfl_waits_add_wakers(struct pfl_derivation *host, struct pfl_derivation *waker)
+{
+    ((struct waits *)host->state)->samples.waker = waker;
+}
+
+bool pfl_waits_want_waker(struct pfl_derivation *host, uint32_t tid, uint64_t time)
+{
+    struct waits *waits = host->state;
+    const struct waiter *thread = pfl_map_get_pointer(&waits->threads, tid);
+    pfl_ration_pay(&waits->ration, time);
+    return thread && !(thread->wait.waker && time < thread->woken_at + SWITCHING_TIME);
+}
+
+int pfl_waits_take_waker(struct pfl_derivation *host, uint32_t tid, const struct pfl_sample *sample)
+{
+    struct waiter *thread = pfl_map_get_pointer(&((struct waits *)host->state)->threads, tid);
+    if (!thread || tid == sample->record->tid)
+        return 0;
+    thread->woken_at = sample->record->time;
+    return keep(&thread->wait.waker, sample);
 }
 
 static int begin_wait(struct waits *waits, struct waiter *thread,
                       const struct perflet_record *record)
 {
+    struct pfl_wait *wait = &thread->wait;
     bool is_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-    bool has_stack = thread->has_switch_sample;
-    thread->wait = is_preempted ? PERFLET_WAIT_PREEMPTED : PERFLET_WAIT_BLOCKED;
-    thread->since = PFL_MAX(record->time, thread->since); /* what was reported stays so */
-    thread->cpu = record->cpu;
+    if (!thread->has_switch_sample)
+        forget_stack(thread);
+    if (is_preempted || thread->woken_at + SWITCHING_TIME < record->time)
+        pfl_wait_stack_hold(&wait->waker, NULL);
+    wait->state = is_preempted ? PERFLET_WAIT_PREEMPTED : PERFLET_WAIT_BLOCKED;
+    wait->began = wait->since = PFL_MAX(record->time, wait->since); /* what was reported stays so */
+    wait->cpu = record->cpu;
     thread->read_at = 0;
     thread->has_switch_sample = thread->is_in_doubt = false;
-    if (has_stack)
-        return 0;
-
-    forget_stack(thread);
-    const struct kept_stack *last = &thread->running;
-    struct pfl_status status = {.truncation = last->status.truncation,
-                                .inference = PFL_INFERENCE_LAST_SAMPLE};
-    bool is_kept =
-        is_preempted ? !last->entries.count ||
-                           keep(&thread->waiting, last->entries.items, last->entries.count, status)
-                     : pfl_vector_push(&waits->unread, thread->tid);
-    return is_kept ? 0 : -ENOMEM;
+    return wait->stack || is_preempted ? 0 : look_later(waits, thread);
 }
 
 static int end_wait(struct waits *waits, struct waiter *thread, uint64_t time)
 {
     if (time <= thread->read_at)
         forget_stack(thread); /* it was read too late, and may be that of the next wait */
-    int result = report(waits, thread, time);
-    thread->wait = PERFLET_WAIT_NONE;
+    int result = pfl_wait_samples_end(&waits->samples, &thread->wait, time);
+    pfl_wait_stack_hold(&thread->wait.waker, NULL);
+    thread->wait.state = PERFLET_WAIT_NONE;
     thread->has_switch_sample = thread->is_in_doubt = false;
     return result;
 }
@@ -235,6 +261,7 @@ static int doubt_all(struct waits *waits, uint64_t time)
     waits->gap_until = pfl_now();
     for (size_t at = 0; result == 0 && (thread = pfl_map_next_pointer(&waits->threads, &at));) {
         thread->has_switch_sample = false;
+        pfl_wait_stack_hold(&thread->wait.waker, NULL);
         result = doubt(waits, thread, time);
     }
     return result;
@@ -253,15 +280,26 @@ static int take_switch(struct waits *waits, struct waiter *thread,
     return result < 0 ? result : doubt_in_gap(waits, thread, record->time);
 }
 
+/* After an exec, too, nothing that is known of the thread holds. */
+static int end_life(struct waits *waits, uint32_t tid)
+{
+    struct waiter *thread = pfl_map_get_pointer(&waits->threads, tid);
+    if (!thread)
+        return 0;
+    free_thread(thread);
+    pfl_map_remove(&waits->threads, tid);
+    return pfl_wait_samples_flush(&waits->samples);
+}
+
 static int take_record(struct pfl_derivation *host, const struct perflet_record *record)
 {
     struct waits *waits = host->state;
     if (pfl_record_is_gap(record))
         return doubt_all(waits, record->time);
-    if (record->type == PERF_RECORD_EXIT || record->type == PERF_RECORD_FORK) {
-        free_thread(pfl_map_get_pointer(&waits->threads, record->task.tid));
-        pfl_map_remove(&waits->threads, record->task.tid);
-    }
+    if (record->type == PERF_RECORD_EXIT || record->type == PERF_RECORD_FORK)
+        return end_life(waits, record->task.tid);
+    if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+        return end_life(waits, record->comm.tid);
     if (record->type != PERF_RECORD_SWITCH && record->type != PERF_RECORD_SWITCH_CPU_WIDE)
         return 0;
 
@@ -270,81 +308,146 @@ static int take_record(struct pfl_derivation *host, const struct perflet_record 
     return thread ? take_switch(waits, thread, record) : result;
 }
 
-/* Whether a chain that was read from a blocked thread is the user's part of the kept one. */
-static bool is_same_place(const struct kept_stack *kept, const struct pfl_chain *chain)
-{
-    size_t count = chain->count;
-    return count > 1 && kept->entries.count >= count &&
-           memcmp(kept->entries.items + kept->entries.count - count, chain->entries,
-                  count * sizeof *chain->entries) == 0;
-}
-
 /* Returns 1 if the thread's wait goes on as it was, or stays in doubt until its next record. */
 static int judge_after_gap(struct waits *waits, struct waiter *thread,
-                           const struct pfl_chain *chain)
+                           const struct pfl_wait_stack *found)
 {
-    bool is_blocked = chain->status.truncation != PERFLET_TRUNCATION_WAIT_UNSEEN;
-    if (is_blocked ? !chain->count : thread->wait == PERFLET_WAIT_PREEMPTED)
+    struct pfl_wait *wait = &thread->wait;
+    if (found ? !found->count : wait->state == PERFLET_WAIT_PREEMPTED)
         return 1;
-    if (thread->wait == PERFLET_WAIT_BLOCKED && is_same_place(&thread->waiting, chain)) {
+    if (found && wait->state == PERFLET_WAIT_BLOCKED && wait->stack &&
+        wait->stack->place == found->place) {
         thread->is_in_doubt = thread->follows_gap = false;
         return 1;
     }
-    int result = end_doubt(waits, thread, pfl_now(), is_blocked);
-    thread->wait = is_blocked ? PERFLET_WAIT_BLOCKED : PERFLET_WAIT_NONE;
+    int result = end_doubt(waits, thread, pfl_now(), found);
+    wait->state = found ? PERFLET_WAIT_BLOCKED : PERFLET_WAIT_NONE;
     return result;
 }
 
-static int read_stack(struct waits *waits, struct waiter *thread)
+static int look_at(struct waits *waits, struct waiter *thread)
 {
-    const struct pfl_thread *known =
-        pfl_tracker_find(waits->host->tracker, thread->pid, thread->tid);
+    struct pfl_wait *wait = &thread->wait;
+    const struct pfl_thread *known = pfl_tracker_find(waits->host->tracker, wait->pid, wait->tid);
     if (!known)
         return 0;
+    uint64_t read_at;
     const struct pfl_chain *chain =
-        pfl_unwind_blocked(waits->host->unwinder, thread->pid, thread->tid, known->space);
-    int result = thread->follows_gap ? judge_after_gap(waits, thread, chain) : 0;
-    if (result != 0)
-        return PFL_MIN(result, 0);
-
-    struct pfl_status status = {.truncation = chain->status.truncation,
-                                .inference = chain->count ? PFL_INFERENCE_BLOCKED_THREAD
-                                                          : PFL_INFERENCE_NONE};
-    thread->read_at = pfl_now();
-    if (thread->is_in_doubt && status.truncation == PERFLET_TRUNCATION_WAIT_UNSEEN)
-        thread->wait = PERFLET_WAIT_NONE;
-    thread->is_in_doubt = false;
-    return keep(&thread->waiting, chain->entries, chain->count, status) ? 0 : -ENOMEM;
+        pfl_unwind_blocked(waits->host->unwinder, wait->pid, wait->tid, known->space, &read_at);
+    struct pfl_sample sample = {.record =
+                                    &(struct perflet_record){.pid = wait->pid, .tid = wait->tid},
+                                .status = chain->status,
+                                .chain = {chain->count, chain->entries}};
+    struct pfl_wait_stack *found = NULL;
+    int result =
+        chain->status.truncation == PERFLET_TRUNCATION_WAIT_UNSEEN ? 0 : keep(&found, &sample);
+    if (result == 0 && thread->follows_gap)
+        result = judge_after_gap(waits, thread, found);
+    if (result == 0) {
+        pfl_wait_stack_hold(&wait->stack, found);
+        wait->was_found_awake = !found;
+        wait->state = thread->is_in_doubt && !found ? PERFLET_WAIT_NONE : wait->state;
+        thread->read_at = read_at;
+        thread->is_in_doubt = false;
+    }
+    pfl_wait_stack_hold(&found, NULL);
+    return PFL_MIN(result, 0);
 }
 
-/* Reads the stacks that are lacking; and once a second, reports the waits that go on. */
+static bool needs_look(const struct waiter *thread)
+{
+    return thread->follows_gap ||
+           (thread->wait.state == PERFLET_WAIT_BLOCKED && !thread->read_at && !thread->wait.stack);
+}
+
+/*
+ * A thousand threads take longer to read than a ring lasts, so some may have to wait. Short waits
+ * get less of the time, and none where the samples at switches show enough of them.
+ */
+static int look_at_unread(struct waits *waits, bool is_last)
+{
+    int result = 0;
+    size_t kept = 0;
+    uint64_t start = pfl_now();
+    uint64_t spent = 0;
+    uint64_t time_for_short = waits->host->attr->exclude_kernel ? TIME_FOR_SHORT_WAITS : 0;
+    pfl_vector_each (tid, &waits->unread) {
+        struct waiter *thread = pfl_map_get_pointer(&waits->threads, *tid);
+        if (!thread || !thread->is_unread)
+            continue;
+        bool is_long = thread->is_in_doubt || thread->wait.began + LONG_WAIT <= start;
+        bool has_time = is_last || spent < (is_long ? TIME_FOR_LONG_WAITS : time_for_short);
+        thread->is_unread = needs_look(thread) && !has_time;
+        if (thread->is_unread) {
+            waits->unread.items[kept++] = *tid;
+        } else if (result == 0 && needs_look(thread)) {
+            result = look_at(waits, thread);
+            spent = pfl_now() - start;
+        }
+    }
+    waits->unread.count = kept;
+    return result;
+}
+
+/* A wait that goes on gets a sample for each second, so that it shows before it ends. */
+static int report_parts(struct waits *waits, uint64_t time, bool is_last)
+{
+    int result = 0;
+    struct waiter *thread;
+    waits->last_parts = time;
+    for (size_t at = 0; result == 0 && (thread = pfl_map_next_pointer(&waits->threads, &at));) {
+        bool is_due = thread->wait.since + PFL_SECOND <= time;
+        if (is_last && thread->follows_gap)
+            result = end_doubt(waits, thread, time, false);
+        else if (is_last || (is_due && thread->read_at < time && !thread->is_in_doubt))
+            result = report_part(waits, thread, time);
+    }
+    return result;
+}
+
+/* The two triggers take their turns together, so that waits have both of their stacks. */
+static void follow_ration(struct waits *waits, uint64_t time)
+{
+    struct pfl_derivation *host = waits->host;
+    pfl_ration_decide(&waits->ration, time);
+    host->wants_rest = waits->ration.rests;
+    if (waits->samples.waker)
+        waits->samples.waker->wants_rest = host->wants_rest;
+    host->needs_short_rounds = host->attr->exclude_kernel || host->wants_rest ||
+                               (host->rested_at && time < host->rested_at + PFL_SECOND);
+}
+
 static int end_round(struct pfl_derivation *host, uint64_t time, bool is_last)
 {
     struct waits *waits = host->state;
-    /* A thousand threads take longer to read than a ring lasts, so some may have to wait. */
-    int result = 0;
-    uint64_t end = pfl_now() + 2 * PFL_MILLISECOND;
-    while (result == 0 && waits->unread.count && (is_last || pfl_now() < end)) {
-        struct waiter *thread =
-            pfl_map_get_pointer(&waits->threads, waits->unread.items[--waits->unread.count]);
-        if (thread && (thread->follows_gap || (thread->wait == PERFLET_WAIT_BLOCKED &&
-                                               !thread->read_at && !thread->waiting.entries.count)))
-            result = read_stack(waits, thread);
-    }
-    if (!waits->last_report)
-        waits->last_report = time;
-    if (!is_last && time < waits->last_report + PFL_SECOND)
-        return result;
-
-    waits->last_report = time;
-    struct waiter *thread;
-    for (size_t at = 0; result == 0 && (thread = pfl_map_next_pointer(&waits->threads, &at));) {
-        if (is_last && thread->follows_gap)
-            result = end_doubt(waits, thread, time, false);
-        else if (is_last || (thread->read_at < time && !thread->is_in_doubt))
-            result = report(waits, thread, time);
-    }
+    waits->first_round = waits->first_round ? waits->first_round : time;
+    waits->last_round = time;
+    int result = look_at_unread(waits, is_last);
+    if (result == 0)
+        result = is_last ? pfl_wait_samples_flush(&waits->samples)
+                         : pfl_wait_samples_end_round(&waits->samples, time);
+    if (result == 0 && (is_last || time >= waits->last_parts + PARTS_INTERVAL))
+        result = report_parts(waits, time, is_last);
+    follow_ration(waits, pfl_now());
     return result;
+}
+
+static void explain(const struct pfl_derivation *host, struct pfl_notices *notices)
+{
+    const struct waits *waits = host->state;
+    const struct pfl_wait_samples *samples = &waits->samples;
+    uint64_t duration = PFL_MAX(waits->last_round - waits->first_round, PARTS_INTERVAL);
+    double rate = (double)samples->waits * 1e9 / (double)duration;
+    if (host->rested_at && samples->waits)
+        pfl_notices_add(notices,
+                        "to bound the cost, stacks were taken of %" PRIu64 " of the %" PRIu64
+                        " waits: all have their true length, but a rare one may lack its waker",
+                        samples->seen, samples->waits);
+    if (rate >= COSTLY_RATE)
+        pfl_notices_add(notices,
+                        "threads waited %.0f times a second, and the kernel writes two records "
+                        "for each wait: at this rate, recording may have slowed the program",
+                        rate);
 }
 
 static int check(const struct perflet_recorder_options *options,
@@ -360,13 +463,26 @@ static int check(const struct perflet_recorder_options *options,
     return 0;
 }
 
+/* In a pid namespace, wakers need the payload of sched_switch to learn the threads' other ids. */
+static void choose_trigger(const struct perflet_recorder_options *options,
+                           char trigger[static PFL_TRIGGER_SIZE], struct pfl_notices *notices)
+{
+    (void)notices;
+    struct pfl_sched_tracepoint found;
+    if ((options->flags & PERFLET_RECORDER_WAKERS) && pfl_sched_ids_differ() &&
+        pfl_sched_tracepoint_find("sched_switch", &found) == 0)
+        snprintf(trigger, PFL_TRIGGER_SIZE,
+                 "tracepoint/config=%lu,period=1,name=" PERFLET_OFF_CPU_EVENT "/", found.id);
+    else
+        snprintf(trigger, PFL_TRIGGER_SIZE,
+                 "context-switches/period=1,name=" PERFLET_OFF_CPU_EVENT "/");
+}
+
 const struct pfl_derived_event pfl_off_cpu_event = {
     .name = PERFLET_OFF_CPU_EVENT,
     .is_duration = true,
     .recorder_flag = PERFLET_RECORDER_OFF_CPU,
-    .trigger = "context-switches/period=1/",
-    .trigger_type = PERF_TYPE_SOFTWARE,
-    .trigger_config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+    .choose_trigger = choose_trigger,
     .default_event = "cpu-clock",
     .sampler_flags = PERFLET_SAMPLER_SWITCHES,
     .check = check,
@@ -375,5 +491,6 @@ const struct pfl_derived_event pfl_off_cpu_event = {
     .take_sample = take_sample,
     .take_record = take_record,
     .end_round = end_round,
+    .explain = explain,
     .close = close_waits,
 };

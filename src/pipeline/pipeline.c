@@ -230,7 +230,8 @@ static int take_other(struct pfl_pipeline *pipeline, const struct perflet_record
 {
     int result = 0;
     for (size_t i = 0; result == 0 && i < pipeline->derivation_count; i++)
-        result = pipeline->derivations[i].kind->take_record(&pipeline->derivations[i], record);
+        if (pipeline->derivations[i].kind->take_record)
+            result = pipeline->derivations[i].kind->take_record(&pipeline->derivations[i], record);
     return result < 0 || (pipeline->drops_switches && is_switch(record))
                ? result
                : pfl_pipeline_take_made_up(pipeline, record);
@@ -287,7 +288,9 @@ int pfl_pipeline_adopt(struct pfl_pipeline *pipeline, const struct pfl_thread *t
     int result = 0;
     for (size_t i = 0; result == 0 && i < pipeline->derivation_count; i++)
         if (pipeline->derivations[i].kind->adopt)
-            result = pipeline->derivations[i].kind->adopt(&pipeline->derivations[i], thread, time);
+            if (pipeline->derivations[i].kind->adopt)
+                result =
+                    pipeline->derivations[i].kind->adopt(&pipeline->derivations[i], thread, time);
     return result;
 }
 
@@ -302,7 +305,9 @@ int pfl_pipeline_end_round(struct pfl_pipeline *pipeline, uint64_t time, bool is
 {
     int result = finish_batch(pipeline);
     for (size_t i = 0; result == 0 && i < pipeline->derivation_count; i++)
-        result = pipeline->derivations[i].kind->end_round(&pipeline->derivations[i], time, is_last);
+        if (pipeline->derivations[i].kind->end_round)
+            result =
+                pipeline->derivations[i].kind->end_round(&pipeline->derivations[i], time, is_last);
     return result < 0 || is_last ? result : pfl_proc_scan_continue(&pipeline->scan);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "unwind/system_call.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -10,8 +11,10 @@ enum {
     COPY_SIZE = 64 << 10,
 };
 
-/* The line ends with the stack pointer and the pc, or says "running". */
-static int read_position(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc)
+/* The line has the call, if any, and ends with the stack pointer and the pc. Or it says "running".
+ */
+static int read_position(uint32_t pid, uint32_t tid, struct pfl_system_call *call, uint64_t *sp,
+                         uint64_t *pc)
 {
     char path[64];
     char line[256];
@@ -20,6 +23,10 @@ static int read_position(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc)
     char *last = result == 0 ? strrchr(line, ' ') : NULL;
     if (!last)
         return result < 0 ? result : -EBUSY;
+    char *rest;
+    call->number = strtol(line, &rest, 10);
+    call->first_argument = strtoull(rest, &rest, 16);
+    call->second_argument = strtoull(rest, NULL, 16);
     *pc = strtoull(last, NULL, 16);
     *last = '\0';
     *sp = strrchr(line, ' ') ? strtoull(strrchr(line, ' '), NULL, 16) : 0;
@@ -42,11 +49,13 @@ static struct perflet_registers as_sampled(const struct pfl_arch *arch, uint64_t
 }
 
 const struct pfl_chain *pfl_unwind_blocked(struct pfl_unwinder *unwinder, uint32_t pid,
-                                           uint32_t tid, struct pfl_space *space)
+                                           uint32_t tid, struct pfl_space *space, uint64_t *read_at)
 {
     uint64_t sp = 0;
     uint64_t pc = 0;
-    int result = read_position(pid, tid, &sp, &pc);
+    struct pfl_system_call call;
+    int result = read_position(pid, tid, &call, &sp, &pc);
+    *read_at = pfl_now();
     const struct pfl_mapping *mapping = result == 0 ? pfl_space_find(space, pc) : NULL;
     const struct pfl_image *image = mapping ? mapping->binary->image : NULL;
     const struct pfl_arch *arch = image ? image->arch : unwinder->by_abi[PERF_SAMPLE_REGS_ABI_64];
@@ -71,5 +80,12 @@ const struct pfl_chain *pfl_unwind_blocked(struct pfl_unwinder *unwinder, uint32
     pfl_unwind(unwinder, &(struct perf_event_attr){.sample_type = PERF_SAMPLE_STACK_USER}, &sample,
                space);
     free(copy);
-    return &unwinder->chain;
+
+    struct pfl_chain *chain = &unwinder->chain;
+    *read_at = chain->is_from_window && !space->guide ? sample.time : pfl_now();
+    chain->status = (struct pfl_status){.truncation = chain->status.truncation,
+                                        .inference = PFL_INFERENCE_BLOCKED_THREAD};
+    if (arch->word_size == sizeof call.number)
+        chain->status.wait_kind = (uint8_t)pfl_system_call_kind(tid, &call);
+    return chain;
 }
