@@ -38,7 +38,7 @@ static const struct {
     uint64_t flags, fields;
 } switches[] = {
     {'z', .flags = PERFLET_RECORDER_COMPRESS},
-    {OPTION_OFF_CPU, .flags = PERFLET_RECORDER_OFF_CPU},
+    {OPTION_OFF_CPU, .flags = PERFLET_RECORDER_OFF_CPU | PERFLET_RECORDER_WAKERS},
     {OPTION_HEAP, .flags = PERFLET_RECORDER_HEAP},
     {OPTION_KEEP_STACKS, .flags = PERFLET_RECORDER_KEEP_STACKS},
     {OPTION_SWITCH_EVENTS, .flags = PERFLET_RECORDER_SWITCHES},

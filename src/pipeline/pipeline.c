@@ -288,9 +288,7 @@ int pfl_pipeline_adopt(struct pfl_pipeline *pipeline, const struct pfl_thread *t
     int result = 0;
     for (size_t i = 0; result == 0 && i < pipeline->derivation_count; i++)
         if (pipeline->derivations[i].kind->adopt)
-            if (pipeline->derivations[i].kind->adopt)
-                result =
-                    pipeline->derivations[i].kind->adopt(&pipeline->derivations[i], thread, time);
+            result = pipeline->derivations[i].kind->adopt(&pipeline->derivations[i], thread, time);
     return result;
 }
 

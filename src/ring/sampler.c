@@ -327,7 +327,7 @@ int pfl_sampler_rest_event(struct perflet_sampler *sampler, size_t event, bool r
                          merge->lane_count == set->places.cpu_count;
     for (size_t place = 0; place < set->places.list.count; place++) {
         int fd = pfl_set_fd(set, event, place);
-        int ring = is_tracepoint && !rests ? merge->lanes[place % merge->lane_count].fd : -1;
+        long ring = is_tracepoint && !rests ? merge->lanes[place % merge->lane_count].fd : -1;
         if (fd >= 0 && ((is_tracepoint && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring) < 0) ||
                         ioctl(fd, rests ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0) < 0))
             return -pfl_errno();
