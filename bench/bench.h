@@ -55,6 +55,7 @@ void race(const char *title, struct runner *runners, size_t count);
 void agree(const char *what, double ours, double theirs, double tolerance);
 
 void bench_reading(void);
+void bench_large(void);
 void bench_symbolize(void);
 void bench_stacks(void);
 void bench_overhead(void);

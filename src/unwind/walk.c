@@ -7,6 +7,7 @@
 enum {
     WIDEST_ADDRESS = 48, /* bits; ARM64's pointer authentication uses the rest */
     NARROWEST_ADDRESS = 36,
+    SMALL_FRAME = 1024,
     MOST_DESCENTS = 64, /* a damaged stack may have a cycle */
 };
 
@@ -302,6 +303,48 @@ static void add_usual_callers(struct pfl_walker *walk)
 }
 
 /*
+ * After a function was accepted as its own caller, the rest of that recursion needs no checks. This
+ * is the fast path for a deep one, which reaches beyond the copy.
+ */
+static void add_recursion(struct pfl_walker *walk)
+{
+    struct pfl_frame *frame = &walk->frame;
+    struct pfl_chain *chain = walk->chain;
+    const struct pfl_rule rule = walk->rule;
+    uint64_t *values = frame->registers.values;
+    const uint64_t pc = values[frame->arch->pc];
+    uint64_t fp = 0;
+    if (chain->entries[chain->count - 2] != pc || !is_plain(rule) || frame->interrupted ||
+        frame->has_vague_sp || walk->guide || walk->keeps_registers || walk->by_kernel.nr > 1 ||
+        !pfl_registers_get(&frame->registers, frame->arch->fp, &fp))
+        return;
+
+    struct pfl_memory *memory = frame->memory;
+    const struct pfl_stack_bytes fetched = memory->fetched;
+    const unsigned word_size = frame->arch->word_size;
+    uint64_t sp = values[frame->arch->sp];
+    size_t count = chain->count;
+    size_t return_count = memory->return_count;
+    for (uint64_t caller; count + 3 < PFL_CHAIN_LONGEST; count++) {
+        uint64_t cfa = (rule.kind == PFL_RULE_FROM_SP ? sp : fp) + rule.cfa_offset;
+        uint64_t slot = cfa + (uint64_t)rule.return_offset;
+        if (cfa <= sp || cfa - sp > SMALL_FRAME || sp < memory->copy.start + memory->copy.size ||
+            !pfl_stack_bytes_read(&fetched, slot, word_size, &caller) || caller != pc ||
+            (rule.fp_offset &&
+             !pfl_stack_bytes_read(&fetched, cfa + (uint64_t)rule.fp_offset, word_size, &fp)))
+            break;
+        chain->entries[count] = pc;
+        memory->returns[return_count++ % PFL_REMEMBERED_RETURNS] =
+            (struct pfl_return_slot){slot, pc};
+        sp = cfa;
+    }
+    chain->count = count;
+    memory->return_count = return_count;
+    values[frame->arch->sp] = sp;
+    values[frame->arch->fp] = fp;
+}
+
+/*
  * If the next return address is the first that the kernel read beyond the copy, offers the rest of
  * the kernel's chain. Returns true if that completes the stack.
  */
@@ -341,6 +384,8 @@ static enum perflet_truncation add_callers(struct pfl_walker *walk)
     bool is_retry = false;
     while (walk->chain->count + 3 <= PFL_CHAIN_LONGEST) {
         add_usual_callers(walk);
+        if (walk->unwinder->live.edge.entry)
+            add_recursion(walk);
         if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_GO_SWITCH ||
                          walk->rule.kind == PFL_RULE_GO_MORESTACK))
             pfl_go_switch_simplify(walk);
