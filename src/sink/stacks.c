@@ -44,12 +44,16 @@ static void find_path(struct pfl_stack_counter *counter, const struct pfl_sample
 {
     for (size_t level = 0; level < depth; level++) {
         const struct pfl_code_address *frame = &sample->frames[depth - 1 - level];
-        struct pfl_recent_location *recent =
-            &counter->recent[pfl_hash(frame->offset) % PFL_COUNT(counter->recent)];
-        if (PFL_UNLIKELY(recent->offset != frame->offset || recent->binary != frame->binary))
-            *recent = (struct pfl_recent_location){frame->binary, frame->offset,
-                                                   locate(counter, frame->binary, frame->offset)};
-        counter->path[level] = recent->number;
+        struct pfl_recent_location *last = &counter->last[level];
+        if (last->offset != frame->offset || last->binary != frame->binary) {
+            struct pfl_recent_location *recent =
+                &counter->recent[pfl_hash(frame->offset) % PFL_COUNT(counter->recent)];
+            if (recent->offset != frame->offset || recent->binary != frame->binary)
+                *recent = (struct pfl_recent_location){
+                    frame->binary, frame->offset, locate(counter, frame->binary, frame->offset)};
+            *last = *recent;
+        }
+        counter->path[level] = last->number;
     }
 }
 

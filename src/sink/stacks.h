@@ -36,7 +36,7 @@ struct pfl_stack_counter {
         const struct pfl_binary *binary;
         uint64_t offset;
         uint32_t number;
-    } recent[1 << 13];
+    } recent[1 << 13], last[PFL_DEEPEST_STACK]; /* the latter of the last stack, outermost first */
     uint32_t path[PFL_DEEPEST_STACK];
 };
 
