@@ -260,7 +260,7 @@ TEST(what_is_no_recording_is_one_message)
     expect_refusal(WORDS("-i", "known"), "known is not a recording");
     expect_refusal(WORDS("-i", "empty"), "it is empty");
     expect_refusal(WORDS("-i", "fifo"), "not a regular file");
-    expect_refusal(WORDS("-i", "."), "Is a directory");
+    expect_refusal(WORDS("-i", "."), "holds no recording");
     expect_refusal(WORDS("-i", "stub"), "cut short");
     expect_refusal(WORDS("-o", "perf.data"), "must not overwrite");
     expect_refusal(WORDS("-o", "/dev/full"), "No space left");

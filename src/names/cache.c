@@ -145,6 +145,8 @@ static void name_entry(const struct pfl_name_cache *cache, struct pfl_name_entry
     if (entry->wanted.count && !cache->is_beside_recorder) {
         pfl_resolver_close(entry->resolver);
         entry->is_prepared = false;
+    } else if (entry->wanted.count && entry->resolver->subject.image) {
+        pfl_image_release_pages(entry->resolver->subject.image);
     }
     pfl_vector_free(&entry->wanted);
 }
