@@ -81,10 +81,10 @@ TEST(node_shows_javascript_among_its_own_frames)
     need_sampling();
     need_program("node");
     const char *ways[] = {"--perf-basic-prof", "--perf-prof"};
-    remove_map(record("node", ways[0], PROGRAMS "hot.js"));
+    remove_map(record("--frames=native", "node", ways[0], PROGRAMS "hot.js"));
     expect_share(folded(), "^", "truncated", 0, 0.02);
     for (size_t i = 0; i < COUNT(ways); i++) {
-        remove_map(record("node", ways[i], "--interpreted-frames-native-stack",
+        remove_map(record("--frames=native", "node", ways[i], "--interpreted-frames-native-stack",
                           "--no-turbo-inlining", PROGRAMS "hot.js"));
         const char *lines = folded();
         expect_share(
