@@ -47,12 +47,31 @@ static struct pfl_sample begin_sample(const struct perflet_record *record,
     };
 }
 
+static int rename_threads(struct pfl_pipeline *pipeline, const struct perflet_record *sample)
+{
+    int result = 0;
+    pfl_vector_each (each, &pipeline->languages.thread_names) {
+        struct perflet_record record = {.type = PERF_RECORD_COMM,
+                                        .pid = each->pid,
+                                        .tid = each->tid,
+                                        .time = sample->time,
+                                        .id = sample->id,
+                                        .event = sample->event,
+                                        .comm = {each->pid, each->tid, each->name}};
+        result = result ?: pfl_pipeline_take_made_up(pipeline, &record);
+    }
+    pipeline->languages.thread_names.count = 0;
+    return result;
+}
+
 static int deliver(struct pfl_pipeline *pipeline, const struct pfl_thread *thread,
                    struct pfl_sample *sample, bool is_trigger)
 {
     if (!is_trigger && pipeline->stacks.work != PFL_STACKS_UNWANTED)
         pfl_frame_maker_fill(&pipeline->frames, sample);
-    int result = pfl_tracker_note_sample(&pipeline->tracker, thread, sample->record);
+    int result = rename_threads(pipeline, sample->record);
+    if (result == 0)
+        result = pfl_tracker_note_sample(&pipeline->tracker, thread, sample->record);
     sample->command_line = thread->space->command_line;
     pfl_vector_each (sink, &pipeline->sinks)
         if (result == 0 && (!is_trigger || (*sink)->wants_triggers))
