@@ -1,0 +1,6 @@
+test_program(allocator allocator.c)
+test_program(own_malloc own_malloc.c)
+test_program(operators operators.cpp -std=c++17)
+test_program(operators-replaced operators.cpp -std=c++17 -DREPLACED)
+add_library(operators-plugin MODULE operators.cpp)
+set_target_properties(operators-plugin PROPERTIES PREFIX "" CXX_STANDARD 17)

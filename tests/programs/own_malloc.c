@@ -1,0 +1,14 @@
+/* A program whose malloc comes before that of any library. */
+#include <stddef.h>
+
+void *__libc_malloc(size_t size);
+
+void *malloc(size_t size)
+{
+    return __libc_malloc(size);
+}
+
+int main(void)
+{
+    return 0;
+}
