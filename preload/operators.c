@@ -32,6 +32,17 @@ struct cxx_operator {
     enum route route; /* atomic */
 };
 
+static const void *binary_of(const void *function)
+{
+    Dl_info info;
+    return function && dladdr(function, &info) ? info.dli_fbase : NULL;
+}
+
+static const void *own_binary(void)
+{
+    return binary_of(&sampling_interval);
+}
+
 static bool is_standard(const void *function)
 {
     Dl_info info;
@@ -47,7 +58,7 @@ static bool is_any_replaced(void)
                                           "_ZdlPv" ALIGNED,    "_ZdaPv" ALIGNED};
     for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
         const void *next = dlsym(RTLD_NEXT, symbols[i]);
-        if (sampling_binary_of(dlsym(RTLD_DEFAULT, symbols[i])) != sampling_own_binary() ||
+        if (binary_of(dlsym(RTLD_DEFAULT, symbols[i])) != own_binary() ||
             (next && !is_standard(next)))
             return true;
     }
@@ -61,7 +72,7 @@ __attribute__((noinline)) static enum route find_route(struct cxx_operator *self
     enum route route = ROUTE_FORWARD;
     if (!next || (is_standard(next) && !is_any_replaced()))
         route = ROUTE_MALLOC;
-    else if (sampling_binary_of(next) == sampling_binary_of(dlsym(RTLD_NEXT, "malloc")))
+    else if (binary_of(next) == binary_of(dlsym(RTLD_NEXT, "malloc")))
         route = ROUTE_ALLOCATOR;
     if (!next)
         dlerror();
@@ -84,7 +95,7 @@ static new_function *find_for_failure(const struct cxx_operator *self, const voi
                        ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
                        : NULL;
     void *found = handle ? dlsym(handle, self->symbol) : self->next;
-    if (!found || sampling_binary_of(found) == sampling_own_binary())
+    if (!found || binary_of(found) == own_binary())
         abort();
     return (new_function *)found;
 }

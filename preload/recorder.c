@@ -83,14 +83,20 @@ static bool map_watched_page(void)
     return mmap(wanted, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == wanted;
 }
 
-size_t recorder_connect(enum pfl_heap_message_kind greeting)
+void recorder_tell(enum pfl_heap_message_kind kind)
+{
+    int saved = errno;
+    wait_for_room_in_ring();
+    send(kind, 0, 0);
+    errno = saved;
+}
+
+size_t recorder_connect(void)
 {
     int saved = errno;
     bool is_connected = map_shared() && map_watched_page();
-    if (is_connected) {
-        wait_for_room_in_ring();
-        send(greeting, 0, 0);
-    }
+    if (is_connected)
+        recorder_tell(PFL_HEAP_LOADED);
     errno = saved;
     return is_connected ? (size_t)shared->interval : 0;
 }

@@ -7,7 +7,8 @@
 #include <stddef.h>
 
 /* The sampling interval, or 0 if no recorder can be reached. */
-size_t recorder_connect(enum pfl_heap_message_kind greeting);
+size_t recorder_connect(void);
+void recorder_tell(enum pfl_heap_message_kind kind);
 
 /* Raises a sample. Returns the block's number, or 0 if the recorder is not listening. */
 uint32_t recorder_tell_block(uint64_t bytes);

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "recorder.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 __thread size_t sampling_distance;
@@ -13,25 +13,12 @@ size_t sampling_interval; /* SIZE_MAX without a recorder, and 0 until that is kn
 static __thread size_t rest_of_interval; /* after the chosen byte */
 static __thread uint64_t random_state;
 
-const void *sampling_binary_of(const void *function)
-{
-    Dl_info info;
-    return function && dladdr(function, &info) ? info.dli_fbase : NULL;
-}
-
-const void *sampling_own_binary(void)
-{
-    return sampling_binary_of(&sampling_interval);
-}
-
 /* Other libraries' constructors allocate before ours runs, but there is only one thread by then. */
 static bool connect_once(void)
 {
     if (!sampling_interval && environ) {
         sampling_interval = SIZE_MAX;
-        bool is_used = sampling_binary_of(dlsym(RTLD_DEFAULT, "malloc")) == sampling_own_binary();
-        sampling_interval =
-            recorder_connect(is_used ? PFL_HEAP_LOADED : PFL_HEAP_BYPASSED) ?: SIZE_MAX;
+        sampling_interval = recorder_connect() ?: SIZE_MAX;
     }
     return sampling_interval && sampling_interval != SIZE_MAX;
 }
@@ -42,10 +29,21 @@ static void begin_child(void)
     sampling_distance = 0; /* or all children would choose the same bytes */
 }
 
+/* Its address would not tell: a program that takes it gets a stub of its own. */
+static bool is_malloc_ours(void)
+{
+    sampling_distance = 0;
+    free(malloc(0)); // NOLINT(clang-analyzer-optin.portability.UnixAPI): it must weigh nothing
+    return sampling_distance;
+}
+
 __attribute__((constructor)) static void begin(void)
 {
-    if (connect_once())
-        pthread_atfork(NULL, NULL, begin_child);
+    if (!connect_once())
+        return;
+    pthread_atfork(NULL, NULL, begin_child);
+    if (!is_malloc_ours())
+        recorder_tell(PFL_HEAP_BYPASSED);
 }
 
 static uint64_t next_random(void)

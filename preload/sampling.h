@@ -35,8 +35,4 @@ void *sampling_take(void *block, size_t size);
 /* For a block that is about to be freed. */
 void sampling_forget(const void *block);
 
-/* The start of the binary that holds a function, or NULL; and that of this library. */
-const void *sampling_binary_of(const void *function);
-const void *sampling_own_binary(void);
-
 #endif

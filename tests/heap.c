@@ -100,8 +100,10 @@ TEST(each_form_of_new_counts_once_and_still_throws)
 TEST(a_plugin_may_bring_the_only_cxx_library)
 {
     need_program("/usr/bin/python3");
-    record_heap("--heap", "/usr/bin/python3", "-c",
-                "import ctypes; exit(ctypes.CDLL('./operators-plugin.so').run_forms())");
+    struct process python =
+        record_heap("--heap", "/usr/bin/python3", "-c",
+                    "import ctypes; exit(ctypes.CDLL('./operators-plugin.so').run_forms())");
+    expect_no_text(python.err, "is missing"); /* Debian's has a stub for malloc's address */
     expect_forms(false);
 }
 

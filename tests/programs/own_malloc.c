@@ -3,7 +3,7 @@
 
 void *__libc_malloc(size_t size);
 
-void *malloc(size_t size)
+__attribute__((visibility("default"))) void *malloc(size_t size)
 {
     return __libc_malloc(size);
 }

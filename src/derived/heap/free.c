@@ -133,8 +133,10 @@ static int take_sample(struct pfl_derivation *host, const struct pfl_sample *sam
     if (record->event != host->previous->event ||
         !pfl_heap_link_read(frees->link, record, &message))
         return 0;
-    if (message.kind != PFL_HEAP_BLOCK) /* the record of the exec may have been lost */
+    if (message.kind == PFL_HEAP_LOADED) /* the record of the exec may have been lost */
         return end_process(host, record->pid, record->time, false);
+    if (message.kind != PFL_HEAP_BLOCK)
+        return 0;
 
     struct held_block *block = pfl_map_get_pointer(&frees->blocks, message.block);
     if (!block && (!(block = malloc(sizeof *block)) ||

@@ -30,7 +30,7 @@ enum {
 enum pfl_heap_message_kind {
     PFL_HEAP_BLOCK = 1,
     PFL_HEAP_LOADED,   /* once for each exec */
-    PFL_HEAP_BYPASSED, /* instead of that, if the program has a malloc of its own */
+    PFL_HEAP_BYPASSED, /* after that, if the program has a malloc of its own */
 };
 
 struct pfl_heap_message {
