@@ -107,6 +107,8 @@ void viewing_take(struct viewing *viewing, int option, char *value)
             (report->flags & ~(uint32_t)PERFLET_REPORT_SELF_ONLY) | PERFLET_REPORT_BY_TOTAL;
     else if (option == OPTION_NO_CHILDREN)
         report->flags |= PERFLET_REPORT_SELF_ONLY;
+    else if (option == OPTION_SPAN)
+        report->spans = value;
     else if (option == OPTION_FOCUS)
         report->focus = cli_trim(value);
     else if (option == OPTION_IGNORE)

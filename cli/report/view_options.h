@@ -14,6 +14,7 @@ enum {
     OPTION_TIME,
     OPTION_PID,
     OPTION_TID,
+    OPTION_SPAN,
     OPTION_COMM,
     OPTION_FOCUS,
     OPTION_IGNORE,
@@ -57,15 +58,16 @@ enum {
     {"time", required_argument, NULL, OPTION_TIME}, \
     {"pid", required_argument, NULL, OPTION_PID}, \
     {"tid", required_argument, NULL, OPTION_TID}, \
+    {"span", required_argument, NULL, OPTION_SPAN}, \
     {"symfs", required_argument, NULL, OPTION_SYMFS}, \
     STORE_OPTIONS, \
     {"help", no_argument, NULL, 'h'}
 // clang-format on
 
-#define TABLE_HELP                                                                                \
-    "  -s, --sort KEYS        a row for each combination of pid, tid, comm, cmdline, cpu, dso,\n" \
-    "                         sym, srcline and srcfile; self (the default) or total: their "      \
-    "order\n"                                                                                     \
+#define TABLE_HELP                                                                                 \
+    "  -s, --sort KEYS        a row for each combination of pid, tid, comm, cmdline, cpu, dso,\n"  \
+    "                         sym, srcline, srcfile and span; self (the default) or total: their " \
+    "order\n"                                                                                      \
     "      --no-children      no totals, and only rows with own samples; --children: by total\n"
 #define FILTER_HELP                                                                            \
     "      --comm LIST        only threads with these names\n"                                 \
@@ -84,6 +86,7 @@ enum {
     "together\n"                                                                            \
     "      --time FROM,TO     seconds since the recording began; either may be left out\n"  \
     "                         or a part of it: 0%-10%, or 10%/2 for the second tenth\n"     \
+    "      --span LIST        only what ran inside these spans, which the program marks\n"  \
     "      --pid LIST         only these processes\n"                                       \
     "      --tid LIST         only these threads\n" FILTER_HELP                             \
     "      --symfs DIR        look for the recorded machine's files under this directory\n" \

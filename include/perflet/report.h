@@ -70,15 +70,17 @@ struct perflet_report_options {
     const char *binaries; /* paths or base names */
     const char *symbols;
     /*
-     * A list with commas of pid, tid, comm, cmdline, cpu, dso, sym, srcline and srcfile. A table
-     * then has a row for each combination of these, and JSON has them as `groups`. The key cpu
-     * needs PERFLET_PROFILE_CPUS.
+     * A list with commas of pid, tid, comm, cmdline, cpu, span, dso, sym, srcline and srcfile. A
+     * table then has a row for each combination of these, and JSON has them as `groups`. The key
+     * cpu needs PERFLET_PROFILE_CPUS.
      */
     const char *keys;
     /* Is called after writing, with each notice that applies to the event and filters shown. */
     void (*notice)(const struct perflet_profile *profile, const char *text, void *context);
     void *context;
     uint64_t frames; /* enum perflet_frame_choice */
+    /* A filter: a list with commas of the program's spans, of which a sample must lie in one. */
+    const char *spans;
 };
 
 /*

@@ -1,7 +1,10 @@
 #include "query/filter.h"
 
 #include "base/error.h"
+#include "base/label_set.h"
+#include "profile/spans.h"
 #include "query/word_list.h"
+#include "ring/span_ring.h"
 
 /* What is known of a label, a location or a stack. */
 enum {
@@ -21,7 +24,7 @@ struct filtering {
     const struct perflet_report_options *options;
     struct pfl_arena arena;
     struct pfl_map pids, tids;
-    pfl_word_list comms, binaries, symbols;
+    pfl_word_list comms, binaries, symbols, spans;
     struct pfl_labels labels; /* a view's own must not have the names that are filtered out */
     PFL_VECTOR(uint32_t) label_of_frame;       /* location by location, innermost first */
     uint8_t *by_label, *by_location, *by_node; /* a node has the bits of its callers too */
@@ -105,6 +108,16 @@ static bool is_chosen_thread(const struct filtering *work, const struct pfl_stac
            (!work->tids.count || pfl_map_get(&work->tids, key->tid));
 }
 
+static bool is_chosen_span(const struct filtering *work, const struct pfl_stack_key *key)
+{
+    pfl_label_set_each (label, work->spans.count ? pfl_profile_labels(work->profile, key) : NULL)
+        pfl_vector_each (name, &work->spans)
+            if (pfl_is_span_key(label) &&
+                strncasecmp(*name, pfl_label_value(label), PFL_SPAN_NAME_SIZE) == 0)
+                return true;
+    return !work->spans.count;
+}
+
 static void judge_stacks(const struct filtering *work)
 {
     uint8_t by_mark[PFL_LABEL_KINDS] = {0};
@@ -120,8 +133,8 @@ static void judge_stacks(const struct filtering *work)
         bits |= key->truncation ? by_mark[PFL_LABEL_TRUNCATED] : 0;
         bits |= key->wait == PERFLET_WAIT_BLOCKED ? by_mark[PFL_LABEL_BLOCKED] : 0;
         bits |= key->wait == PERFLET_WAIT_PREEMPTED ? by_mark[PFL_LABEL_PREEMPTED] : 0;
-        work->filter->passes[i] =
-            (bits & (wanted | IGNORED)) == wanted && is_chosen_thread(work, key);
+        work->filter->passes[i] = (bits & (wanted | IGNORED)) == wanted &&
+                                  is_chosen_thread(work, key) && is_chosen_span(work, key);
     }
 }
 
@@ -130,6 +143,7 @@ static int apply(struct filtering *work, struct perflet_error *error)
     const struct perflet_report_options *options = work->options;
     struct pfl_filter *filter = work->filter;
     if (!pfl_word_list_split(&work->comms, &work->arena, options->comms) ||
+        !pfl_word_list_split(&work->spans, &work->arena, options->spans) ||
         !pfl_word_list_split(&work->binaries, &work->arena, options->binaries) ||
         !pfl_word_list_split(&work->symbols, &work->arena, options->symbols) ||
         (has_code_filter(options) && !label_frames(work)))
@@ -156,7 +170,8 @@ int pfl_filter_open(struct pfl_filter *filter, const struct perflet_profile *pro
                     const struct pfl_namesakes *namesakes,
                     const struct perflet_report_options *options, struct perflet_error *error)
 {
-    if (!options->pids && !options->tids && !options->comms && !has_code_filter(options))
+    if (!options->pids && !options->tids && !options->comms && !options->spans &&
+        !has_code_filter(options))
         return 0;
 
     struct filtering work = {
@@ -174,6 +189,7 @@ int pfl_filter_open(struct pfl_filter *filter, const struct perflet_profile *pro
     pfl_map_free(&work.pids);
     pfl_map_free(&work.tids);
     pfl_vector_free(&work.comms);
+    pfl_vector_free(&work.spans);
     pfl_vector_free(&work.binaries);
     pfl_vector_free(&work.symbols);
     pfl_arena_free(&work.arena);

@@ -130,6 +130,7 @@ struct pfl_words pfl_heading_filters(const struct pfl_view *view)
         {"pid", options->pids},
         {"tid", options->tids},
         {"comm", options->comms},
+        {"span", options->spans},
         {"binary", options->binaries},
         {"function", options->symbols},
         {"outside", options->flags & PERFLET_REPORT_NO_KERNEL ? "the kernel" : NULL},

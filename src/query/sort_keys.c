@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/spans.h"
 
 #include <string.h>
 #include <strings.h>
@@ -34,11 +35,12 @@ static int add_key(struct pfl_sort_keys *keys, char *word, bool is_for_store,
                    struct perflet_error *error)
 {
     enum pfl_sort_key key = pfl_sort_key_find(word);
-    if (key == PFL_KEY_LABEL && !is_for_store)
-        return pfl_fail(error, EINVAL,
-                        "'%s' is no sort key; the keys are pid, tid, comm, cmdline, cpu, dso, "
-                        "sym, srcline and srcfile",
-                        word);
+    if (key == PFL_KEY_LABEL && !is_for_store && strcasecmp(word, PFL_SPAN_KEY) != 0)
+        return pfl_fail(
+            error, EINVAL,
+            "'%s' is no sort key; the keys are pid, tid, comm, cmdline, cpu, span, dso, "
+            "sym, srcline and srcfile",
+            word);
     if (is_for_store && key < PFL_KEY_LABEL && key != PFL_KEY_COMM)
         return pfl_fail(error, EINVAL, "a store keeps no %s; sort by comm or by a label", word);
 
