@@ -17,7 +17,7 @@ endif()
 set(folders binary runtime perfdata tracker unwind language names sample derived profile sink pipeline source
   reading recorder)
 list(TRANSFORM folders REPLACE "(.+)" ../src/\\1/*.c)
-set(commands main common/* run/* small/* record/record* stat/* inspect/list inspect/doctor)
+set(commands main common/* run/* small/* record/record* stat/* inspect/list inspect/doctor*)
 list(TRANSFORM commands REPLACE "(.+)" ../cli/\\1.c)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folders} ${commands})
 

@@ -1,5 +1,6 @@
 /* Each check really does what it asks about. */
 #include "common/cli.h"
+#include "inspect/doctor_self_test.h"
 #include "run/vendor.h"
 
 #include <perflet/perflet.h>
@@ -13,11 +14,20 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#define OLDEST_KERNEL "5.10"
+
+enum {
+    OPTION_SELF_TEST = 256,
+};
+
 static const char help[] =
-    "Usage: perflet doctor\n"
+    "Usage: perflet doctor [--self-test]\n"
     "\n"
     "Tries each kind of measurement, and says how to get those that do not work. Exits with 1 if\n"
     "you cannot even profile your own programs.\n"
+    "\n"
+    "      --self-test        instead, measure known work for a few seconds, and compare counts,\n"
+    "                         samples and stacks with the truth. Exits with 1 if any is wrong\n"
     "\n"
     "Example:\n"
     "  perflet doctor\n";
@@ -116,7 +126,9 @@ static bool check_direct_reads(struct perflet_error *error)
 
 static bool check_precision(struct perflet_error *error)
 {
-    return can_sample("cycles:up", (struct perflet_sampler_options){0}, NULL, error);
+    /* AMD's precise events cannot leave the kernel out. */
+    return can_sample("cycles:up", (struct perflet_sampler_options){0}, NULL, error) ||
+           can_sample("cycles:ukhp", (struct perflet_sampler_options){0}, NULL, error);
 }
 
 static bool check_branches(struct perflet_error *error)
@@ -165,6 +177,7 @@ static const struct check {
     {"The whole system", .event = "cpu-clock:uk", .kind = PERFLET_TARGET_CPUS},
     {"Hardware counters", .event = "cycles:u"},
     {"Reading those without a system call", .run = check_direct_reads},
+    {"Topdown events", .event = "topdown:u"},
     {"Precise samples", .run = check_precision},
     {"Branch records", .run = check_branches},
     {"The vendor's event names", .run = check_vendor_names},
@@ -175,12 +188,8 @@ static const struct check {
     {"Deferred call chains", .run = check_deferral},
 };
 
-static int run(int argc, char **argv)
+static void print_system(void)
 {
-    static const struct option known[] = {{"help", no_argument, NULL, 'h'}, {0}};
-    if (cli_next_option(&doctor_command, argc, argv, ":h", known) >= 0 || optind < argc)
-        cli_usage("doctor takes no arguments");
-
     struct utsname system = {.machine = ""};
     int level;
     uname(&system);
@@ -188,8 +197,14 @@ static int run(int argc, char **argv)
            geteuid() ? "an ordinary user" : "root");
     if (perflet_paranoid_level(&level, NULL) == 0)
         printf("; kernel.perf_event_paranoid is %d", level);
+    if (strverscmp(system.release, OLDEST_KERNEL) < 0)
+        printf("\nThis kernel is older than " OLDEST_KERNEL ", the oldest that perflet supports.");
     puts("\n");
+}
 
+/* False if not even the first works. */
+static bool run_checks(void)
+{
     bool can_profile = true;
     for (const struct check *check = checks; check < checks + COUNT(checks); check++) {
         struct perflet_error error = {0};
@@ -201,7 +216,25 @@ static int run(int argc, char **argv)
             printf("       To get it: %s\n", error.remedy);
         can_profile &= works || check != checks;
     }
-    return cli_finish(stdout) || !can_profile;
+    return can_profile;
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"self-test", no_argument, NULL, OPTION_SELF_TEST},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    bool tests_itself = false;
+    while (cli_next_option(&doctor_command, argc, argv, ":h", known) >= 0)
+        tests_itself = true;
+    if (optind < argc)
+        cli_usage("doctor takes no arguments");
+
+    print_system();
+    bool is_well = tests_itself ? doctor_self_test() : run_checks();
+    return cli_finish(stdout) || !is_well;
 }
 
 const struct cli_command doctor_command = {

@@ -63,14 +63,19 @@ static size_t list_group(int leader, const struct sim_event *group[MOST_MEMBERS]
     return count;
 }
 
-/* A thread's event counts only while the thread is on a CPU of its PMU: armpmu_add(). */
+/*
+ * A thread's event counts only while the thread is on a CPU of its PMU: armpmu_add(). Those that
+ * sample must share a ring, so the big cores' event takes all the samples.
+ */
 static void place(struct sim_event *event, const struct sim_event *leader)
 {
     bool is_uncore = event->pmu && event->pmu->driver == SIM_UNCORE;
     int cpu = is_uncore ? 0 : event->cpu;
-    if (cpu < 0 && event->pmu && event->pmu->cpus)
-        cpu = !sim_list_has(event->pmu->cpus, 0);
-    event->is_phantom = cpu > 1;
+    bool is_bound = cpu < 0 && event->pmu && event->pmu->cpus;
+    bool is_small = is_bound && !sim_list_has(event->pmu->cpus, 0);
+    if (is_bound && !event->attr.sample_period)
+        cpu = is_small;
+    event->is_phantom = cpu > 1 || (is_small && event->attr.sample_period);
     event->real_cpu = leader ? leader->real_cpu : cpu < 0 ? -1 : real_cpus[cpu == 1];
 }
 
@@ -242,7 +247,7 @@ void *mmap64(void *address, size_t length, int protection, int flags, int fd, of
     FIND_REAL(mmap64);
     void *pages = real(address, length, protection, flags, fd, offset);
     const struct sim_event *event = event_of(fd);
-    bool is_ring = event && !event->is_phantom && (protection & PROT_WRITE) && !offset;
+    bool is_ring = event && event->cpu < 2 && (protection & PROT_WRITE) && !offset;
     return is_ring && pages != MAP_FAILED ? sim_shadow_ring(pages, length, event) : pages;
 }
 
