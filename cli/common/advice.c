@@ -18,6 +18,7 @@ static const struct {
     {"heap's sampling interval", "; to sample more often, use --heap=BYTES"},
     {"record the default event, with off-CPU time", " (record --off-cpu, without -e)"},
     {" running child process", ": add --tree to measure all descendants"},
+    {"leave out new threads and children, or measure whole CPUs", " (-i, -a)"},
     {"measure whole CPUs instead", " (-a)"},
     {"or below a root directory", " (--symfs DIR)"},
     {"name them in this recording too",

@@ -129,7 +129,7 @@ const struct perf_options perf_options[] = {
 
     {"stat", REFUSED, "-g", "write a group as -e '{instructions,cycles}'"},
     {"stat", REFUSED,
-     "-M --metrics --metric-only --topdown --td-level -T --transaction --smi-cost "
+     "-M --metrics --metric-only --td-level -T --transaction --smi-cost "
      "--iostat",
      "there are no vendors' metrics; count their events with -e"},
     {"stat", REFUSED,

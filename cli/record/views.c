@@ -1,5 +1,6 @@
 #include "record/views.h"
 
+#include "report/sampled_events.h"
 #include "report/view_options.h"
 
 #include <fcntl.h>
@@ -28,13 +29,12 @@ void record_show_summary(struct perflet_profile *profile)
         .width = cli_width(stderr) ? cli_width(stderr) : SUMMARY_WIDTH,
         .notice = viewing_say_notice,
     };
-    const struct perflet_summary *summary;
     size_t shown = 0;
-    for (size_t i = 0; shown < SUMMARY_EVENTS && (summary = perflet_profile_summary(profile, i));
-         i++) {
-        if (i && !summary->samples)
+    for (size_t i = 0; shown < SUMMARY_EVENTS && perflet_profile_summary(profile, i); i++) {
+        struct sampled_event event = sampled_event_at(profile, i);
+        if (i && !event.samples)
             continue;
-        options.event = summary->event->name;
+        options.event = event.name;
         fputc('\n', stderr);
         perflet_report_write(profile, &options, stderr, NULL);
         shown++;

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/notices.h"
 #include "binary/binary.h"
+#include "binary/kernel_code.h"
 #include "binary/symbols.h"
 
 /*
@@ -23,9 +24,11 @@ struct pfl_kernel_start pfl_kallsyms_start(void);
 
 /* The kernel that was recorded. */
 struct pfl_kernel {
-    uint64_t text;                /* where its code began, or 0 */
-    struct pfl_identity identity; /* its build id, if that is known */
-    bool is_other_release;        /* than the running one */
+    uint64_t text;                      /* where its code began, or 0 */
+    struct pfl_identity identity;       /* its build id, if that is known */
+    bool is_other_release;              /* than the running one */
+    bool is_excluded;                   /* by all events, so that only skid leads into it */
+    const struct pfl_kernel_code *code; /* the tracker's, or NULL */
 };
 
 /* The running kernel's build id; its size is 0 if that is unknown. */

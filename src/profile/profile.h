@@ -74,6 +74,7 @@ struct pfl_loss {
 struct pfl_profile_event {
     struct perflet_event event;
     const struct pfl_derived_event *derived; /* or NULL */
+    uint64_t period_outside;                 /* of its samples before and after the range */
 };
 
 /* Times count from `origin`. */

@@ -26,13 +26,38 @@ static bool is_in_bytes(const struct perflet_event *event)
     return derived && derived->is_in_bytes;
 }
 
-/* Cycles pass all the time on a CPU, so at a set frequency each sample stands for a known time. */
-static uint64_t time_per_sample(const struct perf_event_attr *attr)
+/* Cycles pass all the time on a CPU, so they can stand for time. */
+static bool is_steady(const struct perf_event_attr *attr)
 {
     uint32_t kind = (uint32_t)attr->config;
-    bool is_steady = attr->type == PERF_TYPE_HARDWARE &&
-                     (kind == PERF_COUNT_HW_CPU_CYCLES || kind == PERF_COUNT_HW_REF_CPU_CYCLES);
-    return is_steady && attr->freq && attr->sample_freq ? PFL_SECOND / attr->sample_freq : 0;
+    return attr->type == PERF_TYPE_HARDWARE && attr->freq && attr->sample_freq &&
+           (kind == PERF_COUNT_HW_CPU_CYCLES || kind == PERF_COUNT_HW_REF_CPU_CYCLES);
+}
+
+static struct pfl_cpu_time recorded_cpu_time(const struct perflet_profile *profile)
+{
+    return profile->cpu_time.used ? profile->cpu_time : profile->whole_cpu_time;
+}
+
+/*
+ * The kernel starts a hardware event at a period of 1, and tunes that by the wall-clock time
+ * between samples. So their number says little about CPU time, and is only the last resort.
+ */
+static double time_per_cycle(const struct perflet_profile *profile,
+                             const struct pfl_measure *cycles)
+{
+    struct pfl_cpu_time time = recorded_cpu_time(profile);
+    double count = 0;
+    for (size_t i = 0; i < profile->summaries.count; i++) {
+        const struct perflet_summary *summary = &profile->summaries.items[i];
+        const struct pfl_profile_event *event = (const struct pfl_profile_event *)summary->event;
+        if (cycles->by_event[i].is_shown)
+            count += (double)summary->period + (time.used ? (double)event->period_outside : 0);
+    }
+    double sampled =
+        time.used ? (double)(time.used - PFL_MIN(time.unsampled, time.used))
+                  : (double)cycles->samples * PFL_SECOND / (double)cycles->event->attr->sample_freq;
+    return count > 0 ? sampled / count : 0;
 }
 
 static void include(struct pfl_measure *measure, const struct perflet_profile *profile,
@@ -89,7 +114,7 @@ static int add_wall(const struct perflet_profile *profile, struct pfl_arena *are
     pfl_vector_each (measure, measures) {
         bool is_better = !running || (measure->is_time && !running->is_time);
         if (is_better && !measure->has_waits &&
-            (measure->is_time || time_per_sample(measure->event->attr)))
+            (measure->is_time || is_steady(measure->event->attr)))
             running = measure;
     }
     if (!running)
@@ -101,10 +126,12 @@ static int add_wall(const struct perflet_profile *profile, struct pfl_arena *are
         return -ENOMEM;
     wall->name = PERFLET_WALL_EVENT;
     wall->event = on_cpu.event;
+    wall->is_rough = !on_cpu.is_time && !recorded_cpu_time(profile).used;
+    double factor = on_cpu.is_time ? 0 : time_per_cycle(profile, &on_cpu);
     for (size_t i = 0; i < profile->summaries.count; i++) {
         if (on_cpu.by_event[i].is_shown) {
             include(wall, profile, i);
-            wall->by_event[i].per_sample = time_per_sample(profile->summaries.items[i].event->attr);
+            wall->by_event[i].time_per_cycle = factor;
         }
     }
     return 0;

@@ -6,7 +6,7 @@
 
 struct pfl_weighing {
     bool is_shown;
-    uint64_t per_sample; /* or 0 to weigh by the period */
+    double time_per_cycle; /* nanoseconds; or 0 to weigh by the period as it is */
 };
 
 struct pfl_measure {
@@ -17,6 +17,7 @@ struct pfl_measure {
     bool is_time;   /* weights are nanoseconds */
     bool is_bytes;  /* or bytes, of blocks of any size */
     bool has_waits; /* samples are waits of any length, so their count means little */
+    bool is_rough;  /* its time on the CPU follows only from the frequency of samples */
     bool is_joint;  /* of several events */
 };
 
@@ -39,8 +40,9 @@ static inline const char *pfl_measure_title(const struct pfl_measure *measure)
 static inline uint64_t pfl_measure_weigh(const struct pfl_measure *measure, size_t event,
                                          struct pfl_tally tally)
 {
-    uint64_t per_sample = measure->by_event[event].per_sample;
-    return per_sample ? per_sample * tally.samples : tally.period;
+    double factor = measure->by_event[event].time_per_cycle;
+    double time = factor * (double)tally.period + 0.5;
+    return factor == 0 ? tally.period : time < 0x1p63 ? (uint64_t)time : INT64_MAX;
 }
 
 #endif

@@ -17,6 +17,10 @@ int pfl_view_collect_notices(struct pfl_view *view)
     const struct pfl_notices *on_reading = &view->profile->notices;
     if (!view->summary.samples)
         pfl_notices_add(&view->notices, "%s", pfl_heading_why_empty(view).text);
+    if (view->measure->is_rough)
+        pfl_notices_add(&view->notices,
+                        "time on the CPU is a rough estimate from the frequency of the samples of "
+                        "cycles, because the recording does not say how much there was");
     for (size_t i = 0; pfl_notices_get(on_reading, i); i++)
         pfl_notices_add(&view->notices, "%s", pfl_notices_get(on_reading, i));
     return pfl_caveats_of_profile(view->profile, weigh, view, &view->notices);

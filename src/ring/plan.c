@@ -134,6 +134,37 @@ bool pfl_plan_fits_memory(const struct pfl_plan *plan, uint64_t ring_size, size_
     return ring_size + plan->options.aux_size <= PFL_MAX(plan->free_memory / 2 / cpus, USUAL_RING);
 }
 
+/*
+ * Up to Linux 6.12 at least, the kernel fills a record with stack and then adds the later fields,
+ * so that its 16-bit size wraps. With those, the copy must leave room for all else that a sample
+ * has.
+ */
+static void leave_room_after_stack(union perflet_attr *whole, size_t events)
+{
+    enum {
+        EARLIER_FIELDS = (PERF_SAMPLE_WEIGHT - 1) | PERF_SAMPLE_IDENTIFIER,
+        FIXED_FIELDS = 256,
+        LARGEST_PAYLOAD = 8192,
+        MOST_BRANCHES = 64,
+    };
+
+    struct perf_event_attr *attr = &whole->known;
+    uint64_t fields = attr->sample_type;
+    if (!attr->sample_stack_user || !(fields & ~(uint64_t)EARLIER_FIELDS))
+        return;
+    uint64_t frames = attr->sample_max_stack
+                          ? attr->sample_max_stack
+                          : (uint64_t)pfl_system_setting("max_stack", PERF_MAX_STACK_DEPTH);
+    uint64_t words = (uint64_t)__builtin_popcountll(attr->sample_regs_user) +
+                     (uint64_t)__builtin_popcountll(attr->sample_regs_intr) +
+                     (fields & PERF_SAMPLE_CALLCHAIN ? frames + PERF_MAX_CONTEXTS_PER_STACK : 0) +
+                     (fields & PERF_SAMPLE_READ ? 3 + 3 * events : 0) +
+                     (fields & PERF_SAMPLE_BRANCH_STACK ? 2 + 4 * MOST_BRANCHES : 0);
+    uint64_t others = FIXED_FIELDS + 8 * words + (fields & PERF_SAMPLE_RAW ? LARGEST_PAYLOAD : 0);
+    uint64_t room = PFL_RECORD_LARGEST - PFL_MIN(others, PFL_RECORD_LARGEST - SMALLEST_STACK);
+    attr->sample_stack_user = (uint32_t)PFL_MIN(attr->sample_stack_user, room);
+}
+
 static void plan_event(union perflet_attr *whole, const struct pfl_plan *plan)
 {
     const struct perflet_sampler_options *options = &plan->options;
@@ -221,6 +252,7 @@ static void plan_tracking(union perflet_attr *attr, uint32_t flags)
     if (flags & PERFLET_SAMPLER_TRACK_TASKS) {
         attr->known.mmap = attr->known.mmap2 = attr->known.task = 1;
         attr->known.comm = attr->known.comm_exec = 1;
+        perflet_attr_set(attr, "ksymbol", 1);
         perflet_attr_set(attr, "build_id", 1);
     }
     attr->known.context_switch |= (flags & PERFLET_SAMPLER_SWITCHES) != 0;
@@ -257,6 +289,7 @@ int pfl_plan_apply(struct perflet_events *set, struct pfl_plan *plan, struct per
         union perflet_attr *attr = &set->specs.list.items[i].attr;
         plan_event(attr, plan);
         plan_reading(set, i);
+        leave_room_after_stack(attr, set->specs.list.count);
         attr->known.sample_type |= set->specs.list.count > 1 ? PERF_SAMPLE_IDENTIFIER : 0;
     }
     plan_branches(set);

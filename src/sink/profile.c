@@ -43,8 +43,11 @@ static bool clip(struct pfl_profile_sink *sink, const struct perflet_record *rec
         moment->period -= moment->time - profile->until;
         moment->time = profile->until;
     }
-    if (moment->time < profile->from || moment->time > profile->until)
+    if (moment->time < profile->from || moment->time > profile->until) {
+        const struct perflet_event *event = profile->summaries.items[member->event].event;
+        ((struct pfl_profile_event *)event)->period_outside += moment->period;
         return false;
+    }
     if (is_span && profile->from)
         moment->period = PFL_MIN(moment->period, moment->time - profile->from);
     return true;

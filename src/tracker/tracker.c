@@ -32,6 +32,7 @@ void pfl_tracker_free(struct pfl_tracker *tracker)
     for (struct pfl_thread *thread; (thread = pfl_tracker_next(tracker, &position));)
         free_thread(thread);
     pfl_map_free(&tracker->threads);
+    pfl_kernel_code_free(&tracker->kernel_code);
     pfl_command_lines_free(&tracker->command_lines);
     pfl_binaries_free(&tracker->binaries);
 }
@@ -281,6 +282,8 @@ int pfl_tracker_apply(struct pfl_tracker *tracker, struct perflet_record *record
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
         return apply_mapping(tracker, record);
+    case PERF_RECORD_KSYMBOL:
+        return pfl_kernel_code_add(&tracker->kernel_code, &record->ksymbol);
     case PERF_RECORD_COMM:
         return apply_comm(tracker, record);
     case PERF_RECORD_FORK:

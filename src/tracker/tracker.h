@@ -32,6 +32,7 @@ struct pfl_tracker {
 
     struct pfl_binaries binaries;
     struct pfl_kernel kernel;
+    struct pfl_kernel_code kernel_code;
     struct pfl_command_lines command_lines;
     struct pfl_map threads; /* by tid */
     uint32_t exited[PFL_EXITED_KEPT];

@@ -101,6 +101,19 @@ static void unwind_user_part(struct pfl_unwinder *unwinder, const struct perf_ev
         append(chain, (uint64_t[]){(uint64_t)PERF_CONTEXT_USER, record->sample.ip}, 2);
 }
 
+/*
+ * A counter's interrupt comes some instructions after its overflow, so an event that excludes the
+ * kernel still has samples there. They belong to where the thread left user space, if that is
+ * known.
+ */
+static bool is_late_for_user_space(const struct perf_event_attr *attr,
+                                   const struct perflet_record *record,
+                                   struct perflet_callchain user_part)
+{
+    return attr->exclude_kernel && attr->type != PERF_TYPE_SOFTWARE &&
+           attr->type != PERF_TYPE_TRACEPOINT && (user_part.nr || record->sample.stack_user.size);
+}
+
 const struct pfl_chain *pfl_unwind(struct pfl_unwinder *unwinder,
                                    const struct perf_event_attr *attr,
                                    const struct perflet_record *record, struct pfl_space *space)
@@ -112,7 +125,7 @@ const struct pfl_chain *pfl_unwind(struct pfl_unwinder *unwinder,
     chain->is_from_window = true;
     struct perflet_callchain user_part = take_kernel_part(chain, record, in_user);
     bool may_skid = pfl_skid_is_possible(attr, record);
-    if (may_skid && in_user)
+    if (may_skid ? in_user : !in_user && is_late_for_user_space(attr, record, user_part))
         chain->count = 0; /* the thread entered the kernel only after the event */
     size_t kernel_count = chain->count;
 

@@ -84,6 +84,7 @@ static void make_real(struct perf_event_attr *attr, const struct sim_event *even
     if (event->pmu) {
         attr->type = PERF_TYPE_SOFTWARE;
         attr->config = event->pid == -1 ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_TASK_CLOCK;
+        attr->sample_freq *= attr->freq && sim_machine->overshoots ? 2 : 1;
         attr->config1 = attr->config2 = attr->precise_ip = 0;
         attr->read_format = attr->sample_period ? attr->read_format : REAL_FORMAT;
     }

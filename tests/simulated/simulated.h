@@ -63,6 +63,7 @@ struct sim_machine {
     const char *online;
     bool has_watchdog; /* which pins an event to one counter of each CPU */
     struct sim_pmu pmus[6];
+    bool overshoots; /* it samples at twice the frequency, as perf_adjust_period() can */
 };
 
 struct sim_event {

@@ -34,18 +34,18 @@ function medianGap(times) {
  */
 function timeSamples({ profile, filter: { measure, from, until, spans } }, thread) {
     const { samples: { stack, time, period }, stacks: { event }, waitEvents } = profile;
-    const { perSample, isTime } = measure;
+    const { factors, isTime } = measure;
     /** @type {number[]} */
     const own = [];
     for (const { first, samples } of thread.spans.filter((span) => spans.has(span)))
-        for (let i = first; i < first + samples; i++) if (perSample[event[stack[i]]] >= 0) own.push(i);
+        for (let i = first; i < first + samples; i++) if (factors[event[stack[i]]]) own.push(i);
     const usual = isTime ? 0 : medianGap(Float64Array.from(own, (i) => time[i]));
 
     /** @type {Record<'starts' | 'ends' | 'stacks', number[]>} */
     const timed = { starts: [], ends: [], stacks: [] };
     let last = -Infinity;
     for (const i of own) {
-        const length = usual || (perSample[event[stack[i]]] || period[i]) / 1e3;
+        const length = usual || factors[event[stack[i]]] * period[i] / 1e3;
         const reach = length * (waitEvents[event[stack[i]]] ? 1 : JITTER);
         const start = Math.max(time[i] - last <= reach ? last : time[i] - length, from, profile.from);
         last = time[i];

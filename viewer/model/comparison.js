@@ -16,7 +16,7 @@ import { Slice } from './slice.js';
  */
 
 /** By run: for each event, 0 if it counts and -1 if not. Events 2 and 3 are the runs' interrupts. */
-const EVENTS_OF_RUNS = [[0, -1, -1, -1], [-1, 0, -1, -1]];
+const EVENTS_OF_RUNS = [[1, 0, 0, 0], [0, 1, 0, 0]];
 
 /** @param {number[][]} changes */
 function changesByPath(changes) {
@@ -30,8 +30,8 @@ export class Comparison {
         const groups = both.parts.map(({ group }) => group);
         this.diff = diff;
         /** Without interrupts, as the costs of functions are. */
-        this.runs = EVENTS_OF_RUNS.map((perSample) =>
-            new Slice(profile, { ...filter, measure: { ...filter.measure, perSample } }, groups));
+        this.runs = EVENTS_OF_RUNS.map((factors) =>
+            new Slice(profile, { ...filter, measure: { ...filter.measure, factors } }, groups));
 
         const events = Uint8Array.from(stackOf.subarray(0, entryCount), (stack) => profile.stacks.event[stack]);
         this.isNew = events.map((event) => event & 1);

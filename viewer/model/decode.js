@@ -23,7 +23,7 @@ export const Trust = { EXACT: 0, INFERRED: 1, TRUNCATED: 2 };
  *
  * @typedef {object} Measure
  * @property {string} name
- * @property {number[]} perSample by event: its weight, 0 for its period, or -1 to leave it out
+ * @property {number[]} factors by event: what its periods are multiplied by; 0 leaves it out
  * @property {boolean} isTime
  * @property {boolean} hasWaits
  * @property {boolean} isUserOnly

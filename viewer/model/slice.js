@@ -63,14 +63,14 @@ export class Slice {
     /** A wait counts with its part in the range. @param {Span} span @param {Float64Array} byStack */
     addSamples({ first, samples }, byStack) {
         const { samples: { stack, time, period, more }, stacks: { event, trust }, waitEvents } = this.profile;
-        const { counts, stackOf, filter: { from, until, measure: { perSample } } } = this;
+        const { counts, stackOf, filter: { from, until, measure: { factors } } } = this;
         for (let i = first, end = first + samples; i < end; i++) {
             const kind = event[stack[i]];
-            const whole = perSample[kind] > 0 ? perSample[kind] : period[i];
+            const whole = factors[kind] * period[i];
             const isWait = waitEvents[kind] !== 0 && !more;
             const weight =
                 isWait ? Math.min(whole, (time[i] - from) * 1e3) - Math.max(time[i] - until, 0) * 1e3 : whole;
-            if (perSample[kind] < 0 || time[i] < from || (isWait ? weight <= 0 : time[i] > until)) continue;
+            if (!factors[kind] || time[i] < from || (isWait ? weight <= 0 : time[i] > until)) continue;
             if (weight && !byStack[stack[i]]) stackOf[this.entryCount++] = stack[i];
             byStack[stack[i]] += weight;
             counts[trust[stack[i]]] += more ? 1 + more[i] : 1;

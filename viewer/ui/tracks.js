@@ -27,17 +27,17 @@ function spread(sums, kind, rate, start, end) {
  * For each column, the weight of each Kind. A wait is spread over the time that it took.
  * @param {Profile} profile @param {Group} group @param {Measure} measure @param {number} columns
  */
-function addUpTrack(profile, group, { perSample, isTime }, columns) {
+function addUpTrack(profile, group, { factors, isTime }, columns) {
     const { samples: { stack, time, period }, stacks, waitEvents, from, until, step = 0 } = profile;
     const sums = new Float64Array(columns * LAYERS.length);
     const scale = columns / (until - from);
     for (const { first, samples } of group.spans) {
         for (let i = first, last = first + samples; i < last; i++) {
             const event = stacks.event[stack[i]];
-            if (perSample[event] < 0) continue;
+            if (!factors[event]) continue;
             const isCut = stacks.trust[stack[i]] === Trust.TRUNCATED && !waitEvents[event];
             const kind = isCut ? Kind.TRUNCATED : stacks.kind[stack[i]];
-            const weight = perSample[event] > 0 ? perSample[event] : period[i];
+            const weight = factors[event] * period[i];
             const end = Math.min((time[i] + step / 2 - from) * scale, columns - 1e-6);
             const length = isTime ? (step || weight / 1e3) * scale : 0;
             if (end - length >= (end | 0)) sums[(end | 0) * LAYERS.length + kind] += weight;

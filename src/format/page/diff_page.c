@@ -83,7 +83,7 @@ static void write_profile(const struct diff_page *page, struct pfl_json *json)
     pfl_json_raw(json, "waitEvents", "[0,0,0,0]");
     pfl_json_open(json, "measures", '[');
     pfl_json_open(json, NULL, '{');
-    pfl_json_raw(json, "perSample", "[0,0,0,0]");
+    pfl_json_raw(json, "factors", "[1,1,1,1]");
     pfl_json_text(json, "name", measure->name);
     pfl_json_truth(json, "isTime", measure->is_time);
     write_notices(diff, json);

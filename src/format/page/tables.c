@@ -46,10 +46,13 @@ static int write_measures(const struct pfl_view *view, struct pfl_json *json)
         if (!measure->samples && measure != view->measure)
             continue;
         pfl_json_open(json, NULL, '{');
-        pfl_json_open(json, "perSample", '[');
+        pfl_json_open(json, "factors", '[');
         for (size_t i = 0; i < profile->summaries.count; i++) {
             struct pfl_weighing weighing = measure->by_event[i];
-            pfl_json_signed(json, NULL, weighing.is_shown ? (int64_t)weighing.per_sample : -1);
+            if (weighing.time_per_cycle > 0) /* no decimal point, which depends on the locale */
+                fprintf(pfl_json_item(json, NULL), "%.0fe-9", weighing.time_per_cycle * 1e9);
+            else
+                pfl_json_number(json, NULL, weighing.is_shown);
         }
         pfl_json_close(json, "]");
         pfl_json_text(json, "name", measure->name);
