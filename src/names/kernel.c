@@ -4,6 +4,9 @@
 
 #include <errno.h>
 
+#define BY_SKID "[skid into the kernel]"
+#define REPLACED "[kernel code that was replaced]"
+
 struct kernel_names {
     const struct pfl_subject *subject;
     struct pfl_kernel_cache cache;
@@ -19,6 +22,26 @@ static int load(struct kernel_names *names)
     return pfl_kallsyms_load(&subject->kernel, &names->kallsyms, &names->symbols, subject->notices);
 }
 
+static bool is_only_skid(const struct pfl_kernel *kernel)
+{
+    return kernel->is_excluded && !kernel->text;
+}
+
+/* Locations have no time, so an address that several programs have had gets none of their names. */
+static const char *name_without_symbols(const struct pfl_kernel *kernel, uint64_t address,
+                                        uint64_t *offset)
+{
+    if (is_only_skid(kernel))
+        return BY_SKID;
+    bool is_alone;
+    const struct pfl_kernel_function *loaded =
+        kernel->code ? pfl_kernel_code_find(kernel->code, address, &is_alone) : NULL;
+    if (!loaded || !is_alone)
+        return loaded ? REPLACED : NULL;
+    *offset = address - loaded->start;
+    return loaded->name;
+}
+
 static int open_names(const struct pfl_subject *subject, void **state)
 {
     if (subject->binary->kind != PFL_BINARY_KERNEL)
@@ -27,7 +50,7 @@ static int open_names(const struct pfl_subject *subject, void **state)
     if (!names)
         return -ENOMEM;
     names->subject = subject;
-    if (pfl_kernel_cache_open(&names->cache, &subject->kernel))
+    if (is_only_skid(&subject->kernel) || pfl_kernel_cache_open(&names->cache, &subject->kernel))
         return 0;
     int result = load(names);
     if (result == 0)
@@ -39,8 +62,10 @@ static int find(void *state, uint64_t address, pfl_frame_list *frames)
 {
     struct kernel_names *names = state;
     struct perflet_frame frame = {0};
-    const char *name = pfl_kernel_cache_find(&names->cache, address - names->subject->kernel.text,
-                                             &frame.function_offset);
+    const struct pfl_kernel *kernel = &names->subject->kernel;
+    const char *name = name_without_symbols(kernel, address, &frame.function_offset);
+    if (!name)
+        name = pfl_kernel_cache_find(&names->cache, address - kernel->text, &frame.function_offset);
     if (!name && !names->is_loaded && load(names) < 0)
         return -ENOMEM;
     const struct pfl_symbol *symbol = name ? NULL : pfl_symbols_at(&names->symbols, NULL, address);

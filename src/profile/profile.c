@@ -49,7 +49,7 @@ int pfl_profile_add_event(struct perflet_profile *profile, const struct perflet_
     if (!own || !attr || !ids)
         return -ENOMEM;
     pfl_attr_copy(attr, event->attr);
-    *own = (struct pfl_profile_event){*event, pfl_derived_event_find(event)};
+    *own = (struct pfl_profile_event){.event = *event, .derived = pfl_derived_event_find(event)};
     struct perflet_event *copy = &own->event;
     profile->has_waits |= pfl_is_off_cpu(copy);
     copy->attr = &attr->known;
