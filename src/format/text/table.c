@@ -176,6 +176,11 @@ static void write_groups(struct pfl_view *view, struct pfl_groups *groups)
 
 int pfl_write_table(struct pfl_view *view)
 {
+    /* Every wait's innermost function is the scheduler or a system call, which says nothing. */
+    if (view->measure->has_waits && !view->measure->is_joint && !view->keys.count &&
+        !(view->options.flags & PERFLET_REPORT_BY_TOTAL))
+        return pfl_write_wait_table(view);
+
     pfl_functions functions = {0};
     struct pfl_groups groups = {0};
     int result = view->keys.count ? pfl_groups_add_up(view, &groups)
