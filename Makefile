@@ -4,6 +4,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 FOREIGN ?= arm64 armhf mipsel mips64el amd64 ppc64-build
 FUZZ_SECONDS ?= 300
+LANGUAGE_TESTS ?= test-python_versions test-java_versions test-node_versions
 # One replaces the allocator, and one links programs that have no sanitizer.
 ASAN_TESTS ?= $(filter-out allocations installed $(WITHOUT),$(basename $(notdir $(wildcard tests/*.c))))
 TSAN_TESTS ?= 'stacks:several_threads*' 'record:*whole_recording' 'planted:*shrinks*' names \
@@ -15,7 +16,7 @@ configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF
 	-DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all install package small demo test test-compatible test-sanitized test-foreign fuzz bench lint format clean
+.PHONY: all install package small demo test test-languages test-compatible test-sanitized test-foreign fuzz bench lint format clean
 
 all:
 	$(configure) -DPERFLET_TESTS=OFF
@@ -48,6 +49,21 @@ test:
 	scripts/node-tools
 	scripts/conda $(BUILD)/python 'python>=3.12'
 	scripts/test $(BUILD) $(TESTS)
+
+# The oldest and the newest version of each runtime.
+test-languages:
+	scripts/packages install build test
+	$(configure) -DPERFLET_TESTS=ON
+	scripts/node-tools
+	scripts/conda $(BUILD)/python-3.9 python=3.9
+	scripts/conda $(BUILD)/python-3.14t 'python=3.14.*=*_cp314t'
+	scripts/conda $(BUILD)/python-3.15 'python=3.15.*=*_cp315'
+	scripts/conda $(BUILD)/java-11 openjdk=11
+	scripts/conda $(BUILD)/java-25 openjdk=25
+	scripts/conda $(BUILD)/node-20 nodejs=20
+	scripts/conda $(BUILD)/node-24 nodejs=24
+	$(compile) --target $(LANGUAGE_TESTS)
+	for test in $(LANGUAGE_TESTS); do $(BUILD)/tests/$$test || exit; done
 
 test-compatible:
 	scripts/packages install build test
