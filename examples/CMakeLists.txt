@@ -6,7 +6,7 @@ function(perflet_example name library)
   endif()
 endfunction()
 
-foreach(name task-clock bpf-filter interrupt-regs context-switches counter-group)
+foreach(name task-clock bpf-filter interrupt-regs context-switches counter-group spans)
   perflet_example(${name} perflet)
 endforeach()
 foreach(name self-profile deferred-chains flight-recorder watchpoint profile-region live-samples

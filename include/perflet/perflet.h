@@ -11,5 +11,6 @@
 #include <perflet/fields.h>
 #include <perflet/record.h>
 #include <perflet/sampler.h>
+#include <perflet/span.h>
 
 #endif

@@ -28,6 +28,8 @@ void perflet_profile_close(struct perflet_profile *profile)
     pfl_buffer_free(&profile->moments);
     pfl_vector_free(&profile->losses);
     pfl_vector_free(&profile->heap.blocks);
+    pfl_pool_free(&profile->spans.names);
+    pfl_vector_free(&profile->spans.list);
     pfl_notices_free(&profile->notices);
     pfl_notices_free(&profile->caveats);
     pfl_vector_free(&profile->current_frames);

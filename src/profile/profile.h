@@ -9,6 +9,7 @@
 #include "names/table.h"
 #include "perfdata/totals.h"
 #include "profile/heap.h"
+#include "profile/spans.h"
 
 #include <perflet/profile.h>
 
@@ -110,6 +111,7 @@ struct perflet_profile {
     struct pfl_buffer moments; /* with PERFLET_PROFILE_TIMES; see moments.h */
     PFL_VECTOR(struct pfl_loss) losses;
     struct pfl_heap heap;
+    struct pfl_program_spans spans;
 
     struct pfl_notices notices; /* about reading and naming */
     struct pfl_notices caveats; /* about its stacks and losses; see caveats.h */

@@ -117,6 +117,14 @@ static int take_heap_sample(struct pfl_profile_sink *sink, const struct pfl_samp
 static int take_sample(struct pfl_sink *base, const struct pfl_sample *sample)
 {
     struct pfl_profile_sink *sink = (struct pfl_profile_sink *)base;
+    struct pfl_sample labelled;
+    if (sink->spans.threads.count) {
+        labelled = *sample;
+        labelled.signature = 0;
+        sample = &labelled;
+        if (pfl_open_spans_label(&sink->spans, pfl_profile_sink_profile(sink), &labelled) < 0)
+            return -ENOMEM;
+    }
     size_t event = sample->record->event;
     if (event == sink->live.alloc_event || event == sink->live.free_event)
         return take_heap_sample(sink, sample);
@@ -164,6 +172,9 @@ static int take_record(struct pfl_sink *base, const struct perflet_record *recor
     struct perflet_profile *profile = pfl_profile_sink_profile(sink);
     if (!profile->origin && record->time)
         set_origin(sink, record->time);
+    if (pfl_open_spans_take_record(&sink->spans, profile, record,
+                                   since(profile->origin, record->time)) < 0)
+        return -ENOMEM;
     struct pfl_loss loss = pfl_loss_of(record);
     loss.time = since(profile->origin, record->time);
     bool is_outside = record->time && (loss.time < profile->from || loss.time > profile->until);
@@ -208,6 +219,7 @@ void pfl_profile_sink_close(struct pfl_profile_sink *sink)
     pfl_stack_counter_free(&sink->counter);
     pfl_members_free(&sink->members);
     pfl_live_blocks_free(&sink->live);
+    pfl_open_spans_free(&sink->spans);
     pfl_map_free(&sink->signatures);
     pfl_map_free(&sink->wait_ends);
     pfl_map_free(&sink->wait_lengths);
@@ -234,7 +246,8 @@ int pfl_profile_sink_finish(struct pfl_profile_sink *sink, struct perflet_profil
         drop_repeated_losses(profile);
     if (sink->options.progress)
         sink->options.progress("looking up names", sink->options.context);
-    if (pfl_live_blocks_finish(&sink->live, &sink->counter) < 0 ||
+    if (pfl_open_spans_finish(&sink->spans, profile) < 0 ||
+        pfl_live_blocks_finish(&sink->live, &sink->counter) < 0 ||
         pfl_stack_counter_finish(&sink->counter) < 0)
         return -ENOMEM;
     if (sink->samples && !profile->tallies.count && (profile->from || sink->options.until))

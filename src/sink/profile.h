@@ -4,6 +4,7 @@
 
 #include "sample/group_members.h"
 #include "sink/live_blocks.h"
+#include "sink/open_spans.h"
 #include "sink/sink.h"
 #include "sink/stacks.h"
 
@@ -15,6 +16,7 @@ struct pfl_profile_sink {
     uint64_t samples;    /* in the range or not */
     struct pfl_members members;
     struct pfl_live_blocks live;
+    struct pfl_open_spans spans;
     struct pfl_map signatures;              /* to what the counter found */
     struct pfl_map wait_ends, wait_lengths; /* of each thread's last, if short ones are left out */
     struct pfl_stack_counter counter;

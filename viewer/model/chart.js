@@ -32,13 +32,13 @@ function medianGap(times) {
  * as long as they usually do.
  * @param {Slice} slice @param {Group} thread
  */
-function timeSamples({ profile, filter: { measure, from, until, spans } }, thread) {
+function timeSamples({ profile, filter: { measure, sieve: { factors, hidden }, from, until, spans } }, thread) {
     const { samples: { stack, time, period }, stacks: { event }, waitEvents } = profile;
-    const { factors, isTime } = measure;
+    const { isTime } = measure;
     /** @type {number[]} */
     const own = [];
     for (const { first, samples } of thread.spans.filter((span) => spans.has(span)))
-        for (let i = first; i < first + samples; i++) if (factors[event[stack[i]]]) own.push(i);
+        for (let i = first; i < first + samples; i++) if (factors[event[stack[i]]] && !hidden?.[i]) own.push(i);
     const usual = isTime ? 0 : medianGap(Float64Array.from(own, (i) => time[i]));
 
     /** @type {Record<'starts' | 'ends' | 'stacks', number[]>} */

@@ -25,6 +25,7 @@ export const Trust = { EXACT: 0, INFERRED: 1, TRUNCATED: 2 };
  * @property {string} name
  * @property {number[]} factors by event: what its periods are multiplied by; 0 leaves it out
  * @property {boolean} isTime
+ * @property {boolean} isBytes
  * @property {boolean} hasWaits
  * @property {boolean} isUserOnly
  * @property {string[]} notices
@@ -47,6 +48,8 @@ export const Trust = { EXACT: 0, INFERRED: 1, TRUNCATED: 2 };
  * @property {SourceFile[]} files
  * @property {Span[]} spans
  * @property {import('./comparison.js').Diff} [diff] if it compares two runs
+ * @property {import('./lanes.js').Heap} [heap]
+ * @property {import('./lanes.js').ProgramSpans} [programSpans]
  * @property {number} frameCount
  * @property {number} nodeCount
  * @property {number} stackCount

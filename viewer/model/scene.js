@@ -8,6 +8,7 @@ import { ChartLayout } from './chart.js';
 import { Comparison } from './comparison.js';
 import { FunctionKeys } from './function_keys.js';
 import { findGroup, groupingOf, Groups } from './groups.js';
+import { sieveOf } from './lanes.js';
 import { Slice } from './slice.js';
 import { rangeOf } from './times.js';
 /** @import {Profile} from './decode.js' */
@@ -43,9 +44,11 @@ export class Stage {
         const measure = named(state.event) ?? named(profile.event) ?? profile.measures[0];
         const [from, until] = profile.diff ? [-Infinity, Infinity] : rangeOf(state);
         const groups = this.groups[profile.diff ? 'none' : groupingOf(state.group)];
-        return this.keep('slice', [measure, from, until, process, thread, groups], () => {
+        const lane = profile.programSpans?.lanes.find(({ name }) => name === state.span);
+        return this.keep('slice', [measure, from, until, lane, process, thread, groups], () => {
             const spans = (thread?.spans ?? profile.spans).filter(({ pid }) => !process || pid === process.id);
-            return new Slice(profile, { measure, from, until, spans: new Set(spans) }, groups);
+            const sieve = sieveOf(profile, measure, until, lane);
+            return new Slice(profile, { measure, sieve, from, until, spans: new Set(spans) }, groups);
         });
     }
 
@@ -82,9 +85,10 @@ export class Stage {
         /** @type {State} */
         const state = {
             ...wanted, process: process?.label ?? '', thread: thread?.label ?? '',
+            span: profile.programSpans?.lanes.some(({ name }) => name === wanted.span) ? wanted.span : '',
             zoom: zoomed ? wanted.zoom : '', function: chosen < 0 ? '' : wanted.function,
         };
-        const dropped = /** @type {const} */ (['process', 'thread', 'zoom', 'function'])
+        const dropped = /** @type {const} */ (['process', 'thread', 'span', 'zoom', 'function'])
             .filter((key) => wanted[key] && !state[key])
             .map((key) => (key === 'zoom' ? 'the zoomed box' : `${key} ${wanted[key]}`));
         const { diff } = profile;

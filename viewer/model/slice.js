@@ -2,12 +2,13 @@
 import { Kind } from './decode.js';
 /** @import {Measure, Profile, Span} from './decode.js' */
 /** @import {Group} from './groups.js' */
+/** @import {Sieve} from './lanes.js' */
 
 /** A group that touches more than this part of all stacks finds them faster by a scan than by sorting. */
 const SCAN_FROM = 1 / 32;
 
 /**
- * @typedef {{measure: Measure, from: number, until: number, spans: Set<Span>}} Filter
+ * @typedef {{measure: Measure, sieve: Sieve, from: number, until: number, spans: Set<Span>}} Filter
  * @typedef {{group: Group, first: number, end: number}} Part a group's entries
  */
 
@@ -63,8 +64,9 @@ export class Slice {
     /** A wait counts with its part in the range. @param {Span} span @param {Float64Array} byStack */
     addSamples({ first, samples }, byStack) {
         const { samples: { stack, time, period, more }, stacks: { event, trust }, waitEvents } = this.profile;
-        const { counts, stackOf, filter: { from, until, measure: { factors } } } = this;
+        const { counts, stackOf, filter: { from, until, sieve: { factors, hidden } } } = this;
         for (let i = first, end = first + samples; i < end; i++) {
+            if (hidden?.[i]) continue;
             const kind = event[stack[i]];
             const whole = factors[kind] * period[i];
             const isWait = waitEvents[kind] !== 0 && !more;

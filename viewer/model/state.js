@@ -5,7 +5,7 @@
  * still means the same after the program is recorded again.
  */
 export const NO_CHOICES = {
-    event: '', process: '', thread: '', from: '', until: '', group: '', view: '', zoom: '', search: '',
+    event: '', process: '', thread: '', span: '', from: '', until: '', group: '', view: '', zoom: '', search: '',
     function: '', sort: '', theme: '',
 };
 
@@ -16,4 +16,4 @@ export const NO_CHOICES = {
  */
 
 /** @type {Partial<State>} */
-export const EVERYTHING = { process: '', thread: '', from: '', until: '', zoom: '', search: '' };
+export const EVERYTHING = { process: '', thread: '', span: '', from: '', until: '', zoom: '', search: '' };

@@ -28,8 +28,8 @@ function showNotices(notices) {
 /** @param {Slice} slice */
 function showTrust({ profile, measure, weight, counts }) {
     const [exact, inferred, truncated] = counts;
-    const what = measure.isTime ? `${amount(measure, weight)} ${measure.name}` : amount(measure, weight);
-    const where = measure.isUserOnly && !measure.hasWaits ? ' in user space' : '';
+    const what = amount(measure, weight) + (measure.isTime || measure.isBytes ? ` ${measure.name}` : '');
+    const where = measure.isUserOnly && !measure.hasWaits && !measure.isBytes ? ' in user space' : '';
     one('#amount').textContent = `${what}${where} · ${plural(exact + inferred + truncated, 'sample')}`;
 
     /** @param {number} count @param {string} word @param {string} alarm @param {string} title */

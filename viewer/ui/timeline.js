@@ -3,6 +3,7 @@ import { groupingOf } from '../model/groups.js';
 import { drawAxis, drawClockAxis, putMark } from './axis.js';
 import { isDark } from './colors.js';
 import { bringIntoSight, drag, make, one } from './dom.js';
+import { drawLanes, laneCount } from './lanes.js';
 import { drawTracks } from './tracks.js';
 import { counted, groupName } from './words.js';
 /** @import {Group} from '../model/groups.js' */
@@ -51,7 +52,7 @@ export class Timeline {
         this.tracks = [];
 
         const rows = groups.thread.length > FEW_THREADS ? Math.max(groups.name.length, 3) : groups.thread.length;
-        this.panel.style.setProperty('--rows', String(Math.min(rows, FEW_THREADS)));
+        this.panel.style.setProperty('--rows', String(Math.min(rows + laneCount(profile), FEW_THREADS)));
         this.panel.hidden = one('#range').hidden = this.span <= 0 || !rows;
         this.lanes.onpointerdown = (event) => this.press(event);
         new ResizeObserver(() => this.show(this.scene)).observe(this.lanes);
@@ -67,7 +68,7 @@ export class Timeline {
 
         const groups = groupsForTracks(scene);
         const extra = extraTrack(scene, groups.slice(0, MOST_TRACKS));
-        const wanted = [measure, width, isDark(), groups, extra];
+        const wanted = [measure, width, isDark(), groups, extra, scene.state.span];
         if (wanted.some((part, i) => part !== this.drawn[i])) this.draw(groups, extra, width);
         this.drawn = wanted;
 
@@ -89,6 +90,7 @@ export class Timeline {
                 putMark(one('#axis'), Object.assign(make('span'), look), column / width);
         });
 
+        one('#extras').replaceChildren(...drawLanes(this.profile, width, this.scene.state, this.change));
         this.tracks = [...(extra ? [extra] : []), ...groups.slice(0, MOST_TRACKS)];
         const canvases = drawTracks(this.profile, this.tracks, this.scene.slice.measure, width);
         one('#tracks').replaceChildren(...this.tracks.map((group, i) =>

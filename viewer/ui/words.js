@@ -30,14 +30,23 @@ export function duration(nanoseconds) {
     return `${(nanoseconds / 1e6).toFixed(nanoseconds >= 1e6 || !nanoseconds ? 1 : 3)} ms`;
 }
 
+/** @param {number} bytes */
+export function byteSize(bytes) {
+    const units = ['B', 'kB', 'MB', 'GB', 'TB', 'PB'];
+    let unit = 0;
+    for (; bytes >= 999.95 && unit + 1 < units.length; unit++) bytes /= 1000;
+    return `${bytes.toFixed(!unit ? 0 : bytes < 10 ? 2 : 1)} ${units[unit]}`;
+}
+
 /** @param {Measure} measure @param {number} weight */
 export function amount(measure, weight) {
+    if (measure.isBytes) return byteSize(weight);
     return measure.isTime ? duration(weight) : `${counted(weight)} ${measure.name}`;
 }
 
 /** Without the event's name. @param {Measure} measure @param {number} weight */
 export function briefAmount(measure, weight) {
-    if (measure.isTime) return duration(weight);
+    if (measure.isTime || measure.isBytes) return amount(measure, weight);
     if (weight < 1e7) return counted(weight);
     return weight < 1e10 ? `${(weight / 1e6).toFixed(2)}M` : `${(weight / 1e9).toFixed(2)}G`;
 }

@@ -86,6 +86,7 @@ static void write_profile(const struct diff_page *page, struct pfl_json *json)
     pfl_json_raw(json, "factors", "[1,1,1,1]");
     pfl_json_text(json, "name", measure->name);
     pfl_json_truth(json, "isTime", measure->is_time);
+    pfl_json_truth(json, "isBytes", measure->is_bytes);
     write_notices(diff, json);
     pfl_json_close(json, "}]");
     fprintf(pfl_json_item(json, "spans"),

@@ -1,5 +1,5 @@
 #include "format/flame/families.h"
-#include "format/page/page.h"
+#include "format/page/lanes.h"
 #include "query/heading.h"
 #include "query/source_file.h"
 
@@ -43,7 +43,7 @@ static int write_measures(const struct pfl_view *view, struct pfl_json *json)
     pfl_json_close(json, "]");
     pfl_json_open(json, "measures", '[');
     pfl_vector_each (measure, &view->measures) {
-        if (!measure->samples && measure != view->measure)
+        if (!measure->samples && measure != view->measure && !measure->is_bytes)
             continue;
         pfl_json_open(json, NULL, '{');
         pfl_json_open(json, "factors", '[');
@@ -57,6 +57,7 @@ static int write_measures(const struct pfl_view *view, struct pfl_json *json)
         pfl_json_close(json, "]");
         pfl_json_text(json, "name", measure->name);
         pfl_json_truth(json, "isTime", measure->is_time);
+        pfl_json_truth(json, "isBytes", measure->is_bytes);
         pfl_json_truth(json, "hasWaits", measure->has_waits);
         pfl_json_truth(json, "isUserOnly", measure->event->attr->exclude_kernel);
         int result = write_notices_of(view, measure, json);
@@ -212,5 +213,7 @@ int pfl_page_write_tables(const struct pfl_page *page, struct pfl_json *json)
     int result = write_measures(page->view, json);
     if (result == 0)
         result = write_spans(page, json);
+    if (result == 0)
+        result = pfl_page_write_lanes(page, json);
     return result < 0 ? result : write_files(page, json);
 }
