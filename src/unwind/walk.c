@@ -212,8 +212,9 @@ static inline bool add_caller(struct pfl_walker *walk, struct pfl_callee callee,
     struct pfl_frame *frame = &walk->frame;
     struct pfl_chain *chain = walk->chain;
     uint64_t *pc = &frame->registers.values[frame->arch->pc];
+    bool is_guided = step != PFL_STEP_NO_RULE; /* a runtime may return to where it made no call */
     callee.rule = walk->rule;
-    if (step == PFL_STEP_NO_RULE)
+    if (!is_guided)
         step = take_step(walk);
     callee.site = frame->site; /* a step may add a frame of its own */
     if (PFL_UNLIKELY(inference_of(callee.rule)))
@@ -228,7 +229,8 @@ static inline bool add_caller(struct pfl_walker *walk, struct pfl_callee callee,
 
     bool has_moved = step == PFL_STEP_DONE && check_direction(walk, &callee);
     bool is_in_code = has_moved && locate(walk, *pc);
-    bool needs_check = chain->status.inference || walk->rule.kind == PFL_RULE_NO_CALL;
+    bool needs_check =
+        chain->status.inference || (walk->rule.kind == PFL_RULE_NO_CALL && !is_guided);
     if (PFL_UNLIKELY(
             !is_in_code ||
             (needs_check && !pfl_live_stack_accepts(&walk->unwinder->live, &walk->unwinder->calls,
