@@ -38,7 +38,8 @@ struct pfl_v8_code *pfl_v8_bytecode_read(struct pfl_v8_code_reader *reader, uint
                                          uint64_t expected)
 {
     struct pfl_v8_object bytecode;
-    struct pfl_v8_code *code = pfl_v8_code_create(&reader->heap, PFL_V8_INTERPRETED, 0);
+    struct pfl_v8_code *code =
+        shared ? pfl_v8_code_create(&reader->heap, PFL_V8_INTERPRETED, 0) : NULL;
     if (!code)
         return NULL;
     code->shared = shared;

@@ -13,6 +13,15 @@ enum {
     HEADER_SIZE = 48, /* of a BytecodeArray or a Code: the part that hardly ever changes */
     MOST_KEPT_BYTES = 64 << 20,
     MOST_NOTES = 1 << 16,
+    FEEDBACK_SHARED = 24,
+};
+
+/* All but the last are from the sample itself. */
+enum v8_clue {
+    BY_CLOSURE,
+    BY_REGISTER,
+    BY_FEEDBACK,
+    BY_LIVE_FRAME,
 };
 
 void pfl_v8_code_cache_free(struct pfl_v8_code_cache *cache)
@@ -106,43 +115,60 @@ static uint64_t shared_of(struct pfl_v8_code_cache *cache, uint64_t closure)
     return pfl_v8_heap_word(heap, closure, heap->layout->version.closure_shared);
 }
 
-static struct pfl_v8_code *note_new(struct pfl_v8_code_cache *cache, struct pfl_v8_code *code,
-                                    uint64_t shared)
+/* The SharedFunctionInfo that a clue leads to, if it is not out of date. */
+static uint64_t follow(struct pfl_v8_code_cache *cache, const struct pfl_v8_clues *clues,
+                       enum v8_clue clue)
 {
-    if (!code)
-        return NULL;
-    code->fingerprint = fingerprint_of(&cache->reader.heap, code);
-    code->checked = cache->now;
-    code->known_since = !code->function || code->shared == shared ? cache->sample_time : cache->now;
-    return code;
+    uint64_t closure = clue == BY_CLOSURE    ? clues->closure
+                       : clue == BY_REGISTER ? clues->entered
+                                             : 0;
+    if (clue == BY_FEEDBACK)
+        return pfl_v8_heap_word(&cache->reader.heap, clues->feedback, FEEDBACK_SHARED);
+    if (clue == BY_LIVE_FRAME && clues->closure_slot)
+        pfl_v8_heap_read(&cache->reader.heap, clues->closure_slot, sizeof closure, &closure);
+    return shared_of(cache, closure);
 }
 
 static struct pfl_v8_code *note_use(struct pfl_v8_code_cache *cache, struct pfl_v8_code *code,
-                                    uint64_t closure)
+                                    const struct pfl_v8_clues *clues)
 {
-    if (code->known_since > cache->sample_time && shared_of(cache, closure) == code->shared)
-        code->known_since = cache->sample_time;
-    code->closure = closure;
+    for (enum v8_clue clue = 0; clue < BY_LIVE_FRAME && code->known_since > cache->sample_time;
+         clue++)
+        if (follow(cache, clues, clue) == code->shared)
+            code->known_since = cache->sample_time;
+    code->closure = clues->closure;
+    return code;
+}
+
+/* It was read with `shared`, which that clue led to. */
+static struct pfl_v8_code *note_new(struct pfl_v8_code_cache *cache, struct pfl_v8_code *code,
+                                    uint64_t shared, enum v8_clue clue)
+{
+    bool is_confirmed = !code->function || (code->shared == shared && clue != BY_LIVE_FRAME);
+    code->fingerprint = fingerprint_of(&cache->reader.heap, code);
+    code->checked = cache->now;
+    code->known_since = is_confirmed ? cache->sample_time : cache->now;
     return code;
 }
 
 struct pfl_v8_code *pfl_v8_code_cache_bytecode(struct pfl_v8_code_cache *cache, uint64_t bytecode,
-                                               uint64_t closure, bool is_interpreted)
+                                               const struct pfl_v8_clues *clues,
+                                               bool is_interpreted)
 {
     struct pfl_v8_code *old = pfl_map_get_pointer(&cache->bytecodes, bytecode);
-    bool is_current = old && is_in_place(cache, old, closure);
-    if (is_current && (is_interpreted || shared_of(cache, closure) == old->shared))
-        return note_use(cache, old, closure);
+    bool is_current = old && is_in_place(cache, old, clues->closure);
+    if (is_current && (is_interpreted || follow(cache, clues, BY_CLOSURE) == old->shared))
+        return note_use(cache, old, clues);
     if (is_current || !pfl_v8_is_pointer(bytecode))
         return NULL;
 
-    uint64_t shared = shared_of(cache, closure);
-    struct pfl_v8_code *code =
-        note_new(cache, pfl_v8_bytecode_read(&cache->reader, shared, bytecode), shared);
-    if (!code)
-        return is_interpreted && has_just_gone(cache, old, closure) ? old : NULL;
-    pfl_map_set_pointer(&cache->bytecodes, bytecode, code);
-    return note_use(cache, code, closure);
+    for (enum v8_clue clue = 0; clue <= (is_interpreted ? BY_LIVE_FRAME : BY_CLOSURE); clue++) {
+        uint64_t shared = follow(cache, clues, clue);
+        struct pfl_v8_code *code = pfl_v8_bytecode_read(&cache->reader, shared, bytecode);
+        if (code && pfl_map_set_pointer(&cache->bytecodes, bytecode, code))
+            return note_use(cache, note_new(cache, code, shared, clue), clues);
+    }
+    return is_interpreted && has_just_gone(cache, old, clues->closure) ? old : NULL;
 }
 
 /* Whether the words at `header` begin an InstructionStream, whose Code is then read. */
@@ -205,36 +231,40 @@ static void insert(struct pfl_v8_code_cache *cache, struct pfl_v8_code *code)
 }
 
 static struct pfl_v8_code *read_machine_code(struct pfl_v8_code_cache *cache, uint64_t address,
-                                             uint64_t lowest, uint64_t closure)
+                                             uint64_t lowest, const struct pfl_v8_clues *clues)
 {
     struct pfl_v8_object object;
     if (!search_back(cache, address, lowest, &object) ||
         address - pfl_v8_field(&object, PFL_V8_CODE_START) >=
             (uint32_t)pfl_v8_field(&object, cache->reader.heap.layout->version.code_size))
         return NULL;
-    uint64_t shared = shared_of(cache, closure);
-    return note_new(cache, pfl_v8_machine_code_read(&cache->reader, &object, shared), shared);
+    bool needs_clue = pfl_v8_machine_code_tier(&cache->reader.heap, &object) == PFL_V8_BASELINE;
+    for (enum v8_clue clue = 0; clue <= (needs_clue ? BY_LIVE_FRAME : BY_CLOSURE); clue++) {
+        uint64_t shared = follow(cache, clues, clue);
+        struct pfl_v8_code *code = pfl_v8_machine_code_read(&cache->reader, &object, shared);
+        if (code)
+            return note_use(cache, note_new(cache, code, shared, clue), clues);
+    }
+    return NULL;
 }
 
 struct pfl_v8_code *pfl_v8_code_cache_machine_code(struct pfl_v8_code_cache *cache,
                                                    uint64_t address, uint64_t lowest,
-                                                   uint64_t closure)
+                                                   const struct pfl_v8_clues *clues)
 {
     size_t count = pfl_vector_count_up_to(&cache->machine_code, address);
     struct pfl_v8_code *old = count ? cache->machine_code.items[count - 1].code : NULL;
     if (old && address - old->start >= old->size)
         old = NULL;
-    if (old && is_in_place(cache, old, closure))
-        return note_use(cache, old, closure);
+    if (old && is_in_place(cache, old, clues->closure))
+        return note_use(cache, old, clues);
 
-    struct pfl_v8_code *code = read_machine_code(cache, address, lowest, closure);
+    struct pfl_v8_code *code = read_machine_code(cache, address, lowest, clues);
     bool is_confirmed = code && code->function && pfl_v8_code_cache_is_sure(cache, code);
-    if (!is_confirmed && has_just_gone(cache, old, closure))
+    if (!is_confirmed && has_just_gone(cache, old, clues->closure))
         return old;
-    if (code) {
-        code->closure = closure;
+    if (code)
         insert(cache, code);
-    }
     return code;
 }
 
@@ -247,7 +277,11 @@ bool pfl_v8_code_cache_is_builtin(struct pfl_v8_code_cache *cache, uint64_t clos
     if (pfl_v8_heap_object(&cache->reader.heap, shared_of(cache, closure), &shared) !=
         PFL_V8_SHARED)
         return checked != 0;
-    bool is_builtin = pfl_v8_field(&shared, PFL_V8_SHARED_DATA) % 2 == 0; /* the builtin's number */
+    struct pfl_v8_object data;
+    enum pfl_v8_type type =
+        pfl_v8_heap_object(&cache->reader.heap, pfl_v8_field(&shared, PFL_V8_SHARED_DATA), &data);
+    bool is_builtin =
+        type != PFL_V8_BYTECODE && type != PFL_V8_CODE && type != PFL_V8_INTERPRETER_DATA;
     if (is_builtin)
         pfl_map_set(&cache->builtin_closures, closure, cache->now);
     return is_builtin;

@@ -8,6 +8,18 @@
 
 #include "language/v8/code.h"
 
+/*
+ * What may lead from a frame to its function. Young closures move so often that several ways are
+ * needed. Any may be 0, or be something else, since the function is checked against its code.
+ */
+struct pfl_v8_clues {
+    uint64_t closure;
+    uint64_t entered;  /* the closure in a register, while the frame is being made */
+    uint64_t feedback; /* the FeedbackVector, which moves only with the code */
+    uint64_t
+        closure_slot; /* an address: if the frame is still there, the collector has updated it */
+};
+
 struct pfl_v8_code_start {
     uint64_t address;
     struct pfl_v8_code *code;
@@ -32,16 +44,17 @@ void pfl_v8_code_cache_free(struct pfl_v8_code_cache *cache);
 /* The machine code at an address, which is searched for down to `lowest`; or NULL. */
 struct pfl_v8_code *pfl_v8_code_cache_machine_code(struct pfl_v8_code_cache *cache,
                                                    uint64_t address, uint64_t lowest,
-                                                   uint64_t closure);
+                                                   const struct pfl_v8_clues *clues);
 
 /*
  * The bytecode of a frame, or NULL. Unless the frame is known to be the interpreter's, `bytecode`
  * may be a leftover, and counts only if it is the closure's.
  */
 struct pfl_v8_code *pfl_v8_code_cache_bytecode(struct pfl_v8_code_cache *cache, uint64_t bytecode,
-                                               uint64_t closure, bool is_interpreted);
+                                               const struct pfl_v8_clues *clues,
+                                               bool is_interpreted);
 
-/* Whether a closure is that of a builtin, such as Array.prototype.map. */
+/* Whether a closure is that of a builtin, such as Array.prototype.map, or of WebAssembly. */
 bool pfl_v8_code_cache_is_builtin(struct pfl_v8_code_cache *cache, uint64_t closure);
 
 /* The function that a closure has now, or NULL. */

@@ -9,7 +9,8 @@ enum {
     CLOSURE_SLOT = 16,
     BYTECODE_SLOT = 32,
     OFFSET_SLOT = 40, /* in the bytecode, counted from the tagged pointer */
-    WASM_FRAME = 4,
+    WASM_FRAME = 4,   /* and then those of its wrappers */
+    LAST_WASM_FRAME = 12,
 
     /* DWARF numbers. */
     CLOSURE_REGISTER = 5, /* on entry */
@@ -95,6 +96,17 @@ static uint64_t bytecode_offset(const struct v8_visit *visit, const struct pfl_v
     return (uint64_t)pfl_v8_integer(word) - first;
 }
 
+static struct pfl_v8_clues clues_of(const struct v8_visit *visit)
+{
+    const struct pfl_v8_process *state = visit->state;
+    return (struct pfl_v8_clues){
+        .closure = slot_at(visit, CLOSURE_SLOT),
+        .entered = visit->entry <= state->leaf_entry + 1 ? state->leaf_closure : 0,
+        .feedback = slot_at(visit, visit->runtime->layout.version.feedback_slot),
+        .closure_slot = visit->fp - CLOSURE_SLOT,
+    };
+}
+
 static bool is_javascript_frame(const struct v8_visit *visit)
 {
     return pfl_v8_is_pointer(slot_at(visit, CONTEXT_SLOT)) &&
@@ -111,7 +123,8 @@ enum frame_reading {
 static enum frame_reading replace_by_slots(const struct v8_visit *visit, bool is_interpreted)
 {
     struct pfl_v8_code_cache *cache = &visit->state->cache;
-    uint64_t closure = slot_at(visit, CLOSURE_SLOT);
+    struct pfl_v8_clues clues = clues_of(visit);
+    uint64_t closure = clues.closure;
     bool is_complete =
         visit->fp - OFFSET_SLOT >= visit->frame->registers.values[visit->frame->arch->sp];
     if (!is_complete || !is_javascript_frame(visit) ||
@@ -121,7 +134,7 @@ static enum frame_reading replace_by_slots(const struct v8_visit *visit, bool is
         edit(visit, PFL_EDIT_INFER, PFL_INFERENCE_LIVE_STACK);
 
     struct pfl_v8_code *code =
-        pfl_v8_code_cache_bytecode(cache, slot_at(visit, BYTECODE_SLOT), closure, is_interpreted);
+        pfl_v8_code_cache_bytecode(cache, slot_at(visit, BYTECODE_SLOT), &clues, is_interpreted);
     if (code) {
         replace_by_code(visit, code, bytecode_offset(visit, code));
         return BY_BYTECODE;
@@ -224,46 +237,46 @@ static struct pfl_v8_return find_return(const struct v8_visit *visit,
                                     .prologue_end = code ? code->start + code->prologue_end : 0});
 }
 
-static struct pfl_v8_code *find_code(const struct v8_visit *visit,
-                                     const struct pfl_mapping *mapping)
+/*
+ * Names generated code that is no function's: a stub, WebAssembly, or code that has gone. False if
+ * nothing shows that it is V8's at all.
+ */
+static bool replace_other_code(const struct v8_visit *visit, bool is_stub, bool is_frameless)
 {
-    struct pfl_v8_code_cache *cache = &visit->state->cache;
-    uint64_t address = visit->pc - !visit->frame->interrupted;
-    uint64_t closure = slot_at(visit, CLOSURE_SLOT);
-    struct pfl_v8_code *code =
-        pfl_v8_code_cache_machine_code(cache, address, mapping->start, closure);
-    if ((code && pfl_v8_code_cache_is_sure(cache, code)) || !visit->frame->interrupted ||
-        !pfl_registers_get(&visit->frame->registers, CLOSURE_REGISTER, &closure))
-        return code;
-    return pfl_v8_code_cache_machine_code(cache, address, mapping->start, closure) ?: code;
+    uint64_t marker = slot_at(visit, CONTEXT_SLOT);
+    bool is_in_wasm = marker % 2 == 0 && marker / 2 >= WASM_FRAME && marker / 2 <= LAST_WASM_FRAME;
+    if (!is_stub && is_in_wasm && (is_frameless || marker / 2 == WASM_FRAME))
+        replace_by_label(visit, WASM);
+    else if (!is_frameless && replace_by_slots(visit, false) != NO_FUNCTION)
+        return true;
+    else if (is_stub || is_in_wasm)
+        replace_by_label(visit, BUILTIN);
+    return is_stub || is_in_wasm;
 }
 
-/* Code that is not in the heap is WebAssembly, or has gone, or is another compiler's. */
 static enum pfl_step visit_generated(const struct v8_visit *visit,
                                      const struct pfl_mapping *mapping)
 {
     enum pfl_step fetch = fetch_frame(visit);
-    struct pfl_v8_code *code = find_code(visit, mapping);
-    bool is_stub = code && code->tier == PFL_V8_STUB;
+    uint64_t address = visit->pc - !visit->frame->interrupted;
+    struct pfl_v8_clues clues = clues_of(visit);
+    struct pfl_v8_code *code =
+        pfl_v8_code_cache_machine_code(&visit->state->cache, address, mapping->start, &clues);
     struct pfl_v8_return where = {PFL_V8_RETURN_IN_FRAME, 0};
     if (visit->frame->interrupted)
         where = find_return(visit, code);
-    bool is_framed = where.kind == PFL_V8_RETURN_IN_FRAME;
-    bool is_wasm = !code && slot_at(visit, CONTEXT_SLOT) == 2 * (uint64_t)WASM_FRAME;
-    uint64_t offset = code ? visit->pc - !visit->frame->interrupted - code->start : 0;
 
     bool is_frameless = step_without_frame(visit, where);
-    if (is_wasm)
-        replace_by_label(visit, WASM);
-    else if (code && !is_stub)
-        replace_by_code(visit, code, offset);
-    else if (!is_frameless && replace_by_slots(visit, false) == NO_FUNCTION && !is_stub)
-        return fetch == PFL_STEP_DONE ? PFL_STEP_NO_RULE : fetch;
+    bool is_ours = true;
+    if (code && code->tier != PFL_V8_STUB)
+        replace_by_code(visit, code, address - code->start);
+    else
+        is_ours = replace_other_code(visit, code != NULL, is_frameless);
     if (is_frameless)
         return PFL_STEP_DONE;
-    if (fetch != PFL_STEP_DONE)
-        return fetch;
-    if (!is_framed)
+    if (fetch != PFL_STEP_DONE || !is_ours)
+        return is_ours ? fetch : PFL_STEP_NO_RULE;
+    if (where.kind != PFL_V8_RETURN_IN_FRAME)
         edit(visit, PFL_EDIT_INFER, PFL_INFERENCE_FRAME_POINTER);
     return step_through_frame(visit);
 }
@@ -299,6 +312,8 @@ void pfl_v8_frames_begin(struct pfl_language_process *process, struct pfl_walker
     if (!pfl_registers_get(registers, BYTECODE_REGISTER, &state->leaf_bytecode) ||
         !pfl_registers_get(registers, OFFSET_REGISTER, &state->leaf_offset))
         state->leaf_bytecode = 0;
+    if (!pfl_registers_get(registers, CLOSURE_REGISTER, &state->leaf_closure))
+        state->leaf_closure = 0;
 }
 
 enum pfl_step pfl_v8_frames_visit(struct pfl_language_process *process, struct pfl_walker *walk)
@@ -350,7 +365,8 @@ void pfl_v8_frames_finish(struct pfl_language_process *process, const struct per
         bool is_generated = mapping && mapping->binary->kind == PFL_BINARY_MEMORY;
         struct pfl_v8_code *code =
             is_leaf && is_generated
-                ? pfl_v8_code_cache_machine_code(&state->cache, pc, mapping->start, 0)
+                ? pfl_v8_code_cache_machine_code(&state->cache, pc, mapping->start,
+                                                 &(struct pfl_v8_clues){0})
                 : NULL;
         if (code)
             replace_by_code(&visit, code, pc - code->start);

@@ -18,9 +18,9 @@ struct pfl_v8_process {
     struct pfl_v8_code_cache cache;
     uint64_t labels[4]; /* the addresses of frames that are no functions; 0 until needed */
 
-    /* The interpreter's registers at the sample, which are ahead of the slots in its frame. */
+    /* Registers at the sample, which are ahead of the slots in the innermost frame. */
     size_t leaf_entry;
-    uint64_t leaf_bytecode, leaf_offset;
+    uint64_t leaf_bytecode, leaf_offset, leaf_closure;
 };
 
 /* The calls of a pfl_language whose `shared` and `state` are those two. */

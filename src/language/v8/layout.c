@@ -11,21 +11,21 @@ enum {
 /* clang-format off */
 static const struct pfl_v8_version versions[] = {
     {11, 3, /* Node 20 */
-     .closure_shared = 24, .shared_scope = 16, .shared_script = 32,
+     .feedback_slot = 40, .closure_shared = 24, .shared_scope = 16, .shared_script = 32,
      .scope_flags = 12, .scope_variables = 32, .function_scope = 2,
      .bytecode_positions = 32, .bytecode_start = 54,
      .code_data = 16, .code_positions = 24, .code_flags = 48, .code_size = 56,
      .baseline_kind = 11, .stream_header = 16,
      .data_literals = 2, .data_shared = 6, .data_inlinings = 7, .data_exits = 8},
     {12, 4, /* Node 22 */
-     .closure_shared = 32, .shared_scope = 16, .shared_script = 32,
+     .feedback_slot = 48, .closure_shared = 32, .shared_scope = 16, .shared_script = 32,
      .scope_flags = 12, .scope_variables = 32, .function_scope = 2,
      .bytecode_positions = 24, .bytecode_start = 64,
      .code_data = 8, .code_positions = 16, .code_flags = 48, .code_size = 52,
      .baseline_kind = 10, .stream_header = 32,
      .data_literals = 2, .data_shared = 6, .data_inlinings = 7, .data_exits = 8},
     {13, 6, /* Node 24 */
-     .closure_shared = 32, .shared_scope = 24, .shared_script = 40,
+     .feedback_slot = 48, .closure_shared = 32, .shared_scope = 24, .shared_script = 40,
      .scope_flags = 8, .scope_start = 32, .scope_variables = 48, .function_scope = 4,
      .bytecode_positions = 24, .bytecode_start = 64,
      .code_data = 8, .code_positions = 16, .code_flags = 52, .code_size = 56,

@@ -25,6 +25,7 @@ enum {
 /* What differs between versions. V8's v8dbg_* symbols give only part of it. */
 struct pfl_v8_version {
     int32_t major, minor;
+    uint8_t feedback_slot; /* below the frame pointer; in Node 20 only baseline frames have it */
     uint8_t closure_shared;
     uint8_t shared_scope, shared_script;
     uint8_t scope_flags;     /* 32 bits */

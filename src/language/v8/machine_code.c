@@ -78,8 +78,11 @@ static bool read_optimised(struct pfl_v8_code *code, struct pfl_v8_code_reader *
     return is_read;
 }
 
-static enum pfl_v8_tier tier_of(const struct pfl_v8_version *version, unsigned kind)
+enum pfl_v8_tier pfl_v8_machine_code_tier(const struct pfl_v8_heap *heap,
+                                          const struct pfl_v8_object *object)
 {
+    const struct pfl_v8_version *version = &heap->layout->version;
+    unsigned kind = pfl_v8_field(object, version->code_flags) & CODE_KIND;
     static const enum pfl_v8_tier tiers[] = {PFL_V8_BASELINE, PFL_V8_MAGLEV, PFL_V8_TURBOFAN};
     if (kind - version->baseline_kind < PFL_COUNT(tiers))
         return tiers[kind - version->baseline_kind];
@@ -90,7 +93,7 @@ struct pfl_v8_code *pfl_v8_machine_code_read(struct pfl_v8_code_reader *reader,
                                              const struct pfl_v8_object *object, uint64_t shared)
 {
     const struct pfl_v8_version *version = &reader->heap.layout->version;
-    enum pfl_v8_tier tier = tier_of(version, pfl_v8_field(object, version->code_flags) & CODE_KIND);
+    enum pfl_v8_tier tier = pfl_v8_machine_code_tier(&reader->heap, object);
     struct pfl_v8_code *code = pfl_v8_code_create(&reader->heap, tier, object->pointer);
     if (!code)
         return NULL;
