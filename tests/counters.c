@@ -302,6 +302,8 @@ TEST(a_direct_read_retries_extends_the_sign_and_knows_when_not_to)
 
     page.index = 0;
     assert_false(pfl_direct_read(&processor, pages, 1, reading));
+    page.index = (1 << 29) + 1; /* Intel's topdown fractions */
+    assert_false(pfl_direct_read(&processor, pages, 1, reading));
     page.index = 1;
     page.cap_user_rdpmc = 0;
     assert_false(pfl_direct_read(&processor, pages, 1, reading));

@@ -1,5 +1,7 @@
 #include "report/view_options.h"
 
+#include "report/sampled_events.h"
+
 #include "common/advice.h"
 #include "common/progress.h"
 #include "report/time_range.h"
@@ -275,13 +277,13 @@ static void mention_other_events(const struct perflet_profile *profile)
     char names[256] = "";
     size_t sampled = 0;
     bool has_waits = false;
-    const struct perflet_summary *summary;
-    for (size_t i = 0; (summary = perflet_profile_summary(profile, i)); i++) {
-        if (!summary->samples)
+    for (size_t i = 0; perflet_profile_summary(profile, i); i++) {
+        struct sampled_event event = sampled_event_at(profile, i);
+        if (!event.samples)
             continue;
-        has_waits |= strcmp(summary->event->name, PERFLET_OFF_CPU_EVENT) == 0;
+        has_waits |= strcmp(event.name, PERFLET_OFF_CPU_EVENT) == 0;
         snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", sampled++ ? ", " : "",
-                 summary->event->name);
+                 event.name);
     }
     if (sampled > 1)
         cli_say("the recording has samples of %zu events; choose one with --event: %s%s", sampled,

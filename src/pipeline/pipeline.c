@@ -7,6 +7,8 @@
 int pfl_pipeline_init(struct pfl_pipeline *pipeline, const char *machine, bool is_live)
 {
     pipeline->tracker.is_live = is_live;
+    pipeline->tracker.kernel =
+        (struct pfl_kernel){.is_excluded = true, .code = &pipeline->tracker.kernel_code};
     pipeline->scan =
         (struct pfl_proc_scan){.handle = pfl_pipeline_take_made_up, .context = pipeline};
     pipeline->recheck = (struct pfl_recheck){
@@ -120,6 +122,7 @@ int pfl_pipeline_add_event(struct pfl_pipeline *pipeline, const struct perf_even
 {
     if (!pfl_vector_push(&pipeline->attrs, attr))
         return -ENOMEM;
+    pipeline->tracker.kernel.is_excluded &= attr->exclude_kernel;
     if (!derived)
         return 0;
     struct pfl_derivation *derivation = &pipeline->derivations[pipeline->derivation_count];
