@@ -243,6 +243,9 @@ TEST(topdown_divides_the_slots_in_each_generation)
                    (double[]){40 + 20, 10 + 5, 20 + 15, 30 + 60});
     expect_text(on("server", "stat", "--topdown", "-r", "2", "true").out, "40.00% retiring");
 
+    expect_text(on("skylake", "stat", "-e", "cpu/topdown-total-slots,any=1/", "true").err,
+                "with Hyper-Threading");
+
     struct process process = try_on("amd", "stat", "--topdown", "true");
     expect_status(process, 1);
     expect_text(process.err, "the kernel offers no topdown events");
@@ -302,8 +305,8 @@ TEST(the_vendors_events_are_tied_to_the_cpus_of_their_pmu)
     setenv("LIBPFM_FORCE_PMU", "icl", 1);
     expect_text(vendor_details("hybrid", "icl", "uops_issued:any"), "0,2-3");
     expect_big_share(counts_on("hybrid", "-e", "task-clock,uops_issued.any", HOPPER), "uops", 1);
-    setenv("LIBPFM_FORCE_PMU", "skx_unc_imc0", 1);
-    expect_text(vendor_details("server", "skx_unc_imc0", "unc_m_cas_count:rd"), "0,2");
+    setenv("LIBPFM_FORCE_PMU", "snbep_unc_imc0", 1);
+    expect_text(vendor_details("server", "snbep_unc_imc0", "unc_m_cas_count:rd"), "0,2");
     unsetenv("LIBPFM_FORCE_PMU");
 }
 
@@ -314,6 +317,18 @@ TEST(a_group_that_needs_the_watchdogs_counter_is_explained)
     expect_text(process.err, "kernel.nmi_watchdog=0");
     expect_no_text(on("amd", "stat", "-e", "{r1,r2,r3,r4,r5}", "true").err, "watchdog");
     expect_text(try_on("amd", "stat", "-e", "{r1,r2,r3,r4,r5,r6,r7}", "true").err, "too big");
+}
+
+TEST(sampled_events_that_take_turns_are_not_blamed_on_the_target)
+{
+    const char *said =
+        on("amd", "record", "-e", "cycles,r1,r2,r3,r4,r5,r6", "./hopper", "0.05", "0.05").err;
+    expect_text(said, "only part of the time");
+    expect_no_text(said, "mostly because");
+    said = on("hybrid", "record", "-e", "cycles,L1-dcache-load-misses", "sh", "-c",
+              "./hopper 0.02 0.02 & ./hopper 0.01 0.03; wait")
+               .err;
+    expect_no_text(said, "only part of the time");
 }
 
 TEST(refusals_blame_what_is_to_blame)
@@ -414,6 +429,7 @@ RUN_TESTS(CASE(each_machine_counts_all_of_a_command),
           CASE(an_ordinary_user_learns_what_uncore_events_need),
           CASE(the_vendors_events_are_tied_to_the_cpus_of_their_pmu),
           CASE(a_group_that_needs_the_watchdogs_counter_is_explained),
+          CASE(sampled_events_that_take_turns_are_not_blamed_on_the_target),
           CASE(refusals_blame_what_is_to_blame),
           CASE(wall_time_from_cycles_does_not_trust_their_frequency),
           CASE(over_a_thousand_cpus_some_of_them_offline_are_measured),

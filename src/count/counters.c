@@ -9,6 +9,7 @@
 #include "count/tally.h"
 #include "event/attach.h"
 #include "event/switching.h"
+#include "event/topdown.h"
 
 #include <sched.h>
 #include <sys/syscall.h>
@@ -47,6 +48,11 @@ static int plan(struct perflet_events *set, void *context, struct perflet_error 
     pfl_vector_each (spec, &set->specs.list) {
         spec->attr.known.sample_type &= ~(uint64_t)PERF_SAMPLE_READ; /* the modifier S */
         spec->attr.known.read_format = READ_FORMAT;
+        if (pfl_topdown_is_of_whole_core(spec) &&
+            (set->places.kind != PERFLET_TARGET_CPUS || !set->places.has_all_cpus))
+            pfl_notices_add(&set->notices,
+                            "with Hyper-Threading, this processor counts the slots of whole cores, "
+                            "so the topdown shares are true only for the whole system");
     }
     pfl_pages_request(set);
     return 0;

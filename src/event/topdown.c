@@ -65,3 +65,9 @@ bool pfl_topdown_is_fraction(const struct pfl_spec *spec)
     return spec->alias && pfl_text_starts_with(spec->alias, "topdown-") &&
            !(spec->attr.known.config & 0xff);
 }
+
+bool pfl_topdown_is_of_whole_core(const struct pfl_spec *spec)
+{
+    const uint64_t any_thread = 1 << 21;
+    return pfl_spec_is(spec, "topdown-total-slots") && (spec->attr.known.config & any_thread);
+}

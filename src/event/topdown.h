@@ -10,4 +10,7 @@ int pfl_topdown_add(struct pfl_specs *specs, struct perflet_error *error);
 /* Whether the event is a field of the register that holds fractions of the slots. */
 bool pfl_topdown_is_fraction(const struct pfl_spec *spec);
 
+/* Whether the event counts the slots of both threads of a core, as before Ice Lake. */
+bool pfl_topdown_is_of_whole_core(const struct pfl_spec *spec);
+
 #endif

@@ -8,6 +8,8 @@
 
 #include <stdio.h>
 
+#define NOTABLE_TIME (5 * PFL_MILLISECOND)
+
 enum {
     MOST_NOTICES = 16, /* of a set, so that a long recording does not collect names without end */
 };
@@ -138,6 +140,45 @@ static uint64_t followed_time(const struct pfl_coverage *coverage, const struct 
     return excess(usage->is_clock ? usage->count : running, account);
 }
 
+/* A thread's event is enabled on each CPU for all of the thread's time, and runs on one. */
+static bool is_multiplexed(const struct perflet_events *set, size_t origin)
+{
+    const struct pfl_spec *specs = set->specs.list.items;
+    size_t stride = pfl_places_are_cpus(&set->places) ? 1 : set->places.cpu_count;
+    uint64_t enabled = 0;
+    uint64_t running = 0;
+    uint64_t longest = 0;
+    for (size_t place = 0; place < set->places.list.count; place++) {
+        bool is_open = false;
+        for (size_t event = 0; event < set->specs.list.count; event++) {
+            if (specs[event].origin != origin)
+                continue;
+            struct pfl_event_status status = pfl_event_status(set, event, place);
+            is_open |= pfl_set_fd(set, event, place) >= 0;
+            longest = PFL_MAX(longest, status.time_enabled);
+            running += status.time_running;
+        }
+        if (!is_open) /* the time on this core type is unknown */
+            return false;
+        if ((place + 1) % stride == 0) {
+            enabled += longest;
+            longest = 0;
+        }
+    }
+    return excess(enabled, running) > PFL_MAX(enabled / 10, NOTABLE_TIME);
+}
+
+static bool has_multiplexed_event(const struct perflet_events *set)
+{
+    const struct pfl_spec *specs = set->specs.list.items;
+    for (size_t i = 0; set->places.kind != PERFLET_TARGET_CGROUP && i < set->specs.list.count; i++)
+        if (pfl_spec_is_on_core(&specs[i]) &&
+            (specs[i].attr.known.read_format & PERF_FORMAT_TOTAL_TIME_ENABLED) &&
+            is_multiplexed(set, specs[i].origin))
+            return true;
+    return false;
+}
+
 struct pfl_usage pfl_coverage_measure(const struct pfl_coverage *coverage,
                                       const struct perflet_events *set)
 {
@@ -158,6 +199,7 @@ struct pfl_usage pfl_coverage_measure(const struct pfl_coverage *coverage,
         }
         running += longest;
     }
+    usage.is_multiplexed = has_multiplexed_event(set);
     usage.followed = followed_time(coverage, set, &usage, running);
     if (coverage->command && !set->was_disabled)
         usage.used = perflet_command_cpu_time(coverage->command);
@@ -197,9 +239,10 @@ void pfl_coverage_judge(const struct pfl_coverage *coverage, const struct pfl_us
     parts[totals->throttles                        ? PERFLET_UNSAMPLED_THROTTLED
           : usage->is_clock && !usage->sees_kernel ? PERFLET_UNSAMPLED_KERNEL
                                                    : PERFLET_UNSAMPLED_UNKNOWN] = missed;
-    parts[coverage->unfollowed ? PERFLET_UNSAMPLED_UNFOLLOWED
-          : usage->sees_kernel ? PERFLET_UNSAMPLED_EXITS
-                               : PERFLET_UNSAMPLED_KERNEL] += unfollowed;
+    parts[usage->is_multiplexed  ? PERFLET_UNSAMPLED_UNKNOWN
+          : coverage->unfollowed ? PERFLET_UNSAMPLED_UNFOLLOWED
+          : usage->sees_kernel   ? PERFLET_UNSAMPLED_EXITS
+                                 : PERFLET_UNSAMPLED_KERNEL] += unfollowed;
     for (size_t cause = 0; cause < PFL_COUNT(parts); cause++)
         if (parts[cause] > parts[totals->unsampled_cause])
             totals->unsampled_cause = cause;

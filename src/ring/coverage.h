@@ -37,6 +37,7 @@ struct pfl_usage {
     uint64_t count;    /* of the sampled event */
     uint64_t lost;     /* records, of all events */
     bool is_clock, sees_kernel;
+    bool is_multiplexed; /* a hardware event was without a counter for a good part of its time */
 };
 
 void pfl_coverage_init(struct pfl_coverage *coverage, const struct perflet_events *set);

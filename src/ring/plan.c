@@ -236,6 +236,21 @@ static void plan_branches(struct perflet_events *set)
     }
 }
 
+/* Several hardware events may have to take turns, which their two times then show. */
+static void plan_times(struct perflet_events *set)
+{
+    const struct pfl_spec *first = NULL;
+    bool has_several = false;
+    pfl_vector_each (spec, &set->specs.list) {
+        if (pfl_spec_is_on_core(spec)) {
+            first = first ? first : spec;
+            has_several |= spec->origin != first->origin;
+        }
+    }
+    pfl_vector_each (spec, &set->specs.list)
+        spec->attr.known.read_format |= has_several ? PERF_FORMAT_TOTAL_TIME_ENABLED : 0;
+}
+
 /* One event carries all records but samples. If none is on every CPU, one is added for that. */
 static int find_tracker(struct perflet_events *set, struct perflet_error *error)
 {
@@ -285,6 +300,7 @@ int pfl_plan_apply(struct perflet_events *set, struct pfl_plan *plan, struct per
     pfl_vector_each (spec, &set->specs.list)
         plan_rate(spec, &plan->options);
     plan_sizes(plan, set);
+    plan_times(set);
     for (size_t i = 0; i < set->specs.list.count; i++) {
         union perflet_attr *attr = &set->specs.list.items[i].attr;
         plan_event(attr, plan);

@@ -358,6 +358,10 @@ const struct perflet_sampler_totals *perflet_sampler_totals(struct perflet_sampl
                     pfl_merge_may_have_overflowed(&sampler->layout.merge);
     sampler->totals.lost = sampler->lost_in_records + (by_rings ? untold : 0);
     sampler->totals.dropped = sampler->dropped_by_hardware + (by_rings ? 0 : untold);
+    if (usage.is_multiplexed)
+        pfl_notices_add(&sampler->layout.set.notices,
+                        "hardware events had a counter, and were sampled, for only part of the "
+                        "time: sample fewer at once, or in smaller groups");
     pfl_coverage_judge(&sampler->coverage, &usage, &sampler->totals);
     return &sampler->totals;
 }

@@ -18,7 +18,7 @@ struct pfl_event_status pfl_event_status_of(int fd, uint64_t format)
 
     const uint64_t *word = words;
     struct pfl_event_status status = {.count = *word++};
-    word += (format & PERF_FORMAT_TOTAL_TIME_ENABLED) != 0;
+    status.time_enabled = format & PERF_FORMAT_TOTAL_TIME_ENABLED ? *word++ : 0;
     status.time_running = format & PERF_FORMAT_TOTAL_TIME_RUNNING ? *word++ : 0;
     status.count = format & PERF_FORMAT_GROUP ? *word++ : status.count;
     word += (format & PERF_FORMAT_ID) != 0;

@@ -6,7 +6,7 @@
 
 /* A field is 0 if the event's read_format lacks it, or if the event is not open at the place. */
 struct pfl_event_status {
-    uint64_t count, time_running, lost;
+    uint64_t count, time_enabled, time_running, lost;
 };
 
 struct pfl_event_status pfl_event_status_of(int fd, uint64_t format);

@@ -205,13 +205,24 @@ static size_t make_reading(int fd, const uint64_t *real, uint64_t *words)
     return size;
 }
 
-/* An event that samples is read as it is: it never multiplexes, and its rate is 1. */
+/* An event that samples has a rate of 1 and misses no sample, but its time shows multiplexing. */
+static ssize_t adjust_sampled(const struct sim_event *event, uint64_t *words, ssize_t size)
+{
+    const struct sim_event *group[MOST_MEMBERS];
+    uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    if (size > 0 && (event->attr.read_format & times) == times)
+        words[2] = (uint64_t)((double)words[2] * share_of(group, list_group(event->leader, group)));
+    return size;
+}
+
 ssize_t read(int fd, void *buffer, size_t size)
 {
     FIND_REAL(read);
     const struct sim_event *event = event_of(fd);
-    if (!event || !event->pmu || event->attr.sample_period)
+    if (!event || !event->pmu)
         return real(fd, buffer, size);
+    if (event->attr.sample_period)
+        return adjust_sampled(event, buffer, real(fd, buffer, size));
 
     uint64_t given[3 + 2 * MOST_MEMBERS];
     uint64_t words[3 + 3 * MOST_MEMBERS];

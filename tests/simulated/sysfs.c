@@ -70,6 +70,7 @@ void sim_make_sysfs(void)
     put(sim_machine->online, ONLINE);
     put(sim_machine->has_watchdog ? "1" : "0", WATCHDOG);
     put("1", PMUS "/software/type");
+    put("2", PMUS "/tracepoint/type");
     for (const struct sim_pmu *pmu = sim_machine->pmus; pmu->name; pmu++)
         put_pmu(pmu);
 }
