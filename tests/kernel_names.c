@@ -5,7 +5,8 @@
 
 static struct pfl_kernel running_kernel(void)
 {
-    struct pfl_kernel kernel = {pfl_kallsyms_start().address, pfl_kallsyms_identity(), false};
+    struct pfl_kernel kernel = {.text = pfl_kallsyms_start().address,
+                                .identity = pfl_kallsyms_identity()};
     skip_unless(kernel.text, "/proc/kallsyms hides addresses");
     skip_unless(kernel.identity.build_id_size, "the kernel has no build id");
     return kernel;

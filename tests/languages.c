@@ -41,7 +41,7 @@ static void make_chain(struct pfl_chain *chain)
 static size_t edit(struct pfl_splice *splice, const struct pfl_chain *chain, struct meaning *wanted,
                    bool *is_cut)
 {
-    struct meaning given[16];
+    struct meaning given[16] = {0};
     size_t count = 0;
     bool is_inferred = false;
     meanings_of(chain, given);
@@ -78,8 +78,8 @@ TEST(added_frames_leave_the_meaning_of_the_others_alone)
     static struct pfl_splice splice;
     static struct pfl_chain chain;
     for (int round = 0; round < 3000; round++) {
-        struct meaning wanted[48];
-        struct meaning found[48];
+        struct meaning wanted[48] = {0};
+        struct meaning found[48] = {0};
         bool is_cut = false;
         make_chain(&chain);
         size_t count = edit(&splice, &chain, wanted, &is_cut);

@@ -63,13 +63,34 @@ static int open_once(struct pfl_view *view)
                                                  : result;
 }
 
-/* If the options ask for something that is hidden by default, all frames are shown. */
+/* The weight of the stacks that the options ask for. */
+static uint64_t weigh_selection(struct pfl_view *view)
+{
+    uint64_t weight = view->function ? 0 : view->summary.period;
+    while (view->function && pfl_view_next_whole(view) > 0)
+        weight += pfl_functions_is_on_path(view) ? view->path.weight : 0;
+    return weight;
+}
+
+/* By default no frame is hidden if that would hide some of what the options ask for. */
 static int open_view(struct pfl_view *view)
 {
-    struct pfl_view unopened = *view;
+    const struct perflet_report_options *options = &view->options;
+    const struct pfl_view unopened = *view;
     int result = open_once(view);
-    bool misses = result == -ENOENT || (result == 0 && view->unfiltered && !view->summary.samples);
-    if (!misses || view->profile == view->given || view->options.frames != PERFLET_FRAMES_USUAL)
+    if ((result < 0 && result != -ENOENT) || view->profile == view->given ||
+        options->frames != PERFLET_FRAMES_USUAL ||
+        !(options->function || options->focus || options->ignore || options->symbols ||
+          options->binaries))
+        return result;
+
+    struct pfl_view whole = unopened;
+    whole.options.frames = PERFLET_FRAMES_ALL;
+    whole.error = NULL;
+    uint64_t shown = result == 0 ? weigh_selection(view) : 0;
+    uint64_t all = open_once(&whole) == 0 ? weigh_selection(&whole) : shown;
+    pfl_view_free(&whole);
+    if (options->ignore ? all == shown : all <= shown)
         return result;
     pfl_view_free(view);
     *view = unopened;

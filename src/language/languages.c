@@ -121,7 +121,9 @@ static struct pfl_guided_process *process_of(struct pfl_languages *languages,
         return NULL;
     }
     *process = (struct pfl_guided_process){
-        .guide = {prepare, begin, visit, finish}, .languages = languages, .space = space};
+        .guide = {.prepare = prepare, .begin = begin, .visit = visit, .finish = finish},
+        .languages = languages,
+        .space = space};
     space->users++;
     space->guide = &process->guide;
     return process;

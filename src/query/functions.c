@@ -104,6 +104,14 @@ static bool is_chosen(const struct pfl_view *view, uint32_t number)
            (strcmp(label->text, view->function) == 0 || strcmp(label->name, view->function) == 0);
 }
 
+bool pfl_functions_is_on_path(const struct pfl_view *view)
+{
+    for (size_t i = 0; i < view->path.length; i++)
+        if (is_chosen(view, view->path.labels[i]))
+            return true;
+    return false;
+}
+
 size_t pfl_functions_choose_to_annotate(const struct pfl_view *view, pfl_functions *functions)
 {
     size_t kept = 0;

@@ -33,4 +33,7 @@ int pfl_functions_find(struct pfl_view *view, const char **name);
  */
 int pfl_functions_grow_tree(struct pfl_view *view, struct pfl_call_tree *tree, bool upwards);
 
+/* Whether the view's current path has its `function`. */
+bool pfl_functions_is_on_path(const struct pfl_view *view);
+
 #endif
