@@ -344,15 +344,14 @@ TEST(refusals_blame_what_is_to_blame)
 TEST(wall_time_from_cycles_does_not_trust_their_frequency)
 {
     on("skylake", "record", "--off-cpu", "-e", "cycles", "./hopper", "0.05", "0.05");
-    const char *counted = query_json(
-        output_of("./perflet", "report", "--format=json", "--event=cycles"), "rows[0]['period']");
+    long cycles = samples_matching(folded_with("--event=cycles", "--weight=period"), "^");
     for (const char *const *range = WORDS("--input=perf.data", "--time=0,1000"); *range; range++) {
         const char *heading = output_of("./perflet", "report", "--event=wall", *range);
         expect_text(heading, " wall (");
         char *unit;
         double running = strtod(strstr(heading, " wall (") + 7, &unit);
-        double ratio = running * (unit[1] == 'm' ? 1e6 : 1e9) / strtod(counted, NULL);
-        expect(ratio > 0.9 && ratio < 1.2, "%s cycles:\n%s", counted, heading);
+        double ratio = running * (unit[1] == 'm' ? 1e6 : 1e9) / (double)cycles;
+        expect(ratio > 0.9 && ratio < 1.2, "%ld cycles:\n%s", cycles, heading);
     }
 }
 
@@ -397,9 +396,9 @@ TEST(an_address_that_two_kernel_programs_had_is_known_as_such)
 {
     struct pfl_kernel_code code = {0};
     const struct perflet_ksymbol records[] = {
-        {.addr = 0x1000, .len = 0x100, .name = "first"},
-        {.addr = 0x1000, .len = 0x100, .name = "first", .flags = 1},
-        {.addr = 0x1080, .len = 0x100, .name = "second"},
+        {.addr = 0x1000, .len = 0x100, .ksym_type = 1, .name = "first"},
+        {.addr = 0x1000, .len = 0x100, .ksym_type = 1, .name = "first", .flags = 1},
+        {.addr = 0x1080, .len = 0x100, .ksym_type = 1, .name = "second"},
     };
     for (size_t i = 0; i < COUNT(records); i++)
         assert_int_equal(pfl_kernel_code_add(&code, &records[i]), 0);

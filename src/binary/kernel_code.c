@@ -6,11 +6,14 @@
 
 enum {
     MOST_FUNCTIONS = 8192, /* so that a long recording stays small and quick */
+    TYPE_BPF = 1,
+    TYPE_OUT_OF_LINE = 2, /* the trampolines of ftrace and kprobes */
 };
 
 int pfl_kernel_code_add(struct pfl_kernel_code *code, const struct perflet_ksymbol *symbol)
 {
-    if (code->count == MOST_FUNCTIONS || !*symbol->name)
+    bool is_code = symbol->ksym_type == TYPE_BPF || symbol->ksym_type == TYPE_OUT_OF_LINE;
+    if (!is_code || code->count == MOST_FUNCTIONS || !*symbol->name)
         return 0;
     for (const struct pfl_kernel_function *known = code->latest; known; known = known->earlier)
         if (known->start == symbol->addr && strcmp(known->name, symbol->name) == 0)
