@@ -16,9 +16,11 @@ enum {
     /* Many short waits, so that the time in which both processes were stopped counts as one. */
     WAIT_MS = 100,
     WAITS = 20,
+    RECEIPT_ROUNDS = 3, /* after which the sample must have been lost */
 };
 
 static struct pfl_heap_shared *shared;
+static uint16_t program;
 
 /* False if the recorder has stalled. Unlike the library's sleeps, this is no cancellation point. */
 static bool wait_for_next_round(uint32_t round)
@@ -48,6 +50,17 @@ static bool wait_for_room_in_ring(void)
     }
 }
 
+static void wait_for_receipt(uint32_t block)
+{
+    for (int i = 0; i < RECEIPT_ROUNDS; i++) {
+        uint32_t round = __atomic_load_n(&shared->round, __ATOMIC_ACQUIRE);
+        if (__atomic_load_n(&shared->receipts[block % PFL_HEAP_RECEIPTS], __ATOMIC_ACQUIRE) ==
+                block ||
+            !wait_for_next_round(round))
+            return;
+    }
+}
+
 /* A call of its own keeps the message above the stack pointer, where the kernel's copy begins. */
 __attribute__((noinline)) static void touch_watchpoint(volatile struct pfl_heap_message *message)
 {
@@ -57,7 +70,7 @@ __attribute__((noinline)) static void touch_watchpoint(volatile struct pfl_heap_
 __attribute__((noinline)) static void send(enum pfl_heap_message_kind kind, uint32_t block,
                                            uint64_t bytes)
 {
-    volatile struct pfl_heap_message message = {shared->key, bytes, block, kind};
+    volatile struct pfl_heap_message message = {shared->key, bytes, block, (uint16_t)kind, program};
     touch_watchpoint(&message);
     message.key = 0;
 }
@@ -95,8 +108,12 @@ size_t recorder_connect(void)
 {
     int saved = errno;
     bool is_connected = map_shared() && map_watched_page();
-    if (is_connected)
+    if (is_connected) {
+        program =
+            __atomic_add_fetch(&shared->last_program, 1, __ATOMIC_RELAXED) % PFL_HEAP_PROGRAMS;
+        __atomic_store_n(&shared->needs_receipt[program], false, __ATOMIC_RELAXED);
         recorder_tell(PFL_HEAP_LOADED);
+    }
     errno = saved;
     return is_connected ? (size_t)shared->interval : 0;
 }
@@ -109,6 +126,8 @@ uint32_t recorder_tell_block(uint64_t bytes)
         while (block <= PFL_HEAP_CLAIMED)
             block = __atomic_add_fetch(&shared->last_block, 1, __ATOMIC_RELAXED);
         send(PFL_HEAP_BLOCK, block, bytes);
+        if (__atomic_load_n(&shared->needs_receipt[program], __ATOMIC_RELAXED))
+            wait_for_receipt(block);
     } else {
         __atomic_fetch_add(&shared->skipped_blocks, 1, __ATOMIC_RELAXED);
     }

@@ -154,6 +154,41 @@ TEST(forks_and_execs_have_their_own_blocks)
     expect_bytes(allocated(), ";children;small$", 200 * (100L << 10), 30 * INTERVAL);
 }
 
+/* The first few samples come before the recorder has told the program to wait. */
+TEST(callers_beyond_the_copy_of_the_stack_are_right)
+{
+    skip_unless(may_read_process(true, false), "other processes may not be read");
+    record_heap("--heap", "-m", "1M", "./allocator", "deep");
+    expect_bytes(allocated(), ";deep;deep_first;", 700 * MIB, 12 * MIB);
+    expect_bytes(allocated(), ";deep;deep_second;", 300 * MIB, 12 * MIB);
+}
+
+/* The third caller has nearly all of the time, and none of the bytes. */
+TEST(pythons_callers_are_those_of_the_allocation)
+{
+    need_program("/usr/bin/python3");
+    skip_unless(may_read_process(true, false), "other processes may not be read");
+    record_heap("--heap", "-m", "1M", "/usr/bin/python3", "-c",
+
+                "def make(size): return bytes(size)\n"
+                "def seventy():\n for i in range(7): make(1 << 20)\n"
+                "def thirty():\n for i in range(3): make(1 << 20)\n"
+                "def busy():\n for i in range(2000): make(0)\n"
+                "for i in range(20): bytes(1 << 20)\n"
+                "for i in range(50): seventy(); busy(); thirty(); busy()\n");
+    const char *lines = folded_with("--event=alloc", "--frames=language");
+    expect_bytes(lines, ";seventy;make(;|$)", 350 * MIB, MIB);
+    expect_bytes(lines, ";thirty;make(;|$)", 150 * MIB, MIB);
+    expect_bytes(lines, ";busy", 0, INTERVAL);
+}
+
+TEST(the_page_has_the_size_of_the_heap_and_its_peak)
+{
+    record_heap("--heap", "./allocator", "peak");
+    report_with("-o", "perf.html");
+    check_in_browser("lanes.mjs");
+}
+
 TEST(live_bytes_can_be_had_for_any_time)
 {
     record_heap("--heap", "./allocator", "peak");
@@ -259,6 +294,9 @@ RUN_TESTS(CASE(a_rhythm_does_not_bias_the_shares), CASE(a_burst_of_large_blocks_
           CASE(a_plugin_may_bring_the_only_cxx_library),
           CASE(jemalloc_is_measured_and_stays_in_use), CASE(what_the_user_preloads_stays),
           CASE(any_thread_may_free_a_block), CASE(forks_and_execs_have_their_own_blocks),
+          CASE(callers_beyond_the_copy_of_the_stack_are_right),
+          CASE(pythons_callers_are_those_of_the_allocation),
+          CASE(the_page_has_the_size_of_the_heap_and_its_peak),
           CASE(live_bytes_can_be_had_for_any_time), CASE(every_format_and_the_diff_speak_of_bytes),
           CASE(perf_reads_a_recording_of_the_heap),
           CASE(lost_frees_are_no_leak_and_a_stopped_recorder_no_deadlock),

@@ -178,10 +178,11 @@ static void plan_event(union perflet_attr *whole, const struct pfl_plan *plan)
     attr->branch_sample_type |= options->branches;
     attr->sample_stack_user = PFL_MAX(attr->sample_stack_user, plan->stack_size);
     attr->write_backward = (options->flags & PERFLET_SAMPLER_OVERWRITE) != 0;
-    attr->watermark = !options->wakeup_samples;
+    uint32_t wakeup_samples = options->wakeup_samples ?: attr->watermark ? 0 : attr->wakeup_events;
+    attr->watermark = !wakeup_samples;
     attr->wakeup_events =
-        options->wakeup_samples
-            ? options->wakeup_samples
+        wakeup_samples
+            ? wakeup_samples
             : (uint32_t)(options->wakeup_bytes ? PFL_MIN(options->wakeup_bytes, plan->ring_size)
                                                : plan->ring_size / 4);
 

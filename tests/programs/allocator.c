@@ -171,6 +171,37 @@ FRAME static void peak(void)
     usleep(100000);
 }
 
+FRAME static void descend(int levels)
+{
+    volatile char room[4000];
+    room[0] = 0;
+    if (levels)
+        descend(levels - 1);
+    else
+        free(large(MIB));
+    room[1] = room[0];
+}
+
+FRAME static void deep_first(void)
+{
+    descend(30);
+    KEEP_FRAME();
+}
+
+FRAME static void deep_second(void)
+{
+    descend(30);
+    KEEP_FRAME();
+}
+
+/* The two callers lie beyond the copy of the stack, and differ in nothing else. */
+FRAME static void deep(void)
+{
+    for (int i = 0; i < 1000; i++)
+        (i % 10 < 7 ? deep_first : deep_second)();
+    KEEP_FRAME();
+}
+
 /* Frees more blocks than there are slots for, once the file "go" exists. */
 FRAME static void flood(void)
 {
@@ -192,7 +223,8 @@ int main(int argc, char **argv)
         void (*run)(void);
     } ways[] = {{"rhythm", rhythm},     {"sizes", sizes},     {"family", family},
                 {"resizing", resizing}, {"threads", threads}, {"forks", forks},
-                {"children", children}, {"peak", peak},       {"flood", flood}};
+                {"children", children}, {"peak", peak},       {"flood", flood},
+                {"deep", deep}};
     for (size_t i = 0; argc == 2 && i < sizeof ways / sizeof *ways; i++) {
         if (strcmp(argv[1], ways[i].name) == 0) {
             ways[i].run();

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #define TEXT_OF(number) #number
-#define WATCHPOINT(address) "mem:" TEXT_OF(address) "/4:w/period=1/u"
+#define WATCHPOINT(address) "mem:" TEXT_OF(address) "/4:w/period=1,wakeup_events=1/u"
 
 enum {
     DEFAULT_INTERVAL = 512 << 10,
@@ -65,10 +65,7 @@ static void close_allocations(struct pfl_derivation *host)
     free(allocations);
 }
 
-/*
- * A ring wakes the recorder each time a quarter of it is written, so a thread that waits has woken
- * it. The ring may still hold what came during the previous round, so two windows must fit.
- */
+/* A ring may still hold what came during the previous round, so two windows must fit. */
 static int prepare(struct pfl_derivation *host, const struct perflet_recorder_options *options,
                    struct perflet_sampler *sampler, struct perflet_error *error)
 {
@@ -141,6 +138,21 @@ static void cut_own_frames(struct allocations *allocations, const struct pfl_spa
         status->exact_count = (uint16_t)(PFL_MAX(status->exact_count, first) - first + 1);
 }
 
+/*
+ * A language's frames, and those beyond the copy of a deep stack, are read from the live thread.
+ * Its next allocation may be microseconds away and have other callers, so such a program has to
+ * wait.
+ */
+static void give_receipt(struct pfl_heap_shared *shared, const struct pfl_heap_message *message,
+                         const struct pfl_sample *sample)
+{
+    if (sample->space->guide || (sample->unwound && sample->unwound->stack_used == UINT64_MAX))
+        __atomic_store_n(&shared->needs_receipt[message->program % PFL_HEAP_PROGRAMS], true,
+                         __ATOMIC_RELAXED);
+    __atomic_store_n(&shared->receipts[message->block % PFL_HEAP_RECEIPTS], message->block,
+                     __ATOMIC_RELEASE);
+}
+
 static int take_sample(struct pfl_derivation *host, const struct pfl_sample *sample)
 {
     struct allocations *allocations = host->state;
@@ -149,6 +161,7 @@ static int take_sample(struct pfl_derivation *host, const struct pfl_sample *sam
     if (trigger->event != host->event || !pfl_heap_link_read(&allocations->link, trigger, &message))
         return 0;
     pfl_map_remove(&allocations->awaited, trigger->pid);
+    give_receipt(allocations->link.shared, &message, sample);
     if (message.kind == PFL_HEAP_BYPASSED)
         explain_program(host, sample->comm,
                         "it has a malloc of its own, which comes before any library's");
