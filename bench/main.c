@@ -17,6 +17,8 @@ static const struct {
 } parts[] = {
     {"reading", bench_reading, false},     {"large", bench_large, false},
     {"symbolize", bench_symbolize, false}, {"stacks", bench_stacks, false},
+    {"overhead", bench_overhead, false},   {"heap", bench_heap, false},
+    {"overhead", bench_overhead, false},   {"spans", bench_spans, false},
     {"overhead", bench_overhead, false},   {"inference", bench_inference, false},
     {"unwinding", bench_unwinding, false}, {"library", bench_library, false},
     {"page", bench_page, false},           {"soak", bench_soak, true},

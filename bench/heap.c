@@ -1,0 +1,71 @@
+/* What record --heap costs, and whether its totals are those of heaptrack, which sees every call.
+ */
+#include "bench.h"
+
+static const char *join(const char *const *words)
+{
+    const char *line = "";
+    for (; *words; words++)
+        line = format("%s '%s'", line, *words);
+    return line;
+}
+
+/* As in overhead.c: both copies take turns on one CPU, and each is judged by its own time there. */
+static void compare_own_time(const char *const *workload)
+{
+#define TIMED                                                   \
+    "./perflet", "stat", "-x,", "-e", "task-clock", "sh", "-c", \
+        "exec taskset -c 0 \"$@\" >/dev/null", "sh"
+    struct series slowdown = {0};
+    for (int turn = 0; turn < runs; turn++) {
+        struct process plain = start_joined(NULL, WORDS(TIMED), workload);
+        struct process ours = start_joined(
+            NULL,
+            WORDS("taskset", "-c", "1", "./perflet", "record", "--heap", "-o", "/dev/null", TIMED),
+            workload);
+        double before = strtod(succeeded(finish(plain)).out, NULL);
+        series_add(&slowdown, strtod(succeeded(finish(ours)).out, NULL) / before - 1);
+    }
+    printf("  the program's own time grows by %s %%\n", series_text(&slowdown, 100, 1));
+}
+
+static double our_total(const char *field)
+{
+    return number_from(format("./perflet report -i heap.data --format json | "
+                              "grep -o '\"%s\":[0-9]*' | head -n 1 | cut -d: -f2",
+                              field));
+}
+
+static void compare_totals(void)
+{
+    double allocated = number_from("heaptrack_print -p 0 -a 0 -T 0 -H sizes tracked.* >summary && "
+                                   "awk '{ sum += $1 * $2 } END { printf \"%.0f\", sum }' sizes");
+    double peak = number_from("sed -n 's/^peak heap memory consumption: //p' summary | "
+                              "LC_ALL=C numfmt --from=si");
+    agree("bytes allocated, and heaptrack's", our_total("weight"), allocated, allocated / 10);
+    printf("  bytes at the peak, and heaptrack's: %.0f and %.0f\n", our_total("peak"), peak);
+}
+
+static void compare_heap(const char *name, const char *const *workload, bool has_heaptrack)
+{
+    const char *line = join(workload);
+    struct runner runners[] = {
+        {.name = "alone", .line = line},
+        {.name = "perflet record --heap",
+         .line = format("./perflet record --heap -o heap.data%s", line)},
+        {.name = has_heaptrack ? "heaptrack" : NULL,
+         .line = format("DISPLAY= heaptrack -o tracked%s", line)},
+    };
+    race(format("%s, until the recording is complete", name), runners, COUNT(runners));
+    if (has_heaptrack)
+        compare_totals();
+    if (run("taskset", "-c", "0", "taskset", "-c", "1", "true").status == 0)
+        compare_own_time(workload);
+}
+
+void bench_heap(void)
+{
+    bool has_heaptrack = has_peer("heaptrack");
+    compare_heap("python", PYTHON_WORKLOAD, has_heaptrack);
+    compare_heap("clang", CLANG_WORKLOAD, has_heaptrack);
+}
