@@ -28,6 +28,7 @@ void pfl_pipeline_free(struct pfl_pipeline *pipeline)
     pfl_vector_free(&pipeline->attrs);
     pfl_vector_free(&pipeline->sinks);
     pfl_batch_free(&pipeline->batch);
+    pfl_span_rings_free(&pipeline->spans);
     pfl_recheck_free(&pipeline->recheck);
     pfl_proc_scan_free(&pipeline->scan);
     pfl_stack_finder_free(&pipeline->stacks);
@@ -196,6 +197,9 @@ static int recheck_stack(struct pfl_pipeline *pipeline, const struct pfl_thread 
 static int take_sample(struct pfl_pipeline *pipeline, const struct perflet_record *record,
                        const struct pfl_batch_entry *batched)
 {
+    int result = pfl_span_rings_advance(&pipeline->spans, record->time);
+    if (result < 0)
+        return result;
     bool is_trigger = false;
     for (size_t i = 0; !is_trigger && i < pipeline->derivation_count; i++) {
         struct pfl_derivation *derivation = &pipeline->derivations[i];
@@ -213,7 +217,7 @@ static int take_sample(struct pfl_pipeline *pipeline, const struct perflet_recor
         return -ENOMEM;
     const struct perf_event_attr *attr = pipeline->attrs.items[record->event];
     struct pfl_sample sample = begin_sample(record, attr, thread);
-    int result = offer_as_repeat(pipeline, &sample);
+    result = offer_as_repeat(pipeline, &sample);
     if (result != 0)
         return PFL_MIN(result, 0);
 
@@ -237,6 +241,8 @@ int pfl_pipeline_take_made_up(void *context, const struct perflet_record *given)
     int result = pfl_tracker_apply(&pipeline->tracker, &record);
     if (result == 0)
         result = pfl_languages_take_record(&pipeline->languages, &record);
+    if (result == 0)
+        result = pfl_span_rings_take_record(&pipeline->spans, &record);
     pfl_vector_each (sink, &pipeline->sinks)
         if (result == 0 && !(pipeline->tracker.is_live && record.type == PFL_RECORD_GAP))
             result = (*sink)->take_record(*sink, &record);
@@ -323,7 +329,7 @@ bool pfl_pipeline_add_thread(struct pfl_pipeline *pipeline)
 
 int pfl_pipeline_end_round(struct pfl_pipeline *pipeline, uint64_t time, bool is_last)
 {
-    int result = finish_batch(pipeline);
+    int result = finish_batch(pipeline) ?: pfl_span_rings_end_round(&pipeline->spans, time);
     for (size_t i = 0; result == 0 && i < pipeline->derivation_count; i++)
         if (pipeline->derivations[i].kind->end_round)
             result =

@@ -14,6 +14,7 @@
 #include "sink/sink.h"
 #include "tracker/proc_scan.h"
 #include "tracker/recheck.h"
+#include "tracker/span_rings.h"
 
 /* Starts as all zeros, and must not move. Failures are those of the sinks, or -ENOMEM. */
 struct pfl_pipeline {
@@ -21,6 +22,7 @@ struct pfl_pipeline {
     struct pfl_proc_scan scan;
     struct pfl_recheck recheck;
     struct pfl_languages languages;
+    struct pfl_span_rings spans;
     struct pfl_stack_finder stacks;
     struct pfl_batch batch;
     PFL_VECTOR(const struct perf_event_attr *) attrs; /* of the events, as their records come */
