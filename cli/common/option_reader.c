@@ -93,13 +93,23 @@ static bool is_ambiguous(const struct option *option, size_t length, const struc
     return false;
 }
 
+/* An option that has taken over an abbreviation must itself tell which is meant, as --keep does. */
+static bool is_whole_name(const char *name, size_t length, const struct option *own)
+{
+    for (; own->name; own++)
+        if (strlen(own->name) == length && strncmp(own->name, name, length) == 0)
+            return true;
+    return false;
+}
+
 static void add_abbreviations(struct syntax *syntax, const struct option *own, const char *names)
 {
     for (const struct option *option = own; option->name; option++) {
         size_t length = has_word(names, option->name) ? strlen(option->name) : 1;
         while (--length && !is_ambiguous(option, length, own, names))
-            add_option(syntax, (struct option){cli_need(strndup(option->name, length)),
-                                               option->has_arg, NULL, option->val});
+            if (!is_whole_name(option->name, length, own))
+                add_option(syntax, (struct option){cli_need(strndup(option->name, length)),
+                                                   option->has_arg, NULL, option->val});
     }
 }
 

@@ -48,10 +48,9 @@ const struct perf_options perf_options[] = {
      "record with -b, and then use 'perflet report -b'"},
     {"record stat top", REFUSED, "--group", "write a group as -e '{instructions,cycles}'"},
     {"record stat", REFUSED, "--control", "use --delay and --duration"},
-    {"record top", REFUSED,
-     "--overwrite --switch-output --switch-output-event --switch-max-files "
-     "--max-size",
-     "limit a recording with --duration"},
+    {"top", REFUSED, "--overwrite", "the table covers only the last --window seconds"},
+    {"record", REFUSED, "--switch-output-event", "use --overwrite --trigger-wait, or SIGUSR2"},
+    {"record", REFUSED, "--max-size", "use --switch-output=SIZE with --switch-max-files"},
     {"record top", REFUSED, "--all-cgroups --namespaces", "choose one cgroup with --cgroup"},
     {"record", REFUSED, "-S --snapshot --aux-sample", "hardware traces are not recorded"},
     {"record", REFUSED, "--debuginfod", "set DEBUGINFOD_URLS"},

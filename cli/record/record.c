@@ -49,7 +49,9 @@ static int record(struct child *child, const struct record_settings *settings)
         perflet_recorder_close(recorder);
         return child_fail(child, false, &error);
     }
+    record_files_listen(&settings->options, recorder);
     if (perflet_recorder_start(recorder, &error) < 0) {
+        record_files_listen(&settings->options, NULL);
         perflet_recorder_close(recorder);
         return child_fail(child, true, &error);
     }
@@ -58,6 +60,7 @@ static int record(struct child *child, const struct record_settings *settings)
     say_notices(recorder, settings, &said);
 
     wait_for_end(child, recorder, settings->delay);
+    record_files_listen(&settings->options, NULL);
     struct perflet_profile *profile;
     if (!settings->quiet)
         progress_begin("looking up the names in", settings->options.path);
@@ -70,11 +73,11 @@ static int record(struct child *child, const struct record_settings *settings)
     int status = child_close(child);
     if (!failed && !settings->quiet) {
         record_show_summary(profile);
-        say_next_step(settings->options.path);
+        say_next_step(record_files_last(&settings->files));
     }
     perflet_profile_close(profile);
     if (!failed && settings->opens)
-        failed = record_show_page(settings->options.path, settings->quiet) != 0;
+        failed = record_show_page(record_files_last(&settings->files), settings->quiet) != 0;
     return failed ? EXIT_FAILURE : status;
 }
 
@@ -110,6 +113,7 @@ static int run(int argc, char **argv)
         status = record(&child, &settings);
     }
     event_choice_free(&settings.events);
+    record_files_free(&settings.files);
     return status;
 }
 

@@ -83,7 +83,7 @@ const char record_help[] =
     "      --unwinders N      threads that unwind (one, and more while that is busy)\n"
     "      --debug-dir DIRS   look here too for separate debug files; colons separate\n"
     "  -q, --quiet            print errors only\n"
-    "\n"
+    "\n" RECORD_FILES_HELP "\n"
     "Branches and memory, for report's --format:\n"
     "  -b, --branch-any       with each sample, the last branches that the processor took\n"
     "  -j, --branch-filter LIST  only some: any_call, any_ret, ind_call, cond, u, k and so on\n"
@@ -137,6 +137,7 @@ static const struct option known[] = {
     {"clockid", required_argument, NULL, 'k'},
     {"stat", no_argument, NULL, 's'},
     {"user-callchains", no_argument, NULL, OPTION_USER_CALLCHAINS},
+    RECORD_FILES_OPTIONS,
     TARGETS_OPTIONS,
     {"quiet", no_argument, NULL, 'q'},
     {"help", no_argument, NULL, 'h'},
@@ -240,6 +241,7 @@ static void take_option(struct record_settings *settings, int option)
     settings->counts_threads |= option == 's';
     settings->omits_kernel_chains |= option == OPTION_USER_CALLCHAINS;
     event_choice_take(&settings->events, option, optarg);
+    record_files_take(&settings->files, options, option, optarg);
     targets_take(&settings->targets, option, optarg);
 }
 
@@ -272,6 +274,15 @@ static void adjust_event(const char *name, union perflet_attr *attr, void *conte
     }
 }
 
+/* In release 0.1 --keep was short for --keep-stacks, and it still is unless a number follows. */
+static int read_keep(char **argv)
+{
+    if (optarg != argv[optind - 1] || isdigit((unsigned char)optarg[strspn(optarg, " +-.")]))
+        return OPTION_KEEP_TIME;
+    optind--;
+    return OPTION_KEEP_STACKS;
+}
+
 void record_read_options(const struct cli_command *command, int argc, char **argv,
                          struct record_settings *settings)
 {
@@ -289,8 +300,9 @@ void record_read_options(const struct cli_command *command, int argc, char **arg
     for (int option;
          (option = cli_next_option(command, argc, argv,
                                    "+:ho:e:F:c:m:I::k:D:j:bdgqsWz" TARGETS_LETTERS, known)) >= 0;)
-        take_option(settings, option);
+        take_option(settings, option == OPTION_KEEP_TIME ? read_keep(argv) : option);
     settings->command = argv + optind;
+    record_files_complete(&settings->files, &settings->options);
     check_options(settings);
     if (settings->delay > 0)
         settings->options.flags |= PERFLET_RECORDER_PAUSED;

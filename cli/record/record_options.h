@@ -4,6 +4,7 @@
 
 #include "common/cli.h"
 #include "common/event_choice.h"
+#include "record/record_files.h"
 #include "run/targets.h"
 
 #include <perflet/recorder.h>
@@ -16,6 +17,7 @@ struct record_settings {
     struct perflet_event_options event_options;
     struct event_choice events;
     struct targets targets;
+    struct record_files files;
     char **command;
     double delay;
     bool quiet, opens, counts_threads, omits_kernel_chains;
@@ -23,7 +25,7 @@ struct record_settings {
 
 extern const char record_help[];
 
-/* Exits on a mistake. The caller frees `events`. */
+/* Exits on a mistake. The caller frees `events` and `files`. */
 void record_read_options(const struct cli_command *command, int argc, char **argv,
                          struct record_settings *settings);
 

@@ -78,6 +78,20 @@ struct perflet_recorder_options {
     uint64_t fields;  /* further PERF_SAMPLE_* bits for each sample */
     uint64_t heap_interval; /* bytes allocated for each sample, on average; by default 512 KiB */
     uint64_t branches;      /* PERF_SAMPLE_BRANCH_* bits, for branch records in each sample */
+
+    /*
+     * Any of the next four makes several files; see perflet_recorder_save(). Times are nanoseconds.
+     * With the first, only that much is kept, in memory, and the end of the recording goes to
+     * `path`.
+     */
+    uint64_t keep_time;
+    uint64_t switch_time;  /* save a file this often; UINT64_MAX: only on request */
+    uint64_t switch_size;  /* or after this many bytes of records */
+    uint64_t trigger_wait; /* or after a wait this long; needs `keep_time` and _OFF_CPU */
+    /* Is told of each such file once it is whole, mostly from another thread. `reason` may be NULL.
+     */
+    void (*saved)(const char *path, const char *reason, void *context);
+    void *context;
 };
 
 struct perflet_recorder;
@@ -97,6 +111,13 @@ PERFLET_API int perflet_recorder_start(struct perflet_recorder *recorder,
 /* Ends the pause of PERFLET_RECORDER_PAUSED. */
 PERFLET_API void perflet_recorder_resume(struct perflet_recorder *recorder);
 
+/*
+ * Since 0.2. Makes a recorder of several files save one that ends now, as PATH.TIMESTAMP. It holds
+ * the last `keep_time`, or else all since the previous file. This returns at once, and is safe in a
+ * signal handler. Other recorders ignore it.
+ */
+PERFLET_API void perflet_recorder_save(struct perflet_recorder *recorder);
+
 /* For <perflet/control.h>, between opening and starting. They belong to the recorder. */
 PERFLET_API struct perflet_events *perflet_recorder_events(struct perflet_recorder *recorder);
 
@@ -108,7 +129,8 @@ PERFLET_API int perflet_recorder_fd(const struct perflet_recorder *recorder);
 
 /*
  * Stops sampling, completes the file and stores the names in it. Unless `profile` is NULL it
- * receives what was recorded, for the caller to close; or NULL from a live recorder.
+ * receives what was recorded, for the caller to close; or NULL from a live recorder. Of several
+ * files, it is the last.
  */
 PERFLET_API int perflet_recorder_finish(struct perflet_recorder *recorder,
                                         struct perflet_profile **profile,

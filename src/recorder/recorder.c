@@ -4,11 +4,11 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/options.h"
-#include "names/stored.h"
 #include "perfdata/output.h"
 #include "perfdata/totals.h"
 #include "recorder/live.h"
 #include "recorder/sampling.h"
+#include "recorder/saver.h"
 #include "sink/file.h"
 #include "sink/operands.h"
 #include "sink/profile.h"
@@ -35,12 +35,13 @@ struct perflet_recorder {
     struct pfl_name_cache names;
     struct pfl_encoder encoder;
 
-    /* The sinks: a profile and perhaps a file, or else the queue of a live recorder. */
+    /* The sinks: a profile and perhaps a file, or else the queue of a live recorder or a saver. */
     struct pfl_profile_sink *profile;
     struct pfl_output output;
     struct pfl_file_sink file;
     struct pfl_operand_sink operands;
     struct pfl_live *live;
+    struct pfl_saver *saver;
 
     enum {
         OPEN,
@@ -106,6 +107,11 @@ static int add_live_sink(struct perflet_recorder *recorder, uint64_t flags)
                       : pfl_pipeline_add_sink(&recorder->pipeline, &recorder->live->queue.sink);
 }
 
+static bool compresses(const struct perflet_recorder_options *options)
+{
+    return options->flags & (PERFLET_RECORDER_KEEP_STACKS | PERFLET_RECORDER_COMPRESS);
+}
+
 static int add_recording_sinks(struct perflet_recorder *recorder,
                                const struct perflet_recorder_options *options)
 {
@@ -120,18 +126,45 @@ static int add_recording_sinks(struct perflet_recorder *recorder,
         pfl_pipeline_add_sink(&recorder->pipeline, &recorder->profile->sink) < 0)
         return -ENOMEM;
     recorder->profile->counter.postpones_movable = true;
-    recorder->pipeline.tracker.reads_command_lines =
-        !(options->flags & PERFLET_RECORDER_NO_COMMAND_LINES);
     if (recorder->output.fd < 0)
         return 0;
 
     pfl_operand_sink_init(&recorder->operands, &recorder->names, recorder->pipeline.frames.kernel);
     if (pfl_pipeline_add_sink(&recorder->pipeline, &recorder->operands.sink) < 0)
         return -ENOMEM;
-    int result = pfl_file_sink_begin(
-        &recorder->file, encoder, &recorder->output, recorder->command_line.items,
-        options->flags & (PERFLET_RECORDER_KEEP_STACKS | PERFLET_RECORDER_COMPRESS));
+    int result = pfl_file_sink_begin(&recorder->file, encoder, &recorder->output,
+                                     recorder->command_line.items, compresses(options));
     return result < 0 ? result : pfl_pipeline_add_sink(&recorder->pipeline, &recorder->file.sink);
+}
+
+static int add_sinks(struct perflet_recorder *recorder,
+                     const struct perflet_recorder_options *options, struct perflet_error *error)
+{
+    recorder->pipeline.tracker.reads_command_lines =
+        !(options->flags & (PERFLET_RECORDER_NO_COMMAND_LINES | PERFLET_RECORDER_LIVE));
+    struct pfl_part_settings parts = {.encoder = &recorder->encoder,
+                                      .names = &recorder->names,
+                                      .command_line = recorder->command_line.items,
+                                      .compresses = compresses(options)};
+    if (pfl_saver_is_wanted(options))
+        return pfl_saver_open(options, parts, &recorder->rings, &recorder->saver, error);
+    return check_writing(recorder,
+                         options->flags & PERFLET_RECORDER_LIVE
+                             ? add_live_sink(recorder, options->flags)
+                             : add_recording_sinks(recorder, options),
+                         error);
+}
+
+/* Follows the sinks, which get these records. */
+static int add_kernel_maps(struct pfl_pipeline *pipeline)
+{
+    bool sees_kernel = false;
+    pfl_vector_each (attr, &pipeline->attrs)
+        sees_kernel |= !(*attr)->exclude_kernel;
+    int result = sees_kernel ? pfl_kernel_maps_read(pfl_pipeline_take_made_up, pipeline) : 0;
+    if (pipeline->tracker.kernel.text)
+        pipeline->tracker.kernel.identity = pfl_kallsyms_identity();
+    return result;
 }
 
 /* The kernel reports a mapping only to the events of the thread that makes it. */
@@ -156,23 +189,12 @@ static int build_pipeline(struct perflet_recorder *recorder,
                                           options->call_graph != PERFLET_CALL_GRAPH_NONE;
     if (result == 0)
         result = add_events(recorder, options);
-    if (result == 0)
-        result = options->flags & PERFLET_RECORDER_LIVE ? add_live_sink(recorder, options->flags)
-                                                        : add_recording_sinks(recorder, options);
     pipeline->recheck.misses_mappings = misses_mappings(&recorder->target);
     pipeline->drops_switches =
         pipeline->derivation_count && !(options->flags & PERFLET_RECORDER_SWITCHES);
     pipeline->is_paused = options->flags & PERFLET_RECORDER_PAUSED;
-
-    bool sees_kernel = false;
-    pfl_vector_each (attr, &pipeline->attrs) {
-        sees_kernel |= !(*attr)->exclude_kernel;
+    pfl_vector_each (attr, &pipeline->attrs)
         pipeline->scan.reads_data |= (*attr)->mmap_data;
-    }
-    if (result == 0 && sees_kernel)
-        result = pfl_kernel_maps_read(pfl_pipeline_take_made_up, pipeline);
-    if (pipeline->tracker.kernel.text)
-        pipeline->tracker.kernel.identity = pfl_kallsyms_identity();
     return result;
 }
 
@@ -204,16 +226,21 @@ static int prepare(struct perflet_recorder *recorder, const struct perflet_recor
     if (!keep_texts(recorder, &options))
         return pfl_fail_memory(error);
     recorder->command = options.command;
+    recorder->rings.pipeline = &recorder->pipeline;
 
     /* The events must leave a descriptor for reading binaries and /proc. */
     int spare = fcntl(recorder->rings.stop_fd, F_DUPFD_CLOEXEC, 0);
-    result = pfl_output_open(&recorder->output, options.path, error);
+    result = pfl_output_open(&recorder->output, pfl_saver_is_wanted(&options) ? NULL : options.path,
+                             error);
     if (result == 0)
         result = pfl_sampling_open(&options, &recorder->target, &recorder->notices,
                                    &recorder->sampler, error);
     pfl_file_close(&spare);
     if (result == 0)
         result = check_writing(recorder, build_pipeline(recorder, &options), error);
+    if (result == 0)
+        result = add_sinks(recorder, &options, error)
+                     ?: check_writing(recorder, add_kernel_maps(&recorder->pipeline), error);
     for (size_t i = 0; result == 0 && i < recorder->pipeline.derivation_count; i++) {
         struct pfl_derivation *derivation = &recorder->pipeline.derivations[i];
         if (derivation->kind->prepare)
@@ -221,7 +248,6 @@ static int prepare(struct perflet_recorder *recorder, const struct perflet_recor
     }
     recorder->rings.sampler = recorder->sampler;
     recorder->rings.threads = (size_t)PFL_MIN(options.threads, PFL_LARGEST_CREW);
-    recorder->rings.pipeline = &recorder->pipeline;
     recorder->rings.file_name = pfl_output_name(&recorder->output);
     return result;
 }
@@ -241,6 +267,8 @@ void perflet_recorder_close(struct perflet_recorder *recorder)
 {
     if (!recorder)
         return;
+    pfl_ring_source_stop(&recorder->rings, NULL);
+    pfl_saver_close(recorder->saver);
     pfl_ring_source_free(&recorder->rings);
     if (recorder->live)
         pfl_live_free(recorder->live);
@@ -314,7 +342,8 @@ int perflet_recorder_start(struct perflet_recorder *recorder, struct perflet_err
     if (result == 0 && recorder->command)
         result = perflet_command_start(recorder->command, error);
     if (result == 0)
-        result = pfl_output_publish(&recorder->output, error);
+        result = recorder->saver ? pfl_saver_start(recorder->saver, error)
+                                 : pfl_output_publish(&recorder->output, error);
     if (result == 0 && is_own)
         result = start_sampling(recorder, error);
     recorder->state = result == 0 ? RECORDING : OVER;
@@ -331,39 +360,15 @@ void perflet_recorder_resume(struct perflet_recorder *recorder)
     pfl_pipeline_resume(&recorder->pipeline);
 }
 
+void perflet_recorder_save(struct perflet_recorder *recorder)
+{
+    if (recorder->saver)
+        pfl_saver_request(recorder->saver);
+}
+
 struct perflet_events *perflet_recorder_events(struct perflet_recorder *recorder)
 {
     return perflet_sampler_events(recorder->sampler);
-}
-
-/* With the kernel's build id in the file, a reader knows whether its own kallsyms apply. */
-static int finish_file(struct perflet_recorder *recorder)
-{
-    struct pfl_writer *writer = &recorder->file.writer;
-    int result =
-        pfl_writer_add_build_id(writer, PFL_KERNEL_MAPPING,
-                                pfl_identity_build_id(&recorder->pipeline.tracker.kernel.identity));
-    return result < 0 ? result : pfl_writer_finish(writer, recorder->command_line.items);
-}
-
-static int write_trailer(struct perflet_recorder *recorder, const struct pfl_totals *totals)
-{
-    /* Stacks that are unwound again elsewhere, or that have no names yet, are named there. */
-    const struct pfl_tracker *tracker = &recorder->pipeline.tracker;
-    bool includes_files = !recorder->encoder.keeps_stacks && pfl_elf_provider.open;
-    struct pfl_buffer trailer = {0};
-    pfl_stored_names_save(&recorder->names, includes_files, &trailer);
-    if (!includes_files)
-        pfl_stored_names_save_vdsos(&tracker->binaries, &trailer);
-    size_t start = pfl_trailer_begin_section(&trailer, PFL_TRAILER_COMMAND_LINES);
-    pfl_command_lines_save(&tracker->command_lines, &trailer);
-    pfl_trailer_end_section(&trailer, start);
-    pfl_totals_save(totals, &trailer);
-    pfl_trailer_put_footer(&trailer);
-
-    int result = pfl_writer_append(&recorder->file.writer, &trailer);
-    pfl_buffer_free(&trailer);
-    return result;
 }
 
 /* The file is whole before names are looked up, which may take long. */
@@ -377,11 +382,25 @@ static int finish_recording(struct perflet_recorder *recorder, struct pfl_totals
     pfl_profile_sink_profile(recorder->profile)->cpu_time = totals->cpu_time;
 
     bool has_file = recorder->output.fd >= 0;
-    int result = has_file ? finish_file(recorder) : 0;
-    recorder->pipeline.tracker.binaries.paths->is_recording = false;
+    struct pfl_tracker *tracker = &recorder->pipeline.tracker;
+    int result = has_file ? pfl_file_sink_finish(&recorder->file, &tracker->kernel,
+                                                 recorder->command_line.items)
+                          : 0;
+    tracker->binaries.paths->is_recording = false;
     if (result == 0)
         result = pfl_profile_sink_finish(recorder->profile, profile);
-    return result == 0 && has_file ? write_trailer(recorder, totals) : result;
+    if (result == 0 && has_file)
+        result = pfl_file_sink_add_trailer(&recorder->file, &recorder->names, &tracker->binaries,
+                                           &tracker->command_lines, totals);
+    return result;
+}
+
+static int finish_saver(struct perflet_recorder *recorder, const struct pfl_notices *notices,
+                        struct perflet_profile **profile, struct perflet_error *error)
+{
+    int result = pfl_saver_stop(recorder->saver, error);
+    recorder->pipeline.tracker.binaries.paths->is_recording = false;
+    return result ?: pfl_saver_finish(recorder->saver, notices, profile, error);
 }
 
 /* Those that the sampler has added while recording go into `late` too. */
@@ -411,10 +430,12 @@ int perflet_recorder_finish(struct perflet_recorder *recorder, struct perflet_pr
     struct pfl_totals totals = {0};
     if (result == 0)
         take_notices(recorder, &totals.notices);
-    if (result == 0 && !recorder->live)
+    if (result == 0 && recorder->saver)
+        result = finish_saver(recorder, &totals.notices, &profile, error);
+    else if (result == 0 && !recorder->live)
         result = check_writing(recorder, finish_recording(recorder, &totals, &profile), error);
     pfl_notices_free(&totals.notices);
-    if (result == -ENOSPC || result == -EDQUOT || result == -EFBIG)
+    if (!recorder->saver && (result == -ENOSPC || result == -EDQUOT || result == -EFBIG))
         pfl_error_remedy(error, "it holds what was recorded until then");
 
     if (wanted)

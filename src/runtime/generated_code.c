@@ -201,8 +201,10 @@ static int compare_arrivals(const void *left, const void *right)
 void pfl_generated_save(struct pfl_binary *binary, struct pfl_buffer *out)
 {
     pfl_code_ranges reuses = {0};
+    pthread_mutex_lock(&binary->generated->lock);
     pfl_vector_each (reuse, &binary->generated->map.reuses)
         out->failed |= !pfl_vector_push(&reuses, *reuse);
+    pthread_mutex_unlock(&binary->generated->lock);
     pfl_vector_sort(&reuses, compare_arrivals);
     pfl_vector_each (reuse, &reuses) {
         pfl_buffer_uleb(out, reuse->time);

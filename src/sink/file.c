@@ -1,6 +1,7 @@
 #include "sink/file.h"
 
 #include "language/frame_table.h"
+#include "names/stored.h"
 
 #include <errno.h>
 
@@ -50,13 +51,26 @@ static int take_sample(struct pfl_sink *base, const struct pfl_sample *sample)
                : enqueue(sink, sample->record->time, pfl_encoder_put_sample(sink->encoder, sample));
 }
 
+static int list_build_id(struct pfl_file_sink *sink, const struct perflet_record *record)
+{
+    return record->type == PERF_RECORD_MMAP2
+               ? pfl_writer_add_build_id(&sink->writer, record->mmap.filename,
+                                         record->mmap.build_id)
+               : 0;
+}
+
 static int take_record(struct pfl_sink *base, const struct perflet_record *record)
 {
     struct pfl_file_sink *sink = (struct pfl_file_sink *)base;
-    if (record->type == PERF_RECORD_MMAP2 &&
-        pfl_writer_add_build_id(&sink->writer, record->mmap.filename, record->mmap.build_id) < 0)
-        return -ENOMEM;
-    return enqueue(sink, record->time, pfl_encoder_put_record(sink->encoder, record));
+    return list_build_id(sink, record)
+               ?: enqueue(sink, record->time, pfl_encoder_put_record(sink->encoder, record));
+}
+
+int pfl_file_sink_copy(struct pfl_file_sink *sink, const struct perflet_record *record,
+                       const struct pfl_sample *sample)
+{
+    int result = sample ? define_frames(sink, sample) : list_build_id(sink, record);
+    return result ?: pfl_writer_add(&sink->writer, record->bytes.data);
 }
 
 static int settle(struct pfl_sink *base, bool is_last)
@@ -90,6 +104,37 @@ int pfl_file_sink_begin(struct pfl_file_sink *sink, struct pfl_encoder *encoder,
         if (output->is_pipe || pfl_derived_event_find(&events[i]))
             result = pfl_writer_name_event(&sink->writer, i);
     return result == 0 && compresses ? pfl_writer_compress(&sink->writer) : result;
+}
+
+/* With the kernel's build id in the file, a reader knows whether its own kallsyms apply. */
+int pfl_file_sink_finish(struct pfl_file_sink *sink, const struct pfl_kernel *kernel,
+                         char *const *command_line)
+{
+    return pfl_writer_add_build_id(&sink->writer, PFL_KERNEL_MAPPING,
+                                   pfl_identity_build_id(&kernel->identity))
+               ?: pfl_writer_finish(&sink->writer, command_line);
+}
+
+int pfl_file_sink_add_trailer(struct pfl_file_sink *sink, const struct pfl_name_cache *names,
+                              const struct pfl_binaries *binaries,
+                              const struct pfl_command_lines *command_lines,
+                              const struct pfl_totals *totals)
+{
+    /* Stacks that are unwound again elsewhere, or that have no names yet, are named there. */
+    bool includes_files = !sink->encoder->keeps_stacks && pfl_elf_provider.open;
+    struct pfl_buffer trailer = {0};
+    pfl_stored_names_save(names, includes_files, &trailer);
+    if (!includes_files)
+        pfl_stored_names_save_vdsos(binaries, &trailer);
+    size_t start = pfl_trailer_begin_section(&trailer, PFL_TRAILER_COMMAND_LINES);
+    pfl_command_lines_save(command_lines, &trailer);
+    pfl_trailer_end_section(&trailer, start);
+    pfl_totals_save(totals, &trailer);
+    pfl_trailer_put_footer(&trailer);
+
+    int result = pfl_writer_append(&sink->writer, &trailer);
+    pfl_buffer_free(&trailer);
+    return result;
 }
 
 void pfl_file_sink_free(struct pfl_file_sink *sink)

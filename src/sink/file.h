@@ -3,7 +3,9 @@
 #define PFL_SINK_FILE_H
 
 #include "codec/order.h"
+#include "names/cache.h"
 #include "perfdata/output.h"
+#include "perfdata/totals.h"
 #include "perfdata/writer.h"
 #include "sink/encoder.h"
 #include "sink/sink.h"
@@ -23,5 +25,22 @@ int pfl_file_sink_begin(struct pfl_file_sink *sink, struct pfl_encoder *encoder,
                         const struct pfl_output *output, char *const *command_line,
                         bool compresses);
 void pfl_file_sink_free(struct pfl_file_sink *sink);
+
+/*
+ * Instead of the sink's calls: writes the bytes of a record that is in order already. `sample` is
+ * NULL unless it is one.
+ */
+int pfl_file_sink_copy(struct pfl_file_sink *sink, const struct perflet_record *record,
+                       const struct pfl_sample *sample);
+
+/* Makes the file whole as perf knows it. */
+int pfl_file_sink_finish(struct pfl_file_sink *sink, const struct pfl_kernel *kernel,
+                         char *const *command_line);
+
+/* Follows that, once the names have been looked up. */
+int pfl_file_sink_add_trailer(struct pfl_file_sink *sink, const struct pfl_name_cache *names,
+                              const struct pfl_binaries *binaries,
+                              const struct pfl_command_lines *command_lines,
+                              const struct pfl_totals *totals);
 
 #endif

@@ -13,26 +13,15 @@ enum {
 };
 
 /* A frame, and the return addresses in the same binary that follow it. It holds that binary. */
-struct frame_run {
+struct pfl_frame_run {
     struct pfl_binary *binary;
     uint32_t count;
     bool starts_with_return;
 };
 
-/* For a record that is no sample, the sample is all zeros. */
-struct pfl_queued {
-    size_t size;
-    struct pfl_sample sample;
-    char comm[PFL_COMM_SIZE];
-    const struct frame_run *runs;
-    size_t run_count;
-    struct pfl_cursor offsets; /* of the frames, as ULEB128 */
-    uint64_t record[];         /* encoded; the runs, the offsets and the labels follow it */
-};
-
-static void free_item(struct pfl_queued *item)
+void pfl_queued_free(struct pfl_queued *item)
 {
-    for (size_t i = 0; i < item->run_count; i++)
+    for (size_t i = 0; item && i < item->run_count; i++)
         pfl_binary_release(item->runs[i].binary);
     free(item);
 }
@@ -40,7 +29,7 @@ static void free_item(struct pfl_queued *item)
 static void free_items(pfl_queued_list *items)
 {
     pfl_vector_each (item, items)
-        free_item(*item);
+        pfl_queued_free(*item);
     pfl_vector_free(items);
 }
 
@@ -53,8 +42,8 @@ static size_t pack_frames(const struct pfl_sample *sample, struct pfl_buffer *pa
         while (end < sample->depth && frames[end].binary == frames[first].binary &&
                frames[end].is_return)
             end++;
-        struct frame_run run = {frames[first].binary, (uint32_t)(end - first),
-                                frames[first].is_return};
+        struct pfl_frame_run run = {frames[first].binary, (uint32_t)(end - first),
+                                    frames[first].is_return};
         pfl_buffer_put(packed, &run, sizeof run);
     }
     for (size_t i = 0; i < sample->depth; i++)
@@ -65,7 +54,7 @@ static size_t pack_frames(const struct pfl_sample *sample, struct pfl_buffer *pa
 static void unpack_frames(const struct pfl_queued *item, struct pfl_code_address *frames)
 {
     struct pfl_cursor offsets = item->offsets;
-    for (const struct frame_run *run = item->runs; run < item->runs + item->run_count; run++)
+    for (const struct pfl_frame_run *run = item->runs; run < item->runs + item->run_count; run++)
         for (size_t i = 0; i < run->count; i++)
             *frames++ = (struct pfl_code_address){run->binary, pfl_cursor_uleb(&offsets),
                                                   i || run->starts_with_return};
@@ -95,10 +84,12 @@ static int enqueue(struct pfl_queue_sink *queue, uint64_t time, int size,
     void *runs = item->record + record_size / 8;
     *item = (struct pfl_queued){
         .size = sizeof *item + record_size + packed->size,
+        .time = time,
+        .born = sample ? sample->space->born : 0,
         .runs = runs,
         .run_count = run_count,
         .offsets = pfl_cursor_from(pfl_cursor_over(runs, packed->size),
-                                   run_count * sizeof(struct frame_run)),
+                                   run_count * sizeof(struct pfl_frame_run)),
     };
     memcpy(item->record, queue->encoder->bytes, (size_t)size);
     if (packed->size)
@@ -109,6 +100,7 @@ static int enqueue(struct pfl_queue_sink *queue, uint64_t time, int size,
         item->sample = (struct pfl_sample){
             .comm = memcpy(item->comm, sample->comm, sizeof item->comm),
             .labels = *labels ? (const char *)runs + labels_at : NULL,
+            .command_line = queue->keeps_all ? sample->command_line : NULL,
             .period = sample->period,
             .status = sample->status,
             .source = sample->source == PFL_CHAIN_UNWOUND ? PFL_CHAIN_RECORDED : sample->source,
@@ -132,7 +124,7 @@ static int take_record(struct pfl_sink *base, const struct perflet_record *recor
     struct pfl_queue_sink *queue = (struct pfl_queue_sink *)base;
     if (queue->adds_labels && pfl_process_labels_follow(&queue->labels, record) < 0)
         return -ENOMEM;
-    if (!pfl_loss_of(record).count && record->type != PERF_RECORD_MMAP)
+    if (!queue->keeps_all && !pfl_loss_of(record).count && record->type != PERF_RECORD_MMAP)
         return 0;
     return enqueue(queue, record->time, pfl_encoder_put_record(queue->encoder, record), NULL);
 }
@@ -151,7 +143,7 @@ static int settle(struct pfl_sink *base, bool is_last)
         if (!is_dropped && (fits &= pfl_vector_push(&queue->inbox, item)))
             queue->inbox_bytes += item->size;
         else
-            free_item(item);
+            pfl_queued_free(item);
     }
     queue->inbox_until = is_last ? now : queue->settled_at;
     queue->has_ended = is_last;
@@ -181,7 +173,7 @@ int pfl_queue_sink_begin(struct pfl_queue_sink *queue, struct pfl_encoder *encod
 void pfl_queue_sink_free(struct pfl_queue_sink *queue)
 {
     for (struct pfl_queued *item; (item = pfl_order_take(&queue->order, UINT64_MAX));)
-        free_item(item);
+        pfl_queued_free(item);
     pfl_order_free(&queue->order);
     pfl_buffer_free(&queue->packed);
     pfl_process_labels_free(&queue->labels);
@@ -222,18 +214,36 @@ static int pass_on_drops(struct pfl_queue_sink *queue, struct pfl_sink *sink)
     return record.lost.lost ? sink->take_record(sink, &record) : 0;
 }
 
+struct pfl_queued *pfl_queue_sink_take(struct pfl_queue_sink *queue)
+{
+    if (queue->next == queue->fetched.count)
+        return NULL;
+    struct pfl_queued *item = queue->fetched.items[queue->next];
+    queue->fetched.items[queue->next++] = NULL;
+    return item;
+}
+
+int pfl_queue_sink_unpack(struct pfl_queue_sink *queue, struct pfl_queued *item,
+                          struct perflet_record **record)
+{
+    int result = pfl_demux_decode(&queue->demux, (const void *)item->record, record, NULL);
+    if (result < 0)
+        return result;
+    unpack_frames(item, queue->frames);
+    item->sample.record = *record;
+    item->sample.frames = queue->frames;
+    return 0;
+}
+
 int pfl_queue_sink_pass_on(struct pfl_queue_sink *queue, struct pfl_sink *sink)
 {
     if (queue->next == queue->fetched.count)
         return pass_on_drops(queue, sink);
     struct pfl_queued *item = queue->fetched.items[queue->next++];
     struct perflet_record *record;
-    int result = pfl_demux_decode(&queue->demux, (const void *)item->record, &record, NULL);
+    int result = pfl_queue_sink_unpack(queue, item, &record);
     if (result < 0)
         return result;
-    unpack_frames(item, queue->frames);
-    item->sample.record = record;
-    item->sample.frames = queue->frames;
     result = item->sample.comm ? sink->take_sample(sink, &item->sample)
                                : sink->take_record(sink, record);
     return result < 0 ? result : 1;

@@ -11,7 +11,23 @@
 #include "sink/process_labels.h"
 #include "sink/sink.h"
 
+/* For a record that is no sample, the sample is all zeros. */
+struct pfl_queued {
+    size_t size;
+    uint64_t time;
+    uint64_t born; /* of a sample's address space */
+    struct pfl_sample sample;
+    char comm[PFL_COMM_SIZE];
+    const struct pfl_frame_run *runs;
+    size_t run_count;
+    struct pfl_cursor offsets; /* of the frames, as ULEB128 */
+    uint64_t record[];         /* encoded; the runs, the offsets and the labels follow it */
+};
+
 typedef PFL_VECTOR(struct pfl_queued *) pfl_queued_list;
+
+/* It takes NULL. */
+void pfl_queued_free(struct pfl_queued *item);
 
 /* Starts as all zeros, and needs freeing after a failure too. Failures are negative errnos. */
 struct pfl_queue_sink {
@@ -19,6 +35,7 @@ struct pfl_queue_sink {
     struct pfl_sink sink;
     struct pfl_encoder *encoder;
     bool adds_labels;
+    bool keeps_all; /* that a file needs: every record, and command lines */
     struct pfl_process_labels labels;
     struct pfl_buffer packed;
     struct pfl_order order;
@@ -54,5 +71,12 @@ void pfl_queue_sink_fetch(struct pfl_queue_sink *queue);
 
 /* Gives the next of those to `sink` and returns 1, or 0 after the last. */
 int pfl_queue_sink_pass_on(struct pfl_queue_sink *queue, struct pfl_sink *sink);
+
+/* Instead of that: the next of those, for the caller to keep and free; or NULL after the last. */
+struct pfl_queued *pfl_queue_sink_take(struct pfl_queue_sink *queue);
+
+/* Decodes such an item, and completes its sample. Both last until the next call. */
+int pfl_queue_sink_unpack(struct pfl_queue_sink *queue, struct pfl_queued *item,
+                          struct perflet_record **record);
 
 #endif

@@ -17,7 +17,8 @@ const char *pfl_command_lines_find(const struct pfl_command_lines *lines, uint32
     return number < 0 ? NULL : lines->by_process.items[number];
 }
 
-static int add(struct pfl_command_lines *lines, uint32_t pid, uint64_t born, const char *text)
+int pfl_command_lines_add(struct pfl_command_lines *lines, uint32_t pid, uint64_t born,
+                          const char *text)
 {
     uint64_t key[] = {pid, born};
     text = pfl_pool_string(&lines->texts, text);
@@ -49,7 +50,7 @@ int pfl_command_lines_read(struct pfl_command_lines *lines, uint32_t pid, uint64
              (gap = memchr(gap, 0, size - (size_t)(gap - words.bytes)));)
             *gap = ' ';
         words.bytes[size] = '\0';
-        result = add(lines, pid, born, (char *)words.bytes);
+        result = pfl_command_lines_add(lines, pid, born, (char *)words.bytes);
     }
     pfl_buffer_free(&words);
     return result;
@@ -72,7 +73,7 @@ int pfl_command_lines_restore(struct pfl_command_lines *lines, struct pfl_cursor
         uint32_t pid = (uint32_t)pfl_cursor_uleb(&saved);
         uint64_t born = pfl_cursor_uleb(&saved);
         const char *text = pfl_cursor_string(&saved);
-        result = saved.failed ? -EBADMSG : add(lines, pid, born, text);
+        result = saved.failed ? -EBADMSG : pfl_command_lines_add(lines, pid, born, text);
     }
     return result;
 }

@@ -15,6 +15,10 @@ struct pfl_command_lines {
 const char *pfl_command_lines_find(const struct pfl_command_lines *lines, uint32_t pid,
                                    uint64_t born);
 
+/* Returns 0 or -ENOMEM. */
+int pfl_command_lines_add(struct pfl_command_lines *lines, uint32_t pid, uint64_t born,
+                          const char *text);
+
 /*
  * Adds that of a live process, unless it has ended, or its thread `tid` no longer has the name
  * `comm`, which hints at a later exec. Returns 0 or -ENOMEM.

@@ -242,7 +242,7 @@ static int apply_fork(struct pfl_tracker *tracker, const struct perflet_record *
     struct pfl_thread *child = create_thread(tracker, task->pid, task->tid, parent);
     if (!child || !is_process)
         return child ? 0 : -ENOMEM;
-    child->space->born = record->time;
+    child->space->born = record->time ?: task->time; /* see tracker/snapshot.h */
     child->space->command_line = before.command_line;
     child->space->program = before.program;
     child->space->confirmed_gaps = before.confirmed_gaps;

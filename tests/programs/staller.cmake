@@ -1,0 +1,1 @@
+test_program(staller staller.c)
