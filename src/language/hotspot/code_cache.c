@@ -1,7 +1,5 @@
 #include "language/hotspot/code_cache.h"
 
-#include "base/clock.h"
-
 enum {
     MOST_HEAPS = 8,
     FREE_SEGMENT = 0xff,
@@ -119,7 +117,7 @@ static bool describe(struct pfl_hotspot *vm, struct pfl_hotspot_blob *blob)
 static struct pfl_hotspot_blob *read_blob(struct pfl_hotspot *vm, uint64_t address)
 {
     const struct pfl_hotspot_layout *layout = &vm->layout;
-    struct pfl_hotspot_blob blob = {.witness = {.seen_at = pfl_now()}};
+    struct pfl_hotspot_blob blob = {.witness = pfl_hotspot_witness_new()};
     const struct pfl_hotspot_heap *heap = pfl_hotspot_heap_at(vm, address);
     uint64_t block = heap ? find_block(vm, heap, address) : 0;
     uint8_t bytes[HEADER_SIZE];

@@ -1,14 +1,10 @@
 #include "language/hotspot/witness.h"
 
-#include "base/clock.h"
-
 #include <errno.h>
 
 enum {
     LONGEST_RANGE = 128,
 };
-
-#define RECENT (50 * PFL_MILLISECOND)
 
 static uint64_t mix(uint64_t hash, const void *bytes, size_t size)
 {
@@ -56,6 +52,7 @@ enum pfl_hotspot_verdict pfl_hotspot_witness_check_again(struct pfl_hotspot_witn
         return PFL_HOTSPOT_SAME;
     }
     witness->changed_by = witness->changed_by ?: now;
-    return time < witness->changed_by && time - witness->seen_at < RECENT ? PFL_HOTSPOT_UNSURE
-                                                                          : PFL_HOTSPOT_REPLACED;
+    return time < witness->changed_by && time - witness->seen_at < PFL_WITNESS_GRACE
+               ? PFL_HOTSPOT_UNSURE
+               : PFL_HOTSPOT_REPLACED;
 }

@@ -6,14 +6,18 @@
 #ifndef PFL_LANGUAGE_HOTSPOT_WITNESS_H
 #define PFL_LANGUAGE_HOTSPOT_WITNESS_H
 
+#include "base/clock.h"
 #include "language/language.h"
+
+/* Code that is running is taken not to be freed and replaced within this time. */
+#define PFL_WITNESS_GRACE (50 * PFL_MILLISECOND)
 
 enum {
     PFL_WITNESS_RANGES = 8,
 };
 
 struct pfl_hotspot_witness {
-    uint64_t seen_at;
+    uint64_t first_seen_at, seen_at;
     uint64_t changed_by; /* or 0 */
     uint64_t hash;
     size_t count;
@@ -25,6 +29,20 @@ enum pfl_hotspot_verdict {
     PFL_HOTSPOT_REPLACED,
     PFL_HOTSPOT_UNSURE, /* it was in use shortly before the sample, and gone shortly after */
 };
+
+/* Made before the reads. */
+static inline struct pfl_hotspot_witness pfl_hotspot_witness_new(void)
+{
+    uint64_t now = pfl_now();
+    return (struct pfl_hotspot_witness){.first_seen_at = now, .seen_at = now};
+}
+
+/* Whether it was read so long after a sample that it may have replaced what was sampled. */
+static inline bool pfl_hotspot_witness_is_late(const struct pfl_hotspot_witness *witness,
+                                               uint64_t time)
+{
+    return witness->first_seen_at > time + PFL_WITNESS_GRACE;
+}
 
 /* Adds bytes that were read at `address`. */
 void pfl_hotspot_witness_add(struct pfl_hotspot_witness *witness, uint64_t address,
