@@ -15,7 +15,6 @@
 enum {
     OLDEST_VERSION = 11,
     NEWEST_VERSION = 25,
-    MOST_CACHED_BYTES = 64 << 20,
 };
 
 /* Addresses in the image. The last two are 0 if it is stripped. */
@@ -106,22 +105,10 @@ static int attach(struct pfl_language_process *process)
     return 0;
 }
 
-static void empty_caches(struct pfl_hotspot *vm)
-{
-    pfl_map_free(&vm->sites);
-    pfl_map_free(&vm->blobs);
-    pfl_map_free(&vm->methods);
-    pfl_arena_free(&vm->arena);
-    vm->cached_bytes = 0;
-}
-
 static void detach(struct pfl_language_process *process)
 {
     struct java_process *java = process->state;
-    empty_caches(&java->vm);
-    pfl_vector_free(&java->vm.heaps);
-    pfl_vector_free(&java->vm.codelets);
-    pfl_vector_free(&java->vm.routines);
+    pfl_hotspot_free(&java->vm);
     pfl_vector_free(&java->visited);
     free(java);
 }
@@ -131,8 +118,8 @@ static void begin(struct pfl_language_process *process, struct pfl_walker *walk)
     struct java_process *java = process->state;
     if (!java->vm.call_stub_return)
         pfl_hotspot_code_cache_find(&java->vm);
-    if (java->vm.cached_bytes > MOST_CACHED_BYTES)
-        empty_caches(&java->vm);
+    if (java->vm.cached_bytes > PFL_HOTSPOT_CACHE_SIZE)
+        pfl_hotspot_empty_caches(&java->vm);
     java->vm.time = walk->record->time;
     java->edge = &walk->unwinder->live.edge;
     java->visited.count = 0;

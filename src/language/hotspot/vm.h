@@ -4,6 +4,10 @@
 
 #include "language/hotspot/layout.h"
 
+enum {
+    PFL_HOTSPOT_CACHE_SIZE = 64 << 20, /* bytes, beyond which the caches are emptied */
+};
+
 struct pfl_hotspot_heap {
     uint64_t low, limit;
     uint64_t segment_map;
@@ -47,33 +51,16 @@ struct pfl_hotspot {
     size_t cached_bytes;
 };
 
-static inline void *pfl_hotspot_allocate(struct pfl_hotspot *vm, size_t size)
-{
-    vm->cached_bytes += size;
-    return pfl_arena_allocate(&vm->arena, size);
-}
+/* Zeroed memory that lasts as long as the caches. NULL at twice their usual limit. */
+void *pfl_hotspot_allocate(struct pfl_hotspot *vm, size_t size);
 
-/* Bytes of the process that last as long as the caches. It has failed unless all were read. */
-static inline struct pfl_cursor pfl_hotspot_copy(struct pfl_hotspot *vm, uint64_t address,
-                                                 uint64_t size)
-{
-    void *bytes = size < 4 << 20 ? pfl_hotspot_allocate(vm, (size_t)size + 1) : NULL;
-    if (bytes && (!size || pfl_language_read(vm->process, address, (size_t)size, bytes)))
-        return pfl_cursor_over(bytes, (size_t)size);
-    return pfl_cursor_from(pfl_cursor_over(NULL, 0), 1);
-}
+/* Likewise a copy of bytes of the process. It has failed unless all were read. */
+struct pfl_cursor pfl_hotspot_copy(struct pfl_hotspot *vm, uint64_t address, uint64_t size);
 
-/* A number in one of the JVM's compressed streams. Since Java 20 they have no zero bytes. */
-static inline uint32_t pfl_hotspot_number(const struct pfl_hotspot *vm, struct pfl_cursor *stream)
-{
-    uint32_t sum = 0;
-    for (unsigned i = 0; i < 5; i++) {
-        uint32_t byte = pfl_cursor_u8(stream);
-        sum += (byte - (vm->version >= 20)) << 6 * i;
-        if (byte < 192)
-            break;
-    }
-    return sum;
-}
+/* Takes a number from one of the JVM's compressed streams. */
+uint32_t pfl_hotspot_number(const struct pfl_hotspot *vm, struct pfl_cursor *stream);
+
+void pfl_hotspot_empty_caches(struct pfl_hotspot *vm);
+void pfl_hotspot_free(struct pfl_hotspot *vm);
 
 #endif
