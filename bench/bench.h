@@ -62,6 +62,7 @@ void bench_overhead(void);
 void bench_inference(void);
 void bench_unwinding(void);
 void bench_library(void);
+void bench_java(void);
 void bench_heap(void);
 void bench_spans(void);
 void bench_soak(void);
