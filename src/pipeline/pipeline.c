@@ -256,7 +256,9 @@ static bool is_switch(const struct perflet_record *record)
 
 static int take_other(struct pfl_pipeline *pipeline, const struct perflet_record *record)
 {
-    int result = 0;
+    bool follows_marks =
+        is_switch(record) || record->type == PERF_RECORD_EXIT || pfl_record_is_exec(record);
+    int result = follows_marks ? pfl_span_rings_advance(&pipeline->spans, record->time) : 0;
     for (size_t i = 0; result == 0 && i < pipeline->derivation_count; i++)
         if (pipeline->derivations[i].kind->take_record)
             result = pipeline->derivations[i].kind->take_record(&pipeline->derivations[i], record);

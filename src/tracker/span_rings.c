@@ -229,6 +229,18 @@ static int skip_if_stuck(struct pfl_span_rings *rings, struct pfl_span_reader *r
     return end_open_spans(rings, reader);
 }
 
+static int pass_on_requests(struct pfl_span_rings *rings, struct pfl_span_reader *reader)
+{
+    uint32_t before = reader->dump_requests;
+    reader->dump_requests = __atomic_load_n(&reader->ring->dump_requests, __ATOMIC_ACQUIRE);
+    struct perflet_record record = {.type = PERF_RECORD_KSYMBOL, .time = pfl_now()};
+    record.ksymbol = (struct perflet_ksymbol){.len = UINT32_MAX,
+                                              .ksym_type = PFL_KSYMBOL_SPAN,
+                                              .flags = PFL_KSYMBOL_UNREGISTER | PFL_KSYMBOL_DUMP,
+                                              .name = ""};
+    return reader->dump_requests != before ? rings->handle(rings->context, &record) : 0;
+}
+
 /* The reminders are for a file that begins in the middle of a long span. */
 static void sweep(struct pfl_span_rings *rings)
 {
@@ -249,13 +261,10 @@ static void sweep(struct pfl_span_rings *rings)
 int pfl_span_rings_end_round(struct pfl_span_rings *rings, uint64_t time)
 {
     pfl_vector_each (reader, &rings->readers) {
-        int result = advance(rings, reader, time) ?: skip_if_stuck(rings, reader, time);
+        int result = advance(rings, reader, time) ?: skip_if_stuck(rings, reader, time) ?: pass_on_requests(rings, reader);
         if (result < 0)
             return result;
         move_limit(reader);
-        uint32_t requests = __atomic_load_n(&reader->ring->dump_requests, __ATOMIC_ACQUIRE);
-        rings->dump_requests += requests - reader->dump_requests;
-        reader->dump_requests = requests;
     }
     if (time - rings->last_sweep >= PFL_SECOND) {
         rings->last_sweep = time;

@@ -13,12 +13,18 @@
 enum {
     PFL_KSYMBOL_SPAN = 0x5053, /* its `ksym_type`; `len` and `name` are a mark's depth and name */
     PFL_KSYMBOL_UNREGISTER = 1 << 0,
+    PFL_KSYMBOL_DUMP = 1 << 14, /* a request for one, at a depth that no span has */
     PFL_KSYMBOL_REMINDER = 1 << 15,
 };
 
 static inline bool pfl_record_is_span(const struct perflet_record *record)
 {
     return record->type == PERF_RECORD_KSYMBOL && record->ksymbol.ksym_type == PFL_KSYMBOL_SPAN;
+}
+
+static inline bool pfl_record_is_dump_request(const struct perflet_record *record)
+{
+    return pfl_record_is_span(record) && (record->ksymbol.flags & PFL_KSYMBOL_DUMP);
 }
 
 struct pfl_span_reader {
@@ -42,7 +48,6 @@ struct pfl_span_rings {
 
     PFL_VECTOR(struct pfl_span_reader) readers;
     uint64_t last_sweep;
-    uint64_t dump_requests; /* of all programs so far */
     uint64_t gaps, marks, strangers;
     struct pfl_notices notices;
 };
@@ -55,7 +60,7 @@ int pfl_span_rings_take_record(struct pfl_span_rings *rings, const struct perfle
 /* Passes on the marks up to `time`. */
 int pfl_span_rings_advance(struct pfl_span_rings *rings, uint64_t time);
 
-/* Does that, and lets the programs write more. */
+/* Does that, passes on requests for dumps, and lets the programs write more. */
 int pfl_span_rings_end_round(struct pfl_span_rings *rings, uint64_t time);
 
 void pfl_span_rings_explain(const struct pfl_span_rings *rings, struct pfl_notices *notices);
