@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "tracker/snapshot.h"
+#include "tracker/span_rings.h"
 
 #include <errno.h>
 
@@ -26,7 +27,7 @@ int pfl_backlog_add(struct pfl_backlog *backlog, struct pfl_queued *item)
 
 static bool is_lasting(const struct perflet_record *record)
 {
-    return record->type == PERF_RECORD_KSYMBOL ||
+    return (record->type == PERF_RECORD_KSYMBOL && !pfl_record_is_span(record)) ||
            (record->type == PERF_RECORD_MMAP &&
             (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL);
 }

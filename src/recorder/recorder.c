@@ -189,6 +189,10 @@ static int build_pipeline(struct perflet_recorder *recorder,
                                           options->call_graph != PERFLET_CALL_GRAPH_NONE;
     if (result == 0)
         result = add_events(recorder, options);
+    if (!(options->flags & PERFLET_RECORDER_LIVE))
+        pipeline->spans = (struct pfl_span_rings){.tracker = &pipeline->tracker,
+                                                  .handle = pfl_pipeline_take_made_up,
+                                                  .context = pipeline};
     pipeline->recheck.misses_mappings = misses_mappings(&recorder->target);
     pipeline->drops_switches =
         pipeline->derivation_count && !(options->flags & PERFLET_RECORDER_SWITCHES);
@@ -411,6 +415,7 @@ static void take_notices(struct perflet_recorder *recorder, struct pfl_notices *
         if (pfl_pool_find(&recorder->notices.lines, line, strlen(line)) < 0)
             pfl_notices_add(late, "%s", line);
     pfl_languages_explain(&recorder->pipeline.languages, late);
+    pfl_span_rings_explain(&recorder->pipeline.spans, late);
     for (size_t i = 0; i < recorder->pipeline.derivation_count; i++) {
         const struct pfl_derivation *derivation = &recorder->pipeline.derivations[i];
         if (derivation->kind->explain)

@@ -22,6 +22,7 @@ enum {
 enum save_reason {
     BY_REQUEST,
     BY_WAIT,
+    BY_PROGRAM,
     BY_TIME,
     BY_SIZE,
     AT_THE_END,
@@ -47,6 +48,7 @@ struct pfl_saver {
     uint64_t dropped, dropped_at; /* samples for which the queue had no room */
     struct pfl_long_waits waits;
     char wait_text[96];  /* about the wait that made a file due */
+    uint64_t next_dump;  /* the earliest end of a file that a program asks for */
     uint64_t last_stamp; /* in a file's name, in hundredths of a second */
     struct pfl_queue_sink queue;
 };
@@ -177,8 +179,11 @@ static int save(struct pfl_saver *saver, enum save_reason reason, uint64_t end,
     char stamped[PATH_MAX + 32];
     choose_name(saver, stamped);
     const char *name = is_flight && reason == AT_THE_END ? path : stamped;
-    if (reason == BY_WAIT)
-        pfl_notices_add(&totals->notices, "the file was saved because %s", saver->wait_text);
+    const char *cause = reason == BY_WAIT      ? saver->wait_text
+                        : reason == BY_PROGRAM ? "the program asked for it"
+                                               : NULL;
+    if (cause)
+        pfl_notices_add(&totals->notices, "the file was saved because %s", cause);
 
     int result = is_flight ? begin_part(saver, name, end) : 0;
     if (result == 0)
@@ -193,8 +198,7 @@ static int save(struct pfl_saver *saver, enum save_reason reason, uint64_t end,
     saver->part = NULL;
     saver->bytes = 0;
     if (result == 0 && saver->options.saved)
-        saver->options.saved(name, reason == BY_WAIT ? saver->wait_text : NULL,
-                             saver->options.context);
+        saver->options.saved(name, cause, saver->options.context);
     return result;
 }
 
@@ -244,6 +248,15 @@ static int watch_waits(struct pfl_saver *saver, const struct pfl_queued *item,
     return result;
 }
 
+/* However often a program asks, its files are half a window apart, and each request is in one. */
+static void take_dump_request(struct pfl_saver *saver, uint64_t time)
+{
+    if (saver->due[BY_PROGRAM] != NEVER)
+        return;
+    saver->due[BY_PROGRAM] = PFL_MAX(time, saver->next_dump);
+    saver->next_dump = saver->due[BY_PROGRAM] + saver->options.keep_time / 2;
+}
+
 static int follow(struct pfl_saver *saver, struct pfl_queued *item)
 {
     const struct perflet_recorder_options *options = &saver->options;
@@ -255,6 +268,8 @@ static int follow(struct pfl_saver *saver, struct pfl_queued *item)
     if (options->switch_size && saver->bytes >= options->switch_size &&
         saver->due[BY_SIZE] == NEVER)
         saver->due[BY_SIZE] = item->time;
+    if (options->keep_time && pfl_record_is_dump_request(record))
+        take_dump_request(saver, item->time);
     if (options->trigger_wait)
         result = watch_waits(saver, item, record);
     return result < 0 || !saver->part ? result : pfl_part_add(saver->part, item, record);

@@ -109,6 +109,21 @@ static void serve(void)
         request(0);
 }
 
+/* Asks twenty times, in the middle of a span that began long before. */
+static void dumps(void)
+{
+    perflet_span_begin("serve");
+    for (int i = 0; i < 30; i++) {
+        request(0);
+        usleep(50000);
+    }
+    request(1);
+    for (int i = 0; i < 20; i++) {
+        perflet_request_dump();
+        request(0);
+    }
+}
+
 static void cost(long spans)
 {
     perflet_span_begin("first");
@@ -125,7 +140,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {{"requests", requests}, {"forks", forks}, {"flood", flood}, {"serve", serve}};
+    } ways[] = {{"requests", requests},
+                {"forks", forks},
+                {"flood", flood},
+                {"serve", serve},
+                {"dumps", dumps}};
     if (argc == 3)
         cost(strtol(argv[2], NULL, 10));
     for (size_t i = 0; argc == 2 && i < sizeof ways / sizeof *ways; i++)
