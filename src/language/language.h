@@ -15,6 +15,7 @@
 #define PFL_LANGUAGE_LANGUAGE_H
 
 #include "language/frame_table.h"
+#include "language/list_copier.h"
 #include "language/splice.h"
 #include "tracker/tracker.h"
 #include "unwind/walker.h"
@@ -43,6 +44,7 @@ struct pfl_language_process {
     struct pfl_splice *splice;
     struct pfl_notices *notices;
     struct pfl_thread_names *thread_names;
+    struct pfl_list_copier *copier;
     bool needs_prompt_reads; /* set during a sample, it has the next ones taken as they come */
 };
 

@@ -156,7 +156,8 @@ static int add_runtime(struct pfl_languages *languages, const struct pfl_thread 
                     .frames = &languages->tables[runtime->language],
                     .splice = languages->splice,
                     .notices = &languages->notices,
-                    .thread_names = &languages->thread_names},
+                    .thread_names = &languages->thread_names,
+                    .copier = &languages->copier},
     };
     return 0;
 }
@@ -269,6 +270,7 @@ void pfl_languages_free(struct pfl_languages *languages)
         pfl_vector_free(&languages->splice->edits);
     free(languages->splice);
     pfl_vector_free(&languages->thread_names);
+    pfl_list_copier_free(&languages->copier);
     pfl_notices_free(&languages->notices);
     pfl_notices_free(&languages->published);
 }

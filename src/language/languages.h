@@ -19,6 +19,7 @@ struct pfl_languages {
     struct pfl_splice *splice; /* NULL until there is a process */
     struct pfl_notices notices;
     struct pfl_thread_names thread_names;
+    struct pfl_list_copier copier;
 
     pthread_mutex_t lock;         /* of the rest */
     struct pfl_notices published; /* the notices, for other threads */

@@ -222,6 +222,7 @@ int pfl_ring_source_start(struct pfl_ring_source *source, struct perflet_error *
 {
     struct pfl_pipeline *pipeline = source->pipeline;
     pfl_pace_init(&source->pace, pipeline);
+    pipeline->languages.copier.sampler = source->sampler;
     if (pfl_pipeline_add_sink(pipeline, &source->pace.sink) < 0 ||
         pfl_sampler_report_gaps(source->sampler) < 0)
         return pfl_fail_memory(error);

@@ -72,8 +72,8 @@ static bool find_evaluator(struct pfl_python_build *build, const struct pfl_bina
         !pfl_cfi_row(&fde, fde.start + (fde.end - fde.start) / 2, &row))
         return false;
     for (size_t i = 0; i < PFL_REGISTERS; i++)
-        if (row.registers[i].where == PFL_AT_OFFSET)
-            build->saves[build->save_count++] = -(uint32_t)row.registers[i].value;
+        if (row.registers[i].where == PFL_AT_OFFSET && i != row.return_column)
+            build->saves[i] = -(uint32_t)row.registers[i].value;
     build->parts[build->part_count++] = (struct pfl_python_part){fde.start, fde.end};
     add_moved_parts(build, binary);
     return true;

@@ -20,8 +20,7 @@ struct pfl_python_build {
     } parts[4];
 
     /* Where the evaluator keeps its caller's registers, as distances below the CFA. */
-    size_t save_count;
-    uint32_t saves[PFL_REGISTERS];
+    uint32_t saves[PFL_REGISTERS]; /* 0 for one that a call does not preserve */
 };
 
 /* False, with a notice, if it is a Python that we cannot read. */

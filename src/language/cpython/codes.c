@@ -11,6 +11,7 @@ enum {
     LARGEST_COPY = 1 << 18, /* of bytecode or a line table */
     MOST_BYTES = 1 << 25,
     MOST_THREAD_COPIES = 512,
+    MOST_NAMES = 512,
     AGE_PER_PAUSE = 8,
     PAGE = 4096,
     SEARCHED_PAGES = 3,
@@ -138,6 +139,9 @@ static struct pfl_python_code *create_code(struct pfl_python_codes *codes, uint6
         uint64_t slots = (uint64_t)pfl_python_u32(header, layout->code.locals) +
                          pfl_python_u32(header, layout->code.stack_size);
         code.frame_size = layout->frame.locals + slots * sizeof(uint64_t);
+        code.short_name = pfl_python_u64(header, layout->code.short_name);
+        code.names = pfl_python_u64(header, layout->code.names);
+        code.constants = pfl_python_u64(header, layout->code.constants);
         code.opcodes = keep_from_process(codes, code.bytecode, code.size);
     }
     bool is_whole = code.name && code.file && code.declaration && read_lines(codes, header, &code);
@@ -298,16 +302,47 @@ bool pfl_python_codes_is_in_generator(const struct pfl_python_codes *codes,
     return false;
 }
 
+static bool is_in_tuple(const struct pfl_python_heap *heap, uint64_t tuple, uint64_t object)
+{
+    uint64_t items[MOST_NAMES];
+    uint64_t length = pfl_python_read_word(heap, tuple + heap->layout->object.length);
+    size_t count = (size_t)PFL_MIN(length, MOST_NAMES);
+    if (!pfl_language_read(heap->process, tuple + heap->layout->object.items, count * sizeof *items,
+                           items))
+        return false;
+    while (count && items[count - 1] != object)
+        count--;
+    return count;
+}
+
+/* Names are interned, so equal ones are one object. */
+bool pfl_python_codes_refers_to(const struct pfl_python_codes *codes,
+                                const struct pfl_python_code *code,
+                                const struct pfl_python_code *other)
+{
+    return is_in_tuple(&codes->heap, code->names, other->short_name) ||
+           (strchr(other->name, '<') && is_in_tuple(&codes->heap, code->constants, other->address));
+}
+
+static uint64_t frame_at(const struct pfl_python_codes *codes, const struct pfl_python_code *code,
+                         uint32_t line)
+{
+    const struct perflet_frame frame = {
+        .function = code->name, .file = code->file, .line = line, .declaration = code->declaration};
+    return code->is_shim ? 0 : pfl_language_frame(codes->heap.process, &frame);
+}
+
+uint64_t pfl_python_codes_lineless_frame(const struct pfl_python_codes *codes,
+                                         const struct pfl_python_code *code)
+{
+    return frame_at(codes, code, 0);
+}
+
 uint64_t pfl_python_codes_frame(struct pfl_python_codes *codes, struct pfl_python_position position)
 {
-    struct pfl_python_code *code = position.code;
-    struct pfl_python_run *run =
-        &code->runs.items[pfl_vector_count_up_to(&code->runs, position.offset) - 1];
-    if (!run->frame && !code->is_shim)
-        run->frame = pfl_language_frame(codes->heap.process,
-                                        &(struct perflet_frame){.function = code->name,
-                                                                .file = code->file,
-                                                                .line = run->line,
-                                                                .declaration = code->declaration});
+    const struct pfl_python_runs *runs = &position.code->runs;
+    struct pfl_python_run *run = &runs->items[pfl_vector_count_up_to(runs, position.offset) - 1];
+    if (!run->frame)
+        run->frame = frame_at(codes, position.code, run->line);
     return run->frame;
 }

@@ -16,8 +16,9 @@ struct pfl_python_code {
     uint64_t bytecode, size; /* up to 3.10, functions with equal bytecode may share it */
     uint64_t frame_size;     /* on the data stack */
     const char *name, *file, *declaration;
-    bool is_generator; /* or a coroutine */
-    bool is_shim;      /* the interpreter's own, which no traceback shows */
+    uint64_t short_name, names, constants; /* objects in the process */
+    bool is_generator;                     /* or a coroutine */
+    bool is_shim;                          /* the interpreter's own, which no traceback shows */
 
     uint64_t hash;
     uint64_t first_read, next_read;
@@ -75,7 +76,16 @@ bool pfl_python_codes_has_returned(const struct pfl_python_codes *codes,
 bool pfl_python_codes_is_in_generator(const struct pfl_python_codes *codes,
                                       struct pfl_python_position position);
 
-/* The address that stands for its function and line in a chain; 0 for a shim. */
+/* Whether a function uses the other's name, or defines it. */
+bool pfl_python_codes_refers_to(const struct pfl_python_codes *codes,
+                                const struct pfl_python_code *code,
+                                const struct pfl_python_code *other);
+
+/* The address that stands for a function at an unknown line in a chain. */
+uint64_t pfl_python_codes_lineless_frame(const struct pfl_python_codes *codes,
+                                         const struct pfl_python_code *code);
+
+/* Likewise at a known one; 0 for a shim. */
 uint64_t pfl_python_codes_frame(struct pfl_python_codes *codes,
                                 struct pfl_python_position position);
 

@@ -6,6 +6,10 @@
 
 #include <errno.h>
 
+enum {
+    PROLOGUE = 512, /* bytes of the evaluator, at most */
+};
+
 static bool recognise(const struct pfl_binary *binary)
 {
     Elf64_Sym symbol;
@@ -88,7 +92,7 @@ static void copy_slots(struct pfl_python_activation *activation,
     for (size_t i = 0; i < count; i++)
         if (!pfl_memory_peek(memory, activation->sp + i * sizeof *slots, &slots[i]))
             slots[i] = 0;
-    for (size_t i = 0; i < build->save_count; i++) {
+    for (size_t i = 0; i < PFL_REGISTERS; i++) {
         uint64_t index = (activation->cfa - build->saves[i] - activation->sp) / sizeof *slots;
         if (index < count)
             slots[index] = 0;
@@ -106,11 +110,14 @@ static void add_activation(struct pfl_python_binary *binary, const struct pfl_wa
         &binary->activations.items[binary->activations.count++];
     activation->entry = walk->chain->count - 1;
     activation->site = frame->interrupted ? 0 : address;
+    activation->is_starting =
+        frame->interrupted && address - binary->build.parts[0].start < PROLOGUE;
     activation->sp = frame->registers.values[frame->arch->sp];
     activation->cfa = 0;
     activation->count = PFL_REGISTERS;
     for (unsigned i = 0; i < PFL_REGISTERS; i++)
-        if (!pfl_registers_get(&frame->registers, i, &activation->words[i]))
+        if (!(frame->interrupted || binary->build.saves[i]) ||
+            !pfl_registers_get(&frame->registers, i, &activation->words[i]))
             activation->words[i] = 0;
 }
 
@@ -164,7 +171,8 @@ static void finish(struct pfl_language_process *process, const struct perflet_re
         forget_codes(python);
     python->codes.now = record->time;
     if (count)
-        pfl_python_splice_stack(process, chain, entry == chain->count && !chain->status.truncation);
+        pfl_python_splice_stack(process, record, chain,
+                                entry == chain->count && !chain->status.truncation);
     binary->activations.count = 0;
 }
 

@@ -17,6 +17,7 @@ struct pfl_python_layout {
         uint16_t type;
         uint16_t length;     /* of a string, bytes or code; the name of a type follows it */
         uint16_t bytes;      /* the contents of a bytes object */
+        uint16_t items;      /* of a tuple */
         uint16_t attributes; /* in a type: tp_dictoffset up to 3.10, and then ht_cached_keys */
     } object;
     struct {
@@ -29,6 +30,7 @@ struct pfl_python_layout {
         uint16_t name, file, first_line, line_table, flags;
         uint16_t bytecode; /* up to 3.10: a bytes object */
         uint16_t locals, stack_size;
+        uint16_t short_name, names, constants;
         uint16_t copies; /* of the bytecode, for each thread */
     } code;
     struct {

@@ -36,7 +36,7 @@ static bool may_call(const struct pfl_python_frame *caller, const struct pfl_pyt
            callee->address % PAGE == CHUNK_HEADER;
 }
 
-/* Adds the next frame outwards. False if it is no frame, or was not running. */
+/* Adds the next frame outwards. False if it is no frame. */
 static bool add_frame(struct pfl_python_frames *frames, struct pfl_python_codes *codes,
                       uint64_t address, const uint8_t *header)
 {
@@ -46,7 +46,8 @@ static bool add_frame(struct pfl_python_frames *frames, struct pfl_python_codes 
     if (!layout->frame.is_entry && (owner == OWNED_BY_C || owner == OWNED_BY_C + 1)) {
         if (callee)
             callee->is_entry = true;
-        frames->c_address = frames->c_address ? frames->c_address : address;
+        if (callee && !frames->c_address)
+            frames->c_address = address;
         return true;
     }
 
@@ -59,12 +60,19 @@ static bool add_frame(struct pfl_python_frames *frames, struct pfl_python_codes 
     };
     if (!frame.position.code || owner > OWNED_BY_GENERATOR)
         return false;
-    if (callee && !may_call(&frame, callee))
-        frames->count = 0;
-    if (!frames->count && pfl_python_codes_has_returned(codes, frame.position))
-        return false;
     frames->items[frames->count++] = frame;
     return true;
+}
+
+/* Drops what the thread had left by the time that the last frame was read. False if that is all. */
+static bool drop_stale(struct pfl_python_frames *frames, const struct pfl_python_codes *codes)
+{
+    struct pfl_python_frame *items = frames->items;
+    if (frames->count > 1 && !may_call(&items[frames->count - 1], &items[frames->count - 2])) {
+        items[0] = items[frames->count - 1];
+        frames->count = 1;
+    }
+    return frames->count != 1 || !pfl_python_codes_has_returned(codes, items[0].position);
 }
 
 static uint64_t read_pointer(struct pfl_snapshot *snapshot, uint64_t address)
@@ -80,8 +88,8 @@ bool pfl_python_frames_read(struct pfl_python_frames *frames, struct pfl_python_
     const struct pfl_python_layout *layout = codes->heap.layout;
     uint64_t address = read_pointer(snapshot, thread_state + layout->thread.frame);
     frames->count = 0;
-    frames->c_address = layout->thread.has_cframe ? address : 0;
-    if (frames->c_address)
+    frames->c_address = layout->frame.is_entry ? address : 0;
+    if (address && layout->thread.has_cframe)
         address = read_pointer(snapshot, address + layout->thread.in_cframe);
 
     for (size_t steps = 0, misfits = 0; address; steps++) {
@@ -90,11 +98,32 @@ bool pfl_python_frames_read(struct pfl_python_frames *frames, struct pfl_python_
             !pfl_python_may_point(address) ||
             !pfl_snapshot_read(snapshot, address, sizeof header, header))
             return false;
-        if (!add_frame(frames, codes, address, header)) {
+        if (!add_frame(frames, codes, address, header) || !drop_stale(frames, codes)) {
             frames->count = 0;
             misfits++;
         }
         address = pfl_python_u64(header, layout->frame.previous);
     }
+    return frames->count && frames->items[frames->count - 1].is_entry;
+}
+
+void pfl_python_frames_watch(const struct pfl_python_heap *heap, uint64_t thread_state)
+{
+    const struct pfl_python_layout *layout = heap->layout;
+    if (pfl_python_has_data_stack(layout))
+        pfl_list_copier_watch(
+            heap->process->copier, heap->process->tid,
+            &(struct pfl_list_place){thread_state + layout->thread.frame, layout->thread.has_cframe,
+                                     layout->thread.in_cframe, layout->frame.previous});
+}
+
+bool pfl_python_frames_take(struct pfl_python_frames *frames, struct pfl_python_codes *codes,
+                            const struct pfl_list_copy *copy)
+{
+    frames->count = 0;
+    frames->c_address = codes->heap.layout->frame.is_entry ? copy->holder : 0;
+    for (size_t i = 0; i < copy->count; i++)
+        if (!add_frame(frames, codes, copy->nodes[i].address, copy->nodes[i].bytes))
+            return false;
     return frames->count && frames->items[frames->count - 1].is_entry;
 }

@@ -1,4 +1,4 @@
-/* Reads the Python frames that a thread has now, which is some time after its sample. */
+/* A thread's Python frames: those that it has now, or those that were copied with its sample. */
 #ifndef PFL_LANGUAGE_CPYTHON_LIVE_FRAMES_H
 #define PFL_LANGUAGE_CPYTHON_LIVE_FRAMES_H
 
@@ -7,8 +7,9 @@
 
 enum {
     PFL_PYTHON_MOST_FRAMES = 4096,
-    PFL_PYTHON_FRAME_HEADER = 80, /* bytes that hold all the fields that we use but the locals */
-    PFL_PYTHON_TAG_BITS = 3,      /* from 3.14 on, a frame's references may have these set */
+    PFL_PYTHON_FRAME_HEADER =
+        PFL_LIST_NODE_SIZE,  /* has all the fields that we use but the locals */
+    PFL_PYTHON_TAG_BITS = 3, /* from 3.14 on, a frame's references may have these set */
 };
 
 struct pfl_python_frame {
@@ -19,7 +20,7 @@ struct pfl_python_frame {
 };
 
 struct pfl_python_frames {
-    uint64_t c_address; /* from 3.11 on, of something in the thread's C stack */
+    uint64_t c_address; /* from 3.11 on, in the C frame of the evaluator that runs the first */
     size_t count;
     struct pfl_python_frame items[PFL_PYTHON_MOST_FRAMES]; /* innermost first */
 };
@@ -30,6 +31,13 @@ struct pfl_python_frames {
  */
 bool pfl_python_frames_read(struct pfl_python_frames *frames, struct pfl_python_codes *codes,
                             struct pfl_snapshot *snapshot, uint64_t thread_state);
+
+/* Asks for those of the sampled thread to be copied with each of its samples. */
+void pfl_python_frames_watch(const struct pfl_python_heap *heap, uint64_t thread_state);
+
+/* Takes such a copy. False unless all of it makes sense. */
+bool pfl_python_frames_take(struct pfl_python_frames *frames, struct pfl_python_codes *codes,
+                            const struct pfl_list_copy *copy);
 
 /* The instruction in the frame at an address, which may have returned. */
 struct pfl_python_position pfl_python_frame_position(struct pfl_python_codes *codes,

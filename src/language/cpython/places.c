@@ -129,7 +129,7 @@ static void survey_instructions(const struct inquiry *inquiry)
         if (!positions[place].code)
             continue;
         site->hits[place]++;
-        places->places[place].hits++;
+        places->places[place].hits += inquiry->activation->site != 0;
         if (place < PFL_REGISTERS &&
             places->places[place].hits > places->places[places->reference].hits)
             places->reference = (unsigned)place;
@@ -214,18 +214,21 @@ static uint64_t instruction_offset(const struct inquiry *inquiry, struct pfl_pyt
                                                                                : offset;
 }
 
-/* It is, if the place is a trusted one, or no place that could be the right one says otherwise. */
-static bool is_beyond_doubt(const struct inquiry *inquiry, size_t place,
-                            struct pfl_python_position position)
+/* Only another trusted place can cast doubt on a trusted one. */
+static bool is_undisputed(const struct inquiry *inquiry, size_t place,
+                          struct pfl_python_position position)
 {
     const struct site *site = inquiry->site;
-    if (agreement(inquiry->places, place) > TRUSTED)
-        return true;
-    for (size_t i = 0; i < site->ranked_count; i++)
-        if (reliability(site, site->ranked[i]) > RELIABLE &&
-            !is_same_function(position_at(inquiry, site->ranked[i]), position))
+    bool is_trusted = agreement(inquiry->places, place) > TRUSTED;
+    for (size_t i = 0; i < site->ranked_count; i++) {
+        size_t other = site->ranked[i];
+        struct pfl_python_position claim = position_at(inquiry, other);
+        if (reliability(site, other) > RELIABLE && claim.code &&
+            !is_same_function(claim, position) &&
+            (!is_trusted || agreement(inquiry->places, other) > TRUSTED))
             return false;
-    return site->surveys > 1 && reliability(site, place) > RELIABLE;
+    }
+    return is_trusted || (site->surveys > 1 && reliability(site, place) > RELIABLE);
 }
 
 static struct pfl_python_finding find_instruction(const struct inquiry *inquiry)
@@ -238,7 +241,7 @@ static struct pfl_python_finding find_instruction(const struct inquiry *inquiry)
             return (struct pfl_python_finding){
                 .position = {position.code, instruction_offset(inquiry, position)},
                 .pointer = word_at(inquiry, place),
-                .is_exact = is_beyond_doubt(inquiry, place, position)};
+                .is_likely = is_undisputed(inquiry, place, position)};
     }
     return (struct pfl_python_finding){0};
 }
@@ -291,7 +294,10 @@ struct pfl_python_finding pfl_python_places_find(struct pfl_python_places *place
     if (is_survey)
         survey_frames(&inquiry, finding.position.code);
     add_frame(&inquiry, &finding);
-    if (finding.position.code && codes->now < finding.position.code->doubtful_until)
-        finding.is_exact = false;
+
+    /* Until a site has shown a function in its own frame, it may be one where functions return. */
+    finding.is_exact = finding.is_likely && !finding.is_returning &&
+                       site->frames[0][site->frame_place] &&
+                       codes->now >= finding.position.code->doubtful_until;
     return finding;
 }

@@ -6,7 +6,7 @@
  * places hold stale pointers of the same kind. So we learn it for each binary, by surveying all
  * places in some of the samples:
  *
- * - The register that most often points into bytecode is the reference.
+ * - The register that most often points into bytecode during calls is the reference.
  * - A place is the more trusted the more often it points into the same function as that register.
  * - At a site, the best place is a trusted one that always points into bytecode there.
  * - The frame is in the place whose value has most often been read as a frame of that function.
@@ -24,8 +24,9 @@ enum {
 
 /* One call of the evaluator in a sample. */
 struct pfl_python_activation {
-    size_t entry;  /* in the chain */
-    uint64_t site; /* its return address in the image; 0 if it was interrupted */
+    size_t entry;     /* in the chain */
+    uint64_t site;    /* its return address in the image; 0 if it was interrupted */
+    bool is_starting; /* it was interrupted in its first instructions */
     uint64_t sp, cfa;
     size_t count;
     uint64_t words[PFL_PYTHON_PLACES]; /* 0 if unknown */
@@ -36,7 +37,8 @@ struct pfl_python_finding {
     struct pfl_python_position position;
     uint64_t pointer;  /* that gave the position */
     uint64_t frame;    /* or 0 */
-    bool is_returning; /* `frame` is already its caller's */
+    bool is_returning; /* the function has returned, and `frame` is its caller's */
+    bool is_likely;    /* no place that could be the right one says otherwise */
     bool is_exact;
 };
 
@@ -44,7 +46,7 @@ struct pfl_python_finding {
 struct pfl_python_places {
     struct pfl_map sites;
     struct pfl_python_place {
-        uint64_t hits;                 /* it pointed into bytecode */
+        uint64_t hits;                 /* it pointed into bytecode during a call */
         uint64_t compared, agreements; /* with the reference */
         uint64_t frames;               /* it held the frame */
     } places[PFL_PYTHON_PLACES];

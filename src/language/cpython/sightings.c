@@ -2,9 +2,9 @@
 
 enum {
     MOST_KEYS = 1 << 18,
-    REMEMBERED_CALLS = 12, /* of one function */
-    MOST_STRUNG_CALLS = 16,
-    MOST_TRIES = 400,
+    REMEMBERED = 12,
+    MOST_STRUNG_CALLS = 12,
+    MOST_TRIES = 2000,
 };
 
 /* A frame with all its callers. Equal ones are shared, so they form a tree. */
@@ -17,14 +17,17 @@ struct sighting {
     bool is_entry, is_in_generator;
 };
 
-/* Sightings of one function with different calls, the latest first. */
-struct calls {
-    const struct sighting *items[REMEMBERED_CALLS];
+/* Sightings that have something in common, the latest first. */
+struct recent {
+    const struct sighting *items[REMEMBERED];
 };
 
 enum key_kind {
-    SAME,            /* of the sighting itself */
-    CALLS,           /* leads to a struct calls; the others lead to the latest such sighting */
+    SAME,      /* of the sighting itself */
+    CALLS,     /* a struct recent, of one function with different callers */
+    ENDING_AT, /* likewise, of different functions whose frames end at one address */
+
+    /* These lead to the latest such sighting. */
     AT_ADDRESS,      /* of its frame */
     ON_BASE,         /* for a generator, whose frame is elsewhere */
     ABOVE_ADDRESS,   /* of its caller's frame */
@@ -69,21 +72,31 @@ static const struct sighting *intern(struct pfl_python_sightings *sightings,
     return found && pfl_map_set_pointer(&sightings->map, key, found) ? found : NULL;
 }
 
-static void note_call(struct pfl_python_sightings *sightings, const struct sighting *sighting)
+static const struct pfl_python_code *called_by(const struct sighting *sighting)
 {
-    uint64_t key = key_of(CALLS, sighting->code, sighting->is_in_generator, NULL);
-    struct calls *calls = pfl_map_get_pointer(&sightings->map, key);
-    if (!calls) {
-        calls = pfl_arena_allocate(&sightings->arena, sizeof *calls);
-        if (!calls || !pfl_map_set_pointer(&sightings->map, key, calls))
+    return sighting->is_entry ? NULL : sighting->caller->code;
+}
+
+static const struct pfl_python_code *code_of(const struct sighting *sighting)
+{
+    return sighting->code;
+}
+
+/* Puts a sighting at the front of a list, in place of the one that has the same trait. */
+static void remember(struct pfl_python_sightings *sightings, uint64_t key,
+                     const struct sighting *sighting,
+                     const struct pfl_python_code *(*trait)(const struct sighting *))
+{
+    struct recent *recent = pfl_map_get_pointer(&sightings->map, key);
+    if (!recent) {
+        recent = pfl_arena_allocate(&sightings->arena, sizeof *recent);
+        if (!recent || !pfl_map_set_pointer(&sightings->map, key, recent))
             return;
     }
-    for (size_t i = 0; i < REMEMBERED_CALLS && sighting; i++) {
-        const struct sighting *moved = calls->items[i];
-        calls->items[i] = sighting;
-        bool is_same = moved && moved->call == calls->items[0]->call &&
-                       moved->is_entry == calls->items[0]->is_entry;
-        sighting = is_same ? NULL : moved;
+    for (size_t i = 0; i < REMEMBERED && sighting; i++) {
+        const struct sighting *moved = recent->items[i];
+        recent->items[i] = sighting;
+        sighting = moved && trait(moved) == trait(recent->items[0]) ? NULL : moved;
     }
 }
 
@@ -114,8 +127,14 @@ void pfl_python_sightings_add(struct pfl_python_sightings *sightings,
         if (!sighting)
             return;
 
-        note_call(sightings, sighting);
+        remember(sightings, key_of(CALLS, sighting->code, sighting->is_in_generator, NULL),
+                 sighting, called_by);
+        remember(sightings,
+                 key_of(ENDING_AT, NULL, sighting->base + size_of(sighting), sighting->outer),
+                 sighting, code_of);
         note(sightings, sighting, AT_ADDRESS, frame->address);
+        pfl_map_set_pointer(&sightings->map,
+                            key_of(AT_ADDRESS, NULL, frame->address, sighting->outer), sighting);
         if (!frame->is_entry)
             note(sightings, sighting, ABOVE_ADDRESS, frame[1].address);
         if (frame->is_in_generator) {
@@ -138,30 +157,41 @@ struct search {
     const struct pfl_map *map;
     const struct pfl_python_leaf *leaf;
     struct pfl_python_callers *callers;
+    size_t most_strung;
     unsigned tries;
 };
+
+static bool take_callers_of(struct pfl_python_callers *callers, const struct sighting *sighting)
+{
+    for (; !sighting->is_entry; sighting = sighting->caller) {
+        if (callers->count == PFL_COUNT(callers->frames))
+            return false;
+        callers->frames[callers->count++] = sighting->call;
+    }
+    return true;
+}
+
+static const void *look_up(const struct search *search, enum key_kind kind,
+                           const struct pfl_python_code *code, uint64_t number)
+{
+    const struct pfl_python_leaf *leaf = search->leaf;
+    return pfl_map_get_pointer(
+        search->map, key_of(kind, code, number, leaf->knows_outer ? leaf->outer : &any_outer));
+}
 
 /* Appends the callers of the latest such sighting, if there is one. */
 static bool take_sighting(struct search *search, enum key_kind kind,
                           const struct pfl_python_code *code, uint64_t number)
 {
-    const struct pfl_python_leaf *leaf = search->leaf;
-    struct pfl_python_callers *callers = search->callers;
-    const struct sighting *sighting = pfl_map_get_pointer(
-        search->map, key_of(kind, code, number, leaf->knows_outer ? leaf->outer : &any_outer));
-    for (const struct sighting *each = sighting; each && !each->is_entry; each = each->caller) {
-        if (callers->count == PFL_COUNT(callers->frames))
-            return false;
-        callers->frames[callers->count++] = each->call;
-    }
-    return sighting;
+    const struct sighting *sighting = look_up(search, kind, code, number);
+    return sighting && take_callers_of(search->callers, sighting);
 }
 
-static const struct calls *calls_of(const struct search *search, const struct pfl_python_code *code,
-                                    bool is_in_generator)
+static const struct recent *calls_of(const struct search *search,
+                                     const struct pfl_python_code *code, bool is_in_generator)
 {
-    static const struct calls none;
-    const struct calls *calls =
+    static const struct recent none;
+    const struct recent *calls =
         pfl_map_get_pointer(search->map, key_of(CALLS, code, is_in_generator, NULL));
     return calls ? calls : &none;
 }
@@ -181,13 +211,14 @@ static bool take_callers(struct search *search, const struct pfl_python_code *co
     size_t count = callers->count;
     if (take_sighting(search, is_in_generator ? ON_BASE : AT_ADDRESS, code, base))
         return true;
-    const struct calls *calls = calls_of(search, code, is_in_generator);
-    for (size_t i = 0; i < REMEMBERED_CALLS && calls->items[i] && count < MOST_STRUNG_CALLS; i++) {
+    const struct recent *calls = calls_of(search, code, is_in_generator);
+    for (size_t i = 0; i < REMEMBERED && calls->items[i] && count < search->most_strung; i++) {
         const struct sighting *call = calls->items[i];
         callers->count = count;
         if (call->is_entry && may_be_entry(search->leaf, call, base))
             return true;
-        if (call->is_entry || search->tries++ >= MOST_TRIES)
+        if (call->is_entry || base < search->leaf->outer_end + size_of(call->caller) ||
+            search->tries++ >= MOST_TRIES)
             continue;
         callers->frames[callers->count++] = call->call;
         if (take_callers(search, call->caller->code, call->caller->is_in_generator,
@@ -203,8 +234,8 @@ static bool take_callers_of_returning(struct search *search)
     const struct pfl_python_leaf *leaf = search->leaf;
     if (take_sighting(search, ABOVE_ADDRESS, leaf->code, leaf->address))
         return true;
-    const struct calls *calls = calls_of(search, leaf->code, leaf->is_in_generator);
-    for (size_t i = 0; i < REMEMBERED_CALLS && calls->items[i]; i++) {
+    const struct recent *calls = calls_of(search, leaf->code, leaf->is_in_generator);
+    for (size_t i = 0; i < REMEMBERED && calls->items[i]; i++) {
         const struct sighting *call = calls->items[i];
         search->callers->frames[0] = call->call;
         search->callers->count = 1;
@@ -216,19 +247,59 @@ static bool take_callers_of_returning(struct search *search)
     return false;
 }
 
+static bool take_callers_of_leaf(struct search *search)
+{
+    const struct pfl_python_leaf *leaf = search->leaf;
+    if (!leaf->code)
+        return take_sighting(search, AT_ADDRESS, NULL, leaf->address) ||
+               (leaf->address && leaf->address == leaf->outer_end);
+    if (leaf->is_returning && take_callers_of_returning(search))
+        return true;
+    if (leaf->is_in_generator)
+        return take_sighting(search, AT_ADDRESS, leaf->code, leaf->address) ||
+               take_sighting(search, IN_THREAD_STATE, leaf->code, leaf->thread_state);
+    if (!leaf->address || leaf->is_returning)
+        return false;
+    search->callers->end = leaf->address + leaf->code->frame_size;
+    return take_callers(search, leaf->code, false, leaf->address);
+}
+
+static bool take_if_referring(const struct search *search, const struct pfl_python_codes *codes,
+                              const struct sighting *caller)
+{
+    if (!caller || !pfl_python_codes_refers_to(codes, caller->code, search->leaf->code))
+        return false;
+    search->callers->frames[0] = pfl_python_codes_lineless_frame(codes, caller->code);
+    search->callers->count = 1;
+    return take_callers_of(search->callers, caller);
+}
+
+/* For a function so short that no read has met it under this caller. */
+static bool take_referring_caller(const struct search *search, const struct pfl_python_codes *codes)
+{
+    const struct pfl_python_leaf *leaf = search->leaf;
+    if (!leaf->code || leaf->is_in_generator)
+        return false;
+    if (leaf->is_returning)
+        return take_if_referring(search, codes, look_up(search, AT_ADDRESS, NULL, leaf->address));
+    const struct recent *below = look_up(search, ENDING_AT, NULL, leaf->address);
+    for (size_t i = 0; below && i < REMEMBERED; i++)
+        if (take_if_referring(search, codes, below->items[i]))
+            return true;
+    return false;
+}
+
 bool pfl_python_sightings_callers(const struct pfl_python_sightings *sightings,
+                                  const struct pfl_python_codes *codes,
                                   const struct pfl_python_leaf *leaf,
                                   struct pfl_python_callers *callers)
 {
-    struct search search = {&sightings->map, leaf, callers, 0};
-    callers->count = callers->end = 0;
-    if (leaf->is_returning && take_callers_of_returning(&search))
-        return true;
-    if (leaf->is_in_generator)
-        return take_sighting(&search, AT_ADDRESS, leaf->code, leaf->address) ||
-               take_sighting(&search, IN_THREAD_STATE, leaf->code, leaf->thread_state);
-    if (!leaf->address || leaf->is_returning)
-        return false;
-    callers->end = leaf->address + leaf->code->frame_size;
-    return take_callers(&search, leaf->code, false, leaf->address);
+    /* The fewer calls are strung together, the less likely is it that they fit by chance. */
+    struct search search = {.map = &sightings->map, .leaf = leaf, .callers = callers};
+    while (search.most_strung++ < MOST_STRUNG_CALLS && search.tries < MOST_TRIES) {
+        callers->count = callers->end = 0;
+        if (take_callers_of_leaf(&search))
+            return true;
+    }
+    return take_referring_caller(&search, codes);
 }

@@ -4,7 +4,9 @@
  * A sample tells its function, the address of that function's frame, and the function that called
  * the evaluator. It gets the callers of the latest read that agrees in all three. Reads are a fair
  * sample of the program, so each caller gets its fair share. Failing such a read, calls that were
- * seen are strung together, but only if their frames fill the data stack exactly.
+ * seen are strung together, but only if their frames fill the data stack exactly. Last, a function
+ * is taken for the caller if its frame was seen to end where this one begins, and it uses this
+ * one's name.
  */
 #ifndef PFL_LANGUAGE_CPYTHON_SIGHTINGS_H
 #define PFL_LANGUAGE_CPYTHON_SIGHTINGS_H
@@ -20,7 +22,7 @@ struct pfl_python_sightings {
 /* What a sample knows of the innermost Python frame in one call of the evaluator. */
 struct pfl_python_leaf {
     uint64_t thread_state;
-    const struct pfl_python_code *code;
+    const struct pfl_python_code *code; /* NULL while the evaluator is between two functions */
     bool is_in_generator;
     uint64_t address;  /* of its frame, or 0 */
     bool is_returning; /* the address is already that of its caller's frame */
@@ -51,6 +53,7 @@ bool pfl_python_sightings_have(const struct pfl_python_sightings *sightings,
 
 /* False if they cannot be told. */
 bool pfl_python_sightings_callers(const struct pfl_python_sightings *sightings,
+                                  const struct pfl_python_codes *codes,
                                   const struct pfl_python_leaf *leaf,
                                   struct pfl_python_callers *callers);
 

@@ -5,7 +5,8 @@
 #include "language/cpython/state.h"
 
 /* There is at least one activation. With `has_root`, the last is the outermost of its thread. */
-void pfl_python_splice_stack(struct pfl_language_process *process, const struct pfl_chain *chain,
+void pfl_python_splice_stack(struct pfl_language_process *process,
+                             const struct perflet_record *record, const struct pfl_chain *chain,
                              bool has_root);
 
 #endif

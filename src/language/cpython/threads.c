@@ -93,6 +93,7 @@ static bool find_state(struct pfl_python_thread *thread, struct pfl_python_codes
             is_of_same_thread(&reading->frames, activation)) {
             thread->state = word;
             reading->state_place = place;
+            pfl_python_frames_watch(&codes->heap, word);
             return true;
         }
     }
