@@ -32,7 +32,8 @@ void record_show_summary(struct perflet_profile *profile)
     size_t shown = 0;
     for (size_t i = 0; shown < SUMMARY_EVENTS && perflet_profile_summary(profile, i); i++) {
         struct sampled_event event = sampled_event_at(profile, i);
-        if (i && !event.samples)
+        /* Wakers make sense only beside their waits, which takes a profile with times. */
+        if (i && (!event.samples || strcmp(event.name, PERFLET_WAKER_EVENT) == 0))
             continue;
         options.event = event.name;
         fputc('\n', stderr);

@@ -14,6 +14,7 @@ enum {
     OPTION_LINES,
     OPTION_WEIGHT,
     OPTION_NO_SOURCE,
+    OPTION_LONGEST,
     OPTION_HEADER,
     OPTION_HEADER_ONLY,
     OPTION_MEM_MODE,
@@ -39,6 +40,7 @@ static const char help[] =
     "      --function NAME    start the tree at this function\n"
     "  -g, --call-graph STYLE as in perf: graph, folded or none, a limit, and caller or "
     "callee\n" TABLE_HELP "      --lines            tell source lines apart\n"
+    "      --longest N        list the N longest waits, and runs between waits (record --off-cpu)\n"
     "      --percent-limit N  leave out what has a total below N% (0.5 for text and tree, else 0)\n"
     "      --weight samples|period  what folded lines count (samples)\n"
     "      --source-dir DIRS  look here too for the source lines of a page; colons separate\n"
@@ -61,6 +63,7 @@ static const struct option known[] = {
     {"lines", no_argument, NULL, OPTION_LINES},
     {"weight", required_argument, NULL, OPTION_WEIGHT},
     {"source-dir", required_argument, NULL, OPTION_SOURCE_DIR},
+    {"longest", required_argument, NULL, OPTION_LONGEST},
     {"no-source", no_argument, NULL, OPTION_NO_SOURCE},
     {"header", no_argument, NULL, OPTION_HEADER},
     {"header-only", no_argument, NULL, OPTION_HEADER_ONLY},
@@ -126,6 +129,8 @@ static void take_option(struct report_settings *settings, int option)
     else if (option == 'b' || option == OPTION_MEM_MODE)
         viewing_take(&settings->viewing, OPTION_FORMAT,
                      option == 'b' ? (char[]){"branches"} : (char[]){"memory"});
+    else if (option == OPTION_LONGEST)
+        report->longest = cli_number("--longest", optarg, 1000, UINT32_MAX);
     else if (option == OPTION_FUNCTION)
         report->function = cli_trim(optarg);
     else if (option == OPTION_LINES || option == OPTION_NO_SOURCE)
@@ -169,6 +174,9 @@ static void choose_format(struct report_settings *settings)
     if (report->keys && report->format != PERFLET_REPORT_TEXT &&
         report->format != PERFLET_REPORT_JSON)
         cli_usage("--sort %s goes with --format text or json", report->keys);
+    if (report->longest &&
+        (settings->viewing.is_analysis || (report->keys && report->format == PERFLET_REPORT_TEXT)))
+        cli_usage("--longest is a list of its own, so it takes no --sort and no other table");
 }
 
 static void parse_options(int argc, char **argv, struct report_settings *settings)

@@ -81,6 +81,11 @@ struct perflet_report_options {
     uint64_t frames; /* enum perflet_frame_choice */
     /* A filter: a list with commas of the program's spans, of which a sample must lie in one. */
     const char *spans;
+    /*
+     * Makes TEXT a list of so many of the longest waits, and as many runs; JSON gets those too. It
+     * needs PERFLET_PROFILE_TIMES, and the event is by default PERFLET_OFF_CPU_EVENT.
+     */
+    uint64_t longest;
 };
 
 /*

@@ -4,6 +4,7 @@
  */
 #include "format/formats.h"
 #include "format/json_writer.h"
+#include "profile/waits.h"
 #include "query/heading.h"
 #include "query/tracks.h"
 
@@ -193,7 +194,7 @@ static void write_cpu_use(struct pfl_json *json, const struct pfl_view *view,
 {
     pfl_json_open(json, "threadCPUDelta", '[');
     pfl_vector_each (moment, &track->moments) {
-        bool is_wait = pfl_profile_key(view->profile, moment->stack)->wait;
+        bool is_wait = pfl_profile_is_span(view->profile, moment->stack);
         pfl_json_number(json, NULL, is_wait ? 0 : pfl_moment_weight(view, moment));
     }
     pfl_json_close(json, "]");

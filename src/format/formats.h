@@ -9,6 +9,7 @@
 
 int pfl_write_table(struct pfl_view *view);
 int pfl_write_wait_table(struct pfl_view *view);
+int pfl_write_longest(struct pfl_view *view);
 int pfl_write_tree(struct pfl_view *view);
 int pfl_write_folded(struct pfl_view *view);
 int pfl_write_json(struct pfl_view *view);

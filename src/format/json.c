@@ -6,8 +6,6 @@
 #include "query/groups.h"
 #include "query/heading.h"
 #include "query/stacks.h"
-#include "query/waits/names.h"
-#include "query/waits/ranking.h"
 
 void pfl_json_summary(struct pfl_json *json, const struct pfl_view *view)
 {
@@ -82,30 +80,6 @@ static int write_groups(struct pfl_json *json, struct pfl_view *view)
     return result;
 }
 
-static int write_waits(struct pfl_json *json, struct pfl_view *view)
-{
-    struct pfl_wait_ranking ranking = {0};
-    int result = pfl_waits_rank(view, &ranking);
-    pfl_json_open(pfl_json_line(json), "waits", '[');
-    pfl_vector_each (row, &ranking.rows) {
-        const struct pfl_wait_place *place = &row->place;
-        if (row->indent)
-            continue;
-        pfl_json_open(pfl_json_line(json), NULL, '{');
-        pfl_json_text(json, "function",
-                      place->length ? pfl_view_label(view, *place->labels)->text : NULL);
-        pfl_json_text(json, "kind", pfl_wait_kind_name(place->kind));
-        pfl_json_truth(json, "idle", place->is_idle);
-        pfl_json_number(json, "weight", row->time);
-        pfl_json_number(json, "count", row->count);
-        pfl_json_number(json, "longest", row->longest);
-        pfl_json_close(json, "}");
-    }
-    pfl_json_close(json, "]");
-    pfl_vector_free(&ranking.rows);
-    return result;
-}
-
 static void write_stack(struct pfl_json *json, const struct pfl_view *view,
                         const struct pfl_thread_stacks *stacks, size_t index)
 {
@@ -141,8 +115,8 @@ int pfl_write_json(struct pfl_view *view)
         pfl_json_number(json, "version", 1);
         pfl_json_summary(json, view);
         result = view->keys.count ? write_groups(json, view) : 0;
-        if (result == 0 && view->measure->has_waits && !view->measure->is_joint)
-            result = write_waits(json, view);
+        if (result == 0 && view->measure->has_waits)
+            result = pfl_json_waits(json, view);
         pfl_json_open(pfl_json_line(json), "functions", '[');
         pfl_vector_each (function, &functions)
             write_function(json, view, function);

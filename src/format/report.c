@@ -105,7 +105,10 @@ static int write_view(struct pfl_view *view)
     bool shows_code = format->write == pfl_write_annotations;
     if (shows_code || view->options.function)
         view->options.flags &= ~(uint32_t)PERFLET_REPORT_LINES;
-    view->flags = format->flags;
+    if (view->options.longest && format->write != pfl_write_table &&
+        format->write != pfl_write_json)
+        return pfl_fail(view->error, EINVAL, "the longest waits come as text or json");
+    view->flags = format->flags | (view->options.longest ? PFL_VIEW_TIMES : 0);
 
     int result = open_view(view);
     if (result == 0 && (view->stream || shows_code))

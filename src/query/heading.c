@@ -1,6 +1,7 @@
 #include "query/heading.h"
 
 #include "base/text.h"
+#include "profile/waits.h"
 
 PFL_PRINTF(2) static void append(struct pfl_words *words, const char *format, ...)
 {
@@ -82,7 +83,10 @@ struct pfl_words pfl_heading_samples(const struct pfl_view *view)
     const struct pfl_measure *measure = view->measure;
     const struct perflet_summary *summary = &view->summary;
     struct pfl_words words = {""};
-    if (measure->has_waits) {
+    if (pfl_is_waker(measure->event)) {
+        append(&words, "%s %s (of waits that the target's threads ended)",
+               pfl_heading_amount(measure, (double)summary->period).text, measure->name);
+    } else if (measure->has_waits) {
         append(&words, "%s %s (", pfl_heading_amount(measure, (double)summary->period).text,
                measure->name);
         uint64_t running = summary->period - view->blocked - view->preempted;
@@ -150,6 +154,11 @@ struct pfl_words pfl_heading_filters(const struct pfl_view *view)
     if (view->filter.passes && view->unfiltered)
         append(&words, " (keeps %.1f%%)",
                100.0 * (double)view->summary.period / (double)view->unfiltered);
+    if (profile->shortest_wait)
+        append(&words, "%swaits of at least %s", *words.text ? ", " : "",
+               pfl_heading_amount(&(struct pfl_measure){.is_time = true},
+                                  (double)profile->shortest_wait)
+                   .text);
     if (profile->flags & PERFLET_PROFILE_EXACT)
         append(&words, "%sinferred frames cut off", *words.text ? ", " : "");
     if (view->flags & PFL_VIEW_MERGE)
@@ -178,6 +187,11 @@ struct pfl_words pfl_heading_why_empty(const struct pfl_view *view)
         append(&words, "the filters keep none of the %" PRIu64 " samples", measure->samples);
     else if (is_live(measure) && profile->heap.peak.bytes)
         append(&words, "no sampled block is live at the end");
+    else if (measure->has_waits && profile->shortest_wait)
+        append(&words, "no wait is that long");
+    else if (pfl_is_waker(measure->event))
+        append(&words,
+               "no thread of the target woke another: timers, devices and other processes did");
     else if (profile->from || profile->until < profile->duration)
         append(&words,
                "there are no samples of %s in this range of time; the recording is %.3f s long",

@@ -189,7 +189,10 @@ static int refuse(const pfl_measures *measures, const char *name, struct perflet
         return -ENOENT;
     }
     pfl_error_set(error, ENOENT, "the recording has no event '%s', only %s", name, names);
-    if (is_wall || strcasecmp(name, PERFLET_OFF_CPU_EVENT) == 0)
+    bool is_waker = strcasecmp(name, PERFLET_WAKER_EVENT) == 0;
+    if (is_waker && has_waits)
+        pfl_error_remedy(error, "wakers need the right to sample the kernel, so record as root");
+    else if (is_wall || is_waker || strcasecmp(name, PERFLET_OFF_CPU_EVENT) == 0)
         pfl_error_remedy(error, "record off-CPU time too");
     if (strcasecmp(name, PERFLET_ALLOC_EVENT) == 0 || strcasecmp(name, PERFLET_LIVE_EVENT) == 0)
         pfl_error_remedy(error, "record the heap too");

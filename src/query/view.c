@@ -47,6 +47,17 @@ static int choose_frames(struct pfl_view *view)
     return result;
 }
 
+static int choose_measure(struct pfl_view *view)
+{
+    bool is_about_waits = view->options.longest || view->profile->shortest_wait;
+    const char *name = view->options.event ?: is_about_waits ? PERFLET_OFF_CPU_EVENT : NULL;
+    int result = pfl_measures_find(&view->measures, name, &view->measure, view->error);
+    if (result == 0 && view->options.longest && !view->measure->has_waits)
+        return pfl_fail(view->error, EINVAL, "%s has no waits to list: choose off-cpu or waker",
+                        view->measure->name);
+    return result;
+}
+
 int pfl_view_open(struct pfl_view *view)
 {
     if (choose_frames(view) < 0)
@@ -64,8 +75,7 @@ int pfl_view_open(struct pfl_view *view)
         pfl_measures_list(profile, &view->arena, &view->measures) < 0)
         return pfl_fail_memory(view->error);
 
-    int result =
-        pfl_measures_find(&view->measures, view->options.event, &view->measure, view->error);
+    int result = choose_measure(view);
     if (result == 0)
         result = pfl_sort_keys_read(&view->keys, view->options.keys, profile->selection,
                                     &view->arena, view->error);

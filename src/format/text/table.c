@@ -176,6 +176,8 @@ static void write_groups(struct pfl_view *view, struct pfl_groups *groups)
 
 int pfl_write_table(struct pfl_view *view)
 {
+    if (view->options.longest)
+        return pfl_write_longest(view);
     /* Every wait's innermost function is the scheduler or a system call, which says nothing. */
     if (view->measure->has_waits && !view->measure->is_joint && !view->keys.count &&
         !(view->options.flags & PERFLET_REPORT_BY_TOTAL))

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "format/formats.h"
 #include "format/text/lines.h"
+#include "query/waits/longest.h"
 #include "query/waits/names.h"
 #include "query/waits/ranking.h"
 
@@ -9,6 +10,7 @@ enum {
     MOST_CALLERS = 8, /* on a line whose width has no limit */
     MOST_IDLE_ROWS = 5,
     ROOMY = 72, /* a narrower terminal gets fewer columns */
+    THREAD_WIDTH = 23,
 };
 
 static struct pfl_words time_words(uint64_t nanoseconds)
@@ -117,5 +119,73 @@ int pfl_write_wait_table(struct pfl_view *view)
         result = write_section(view, &ranking, false) ?: write_section(view, &ranking, true);
     }
     pfl_vector_free(&ranking.rows);
+    return result;
+}
+
+static size_t write_cells(const struct pfl_view *view, const char *length, const char *at,
+                          const char *thread, const char *kind)
+{
+    int used = fprintf(view->stream, "%9s %10s  ", length, at);
+    size_t taken = pfl_quote_cut(view->stream, thread, THREAD_WIDTH);
+    used += fprintf(view->stream, "%*s %-10s ", (int)(THREAD_WIDTH - taken), "", kind);
+    return (size_t)used + taken;
+}
+
+/* Ends a line with a thread and its stack. */
+static int write_stack(const struct pfl_wait_places *places, const char *length, const char *at,
+                       size_t stack, const char *kind)
+{
+    struct pfl_view *view = places->view;
+    const struct pfl_stack_key *key = pfl_profile_key(view->given, stack);
+    const struct pfl_wait_place *place = &places->by_stack[stack];
+    const char *text = describe(view, place, 0, SIZE_MAX);
+    if (text && key->inference == PFL_INFERENCE_SIMILAR_WAIT)
+        text = pfl_arena_format(&view->arena, "[probably] %s", text);
+    if (!text)
+        return -ENOMEM;
+    char thread[PFL_COMM_SIZE + 16];
+    snprintf(thread, sizeof thread, "%.*s %" PRIu32, PFL_COMM_SIZE, key->comm, key->tid);
+    struct perflet_report_row entry = {.kind = PERFLET_ROW_ENTRY};
+    entry.function = place->length ? pfl_view_label(view, *place->labels)->text : NULL;
+    pfl_line_end(view, write_cells(view, length, at, thread, kind), text, entry);
+    return 0;
+}
+
+static int write_stretches(const struct pfl_wait_places *places, const pfl_stretches *list,
+                           const char *title)
+{
+    struct pfl_view *view = places->view;
+    if (!list->count)
+        return 0;
+    pfl_line_end(view, write_cells(view, title, "From", "Thread", "Kind"), "Stack",
+                 (struct perflet_report_row){.kind = PERFLET_ROW_TITLES});
+    int result = 0;
+    for (const struct pfl_stretch *each = list->items;
+         result == 0 && each < list->items + list->count; each++) {
+        char at[32];
+        snprintf(at, sizeof at, "%.3f s",
+                 (double)(each->end - PFL_MIN(each->length, each->end)) / 1e9);
+        bool is_wait = pfl_profile_key(view->given, each->stack)->wait;
+        const char *kind = is_wait ? pfl_wait_kind_name(places->by_stack[each->stack].kind)
+                           : pfl_profile_is_span(view->given, each->stack) ? "waker"
+                                                                           : "running";
+        result = write_stack(places, time_words(each->length).text, at, each->stack, kind);
+        if (result == 0 && each->partner)
+            result = write_stack(
+                places, "", is_wait ? "woken by" : "woke", each->partner - 1,
+                is_wait ? "" : pfl_wait_kind_name(places->by_stack[each->partner - 1].kind));
+    }
+    pfl_line_skip(view);
+    return result;
+}
+
+int pfl_write_longest(struct pfl_view *view)
+{
+    struct pfl_longest longest = {0};
+    int result = pfl_longest_find(&longest, view) ?: write_stretches(&longest.places, &longest.waits, "Wait")
+                 ?: write_stretches(&longest.places, &longest.runs, "Run");
+    if (result == 0)
+        pfl_lines_heading(view);
+    pfl_longest_free(&longest);
     return result;
 }

@@ -22,7 +22,8 @@ static void keep_longest(pfl_stretches *list, size_t most)
     list->count = PFL_MIN(list->count, most);
 }
 
-int pfl_longest_waits(const struct pfl_wait_places *places, size_t most, pfl_stretches *waits)
+int pfl_longest_waits(const struct pfl_wait_places *places, const struct pfl_measure *measure,
+                      size_t most, pfl_stretches *waits)
 {
     const struct pfl_view *view = places->view;
     const struct perflet_profile *profile = view->given;
@@ -35,7 +36,7 @@ int pfl_longest_waits(const struct pfl_wait_places *places, size_t most, pfl_str
         bool is_idle = places->by_stack[moment.stack].is_idle ||
                        (partner && places->by_stack[partner - 1].is_idle);
         if (is_idle || moment.more_samples || !pfl_profile_is_span(profile, moment.stack) ||
-            !view->measure->by_event[event].is_shown || !pfl_view_shows(view, moment.stack))
+            !measure->by_event[event].is_shown || !pfl_view_shows(view, moment.stack))
             continue;
         struct pfl_stretch wait = {moment.time, moment.period, moment.stack, partner};
         struct pfl_stretch *before = last[wait.stack] ? &waits->items[last[wait.stack] - 1] : NULL;
@@ -115,7 +116,7 @@ static bool add_run(const struct pfl_wait_places *places, const timed_moments *l
             pfl_vector_push(runs, (struct pfl_stretch){until, until - from, stack, 0}));
 }
 
-int pfl_longest_runs(const struct pfl_wait_places *places, size_t most, pfl_stretches *runs)
+static int find_runs(const struct pfl_wait_places *places, size_t most, pfl_stretches *runs)
 {
     const struct perflet_profile *profile = places->view->given;
     timed_moments list = {0};
@@ -129,4 +130,21 @@ int pfl_longest_runs(const struct pfl_wait_places *places, size_t most, pfl_stre
     pfl_vector_free(&list);
     keep_longest(runs, most);
     return fits ? 0 : -ENOMEM;
+}
+
+int pfl_longest_find(struct pfl_longest *longest, struct pfl_view *view)
+{
+    size_t most = (size_t)PFL_MIN(view->options.longest, SIZE_MAX);
+    int result = pfl_wait_places_find(&longest->places, view, &view->labels, true)
+                     ?: pfl_longest_waits(&longest->places, view->measure, most, &longest->waits);
+    return result < 0 || pfl_is_waker(view->measure->event)
+               ? result
+               : find_runs(&longest->places, most, &longest->runs);
+}
+
+void pfl_longest_free(struct pfl_longest *longest)
+{
+    pfl_wait_places_free(&longest->places);
+    pfl_vector_free(&longest->waits);
+    pfl_vector_free(&longest->runs);
 }

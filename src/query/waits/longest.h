@@ -13,11 +13,20 @@ struct pfl_stretch {
 typedef PFL_VECTOR(struct pfl_stretch) pfl_stretches;
 
 /*
- * These fill an empty list with at most `most`, longest first, and return 0 or -ENOMEM. Idle waits
- * are left out. A run lasts from one block of its thread to the next, with any preemptions; there
- * are none if short waits were left out. Runs need the places of running stacks too.
+ * Starts as all zeros. Each list has the longest first. A run lasts from one block of its thread to
+ * the next, with any preemptions; there are none if short waits were left out.
  */
-int pfl_longest_waits(const struct pfl_wait_places *places, size_t most, pfl_stretches *waits);
-int pfl_longest_runs(const struct pfl_wait_places *places, size_t most, pfl_stretches *runs);
+struct pfl_longest {
+    struct pfl_wait_places places;
+    pfl_stretches waits, runs;
+};
+
+/* Finds as many as the view's options ask for. Returns 0 or -ENOMEM; needs freeing either way. */
+int pfl_longest_find(struct pfl_longest *longest, struct pfl_view *view);
+void pfl_longest_free(struct pfl_longest *longest);
+
+/* Fills an empty list with at most `most` waits of a measure that are not idle. */
+int pfl_longest_waits(const struct pfl_wait_places *places, const struct pfl_measure *measure,
+                      size_t most, pfl_stretches *waits);
 
 #endif

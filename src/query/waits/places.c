@@ -22,6 +22,7 @@ struct frame_facts {
 
 struct place_finder {
     struct pfl_view *view;
+    struct pfl_labels *labels;
     struct pfl_map known; /* by frame: its facts, packed */
     PFL_VECTOR(struct frame_facts) frames;
 };
@@ -93,7 +94,7 @@ static bool find_place(struct place_finder *finder, size_t stack, struct pfl_wai
     pfl_vector_each (facts, &finder->frames) {
         if (facts->rank != best || (place->frame && (facts->frame->flags & PERFLET_FRAME_UNNAMED)))
             continue;
-        int label = pfl_labels_of_frame(&view->labels, facts->frame);
+        int label = pfl_labels_of_frame(finder->labels, facts->frame);
         if (label < 0)
             return false;
         place->frame = place->frame ? place->frame : facts->frame;
@@ -209,10 +210,11 @@ static bool pair_wakers(struct pfl_wait_places *places)
     return fits;
 }
 
-int pfl_wait_places_find(struct pfl_wait_places *places, struct pfl_view *view, bool with_running)
+int pfl_wait_places_find(struct pfl_wait_places *places, struct pfl_view *view,
+                         struct pfl_labels *labels, bool with_running)
 {
     const struct perflet_profile *profile = view->given;
-    struct place_finder finder = {.view = view};
+    struct place_finder finder = {.view = view, .labels = labels};
     places->view = view;
     places->by_stack = calloc(profile->tallies.count + 1, sizeof *places->by_stack);
     bool fits = places->by_stack;

@@ -24,9 +24,11 @@ struct pfl_wait_places {
 
 /*
  * Finds the places of all waits and wakers, and also of the other stacks if `with_running`. It adds
- * labels to the view. Returns 0 or -ENOMEM, and needs freeing either way.
+ * to `labels`, for stacks that the view leaves out too. Returns 0 or -ENOMEM, and needs freeing
+ * either way.
  */
-int pfl_wait_places_find(struct pfl_wait_places *places, struct pfl_view *view, bool with_running);
+int pfl_wait_places_find(struct pfl_wait_places *places, struct pfl_view *view,
+                         struct pfl_labels *labels, bool with_running);
 void pfl_wait_places_free(struct pfl_wait_places *places);
 
 /* The stack + 1 of the waker of a wait that ends with this moment, or of a waker's wait; or 0. */

@@ -133,7 +133,7 @@ int pfl_waits_rank(struct pfl_view *view, struct pfl_wait_ranking *ranking)
     struct pfl_wait_places places = {0};
     wait_rows items = {0};
     item_ranges functions = {0};
-    bool fits = pfl_wait_places_find(&places, view, false) == 0;
+    bool fits = pfl_wait_places_find(&places, view, &view->labels, false) == 0;
     bool is_paired = pfl_is_waker(view->measure->event) && places.waker_at.count;
     fits = fits && (is_paired ? list_wakings(&places, &items) : list_stacks(&places, &items));
     pfl_vector_sort(&items, compare_items);
