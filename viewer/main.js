@@ -11,6 +11,7 @@ import { Search } from './ui/search.js';
 import { showHeading, showSummary } from './ui/summary.js';
 import { FunctionTable } from './ui/table.js';
 import { Timeline } from './ui/timeline.js';
+import { WaitPanels } from './ui/waits.js';
 /** @import {Profile} from './model/decode.js' */
 /** @import {Scene} from './model/scene.js' */
 /** @import {Change} from './model/state.js' */
@@ -33,6 +34,7 @@ function openPage(profile) {
     const flame = new FlameGraph(scene, change);
     const table = new FunctionTable(scene, change);
     const details = new Details(change);
+    const waits = new WaitPanels(change);
     const parts = [new Controls(scene, change), new Timeline(scene, change), flame, table,
         new Search(scene, change, (box) => flame.reveal(box))];
 
@@ -43,7 +45,8 @@ function openPage(profile) {
         document.documentElement.dataset.theme = isDarkTheme ? 'dark' : 'light';
         showSummary(scene);
         for (const part of parts) part.show(scene);
-        details.show(scene, scene.chosen < 0 ? table.order[0] : scene.chosen);
+        const func = waits.show(scene);
+        details.show(scene, func < 0 ? table.order[0] : func);
     }
 
     document.onkeydown = (event) => takeKey(event, scene.state, change);

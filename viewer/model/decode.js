@@ -48,6 +48,7 @@ export const Trust = { EXACT: 0, INFERRED: 1, TRUNCATED: 2 };
  * @property {SourceFile[]} files
  * @property {Span[]} spans
  * @property {import('./comparison.js').Diff} [diff] if it compares two runs
+ * @property {import('./waits.js').Waits} [waits]
  * @property {import('./lanes.js').Heap} [heap]
  * @property {import('./lanes.js').ProgramSpans} [programSpans]
  * @property {number} frameCount
@@ -122,7 +123,7 @@ function readChanges(numbers, values, isZigzag) {
 }
 
 /** @param {Numbers} numbers @param {Tables} tables */
-function readSamples(numbers, { spans, step }) {
+function readSamples(numbers, { spans, step, waits }) {
     let count = 0;
     for (const span of spans) {
         span.first = count;
@@ -136,7 +137,8 @@ function readSamples(numbers, { spans, step }) {
         for (const { first, samples } of spans)
             readChanges(numbers, values.subarray(first, first + samples), values === period);
     const more = step ? Float64Array.from(stack, () => numbers.next()) : null;
-    return { stack, time, period, more };
+    const [place, partner] = [0, 0].map(() => (waits ? Int32Array.from(stack, () => numbers.next()) : null));
+    return { stack, time, period, more, place, partner };
 }
 
 /** @param {string} base64 @returns {Promise<Profile>} */

@@ -5,6 +5,7 @@ import { isDark } from './colors.js';
 import { bringIntoSight, drag, make, one } from './dom.js';
 import { drawLanes, laneCount } from './lanes.js';
 import { drawTracks } from './tracks.js';
+import { markLongWaits } from './waits.js';
 import { counted, groupName } from './words.js';
 /** @import {Group} from '../model/groups.js' */
 /** @import {Scene} from '../model/scene.js' */
@@ -94,7 +95,7 @@ export class Timeline {
         this.tracks = [...(extra ? [extra] : []), ...groups.slice(0, MOST_TRACKS)];
         const canvases = drawTracks(this.profile, this.tracks, this.scene.slice.measure, width);
         one('#tracks').replaceChildren(...this.tracks.map((group, i) =>
-            make('div', 'track', this.buttonFor(group), canvases[i])));
+            make('div', 'track', this.buttonFor(group), canvases[i], ...markLongWaits(this.profile, group, this.change))));
         if (groups.length > MOST_TRACKS)
             one('#tracks').append(make('div', 'faint', `${counted(groups.length - MOST_TRACKS)} more in the menus`));
     }

@@ -1,7 +1,7 @@
 /* The page of viewer/, with a profile in it. */
 #include "format/formats.h"
 #include "format/page/embed.h"
-#include "format/page/page.h"
+#include "format/page/waits.h"
 
 int pfl_write_html(struct pfl_view *view)
 {
@@ -10,6 +10,8 @@ int pfl_write_html(struct pfl_view *view)
     int result = pfl_embedded_begin(&data);
     if (result == 0)
         result = pfl_page_write_numbers(&page, &data.numbers);
+    if (result == 0)
+        result = pfl_page_write_waits(&page, &data.numbers, &data.tables);
     if (result == 0)
         result = pfl_page_write_tables(&page, &data.tables);
     if (result == 0)
