@@ -63,6 +63,12 @@ double cli_decimal(const char *option, const char *text, const char *unit, doubl
 /* A time in milliseconds, which may be 0, or with "s" after it in seconds. Returns seconds. */
 double cli_milliseconds(const char *option, const char *text);
 
+/* A positive time with its unit, in nanoseconds. */
+uint64_t cli_duration(const char *option, char *text);
+
+/* Likewise, but 0 for any other text. A number alone is so many times `bare` seconds. */
+uint64_t cli_read_time(const char *text, double bare);
+
 /* The path of a directory that exists. */
 const char *cli_directory(const char *option, const char *path);
 

@@ -103,3 +103,28 @@ const char *cli_input(const char *given, int argc, char **argv)
         cli_usage("%s reads one recording, so '%s' is one word too many", argv[0], argv[optind]);
     return given;
 }
+
+uint64_t cli_read_time(const char *text, double bare)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"us", 1e-6}, {"ms", 1e-3}, {"s", 1},    {"sec", 1},
+                 {"m", 60},    {"min", 60},  {"h", 3600}, {"d", 86400}};
+    char *unit;
+    double number = strtod(text, &unit);
+    unit += strspn(unit, " ");
+    double scale = *unit ? 0 : bare;
+    for (size_t i = 0; i < COUNT(units); i++)
+        scale = strcasecmp(unit, units[i].name) == 0 ? units[i].seconds : scale;
+    double seconds = number * scale;
+    return seconds > 0 && seconds < INT32_MAX ? (uint64_t)(seconds * 1e9 + 0.5) : 0;
+}
+
+uint64_t cli_duration(const char *option, char *text)
+{
+    uint64_t nanoseconds = cli_read_time(cli_trim(text), 0);
+    if (!nanoseconds)
+        cli_usage("%s takes a time with its unit, such as 100ms or 2s; not '%s'", option, text);
+    return nanoseconds;
+}

@@ -15,24 +15,6 @@ enum {
     SMALLEST_SWITCH = 1 << 10,
 };
 
-/* In nanoseconds; or 0 unless it is a positive number with a unit of time or `bare` is not 0. */
-static uint64_t read_time(const char *text, double bare)
-{
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"us", 1e-6}, {"ms", 1e-3}, {"s", 1},    {"sec", 1},
-                 {"m", 60},    {"min", 60},  {"h", 3600}, {"d", 86400}};
-    char *unit;
-    double number = strtod(text, &unit);
-    unit += strspn(unit, " ");
-    double scale = *unit ? 0 : bare;
-    for (size_t i = 0; i < COUNT(units); i++)
-        scale = strcasecmp(unit, units[i].name) == 0 ? units[i].seconds : scale;
-    double seconds = number * scale;
-    return seconds > 0 && seconds < INT32_MAX ? (uint64_t)(seconds * 1e9 + 0.5) : 0;
-}
-
 /* In bytes; or 0 unless it is a positive number with a unit of size. */
 static uint64_t read_size(const char *text)
 {
@@ -55,7 +37,7 @@ static void take_switch(struct perflet_recorder_options *options, const char *wh
         return;
     }
     char last = *when ? when[strlen(when) - 1] : '\0';
-    uint64_t time = last == 'M' ? 0 : read_time(when, 0);
+    uint64_t time = last == 'M' ? 0 : cli_read_time(when, 0);
     uint64_t size = time ? 0 : read_size(when);
     if (time >= SHORTEST_SWITCH_MS * UINT64_C(1000000))
         options->switch_time = time;
@@ -73,12 +55,11 @@ void record_files_take(struct record_files *files, struct perflet_recorder_optio
 {
     files->overwrites |= option == OPTION_OVERWRITE;
     files->is_quiet |= option == 'q';
-    if (option == OPTION_KEEP_TIME && !(options->keep_time = read_time(cli_trim(value), 1)))
+    if (option == OPTION_KEEP_TIME && !(options->keep_time = cli_read_time(cli_trim(value), 1)))
         cli_usage("--keep takes a number of seconds, or a time such as 500ms or 2m; not '%s'",
                   value);
-    if (option == OPTION_TRIGGER_WAIT && !(options->trigger_wait = read_time(cli_trim(value), 0)))
-        cli_usage("--trigger-wait takes a time with its unit, such as 100ms or 2s; not '%s'",
-                  value);
+    if (option == OPTION_TRIGGER_WAIT)
+        options->trigger_wait = cli_duration("--trigger-wait", value);
     if (option == OPTION_SWITCH_OUTPUT)
         take_switch(options, value ? cli_trim(value) : "signal");
     if (option == OPTION_SWITCH_MAX_FILES)

@@ -92,6 +92,8 @@ void viewing_take(struct viewing *viewing, int option, char *value)
         report->event = cli_trim(value);
     else if (option == OPTION_TIME)
         viewing->time_range = value;
+    else if (option == OPTION_MIN_WAIT)
+        viewing->profile.shortest_wait = cli_duration("--min-wait", value);
     else if (option == OPTION_PID)
         report->pids = cli_join(report->pids, cli_trim(value));
     else if (option == OPTION_TID)
@@ -169,6 +171,8 @@ static struct perflet_profile *read_store(const struct viewing *viewing, const c
     if (viewing->time_range || viewing->report.pids || viewing->report.tids)
         cli_usage("--time, --pid and --tid are for a recording; a store takes --since, --until and "
                   "--where");
+    if (viewing->report.longest || options->shortest_wait)
+        cli_usage("--longest and --min-wait are for a recording; a store has only sums of waits");
     struct perflet_error error;
     struct perflet_profile *profile;
     struct perflet_store_query query = store_choice_query(&viewing->store);
@@ -187,8 +191,11 @@ struct perflet_profile *viewing_read(const struct viewing *viewing, const char *
 {
     enum perflet_report_format format = viewing->report.format;
     struct perflet_profile_options options = viewing->profile;
+    const char *event = viewing->report.event;
+    bool pairs_waits =
+        viewing->report.longest || (event && !strcasecmp(event, PERFLET_WAKER_EVENT));
     if (format == PERFLET_REPORT_HTML || format == PERFLET_REPORT_FIREFOX ||
-        format == PERFLET_REPORT_SPEEDSCOPE)
+        format == PERFLET_REPORT_SPEEDSCOPE || pairs_waits)
         options.flags |= PERFLET_PROFILE_TIMES;
     if ((format == PERFLET_REPORT_FOLDED || format == PERFLET_REPORT_SVG) &&
         !(viewing->report.flags & PERFLET_REPORT_LINES))
@@ -310,7 +317,9 @@ int viewing_run(struct viewing *viewing)
     viewing->report.notice = viewing_say_notice;
     struct perflet_profile *profile = viewing_read(viewing, viewing->input);
     int status = profile ? viewing_write(viewing, profile) : EXIT_FAILURE;
-    if (status == 0 && !viewing->report.event && viewing->report.format != PERFLET_REPORT_HTML)
+    bool has_chosen =
+        viewing->report.event || viewing->report.longest || viewing->profile.shortest_wait;
+    if (status == 0 && !has_chosen && viewing->report.format != PERFLET_REPORT_HTML)
         mention_other_events(profile);
     perflet_profile_close(profile);
     viewing_free(viewing);

@@ -12,6 +12,7 @@
 enum {
     OPTION_EVENT = 600,
     OPTION_TIME,
+    OPTION_MIN_WAIT,
     OPTION_PID,
     OPTION_TID,
     OPTION_SPAN,
@@ -56,6 +57,7 @@ enum {
     {"output", required_argument, NULL, 'o'}, \
     {"event", required_argument, NULL, OPTION_EVENT}, \
     {"time", required_argument, NULL, OPTION_TIME}, \
+    {"min-wait", required_argument, NULL, OPTION_MIN_WAIT}, \
     {"pid", required_argument, NULL, OPTION_PID}, \
     {"tid", required_argument, NULL, OPTION_TID}, \
     {"span", required_argument, NULL, OPTION_SPAN}, \
@@ -80,16 +82,17 @@ enum {
     "      --no-inline        leave out inlined frames\n"                                      \
     "      --exact            cut off the inferred parts of stacks\n"                          \
     "      --debug-dir DIRS   look here too for separate debug files; colons separate\n"
-#define VIEWING_HELP                                                                        \
-    "Which samples, and with which names:\n"                                                \
-    "      --event NAME       one of several events; also off-cpu, or wall for on and off " \
-    "together\n"                                                                            \
-    "      --time FROM,TO     seconds since the recording began; either may be left out\n"  \
-    "                         or a part of it: 0%-10%, or 10%/2 for the second tenth\n"     \
-    "      --span LIST        only what ran inside these spans, which the program marks\n"  \
-    "      --pid LIST         only these processes\n"                                       \
-    "      --tid LIST         only these threads\n" FILTER_HELP                             \
-    "      --symfs DIR        look for the recorded machine's files under this directory\n" \
+#define VIEWING_HELP                                                                               \
+    "Which samples, and with which names:\n"                                                       \
+    "      --event NAME       one of several events; also off-cpu, waker, or wall for on and off " \
+    "together\n"                                                                                   \
+    "      --time FROM,TO     seconds since the recording began; either may be left out\n"         \
+    "                         or a part of it: 0%-10%, or 10%/2 for the second tenth\n"            \
+    "      --span LIST        only what ran inside these spans, which the program marks\n"         \
+    "      --min-wait TIME    only waits at least this long, such as 10ms\n"                       \
+    "      --pid LIST         only these processes\n"                                              \
+    "      --tid LIST         only these threads\n" FILTER_HELP                                    \
+    "      --symfs DIR        look for the recorded machine's files under this directory\n"        \
     "\n" STORE_HELP
 
 struct viewing {

@@ -121,7 +121,7 @@ int perflet_recording_name(const char *given_path, const struct perflet_profile_
     int result = pfl_options_copy(&options, sizeof options, given, error);
     if (result < 0)
         return result;
-    if (options.flags || options.from || options.until)
+    if (options.flags || options.from || options.until || options.shortest_wait)
         return pfl_fail(error, EINVAL, "names are stored for a whole recording, with all details");
     if (!realpath(given_path, path) || stat(path, &status) < 0)
         return pfl_fail_errno(error, "cannot read %s", given_path);

@@ -156,7 +156,8 @@ int perflet_store_read(const char *address, const struct perflet_store_query *qu
     struct perflet_profile_options options;
     *profile = NULL;
     int result = pfl_options_copy(&options, sizeof options, given, error);
-    if (result == 0 && (options.from || options.until || (options.flags & ~(uint32_t)KNOWN_FLAGS)))
+    if (result == 0 && (options.from || options.until || options.shortest_wait ||
+                        (options.flags & ~(uint32_t)KNOWN_FLAGS)))
         result = pfl_fail(error, EINVAL, "a profile option is unknown, or is not for a store");
     if (result == 0)
         result = prepare(&question, address, query, &reader);
