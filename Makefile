@@ -9,14 +9,14 @@ LANGUAGE_TESTS ?= test-python_versions test-java_versions test-node_versions
 ASAN_TESTS ?= $(filter-out allocations installed $(WITHOUT),$(basename $(notdir $(wildcard tests/*.c))))
 TSAN_TESTS ?= 'stacks:several_threads*' 'record:*whole_recording' 'planted:*shrinks*' names \
 	'top:keys*' 'top:it_follows*' 'live:each_sample*' 'live:cuts*' 'live:dead_jit*' images \
-	'sampler:*thread*' 'sampler:an_overflow*'
+	'long_runs:no_sample*' 'long_runs:a_flight*' 'sampler:*thread*' 'sampler:an_overflow*'
 MAKEFLAGS += --no-print-directory
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
 	-DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all install package small demo test test-languages test-compatible test-sanitized test-foreign fuzz bench lint format clean
+.PHONY: all install package small demo test test-languages test-stall test-compatible test-sanitized test-foreign fuzz bench lint format clean
 
 all:
 	$(configure) -DPERFLET_TESTS=OFF
@@ -64,6 +64,13 @@ test-languages:
 	scripts/conda $(BUILD)/node-24 nodejs=24
 	$(compile) --target $(LANGUAGE_TESTS)
 	for test in $(LANGUAGE_TESTS); do $(BUILD)/tests/$$test || exit; done
+
+# A minute under the flight recorder.
+test-stall:
+	scripts/packages install build test
+	$(configure) -DPERFLET_TESTS=ON
+	$(compile) --target test-stall
+	$(BUILD)/tests/test-stall
 
 test-compatible:
 	scripts/packages install build test

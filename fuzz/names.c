@@ -1,8 +1,10 @@
 /* An ELF file: symbols, PLT stubs, compressed sections, and DWARF. It is its own .dwp too. */
 #include "binary.h"
 
+#include "binary/data_key.h"
 #include "binary/sections.h"
 #include "names/cache.h"
+#include "query/source_counts.h"
 #include "symbol/lines.h"
 
 static void resolve(const struct fuzzed_binary *fuzzed)
@@ -20,7 +22,24 @@ static void resolve(const struct fuzzed_binary *fuzzed)
             touch_text(frame->declaration);
         }
     }
+    pfl_vector_each (segment, &fuzzed->binary->image->segments)
+        require(pfl_name_cache_look_up(&names, fuzzed->binary, PFL_DATA_KEY + segment->address));
     pfl_name_cache_free(&names);
+}
+
+/* As for a compiler's profile. */
+static void place(const struct fuzzed_binary *fuzzed)
+{
+    struct pfl_counted_pair pairs[MOST_OFFSETS];
+    for (size_t i = 0; i < fuzzed->count; i++)
+        pairs[i] = (struct pfl_counted_pair){fuzzed->offsets[i], fuzzed->offsets[i] + i % 2, 1};
+    struct pfl_counted_pairs all = {.list = {pairs, fuzzed->count, MOST_OFFSETS}};
+    struct pfl_source_counts counts = {0};
+    struct pfl_notices notices = {0};
+    require(pfl_source_counts_add(&counts, &(struct pfl_binary_counts){fuzzed->binary, all, all},
+                                  true, &notices) == 0);
+    pfl_source_counts_free(&counts);
+    pfl_notices_free(&notices);
 }
 
 /* Here it need not pass libdw first, and its end is guarded. */
@@ -49,6 +68,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct fuzzed_binary fuzzed;
     if (open_binary(&fuzzed, bytes, size)) {
         resolve(&fuzzed);
+        place(&fuzzed);
         read_lines(fuzzed.binary->image);
     }
     pfl_binaries_free(&fuzzed.binaries);

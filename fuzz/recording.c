@@ -1,7 +1,7 @@
-/* A perf.data in any form, through the profile and a report, and again sample by sample. */
+/* A perf.data in any form, through a report, an analysis, and sample by sample. */
 #include "fuzz.h"
 
-#include <perflet/report.h>
+#include <perflet/analysis.h>
 #include <perflet/samples.h>
 
 #include <zlib.h>
@@ -48,6 +48,17 @@ static void report(const char *path, enum perflet_report_format format)
     perflet_profile_close(profile);
 }
 
+static void analyze(const char *path, enum perflet_analysis analysis)
+{
+    struct perflet_profile_options options = {.size = sizeof options, .root_directory = FUZZ_ROOT};
+    struct perflet_error error = {0};
+    FILE *nowhere = fopen("/dev/null", "we");
+    require(nowhere);
+    require(perflet_recording_analyze(path, analysis, &options, NULL, nowhere, &error) == 0 ||
+            *error.message);
+    fclose(nowhere);
+}
+
 static void list_samples(const char *path)
 {
     struct perflet_samples_options options = {.size = sizeof options, .root_directory = FUZZ_ROOT};
@@ -77,6 +88,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     mend_checksum(memcpy(copy, bytes, size), size);
     const char *path = as_file(copy, size);
     report(path, (enum perflet_report_format)(crc32_z(0, bytes, size) % PERFLET_REPORT_SOURCE));
+    analyze(path, (enum perflet_analysis)(size / 8 % (PERFLET_ANALYSIS_LLVM_SAMPLE + 1)));
     list_samples(path);
     free(copy);
     return 0;

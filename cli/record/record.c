@@ -19,6 +19,15 @@ static void say_next_step(const char *path)
                 record_next_step, is_default ? "" : " -i ", quote, is_default ? "" : path, quote);
 }
 
+/* The usual report shows neither. */
+static void say_other_formats(const struct perflet_recorder_options *options)
+{
+    if (options->branches)
+        cli_say("for the branches, give report --format branches");
+    if (options->fields & PERF_SAMPLE_ADDR)
+        cli_say("for the data addresses, give report --format memory");
+}
+
 /* Says those from `*said` on. */
 static void say_notices(const struct perflet_recorder *recorder,
                         const struct record_settings *settings, size_t *said)
@@ -74,6 +83,7 @@ static int record(struct child *child, const struct record_settings *settings)
     if (!failed && !settings->quiet) {
         record_show_summary(profile);
         say_next_step(record_files_last(&settings->files));
+        say_other_formats(&settings->options);
     }
     perflet_profile_close(profile);
     if (!failed && settings->opens)

@@ -109,7 +109,8 @@ static uint64_t count_between(const struct placing *placing, uint64_t start, uin
 /* Lines that did not run get a count too, which tells the compiler that they are cold. */
 static int add_function(struct placing *placing, uint64_t address)
 {
-    for (uint64_t end = address + 1; address < end;) {
+    const struct pfl_segment *code = pfl_image_segment(placing->image, address);
+    for (uint64_t end = address + 1; code && address < PFL_MIN(end, code->address + code->size);) {
         const struct pfl_code_row *row;
         if (pfl_positions_find(placing->positions, address, &row) < 0)
             return -ENOMEM;

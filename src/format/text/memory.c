@@ -186,7 +186,7 @@ static void add_writers(struct pfl_grid *grid, const struct pfl_access_sum *line
             pfl_grid_add(grid, "0x%" PRIx64, line->address - line->address % line_size);
         pfl_grid_add(grid, "+%" PRIu64, writer->address % line_size);
         pfl_grid_add(grid, "%s/%" PRIu32, writer->comm, writer->tid);
-        add_datum(grid, writer->datum, writer->datum.offset);
+        add_datum(grid, writer->datum, true);
         pfl_grid_add_place(grid, writer->code);
     }
 }
