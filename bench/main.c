@@ -15,15 +15,19 @@ static const struct {
     void (*measure)(void);
     bool only_by_name;
 } parts[] = {
-    {"reading", bench_reading, false},     {"large", bench_large, false},
-    {"symbolize", bench_symbolize, false}, {"stacks", bench_stacks, false},
-    {"overhead", bench_overhead, false},   {"heap", bench_heap, false},
-
+    {"reading", bench_reading, false},
+    {"large", bench_large, false},
+    {"symbolize", bench_symbolize, false},
+    {"stacks", bench_stacks, false},
+    {"overhead", bench_overhead, false},
+    {"heap", bench_heap, false},
     {"spans", bench_spans, false},
-
-    {"inference", bench_inference, false}, {"unwinding", bench_unwinding, false},
-    {"library", bench_library, false},     {"java", bench_java, false},
-    {"page", bench_page, false},           {"soak", bench_soak, true},
+    {"inference", bench_inference, false},
+    {"unwinding", bench_unwinding, false},
+    {"library", bench_library, false},
+    {"java", bench_java, false},
+    {"page", bench_page, false},
+    {"soak", bench_soak, true},
 };
 
 int runs = 5;

@@ -16,7 +16,7 @@ static void install(void)
     unsetenv("MAKEFLAGS");
     shell("mkdir source; cd source; for part in CMakeLists.txt Makefile README.md LICENSE abi cli "
           "cmake docs examples "
-          "include packaging small src; do cp -R '" SOURCE_DIRECTORY "'/$part .; done; "
+          "include packaging preload small src; do cp -R '" SOURCE_DIRECTORY "'/$part .; done; "
           "tar -C '" SOURCE_DIRECTORY "' --exclude=node_modules -c viewer | tar -x; "
           "cp -R '" SOURCE_DIRECTORY "/tests/user' ..");
     shell("make -C source install BUILD=../build DESTDIR=$PWD/stage PREFIX=/opt/perflet "

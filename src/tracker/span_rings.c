@@ -266,7 +266,7 @@ int pfl_span_rings_end_round(struct pfl_span_rings *rings, uint64_t time)
             return result;
         move_limit(reader);
     }
-    if (time - rings->last_sweep >= PFL_SECOND) {
+    if (time - rings->last_sweep >= PFL_SECOND / 4) {
         rings->last_sweep = time;
         sweep(rings);
     }

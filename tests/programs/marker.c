@@ -113,14 +113,13 @@ static void serve(void)
 static void dumps(void)
 {
     perflet_span_begin("serve");
-    for (int i = 0; i < 30; i++) {
+    for (int i = 0; i < 22; i++) {
         request(0);
         usleep(50000);
     }
-    request(1);
     for (int i = 0; i < 20; i++) {
         perflet_request_dump();
-        request(0);
+        usleep(10000);
     }
 }
 
