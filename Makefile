@@ -16,7 +16,7 @@ configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF
 	-DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all install package small demo test test-languages test-stall test-compatible test-sanitized test-foreign fuzz bench lint format clean
+.PHONY: all install package small demo test test-languages test-stall test-fleet test-compatible test-sanitized test-foreign fuzz bench lint format clean
 
 all:
 	$(configure) -DPERFLET_TESTS=OFF
@@ -72,6 +72,13 @@ test-stall:
 	$(compile) --target test-stall
 	$(BUILD)/tests/test-stall
 
+test-fleet:
+	scripts/packages install build test
+	$(configure) -DPERFLET_TESTS=ON
+	scripts/fleet-tools $(BUILD)/fleet-tools
+	$(compile) --target test-fleet
+	$(BUILD)/tests/test-fleet
+
 test-compatible:
 	scripts/packages install build test
 	$(configure) -DPERFLET_TESTS=ON
@@ -102,6 +109,7 @@ bench:
 	$(compile)
 	scripts/conda $(BUILD)/samply samply
 	scripts/node-tools
+	scripts/fleet-tools $(BUILD)/fleet-tools
 	$(BUILD)/bench/bench $(PARTS)
 lint:
 	scripts/packages install build test lint

@@ -66,5 +66,8 @@ void bench_java(void);
 void bench_heap(void);
 void bench_spans(void);
 void bench_soak(void);
+void bench_agent(void);
+void bench_agent_hour(void);
+void bench_fleet(void);
 
 #endif

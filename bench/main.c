@@ -28,6 +28,9 @@ static const struct {
     {"java", bench_java, false},
     {"page", bench_page, false},
     {"soak", bench_soak, true},
+    {"agent", bench_agent, true},
+    {"agent-hour", bench_agent_hour, true},
+    {"fleet", bench_fleet, true},
 };
 
 int runs = 5;

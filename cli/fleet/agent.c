@@ -29,6 +29,7 @@ enum {
     OPTION_SPOOL,
     OPTION_MAX_SIZE,
     OPTION_KEEP,
+    OPTION_CREATE,
     OPTION_OFF_CPU,
     OPTION_CALL_GRAPH,
     OPTION_DEBUG_DIR,
@@ -52,6 +53,7 @@ static const char help[] =
     "      --keep TIME        how long a directory or ClickHouse keeps samples (14d)\n"
     "      --max-size BYTES   of the directory (1G), or else of the spool (256M)\n"
     "      --spool DIR        where batches wait for a server (in ~/.local/state/perflet)\n"
+    "      --create           only create the tables on this ClickHouse server\n"
     "      --call-graph MODE  as for record; and likewise -m and --debug-dir\n"
     "\n" TARGETS_HELP "\n"
     "A server's password comes from $PERFLET_PASSWORD, or from the file $PERFLET_PASSWORD_FILE.\n"
@@ -91,6 +93,8 @@ static void take_option(struct agent *agent, int option)
         agent->delivery.most_bytes = cli_number("--max-size", optarg, 1024, INT64_MAX);
     else if (option == OPTION_KEEP)
         agent->delivery.keep = cli_span("--keep", optarg);
+    else if (option == OPTION_CREATE)
+        agent->delivery.flags |= PERFLET_EXPORTER_CREATE;
     else if (option == OPTION_OFF_CPU)
         agent->options.flags |= PERFLET_RECORDER_OFF_CPU;
     else if (option == 'F')
@@ -116,6 +120,7 @@ static void parse_options(int argc, char **argv, struct agent *agent)
         {"keep", required_argument, NULL, OPTION_KEEP},
         {"max-size", required_argument, NULL, OPTION_MAX_SIZE},
         {"spool", required_argument, NULL, OPTION_SPOOL},
+        {"create", no_argument, NULL, OPTION_CREATE},
         {"call-graph", required_argument, NULL, OPTION_CALL_GRAPH},
         {"mmap-pages", required_argument, NULL, 'm'},
         {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
@@ -128,6 +133,8 @@ static void parse_options(int argc, char **argv, struct agent *agent)
         take_option(agent, option);
     if (agent->interval > LONGEST_INTERVAL)
         cli_usage("--interval takes at most %d seconds", LONGEST_INTERVAL);
+    if (optind < argc && agent->delivery.flags)
+        cli_usage("--create samples nothing, so it takes no command");
     if (optind == argc && !agent->targets.is_given)
         targets_take(&agent->targets, 'a', NULL);
 }
@@ -237,7 +244,7 @@ static int run(int argc, char **argv)
         int status = child_fail(&agent.child, false, &agent.error);
         return agent.error.code == EINVAL ? EXIT_USAGE : status;
     }
-    int status = sample(&agent);
+    int status = agent.delivery.flags ? child_close(&agent.child) : sample(&agent);
     perflet_exporter_close(agent.exporter);
     return status;
 }

@@ -16,6 +16,11 @@
 
 #include <perflet/profile.h>
 
+enum perflet_exporter_flag {
+    /* Opening waits for ClickHouse to create the tables, as each server of a cluster must once. */
+    PERFLET_EXPORTER_CREATE = 1 << 0,
+};
+
 struct perflet_exporter_options {
     size_t size;
     const char *password;      /* of the address's user; over HTTP without a user, a bearer token */
@@ -31,11 +36,12 @@ struct perflet_exporter_options {
     /* Is told, from any thread, when delivery fails or recovers, and of what is given up. */
     void (*notice)(const char *text, void *context);
     void *context;
+    uint64_t flags; /* enum perflet_exporter_flag */
 };
 
 struct perflet_exporter;
 
-/* Starts a thread that delivers, beginning with what is in the spool. It waits for no server. */
+/* Starts a thread that delivers, beginning with what is in the spool. */
 PERFLET_API int perflet_exporter_open(const char *address,
                                       const struct perflet_exporter_options *options,
                                       struct perflet_exporter **exporter,

@@ -22,6 +22,13 @@ static const struct clickhouse_table {
      "id UInt64, frames Array(UInt64) CODEC(ZSTD), exact UInt32, truncation UInt8, "
      "inference UInt8, wait UInt8, expires DateTime",
      DEFINITIONS, "id"},
+    {"minutes",
+     "minute DateTime CODEC(Delta, ZSTD), series UInt64 CODEC(ZSTD), stack UInt64 CODEC(ZSTD), "
+     "count UInt64 CODEC(ZSTD), amount UInt64 CODEC(ZSTD), expiry DateTime CODEC(ZSTD)",
+     "SummingMergeTree((count, amount)) PARTITION BY toDate(minute, 'UTC') "
+     "ORDER BY (toStartOfTenMinutes(minute), series, stack, minute, expiry) TTL expiry "
+     "SETTINGS non_replicated_deduplication_window = 10000",
+     "series"},
     {"samples",
      "time DateTime CODEC(Delta, ZSTD), duration UInt32 CODEC(ZSTD), batch UInt64 CODEC(ZSTD), "
      "event LowCardinality(String), labels Map(LowCardinality(String), LowCardinality(String)), "
@@ -66,6 +73,26 @@ static int create(struct pfl_http *http, const struct pfl_store_address *address
     return result;
 }
 
+/* Readers check the minutes against the samples, so they may lack the first batches. */
+static int create_view(struct pfl_http *http, const struct pfl_store_address *address,
+                       struct perflet_error *error)
+{
+    const char *database = address->database;
+    const char *suffix = address->cluster ? "_local" : "";
+    struct pfl_arena arena = {0};
+    const char *statement = pfl_arena_format(
+        &arena,
+        "CREATE MATERIALIZED VIEW IF NOT EXISTS `%s`.into_minutes TO `%s`.minutes%s AS "
+        "SELECT minute, series, stack, toUInt64(each) AS count, amount, expiry FROM ("
+        "SELECT toStartOfMinute(time) AS minute, " PFL_SERIES " AS series, stacks, counts, values, "
+        "toDateTime(least(intDiv(toUInt32(expires), 3600) * 3600 + 3600, 4294967295)) AS expiry "
+        "FROM `%s`.samples%s) ARRAY JOIN stacks AS stack, counts AS each, values AS amount",
+        database, database, suffix, database, suffix);
+    int result = run(http, address, statement, error);
+    pfl_arena_free(&arena);
+    return result;
+}
+
 int pfl_clickhouse_tables_prepare(struct pfl_http *http, const struct pfl_store_address *address,
                                   struct perflet_error *error)
 {
@@ -79,5 +106,5 @@ int pfl_clickhouse_tables_prepare(struct pfl_http *http, const struct pfl_store_
     result = run(http, address, "CREATE DATABASE IF NOT EXISTS {db:Identifier}", error);
     for (size_t i = 0; result == 0 && i < PFL_COUNT(tables); i++)
         result = create(http, address, &tables[i], error);
-    return result;
+    return result < 0 ? result : create_view(http, address, error);
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "delivery/clickhouse_tables.h"
 #include "delivery/destination.h"
 #include "delivery/settings.h"
 #include "delivery/spool.h"
@@ -188,6 +189,8 @@ static int prepare(struct perflet_exporter *exporter, struct perflet_error *erro
     int result = settings->spool ? pfl_http_open(&destination->address, &exporter->is_closing,
                                                  &destination->http, error)
                                  : pfl_directory_make(settings->address.name, 0750, error);
+    if (result == 0 && settings->creates_tables)
+        result = pfl_clickhouse_tables_prepare(destination->http, &destination->address, error);
     if (result == 0)
         result = pfl_spool_open(&exporter->spool, error);
     if (result == 0 && (result = pfl_thread_start(&exporter->thread, run, exporter)) < 0)

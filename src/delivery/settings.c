@@ -93,6 +93,12 @@ int pfl_export_settings_read(struct pfl_export_settings *settings, const char *a
         result = pfl_store_address_read(&settings->address, address, &settings->arena, error);
     if (result < 0)
         return result;
+    if (options.flags & ~(uint64_t)PERFLET_EXPORTER_CREATE)
+        return pfl_fail(error, EINVAL, "the exporter flags %#" PRIx64 " are unknown",
+                        options.flags);
+    settings->creates_tables = options.flags & PERFLET_EXPORTER_CREATE;
+    if (settings->creates_tables && settings->address.kind != PFL_ADDRESS_CLICKHOUSE)
+        return pfl_fail(error, EINVAL, "only ClickHouse has tables to create");
     bool is_directory = settings->address.kind == PFL_ADDRESS_DIRECTORY;
     if (is_directory && options.spool)
         return pfl_fail(error, EINVAL, "only a server needs a spool, and %s is a directory",

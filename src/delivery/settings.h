@@ -12,6 +12,7 @@ struct pfl_export_settings {
     const char *spool;  /* NULL for a directory store */
     uint64_t most_bytes;
     uint32_t keep;
+    bool creates_tables;
     void (*notice)(const char *text, void *context); /* or NULL */
     void *context;
     struct pfl_arena arena; /* has the strings; the caller frees it, after a failure too */

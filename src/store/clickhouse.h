@@ -4,8 +4,18 @@
 
 #include "store/http.h"
 
+#include <string.h>
+
 /* The comment of the table of samples. A change that earlier readers cannot take gets another. */
 #define PFL_CLICKHOUSE_FORMAT "perflet 1"
+
+/* What the rows of samples must share to be added up in the table of minutes. */
+#define PFL_SERIES "sipHash64(event, mapFilter((k, v) -> k != 'host' AND k != 'container', labels))"
+
+static inline bool pfl_is_in_series(const char *key)
+{
+    return strcmp(key, "host") != 0 && strcmp(key, "container") != 0;
+}
 
 #define PFL_FRAME_COLUMNS "id, binary, build_id, kind, offset, function_offset, calls"
 #define PFL_STACK_COLUMNS "id, frames, exact, truncation, inference, wait"

@@ -1,4 +1,5 @@
 /* Answers queries from ClickHouse, which does the adding up. */
+#include "base/clock.h"
 #include "base/error.h"
 #include "store/clickhouse.h"
 #include "store/reader.h"
@@ -7,6 +8,11 @@
 #include <stdio.h>
 
 #define BOUNDARY "perflet-ids-5b1f0c7e9a3d4268b7c1e0f49d2a6c83"
+
+enum {
+    MINUTE = 60,
+    STILL_ARRIVING = 30, /* seconds */
+};
 
 /* One statement at a time. Its parameters are in the request. */
 struct clickhouse_session {
@@ -87,7 +93,7 @@ static void say_selection(struct clickhouse_session *session)
     }
 }
 
-/* Defines `kept`, `step`, and `cell`, which stands for those two and the event. */
+/* Defines `kept` and `step`; `kind` for the event with those labels; and `cell` for all three. */
 static void say_cell(struct clickhouse_session *session, uint32_t step)
 {
     const char *before = "WITH map(";
@@ -100,7 +106,7 @@ static void say_cell(struct clickhouse_session *session, uint32_t step)
     }
     say(session,
         ")) AS kept, toUInt32(intDiv(toUInt32(time), %u)) AS step, "
-        "sipHash64(event, mapValues(kept), step) AS cell ",
+        "sipHash64(event, mapValues(kept)) AS kind, sipHash64(kind, step) AS cell ",
         step);
 }
 
@@ -211,21 +217,94 @@ static int take_sums(struct pfl_cursor *in, struct pfl_loader *loader, const str
     return result;
 }
 
+/* Moves the reply to the end of `sums`. */
+static void keep_reply(struct clickhouse_session *session, struct pfl_buffer *sums)
+{
+    pfl_buffer_put(sums, session->request.reply.bytes, session->request.reply.size);
+    begin(session);
+}
+
+/* The whole minutes of the selection that the table of minutes can stand for, if there are any. */
+static struct pfl_store_extent choose_minutes(const struct pfl_store_selection *selection,
+                                              uint32_t step)
+{
+    bool can_serve = step % MINUTE == 0 || step == UINT32_MAX;
+    pfl_vector_each (condition, &selection->conditions)
+        can_serve &= pfl_is_in_series(condition->key);
+    pfl_vector_each (key, &selection->kept_keys)
+        can_serve &= pfl_is_in_series(*key);
+    uint64_t start = ((uint64_t)selection->since + MINUTE - 1) / MINUTE * MINUTE;
+    uint64_t end = PFL_MIN(selection->until, pfl_wall_time() / PFL_SECOND - STILL_ARRIVING);
+    end -= end % MINUTE;
+    return can_serve && start < end
+               ? (struct pfl_store_extent){.start = (uint32_t)start, .end = (uint32_t)end}
+               : (struct pfl_store_extent){0};
+}
+
+/*
+ * The minutes are not written in one step with the samples, so they count only if their total is
+ * right. Returns 1 if it is, and `sums` has them; 0 if not; or a failure.
+ */
+static int sum_minutes(struct clickhouse_session *session, struct pfl_store_extent minutes,
+                       uint32_t step, struct pfl_buffer *sums)
+{
+    say(session,
+        "SELECT sipHash64(kind, toUInt32(intDiv(toUInt32(minute), %u))) AS cell, stack, "
+        "sum(count), sum(amount) FROM {db:Identifier}.minutes AS rows GLOBAL JOIN (",
+        step);
+    say_cell(session, step);
+    say(session, "SELECT DISTINCT " PFL_SERIES " AS series, kind");
+    say_selection(session);
+    say(session,
+        " AND notEmpty(stacks)) AS chosen USING series WHERE minute >= toDateTime(%u) AND "
+        "minute < toDateTime(%u) GROUP BY cell, stack",
+        minutes.start, minutes.end);
+    int result = ask(session);
+    struct pfl_tally total = {0};
+    while (pfl_cursor_take(&session->reply, 2 * sizeof(uint64_t))) {
+        total.samples += pfl_row_u64(&session->reply);
+        total.period += pfl_row_u64(&session->reply);
+    }
+    keep_reply(session, sums);
+
+    say(session, "SELECT sum(samples), sum(value)");
+    say_selection(session);
+    say(session, " AND notEmpty(stacks) AND time >= toDateTime(%u) AND time < toDateTime(%u)",
+        minutes.start, minutes.end);
+    if (result == 0 && (result = ask(session)) == 0)
+        result = pfl_row_u64(&session->reply) == total.samples &&
+                 pfl_row_u64(&session->reply) == total.period;
+    begin(session);
+    sums->size = result > 0 ? sums->size : 0;
+    return result;
+}
+
+static int sum_stacks(struct clickhouse_session *session, uint32_t step, struct pfl_buffer *sums)
+{
+    struct pfl_store_extent minutes = choose_minutes(&session->question->selection, step);
+    int result = minutes.end ? sum_minutes(session, minutes, step, sums) : 0;
+    if (result < 0)
+        return result;
+    say(session, "SELECT cell, stack, sum(count), sum(amount) FROM (");
+    say_cell(session, step);
+    say(session, "SELECT cell, stacks, counts, values");
+    say_selection(session);
+    if (result > 0)
+        say(session, " AND (time < toDateTime(%u) OR time >= toDateTime(%u))", minutes.start,
+            minutes.end);
+    say(session, ") ARRAY JOIN stacks AS stack, counts AS count, values AS amount "
+                 "GROUP BY cell, stack");
+    result = ask(session);
+    keep_reply(session, sums);
+    return result == 0 && sums->failed ? pfl_fail_memory(session->question->error) : result;
+}
+
 /* The cells are asked for last, so that they include those of batches which arrive meanwhile. */
 static int load_sums(struct clickhouse_session *session, struct pfl_loader *loader)
 {
-    say(session, "SELECT cell, stack, sum(count), sum(amount) FROM (");
-    say_cell(session, pfl_loader_step(loader));
-    say(session, "SELECT cell, stacks, counts, values");
-    say_selection(session);
-    say(session, ") ARRAY JOIN stacks AS stack, counts AS count, values AS amount "
-                 "GROUP BY cell, stack");
-    int result = ask(session);
-    struct pfl_buffer sums = session->request.reply;
-    session->request.reply = (struct pfl_buffer){0};
-
+    struct pfl_buffer sums = {0};
     struct pfl_map cells = {0};
-    begin(session);
+    int result = sum_stacks(session, pfl_loader_step(loader), &sums);
     say_cell(session, pfl_loader_step(loader));
     say(session, "SELECT cell, any(event), any(kept), any(step), empty(stacks) AS is_total, "
                  "sum(samples), sum(value)");
