@@ -54,6 +54,9 @@ void race(const char *title, struct runner *runners, size_t count);
 /* Says whether two answers agree, and makes the benchmark fail at its end if not. */
 void agree(const char *what, double ours, double theirs, double tolerance);
 
+/* Prints the recorder's CPU time as a share of the command's, with and without its language. */
+void compare_readers(const char *title, const char *const *command);
+
 void bench_reading(void);
 void bench_large(void);
 void bench_symbolize(void);
@@ -63,6 +66,7 @@ void bench_inference(void);
 void bench_unwinding(void);
 void bench_library(void);
 void bench_java(void);
+void bench_node(void);
 void bench_heap(void);
 void bench_spans(void);
 void bench_soak(void);

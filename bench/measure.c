@@ -59,3 +59,30 @@ void race(const char *title, struct runner *runners, size_t count)
                    series_median(&runner->seconds) / series_median(&runners->seconds),
                    series_median(&runner->megabytes));
 }
+
+/* The number in the recorder's "Samples: ... (1.25 s)". */
+static double sampled_seconds(const char *summary)
+{
+    const char *line = strstr(summary, "Samples: ");
+    const char *bracket = line ? strchr(line, '(') : NULL;
+    if (!bracket)
+        errx(1, "no summary in:\n%s", summary);
+    return strtod(bracket + 1, NULL);
+}
+
+void compare_readers(const char *title, const char *const *command)
+{
+    const char *frames[] = {"--frames=native", "--frames=all"};
+    struct series shares[COUNT(frames)] = {0};
+    for (int turn = 0; turn < runs; turn++) {
+        for (size_t way = 0; way < COUNT(frames); way++) {
+            struct watched watched =
+                watch(NULL, WORDS("./perflet", "record", "-e", "cpu-clock", frames[way]), command);
+            series_add(&shares[way],
+                       watched.cpu_seconds / sampled_seconds(succeeded(watched.recorder).err));
+        }
+    }
+    printf("%s: the recorder's CPU time, naming included, is this share of the program's\n", title);
+    printf("  %-24s %24s %%\n", "with native frames only", series_text(&shares[0], 100, 1));
+    printf("  %-24s %24s %%\n", "by default", series_text(&shares[1], 100, 1));
+}

@@ -1,4 +1,4 @@
-// Programs whose true stacks are known. Usage: node calls.js WORKLOAD [CPU_MILLISECONDS]
+// Programs whose true stacks are known. Usage: node calls.js WORKLOAD[,WORKLOAD] [CPU_MILLISECONDS]
 //
 // A function whose name has a $ is called only by the one that is named by the part before its last
 // $, so a stack shows by itself whether it is legal.
@@ -74,7 +74,7 @@ function churn() {
 
 function helper(rounds) {
     let sum = 0;
-    for (let i = 0; i < rounds; i++) sum = (sum * 31 + i) | 0; // the hot line
+    for (let i = 0; i < rounds; i++) sum = (sum * 31 + i) | 0; // the loop
     return sum;
 }
 
@@ -89,22 +89,35 @@ function roundsOf(work) {
     return Math.ceil(2000 * 50000 / best);
 }
 
-// Both make the same calls, since a compiler may give each its own copy of the helper.
+// The helper is called through an array, since an inlined copy for each caller may differ in speed.
 function split() {
     const rounds = Math.ceil(roundsOf(helper) / 5);
     const work = [helper, (n) => n, (n) => -n];
     function share(parts) { let sum = 0; while (parts--) sum += work[0](rounds); return sum; }
     function seventy() { return share(7); }
     function thirty() { return share(3); }
-    for (let i = 0; i < 100; i++) work.forEach((each) => { work.unshift(work.pop()); share(1); });
+    for (let i = 0; i < 100; i++) work.forEach(() => { work.unshift(work.pop()); share(1); });
     repeat(() => { for (let i = 0; i < 50; i++) seventy() + thirty(); });
 }
 
+function lines() {
+    function inlined(rounds) {
+        const twice = 2 * rounds;
+        return helper(twice) + 1; // the inner call
+    }
+    function calling() {
+        let sum = 0;
+        for (let i = 0; i < 20; i++)
+            sum += inlined(200); // the outer call
+        return sum;
+    }
+    repeat(() => { for (let i = 0; i < 200; i++) calling(); });
+}
+
 function routines() {
-    const [zlib, crypto] = [require('zlib'), require('crypto')];
     const bytes = Buffer.alloc(1 << 14, 'perflet');
     function encodes() { return bytes.toString('hex').length; }
-    function searches() { return bytes.indexOf('perfleT') + bytes.indexOf('perflEt'); }
+    function searches() { return bytes.indexOf('perfleT', 1 << 13); }
     repeat(() => { for (let i = 0; i < 50; i++) encodes() + searches(); });
 }
 
@@ -114,7 +127,7 @@ function regexp() {
     repeat(() => { for (let i = 0; i < 10; i++) matches(); });
 }
 
-// (func (export "run") (param i32) (loop (br_if 0 (local.tee 0 (i32.sub (local.get 0) 1)))) (call $back))
+// The module's one function counts its argument down to zero, and then calls its one import.
 function wasm() {
     const bytes = Buffer.from('0061736d01000000' + '01080260000060017f00' + '020701016d01660000' +
         '03020101' + '0707010372756e0001' + '0a12011000' + '0340200041016b22000d000b' + '10000b', 'hex');
@@ -125,14 +138,15 @@ function wasm() {
 }
 
 function workers() {
-    const {Worker, isMainThread} = require('worker_threads');
+    const {Worker, isMainThread, parentPort} = require('worker_threads');
     function inMain() { helper(1000000); }
     function inWorker() { helper(1000000); }
-    if (isMainThread)
-        new Worker(__filename, {argv: process.argv.slice(2)})
-            .on('message', () => repeat(inMain));
-    else
-        require('worker_threads').parentPort.postMessage(0), repeat(inWorker);
+    if (isMainThread) {
+        new Worker(__filename, {argv: ['workers', milliseconds]}).on('message', () => repeat(inMain));
+    } else {
+        parentPort.postMessage('started');
+        repeat(inWorker);
+    }
 }
 
 function addon() {
@@ -149,8 +163,8 @@ function waits() {
 }
 
 function deep() {
-    function descend(depth) { return depth ? descend(depth - 1) + 1 : helper(10000000); }
-    repeat(() => descend(2000));
+    function descend(depth) { return depth ? descend(depth - 1) + 1 : repeat(() => helper(100000)); }
+    descend(1000);
 }
 
 // Is compiled before anything attaches, and goes on until it is killed.
@@ -161,5 +175,6 @@ function serve() {
     for (;;) serves();
 }
 
-const workloads = {tangle, churn, split, routines, regexp, wasm, workers, addon, waits, deep, serve};
-workloads[process.argv[2]]();
+const workloads =
+    {tangle, churn, split, lines, routines, regexp, wasm, workers, addon, waits, deep, serve};
+for (const name of process.argv[2].split(',')) workloads[name]();

@@ -206,7 +206,7 @@ static enum pfl_step visit_builtin(const struct v8_visit *visit)
     bool is_frameless = step_without_frame(visit, where);
     bool is_framed = where.kind == PFL_V8_RETURN_IN_FRAME;
     enum pfl_step fetch = is_frameless ? PFL_STEP_DONE : fetch_frame(visit);
-    if (fetch != PFL_STEP_DONE)
+    if (fetch == PFL_STEP_NO_RULE)
         return fetch;
 
     enum frame_reading reading =
@@ -215,8 +215,8 @@ static enum pfl_step visit_builtin(const struct v8_visit *visit)
         pfl_map_set(sites, key, site | SITE_INTERPRETS);
     if (reading == NO_FUNCTION && !visit->runtime->layout.has_builtin_names)
         replace_by_label(visit, BUILTIN);
-    if (is_frameless)
-        return PFL_STEP_DONE;
+    if (is_frameless || fetch != PFL_STEP_DONE)
+        return fetch;
     if (!is_framed && reading == NO_FUNCTION)
         edit(visit, PFL_EDIT_INFER, PFL_INFERENCE_FRAME_POINTER);
     return step_through_frame(visit);

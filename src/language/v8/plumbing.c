@@ -35,6 +35,7 @@ static const char *const plumbing_prefixes[] = {
     "v8::Function::Call",
     "v8::Function::NewInstance",
     "v8::Module::Evaluate",
+    "v8::Object::CallAsFunction",
     "v8::Script::Run",
     "v8impl::(anonymous namespace)::FunctionCallbackWrapper::Invoke",
     "node::AsyncWrap::MakeCallback",
