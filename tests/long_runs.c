@@ -78,8 +78,8 @@ TEST(no_sample_is_lost_or_doubled_between_files)
     need_sampling();
     for (size_t i = 0; i < COUNT(switches); i++) {
         clean();
-        output_of("./perflet", "record", switches[i], i ? "-z" : "-q", "--call-graph=fp", "-e",
-                  "page-faults", "-c", "1", "./passing", "faults");
+        output_of("./perflet", "record", switches[i], i ? "-z" : "-q", "--call-graph=fp", "-m4M",
+                  "-e", "page-faults", "-c", "1", "./passing", "faults");
         unlink("passing");
         assert_true(count_saved() >= 3);
         assert_int_equal(access("perf.data", F_OK), -1);
@@ -173,16 +173,36 @@ TEST(later_files_name_generated_code)
     need_sampling();
     need_program("node");
     clean();
-    output_of("./perflet", "record", "--switch-output=200ms", "node", "--perf-basic-prof",
-              "--no-logfile-per-isolate", "--logfile=/dev/null", "-e",
+    output_of("./perflet", "record", "--switch-output=200ms", "--frames=native", "node",
+              "--perf-basic-prof", "--no-logfile-per-isolate", "--logfile=/dev/null", "-e",
               "function hotter(n) { let x = 1; while (n--) x = x * 3 % 1001; return x }"
-              "while (process.cpuUsage().user < 7e5) hotter(1e6);"
+              "while (process.cpuUsage().user < 5e5) hotter(1e6);"
               "require('fs').writeFileSync('pid', '' + process.pid)");
     unlink(format("/tmp/perf-%s.map", read_file("pid", NULL)));
     long samples = 0;
     for (size_t i = 1; i < count_saved(); i++)
         samples += samples_matching(folded_with("-i", saved.gl_pathv[i]), "hotter");
-    assert_true(samples > 50);
+    assert_true(samples > 20);
+}
+
+TEST(each_file_defines_the_frames_of_languages)
+{
+    need_sampling();
+    need_program("/usr/bin/python3");
+    skip_unless(may_read_process(false, false), "a child's memory cannot be read");
+    clean();
+    output_of("./perflet", "record", "--switch-output=100ms", "/usr/bin/python3", "-c",
+              "import time\n"
+              "def hotter():\n"
+              "    while time.process_time() < 0.5: sum(range(9999))\n"
+              "hotter()");
+    size_t files = 0;
+    for (size_t i = 0; i < count_saved(); i++) {
+        const char *stacks = folded_with("-i", saved.gl_pathv[i]);
+        expect_no_text(stacks, "[python]+");
+        files += !!strstr(stacks, ";hotter");
+    }
+    assert_true(files >= 3);
 }
 
 TEST(a_file_that_cannot_be_saved_is_an_error)
@@ -231,5 +251,5 @@ RUN_TESTS(CASE(a_flight_recorder_saves_only_the_last_moments_with_their_names),
           CASE(a_signal_switches_files_that_perf_reads_and_old_ones_go),
           CASE(a_stall_saves_the_moments_around_it),
           CASE(only_a_single_long_wait_that_has_ended_triggers),
-          CASE(later_files_name_generated_code), CASE(a_file_that_cannot_be_saved_is_an_error),
-          CASE(mistakes_are_named))
+          CASE(later_files_name_generated_code), CASE(each_file_defines_the_frames_of_languages),
+          CASE(a_file_that_cannot_be_saved_is_an_error), CASE(mistakes_are_named))

@@ -115,12 +115,12 @@ static int check_writing(struct pfl_saver *saver, int result, const char *path)
     return result;
 }
 
-/* As in perf: the local time, to the hundredth of a second. No two files get the same. */
-static void choose_name(struct pfl_saver *saver, char name[static PATH_MAX + 32])
+/* As in perf: the local time of its end, to the hundredth of a second. No two get the same. */
+static void choose_name(struct pfl_saver *saver, uint64_t end, char name[static PATH_MAX + 32])
 {
-    uint64_t now = pfl_wall_time() / (10 * PFL_MILLISECOND);
+    uint64_t stamp = (pfl_wall_time() - (pfl_now() - end)) / (10 * PFL_MILLISECOND);
     do {
-        saver->last_stamp = PFL_MAX(now, saver->last_stamp + 1);
+        saver->last_stamp = PFL_MAX(stamp, saver->last_stamp + 1);
         struct tm local = {0};
         char date[24];
         localtime_r(&(time_t){(time_t)(saver->last_stamp / 100)}, &local);
@@ -177,7 +177,7 @@ static int save(struct pfl_saver *saver, enum save_reason reason, uint64_t end,
     const char *path = saver->options.path;
     bool is_flight = saver->options.keep_time;
     char stamped[PATH_MAX + 32];
-    choose_name(saver, stamped);
+    choose_name(saver, end, stamped);
     const char *name = is_flight && reason == AT_THE_END ? path : stamped;
     const char *cause = reason == BY_WAIT      ? saver->wait_text
                         : reason == BY_PROGRAM ? "the program asked for it"
