@@ -201,6 +201,7 @@ FRAME static void ping_pong(void)
     rounds = (long)seconds;
     if (pipe(there) < 0 || pipe(back) < 0)
         exit(1);
+    double began = off_seconds();
     pthread_t thread = start(ponger);
     for (long i = 0; i < rounds; i++) {
         if (i == rounds / 2)
@@ -209,6 +210,7 @@ FRAME static void ping_pong(void)
         await_pong();
     }
     pthread_join(thread, NULL);
+    printf("thread %d\nping_pong %.0f\n", getpid(), (off_seconds() - began) * 1e6);
 }
 
 /* One long run among short waits. */

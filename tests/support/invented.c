@@ -114,7 +114,7 @@ void invent_samples(struct invention *self, long count, uint64_t period, struct 
                     const uint64_t *stack)
 {
     uint64_t chain[16] = {(uint64_t)PERF_CONTEXT_USER};
-    uint64_t word = pfl_status_pack(status);
+    uint64_t words[] = {pfl_status_pack(status), pfl_status_pack_wait(status)};
     struct perflet_record record = {.type = PERF_RECORD_SAMPLE, .misc = PERF_RECORD_MISC_USER};
     size_t depth = 0;
     for (; stack[depth]; depth++)
@@ -122,7 +122,7 @@ void invent_samples(struct invention *self, long count, uint64_t period, struct 
     record.id = status.wait ? 2 : 1;
     record.sample.period = period;
     record.sample.callchain = (struct perflet_callchain){depth + 1, chain};
-    record.sample.rest = (struct perflet_bytes){&word, sizeof word};
+    record.sample.rest = (struct perflet_bytes){words, words[1] ? sizeof words : sizeof *words};
     while (count--) {
         self->time += period;
         add(self, record);

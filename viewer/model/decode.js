@@ -136,7 +136,7 @@ function readSamples(numbers, { spans, step, waits }) {
     for (const values of [time, period])
         for (const { first, samples } of spans)
             readChanges(numbers, values.subarray(first, first + samples), values === period);
-    const more = step ? Float64Array.from(stack, () => numbers.next()) : null;
+    const more = step || waits ? Float64Array.from(stack, () => numbers.next()) : null;
     const [place, partner] = [0, 0].map(() => (waits ? Int32Array.from(stack, () => numbers.next()) : null));
     return { stack, time, period, more, place, partner };
 }

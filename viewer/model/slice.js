@@ -63,13 +63,13 @@ export class Slice {
 
     /** A wait counts with its part in the range. @param {Span} span @param {Float64Array} byStack */
     addSamples({ first, samples }, byStack) {
-        const { samples: { stack, time, period, more }, stacks: { event, trust }, waitEvents } = this.profile;
+        const { samples: { stack, time, period, more }, stacks: { event, trust }, waitEvents, step } = this.profile;
         const { counts, stackOf, filter: { from, until, sieve: { factors, hidden } } } = this;
         for (let i = first, end = first + samples; i < end; i++) {
             if (hidden?.[i]) continue;
             const kind = event[stack[i]];
             const whole = factors[kind] * period[i];
-            const isWait = waitEvents[kind] !== 0 && !more;
+            const isWait = waitEvents[kind] !== 0 && !step;
             const weight =
                 isWait ? Math.min(whole, (time[i] - from) * 1e3) - Math.max(time[i] - until, 0) * 1e3 : whole;
             if (!factors[kind] || time[i] < from || (isWait ? weight <= 0 : time[i] > until)) continue;

@@ -95,7 +95,8 @@ export class Timeline {
         this.tracks = [...(extra ? [extra] : []), ...groups.slice(0, MOST_TRACKS)];
         const canvases = drawTracks(this.profile, this.tracks, this.scene.slice.measure, width);
         one('#tracks').replaceChildren(...this.tracks.map((group, i) =>
-            make('div', 'track', this.buttonFor(group), canvases[i], ...markLongWaits(this.profile, group, this.change))));
+            make('div', 'track', this.buttonFor(group), canvases[i],
+                ...markLongWaits(this.profile, group, this.change))));
         if (groups.length > MOST_TRACKS)
             one('#tracks').append(make('div', 'faint', `${counted(groups.length - MOST_TRACKS)} more in the menus`));
     }

@@ -40,7 +40,8 @@ export class WaitPanels {
     show(scene) {
         const { slice, profile } = scene;
         const wanted = [slice, isDark(), scene.chosen];
-        const [isNew, isNewChoice] = [2, 3].map((count) => wanted.slice(0, count).some((part, i) => part !== this.shown[i]));
+        const isNew = wanted[0] !== this.shown[0] || wanted[1] !== this.shown[1];
+        const isNewChoice = isNew || wanted[2] !== this.shown[2];
         this.shown = wanted;
         if (isNew) this.showRanking(scene);
         const func = scene.chosen < 0 ? this.first : scene.chosen;
@@ -57,8 +58,9 @@ export class WaitPanels {
         this.first = ranking.find(({ func }) => scene.sums.total[func])?.func ?? -1;
         one('#lower').classList.toggle('waits', isShown);
         one('#waits').hidden = !isShown;
+        const title = slice.measure.name === WAKER ? 'Waker' : 'Waits in';
         one('#waits').replaceChildren(waitTable(
-            [['share', 'Share'], ['share', 'Time'], ['kind', 'Kind'], ['', slice.measure.name === WAKER ? 'Waker' : 'Waits in']],
+            [['share', 'Share'], ['share', 'Time'], ['kind', 'Kind'], ['', title]],
             ranking.slice(0, MOST_WAIT_ROWS).map(({ func, kind, isIdle, weight }) => waitRow(scene, func, [
                 isIdle ? make('td', 'share faint', 'idle') : shareCell(slice, weight, busy),
                 amountCell(slice.measure, weight), make('td', 'kind', kind),

@@ -159,7 +159,8 @@ static int split_tracks(struct pfl_page *page)
 
 static void put_samples(const struct packer *packer, struct pfl_buffer *out)
 {
-    for (int column = 0; column < (packer->page->view->profile->step ? 4 : 3); column++) {
+    const struct perflet_profile *profile = packer->page->view->profile;
+    for (int column = 0; column < (profile->step || profile->has_waits ? 4 : 3); column++) {
         pfl_vector_each (span, &packer->page->spans) {
             struct pfl_moment last = {0};
             for (const struct pfl_moment *moment = span->moments;

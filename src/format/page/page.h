@@ -9,7 +9,7 @@
  *              trust
  *     samples: span by span, the stacks of all; then their changes in microseconds from the
  *              span's last sample; then likewise in period, as zigzag; then, if the tables have
- *              a step, how many more samples than one each stands for
+ *              a step or waits, how many more samples than one each stands for
  */
 #ifndef PFL_FORMAT_PAGE_PAGE_H
 #define PFL_FORMAT_PAGE_PAGE_H

@@ -8,6 +8,7 @@
 
 enum {
     MOST_MARKED = 20,
+    MARKED_RANGE = 4, /* the longest is at most so many times as long as another */
     CANDIDATES = 1000,
     STANDS_OUT = 20, /* times the mean of its thread's other waits, of which there are as many */
 };
@@ -116,15 +117,17 @@ static bool write_outliers(const struct wait_packer *packer, struct pfl_json *js
                 (pfl_measures_find(&view->measures, PERFLET_OFF_CPU_EVENT, &off_cpu, NULL) < 0 ||
                  pfl_longest_waits(&packer->places, off_cpu, CANDIDATES, &waits) == 0);
     size_t marked = 0;
+    uint64_t least = SHORTEST_MARKED;
     pfl_json_open(json, "outliers", '[');
     pfl_vector_each (wait, &waits) {
         uint64_t tid = pfl_profile_key(view->given, wait->stack)->tid;
         uint64_t count = pfl_map_get(&sums, 2 * tid + 1);
-        if (count <= STANDS_OUT || wait->length < SHORTEST_MARKED ||
+        if (count <= STANDS_OUT || wait->length < least ||
             wait->length / STANDS_OUT <
                 (pfl_map_get(&sums, 2 * tid) - wait->length) / (count - 1) ||
             marked++ >= MOST_MARKED)
             continue;
+        least = PFL_MAX(least, wait->length / MARKED_RANGE);
         pfl_json_open(json, NULL, '{');
         pfl_json_number(json, "tid", tid);
         pfl_json_number(json, "end", wait->end / 1000);
