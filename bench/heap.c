@@ -54,7 +54,7 @@ static void compare_heap(const char *name, const char *const *workload, bool has
         {.name = "perflet record --heap",
          .line = format("./perflet record --heap -o heap.data%s", line)},
         {.name = has_heaptrack ? "heaptrack" : NULL,
-         .line = format("DISPLAY= heaptrack -o tracked%s", line)},
+         .line = format("env DISPLAY= heaptrack -o tracked%s", line)},
     };
     race(format("%s, until the recording is complete", name), runners, COUNT(runners));
     if (has_heaptrack)

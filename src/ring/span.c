@@ -16,6 +16,10 @@
 
 static struct pfl_span_ring *process_ring; /* atomic; MAP_FAILED if there can be none */
 
+/* With glibc, any other model would make the library depend on the dynamic loader too. */
+#ifdef __GLIBC__
+__attribute__((tls_model("initial-exec")))
+#endif
 static __thread struct span_stack {
     uint32_t tid;
     uint32_t reminders; /* the ring's count, when all open spans were last written */
