@@ -69,6 +69,7 @@ void bench_java(void);
 void bench_node(void);
 void bench_heap(void);
 void bench_spans(void);
+void bench_waits(void);
 void bench_soak(void);
 void bench_agent(void);
 void bench_agent_hour(void);

@@ -10,8 +10,8 @@
 enum {
     SHORTEST_CLASS = 14, /* all waits below 2^14 ns are alike */
     ANY_SHORT_CLASS = 100,
-    STACK_REACH = 2, /* how many classes away an example may be from */
-    WAKER_REACH = 1,
+    REACH = 1,       /* how many classes away an example may be from */
+    SHORT_REACH = 2, /* for the stack of a short wait, which being sampled makes longer */
 };
 
 /* One wait, a part of one, or several of one class. */
@@ -94,7 +94,7 @@ static int emit_likely_waker(struct pfl_wait_samples *samples, const struct pfl_
     if (samples->waker && samples->waker->rested_at && sum->stack &&
         sum->status.wait == PERFLET_WAIT_BLOCKED)
         pick_nearest(samples, sum->life, sum->stack->place,
-                     sum->length / ((uint64_t)sum->status.more_waits + 1), WAKER_REACH, &waker);
+                     sum->length / ((uint64_t)sum->status.more_waits + 1), REACH, &waker);
     return emit_waker(samples, *sum, waker, true);
 }
 
@@ -171,7 +171,8 @@ static void borrow_stack(struct pfl_wait_samples *samples, const struct pfl_wait
     if (!(was_delayed &&
           pfl_wait_examples_pick(&samples->examples,
                                  key_of(wait->life, wait->state, ANY_SHORT_CLASS), &stack)) &&
-        !pick_nearest(samples, wait->life, wait->state, whole->length, STACK_REACH, &stack))
+        !pick_nearest(samples, wait->life, wait->state, whole->length,
+                      whole->length < SHORT_WAIT ? SHORT_REACH : REACH, &stack))
         return;
     whole->stack = stack;
     whole->status =

@@ -22,6 +22,7 @@ static const char system_functions[] =
     "runtime.* runtime/* internal/* syscall.* sync.* os.* net.* time.* io.* bufio.* ";
 
 static const char language_functions[] = "java.* javax.* jdk.* sun.* ";
+static const char language_stubs[] = "call_stub *$$Lambda* ";
 static const char language_files[] = "*/lib/python3* */lib64/python3* <frozen* node:* ";
 static const char installed_files[] = "*/site-packages/* */dist-packages/* ";
 
@@ -76,6 +77,8 @@ enum pfl_frame_rank pfl_frame_rank_of(const struct perflet_frame *frame)
 {
     if (frame->flags & PERFLET_FRAME_KERNEL)
         return matches(scheduler_functions, frame->function) ? PFL_RANK_SCHEDULER : PFL_RANK_KERNEL;
+    if ((frame->flags & PERFLET_FRAME_LANGUAGE) && matches(language_stubs, frame->function))
+        return PFL_RANK_LIBRARY;
     if (frame->flags & PERFLET_FRAME_LANGUAGE)
         return matches(language_functions, frame->function) ||
                        (matches(language_files, frame->file) &&

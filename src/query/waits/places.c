@@ -62,8 +62,8 @@ static bool list_frames(struct place_finder *finder, size_t stack)
     return true;
 }
 
-static enum pfl_wait_kind find_kind(const struct place_finder *finder,
-                                    const struct pfl_stack_key *key, enum pfl_frame_rank best)
+static void find_kind(const struct place_finder *finder, const struct pfl_stack_key *key,
+                      enum pfl_frame_rank best, struct pfl_wait_place *place)
 {
     struct pfl_wait_clue clue = pfl_wait_clue_of_call(key->wait_kind);
     bool has_own = best == PFL_RANK_PROGRAM || best == PFL_RANK_LANGUAGE;
@@ -72,7 +72,9 @@ static enum pfl_wait_kind find_kind(const struct place_finder *finder,
             break;
         clue = facts->clue.order < clue.order ? facts->clue : clue;
     }
-    return key->wait == PERFLET_WAIT_PREEMPTED ? PFL_WAIT_PREEMPTED : clue.kind;
+    place->kind = key->wait == PERFLET_WAIT_PREEMPTED ? PFL_WAIT_PREEMPTED : clue.kind;
+    place->is_vague = place->kind == PFL_WAIT_LOCK && best < PFL_RANK_LANGUAGE_LIBRARY &&
+                      clue.order >= pfl_wait_clue_of_call(PFL_WAIT_LOCK).order;
 }
 
 /* Callers that have no names would only be in the way. */
@@ -88,8 +90,8 @@ static bool find_place(struct place_finder *finder, size_t stack, struct pfl_wai
         pfl_arena_allocate(&view->arena, (finder->frames.count + 1) * sizeof *labels);
     if (!labels)
         return false;
-    *place = (struct pfl_wait_place){
-        .labels = labels, .kind = find_kind(finder, pfl_profile_key(view->given, stack), best)};
+    place->labels = labels;
+    find_kind(finder, pfl_profile_key(view->given, stack), best, place);
 
     pfl_vector_each (facts, &finder->frames) {
         if (facts->rank != best || (place->frame && (facts->frame->flags & PERFLET_FRAME_UNNAMED)))
@@ -115,9 +117,10 @@ static uint64_t key_of_place(const struct pfl_stack_key *key, const struct pfl_w
 }
 
 /* `life` is all of the thread's time, and `tally` what it waited at this place. */
-static enum idleness judge(enum pfl_wait_kind kind, struct pfl_tally tally, uint64_t life)
+static enum idleness judge(const struct pfl_wait_place *place, struct pfl_tally tally,
+                           uint64_t life)
 {
-    switch (kind) {
+    switch (place->is_vague ? PFL_WAIT_POLL : place->kind) {
     case PFL_WAIT_CONDITION:
     case PFL_WAIT_CHILD:
         return tally.period > life / 2 ? IDLE : BUSY;
@@ -167,7 +170,7 @@ static enum idleness idleness_of(const struct pfl_wait_places *places, const str
         return BUSY;
     uint64_t at = key_of_place(key, place);
     struct pfl_tally tally = {pfl_map_get(&sums->counts, at), pfl_map_get(&sums->times, at)};
-    return judge(place->kind, tally, pfl_map_get(&sums->lives, key->tid));
+    return judge(place, tally, pfl_map_get(&sums->lives, key->tid));
 }
 
 /* A program that does nothing but wait in such places is not idle: that is what it is slow by. */

@@ -11,7 +11,8 @@ struct pfl_wait_place {
     size_t length;                     /* 0 if there is no stack */
     const struct perflet_frame *frame; /* of the first of those */
     enum pfl_wait_kind kind;
-    bool is_idle; /* it is where its thread waits for work, or for others to do theirs */
+    bool is_vague; /* the lock may be a semaphore or a futex that stands for a condition */
+    bool is_idle;  /* it is where its thread waits for work, or for others to do theirs */
 };
 
 /* Starts as all zeros. */
