@@ -1,5 +1,6 @@
 #include "language/cpython/places.h"
 
+#define PROMISING 0.6
 #define TRUSTED 0.9     /* of agreement */
 #define RELIABLE 0.85   /* of a site's surveys */
 #define LEAST_TRUST 0.2 /* what a place has that never agreed */
@@ -7,6 +8,7 @@
 enum {
     FIRST_SURVEYS = 24, /* of a site; after them, one visit in SURVEY_INTERVAL is one */
     SURVEY_INTERVAL = 16,
+    FEW_SURVEYS = 8,
     MOST_SURVEYS = 128, /* then its counts are halved */
     RANKED = 6,
     LONGEST_INSTRUCTION = 40, /* bytes, with its inline cache */
@@ -113,6 +115,16 @@ static void rank_places(const struct inquiry *inquiry)
     site->ranked_count = count;
 }
 
+/* The right place must not lose to a stale one only because its function is new to us. */
+static bool is_worth_searching(const struct inquiry *inquiry, size_t place)
+{
+    const struct pfl_python_places *places = inquiry->places;
+    bool is_new_site = inquiry->site->surveys < 2;
+    return place == places->reference || agreement(places, place) > PROMISING ||
+           (is_new_site &&
+            (place < PFL_REGISTERS || places->places[places->reference].compared < FEW_SURVEYS));
+}
+
 static void survey_instructions(const struct inquiry *inquiry)
 {
     struct pfl_python_places *places = inquiry->places;
@@ -121,7 +133,7 @@ static void survey_instructions(const struct inquiry *inquiry)
     if (site->ranked_count)
         discover_at(inquiry, site->ranked[0]);
     for (size_t place = 0; place < inquiry->activation->count; place++)
-        if (agreement(places, place) > TRUSTED)
+        if (is_worth_searching(inquiry, place))
             discover_at(inquiry, place);
 
     for (size_t place = 0; place < inquiry->activation->count; place++) {
@@ -228,20 +240,25 @@ static bool is_undisputed(const struct inquiry *inquiry, size_t place,
             (!is_trusted || agreement(inquiry->places, other) > TRUSTED))
             return false;
     }
-    return is_trusted || (site->surveys > 1 && reliability(site, place) > RELIABLE);
+    return is_trusted || (site->surveys >= FEW_SURVEYS && reliability(site, place) > RELIABLE);
 }
 
 static struct pfl_python_finding find_instruction(const struct inquiry *inquiry)
 {
-    for (size_t i = 0; i < inquiry->site->ranked_count; i++) {
-        size_t place = inquiry->site->ranked[i];
+    /* The first pass takes only trusted places. */
+    size_t count = inquiry->site->ranked_count;
+    for (size_t i = 0; i < 2 * count; i++) {
+        size_t place = inquiry->site->ranked[i % count];
+        if (i < count && agreement(inquiry->places, place) <= TRUSTED)
+            continue;
         struct pfl_python_position position =
-            i ? position_at(inquiry, place) : discover_at(inquiry, place);
+            i % count ? position_at(inquiry, place) : discover_at(inquiry, place);
         if (position.code)
             return (struct pfl_python_finding){
                 .position = {position.code, instruction_offset(inquiry, position)},
                 .pointer = word_at(inquiry, place),
-                .is_likely = is_undisputed(inquiry, place, position)};
+                .is_likely = reliability(inquiry->site, place) > RELIABLE,
+                .is_exact = is_undisputed(inquiry, place, position)};
     }
     return (struct pfl_python_finding){0};
 }
@@ -296,7 +313,7 @@ struct pfl_python_finding pfl_python_places_find(struct pfl_python_places *place
     add_frame(&inquiry, &finding);
 
     /* Until a site has shown a function in its own frame, it may be one where functions return. */
-    finding.is_exact = finding.is_likely && !finding.is_returning &&
+    finding.is_exact = finding.is_exact && !finding.is_returning &&
                        site->frames[0][site->frame_place] &&
                        codes->now >= finding.position.code->doubtful_until;
     return finding;

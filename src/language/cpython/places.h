@@ -38,7 +38,7 @@ struct pfl_python_finding {
     uint64_t pointer;  /* that gave the position */
     uint64_t frame;    /* or 0 */
     bool is_returning; /* the function has returned, and `frame` is its caller's */
-    bool is_likely;    /* no place that could be the right one says otherwise */
+    bool is_likely;    /* its place nearly always points into bytecode at this site */
     bool is_exact;
 };
 

@@ -170,7 +170,8 @@ static void splice_activation(struct descent *descent,
 
     /* While a function returns, the evaluator has no pointer into it, or only stale ones. */
     bool may_be_returning = activation == descent->binary->activations.items && finding.frame;
-    if (may_be_returning && !finding.is_likely && !is_plausible(descent, &finding))
+    if (may_be_returning && !finding.is_exact && !finding.is_likely &&
+        !is_plausible(descent, &finding))
         finding.position.code = NULL;
     if (!finding.position.code && finding.frame && activation->site)
         finding = (struct pfl_python_finding){later_position(descent, finding.frame),
