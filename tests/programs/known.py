@@ -1,5 +1,4 @@
 """Python programs whose true profile is known. The arguments are a habit, and its CPU seconds."""
-import asyncio
 import binascii
 import os
 import sys
@@ -103,20 +102,22 @@ def consume():
         pass
 
 
-async def fetch():
+async def fetch(pause):
     spin(20000)
-    await asyncio.sleep(0)
+    await pause(0)
 
 
-async def serve(seconds):
+async def serve(seconds, pause):
     end = time.thread_time() + seconds
     while time.thread_time() < end:
-        await fetch()
+        await fetch(pause)
 
 
 def generators(seconds):
+    import asyncio  # which takes long
+
     repeat(consume, seconds / 2)
-    asyncio.run(serve(seconds / 2))
+    asyncio.run(serve(seconds / 2, asyncio.sleep))
 
 
 def größe():
