@@ -108,6 +108,8 @@ bench:
 	$(configure) -DPERFLET_TESTS=ON
 	$(compile)
 	scripts/conda $(BUILD)/samply samply
+	scripts/conda $(BUILD)/py-spy py-spy
+	scripts/conda $(BUILD)/austin austin
 	scripts/node-tools
 	scripts/fleet-tools $(BUILD)/fleet-tools
 	$(BUILD)/bench/bench $(PARTS)

@@ -65,6 +65,7 @@ void bench_overhead(void);
 void bench_inference(void);
 void bench_unwinding(void);
 void bench_library(void);
+void bench_python(void);
 void bench_java(void);
 void bench_node(void);
 void bench_heap(void);

@@ -15,23 +15,15 @@ static const struct {
     void (*measure)(void);
     bool only_by_name;
 } parts[] = {
-    {"reading", bench_reading, false},
-    {"large", bench_large, false},
-    {"symbolize", bench_symbolize, false},
-    {"stacks", bench_stacks, false},
-    {"overhead", bench_overhead, false},
-    {"heap", bench_heap, false},
-    {"spans", bench_spans, false},
-    {"waits", bench_waits, false},
-    {"inference", bench_inference, false},
-    {"unwinding", bench_unwinding, false},
-    {"library", bench_library, false},
-    {"java", bench_java, false},
-    {"node", bench_node, false},
-    {"page", bench_page, false},
-    {"soak", bench_soak, true},
-    {"agent", bench_agent, true},
-    {"agent-hour", bench_agent_hour, true},
+    {"reading", bench_reading, false},     {"large", bench_large, false},
+    {"symbolize", bench_symbolize, false}, {"stacks", bench_stacks, false},
+    {"overhead", bench_overhead, false},   {"heap", bench_heap, false},
+    {"spans", bench_spans, false},         {"waits", bench_waits, false},
+    {"inference", bench_inference, false}, {"unwinding", bench_unwinding, false},
+    {"library", bench_library, false},     {"python", bench_python, false},
+    {"java", bench_java, false},           {"node", bench_node, false},
+    {"page", bench_page, false},           {"soak", bench_soak, true},
+    {"agent", bench_agent, true},          {"agent-hour", bench_agent_hour, true},
     {"fleet", bench_fleet, true},
 };
 

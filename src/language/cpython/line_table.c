@@ -12,21 +12,21 @@ enum {
 };
 
 /* The line changes by `lines`, with `before` bytes of code before that and `after` bytes after. */
-struct entry {
+struct line_step {
     uint32_t before, lines, after;
 };
 
-static struct entry entry_of_3_9(struct pfl_cursor *table)
+static struct line_step entry_of_3_9(struct pfl_cursor *table)
 {
     uint8_t size = pfl_cursor_u8(table);
-    return (struct entry){size, (uint32_t)(int8_t)pfl_cursor_u8(table), 0};
+    return (struct line_step){size, (uint32_t)(int8_t)pfl_cursor_u8(table), 0};
 }
 
-static struct entry entry_of_3_10(struct pfl_cursor *table)
+static struct line_step entry_of_3_10(struct pfl_cursor *table)
 {
     uint8_t size = pfl_cursor_u8(table);
     int8_t lines = (int8_t)pfl_cursor_u8(table);
-    return (struct entry){0, lines == NO_LINE ? 0 : (uint32_t)lines, size};
+    return (struct line_step){0, lines == NO_LINE ? 0 : (uint32_t)lines, size};
 }
 
 /* Six bits to a byte, lowest first; the lowest of all is the sign. */
@@ -41,11 +41,11 @@ static uint32_t signed_number(struct pfl_cursor *table)
     return value & 1 ? -(value >> 1) : value >> 1;
 }
 
-static struct entry entry_of_3_11(struct pfl_cursor *table)
+static struct line_step entry_of_3_11(struct pfl_cursor *table)
 {
     uint8_t head = pfl_cursor_u8(table);
     unsigned form = head >> 3 & 15;
-    struct entry entry = {.after = 2 * ((head & 7u) + 1)};
+    struct line_step entry = {.after = 2 * ((head & 7u) + 1)};
     if (form == FORM_NO_COLUMNS || form == FORM_LONG)
         entry.lines = signed_number(table);
     else if (form >= FORM_SAME_LINE && form < FORM_NO_COLUMNS)
@@ -63,9 +63,9 @@ bool pfl_python_decode_lines(unsigned minor, struct pfl_cursor table, uint32_t f
     if (!pfl_vector_push(runs, run))
         return false;
     while (pfl_cursor_left(&table)) {
-        struct entry entry = minor == 9    ? entry_of_3_9(&table)
-                             : minor == 10 ? entry_of_3_10(&table)
-                                           : entry_of_3_11(&table);
+        struct line_step entry = minor == 9    ? entry_of_3_9(&table)
+                                 : minor == 10 ? entry_of_3_10(&table)
+                                               : entry_of_3_11(&table);
         run.start += entry.before;
         run.line += entry.lines;
         if (entry.lines && runs->items[runs->count - 1].start == run.start)
