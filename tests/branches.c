@@ -172,13 +172,13 @@ TEST(a_profile_from_branches_has_the_true_count_of_each_line)
     }
 }
 
-/* Sorted; without totals, which llvm-profgen weighs by bytes, or what it says of line 0 and _start.
+/* Sorted, and without line 0, _start, and totals, which llvm-profgen weighs by bytes.
  */
 static const char *canonical(const char *profile)
 {
     return output_of("sh", "-c",
                      "llvm-profdata merge --sample --text $0 | sed -E 's/^([a-z_]+):[0-9]+/\\1/; "
-                     "s/(: [a-z]+):[0-9]+$/\\1/' | grep -v '^_start\\|: 0 work\\|^ 655..:' | sort",
+                     "s/(: [a-z]+):[0-9]+$/\\1/' | grep -v '^_start\\|: 0 work\\| 655..:' | sort",
                      profile);
 }
 
@@ -234,7 +234,8 @@ TEST(plain_samples_make_a_profile_that_clang_reads)
     const char *shown = output_of("llvm-profdata", "show", "--sample", "built.prof");
     const char *total = strstr(shown, "Function: spin: ");
     expect(total, "no spin in:\n%s", shown);
-    assert_in_range(strtol(total + 16, NULL, 10), 1, strtol(samples, NULL, 10));
+    assert_in_range(strtol(total + 16, NULL, 10), strtol(samples, NULL, 10) / 2 + 1,
+                    strtol(samples, NULL, 10));
     expect_text(output_of("clang", FOR_PROFILING, "-D_GNU_SOURCE", "-S", "-emit-llvm", "-o", "-",
                           "-fprofile-sample-use=built.prof", shapes),
                 "branch_weights");

@@ -95,7 +95,7 @@ TEST(a_line_is_shared_only_where_the_memory_is)
     begin_accesses();
     add_mapping(1, 0x10000, MAP_PRIVATE, "/private");
     add_mapping(1, 0x20000, MAP_SHARED, "/dev/shm/\033[2J");
-    synthetic_add((struct perflet_record){.type = PERF_RECORD_FORK, .task = {2, 1, 2, 1}});
+    synthetic_add((struct perflet_record){.type = PERF_RECORD_FORK, .task = {2, 1, 2, 1, 0}});
     add_mapping(2, 0x30000, MAP_SHARED, "/dev/shm/\033[2J");
     add_access(1, 1, 0x10000, STORE, 0); /* a copy for each process */
     add_access(2, 2, 0x10000, STORE, 0);

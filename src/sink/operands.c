@@ -5,38 +5,8 @@
 
 #include <errno.h>
 
-int pfl_operands_visit(const struct pfl_sample *sample, struct pfl_binary *kernel,
-                       int (*visit)(void *context, struct pfl_binary *binary, uint64_t offset),
-                       void *context)
+static int want(struct pfl_operand_sink *sink, struct pfl_binary *binary, uint64_t offset)
 {
-    const struct perflet_sample *given = &sample->record->sample;
-    int result = 0;
-    for (size_t i = 0; result == 0 && i < 2 * given->branch_stack.nr; i++) {
-        const struct perf_branch_entry *branch = &given->branch_stack.entries[i / 2];
-        uint64_t address = i % 2 ? branch->to : branch->from;
-        const struct pfl_mapping *mapping = pfl_space_find(sample->space, address);
-        if (mapping && mapping->binary->kind != PFL_BINARY_MEMORY)
-            result = visit(context, mapping->binary, address - mapping->bias);
-        else if (address >> 63)
-            result = visit(context, kernel, address);
-    }
-
-    const struct pfl_mapping *neighbours[2] = {0};
-    if (given->addr)
-        pfl_space_neighbours(sample->space, given->addr, neighbours);
-    for (size_t i = 0; result == 0 && i < PFL_COUNT(neighbours); i++) {
-        if (!neighbours[i] || !neighbours[i]->binary->image)
-            continue;
-        uint64_t key = given->addr - neighbours[i]->bias + PFL_DATA_KEY;
-        if (pfl_data_key_address(neighbours[i]->binary->image, key, &(uint64_t){0}))
-            result = visit(context, neighbours[i]->binary, key);
-    }
-    return result;
-}
-
-static int want(void *context, struct pfl_binary *binary, uint64_t offset)
-{
-    struct pfl_operand_sink *sink = context;
     uint64_t hash = pfl_hash(offset) + binary->number;
     if (pfl_map_get(&sink->seen, hash))
         return 0;
@@ -45,10 +15,40 @@ static int want(void *context, struct pfl_binary *binary, uint64_t offset)
                : -ENOMEM;
 }
 
+/* Generated code is left to its map, since a name there depends on the time. */
+static int want_code(struct pfl_operand_sink *sink, const struct pfl_space *space, uint64_t address)
+{
+    const struct pfl_mapping *mapping = pfl_space_find(space, address);
+    if (mapping && mapping->binary->kind != PFL_BINARY_MEMORY)
+        return want(sink, mapping->binary, address - mapping->bias);
+    return address >> 63 ? want(sink, sink->kernel, address) : 0;
+}
+
+static int want_variable(struct pfl_operand_sink *sink, const struct pfl_mapping *code,
+                         uint64_t address)
+{
+    if (!code || !code->binary->image)
+        return 0;
+    uint64_t key = address - code->bias + PFL_DATA_KEY;
+    return pfl_data_key_address(code->binary->image, key, &(uint64_t){0})
+               ? want(sink, code->binary, key)
+               : 0;
+}
+
 static int take_sample(struct pfl_sink *base, const struct pfl_sample *sample)
 {
     struct pfl_operand_sink *sink = (struct pfl_operand_sink *)base;
-    return pfl_operands_visit(sample, sink->kernel, want, sink);
+    const struct perflet_sample *given = &sample->record->sample;
+    for (size_t i = 0; i < given->branch_stack.nr; i++)
+        if (want_code(sink, sample->space, given->branch_stack.entries[i].from) < 0 ||
+            want_code(sink, sample->space, given->branch_stack.entries[i].to) < 0)
+            return -ENOMEM;
+    if (!given->addr)
+        return 0;
+    const struct pfl_mapping *neighbours[2];
+    pfl_space_neighbours(sample->space, given->addr, neighbours);
+    return want_variable(sink, neighbours[0], given->addr)
+               ?: want_variable(sink, neighbours[1], given->addr);
 }
 
 static int take_record(struct pfl_sink *base, const struct perflet_record *record)

@@ -8,11 +8,6 @@
 #include "names/cache.h"
 #include "sink/sink.h"
 
-/* Calls `visit` with the binary and the offset or data key of each. Returns its first failure. */
-int pfl_operands_visit(const struct pfl_sample *sample, struct pfl_binary *kernel,
-                       int (*visit)(void *context, struct pfl_binary *binary, uint64_t offset),
-                       void *context);
-
 struct pfl_operand_sink {
     struct pfl_sink sink;
     struct pfl_name_cache *names; /* is told to want them */
