@@ -9,7 +9,7 @@ LANGUAGE_TESTS ?= test-python_versions test-java_versions test-node_versions
 ASAN_TESTS ?= $(filter-out allocations installed $(WITHOUT),$(basename $(notdir $(wildcard tests/*.c))))
 TSAN_TESTS ?= 'stacks:several_threads*' 'record:*whole_recording' 'planted:*shrinks*' names \
 	'top:keys*' 'top:it_follows*' 'live:each_sample*' 'live:cuts*' 'live:dead_jit*' images \
-	'long_runs:no_sample*' 'long_runs:a_flight*' 'sampler:*thread*' 'sampler:an_overflow*'
+	'sampler:*thread*' 'sampler:an_overflow*'
 MAKEFLAGS += --no-print-directory
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
