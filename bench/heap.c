@@ -10,7 +10,10 @@ static const char *join(const char *const *words)
     return line;
 }
 
-/* As in overhead.c: both copies take turns on one CPU, and each is judged by its own time there. */
+/*
+ * As in overhead.c: both copies take turns on one CPU, and each is judged by its own time there.
+ * That leaves out the time in which it waits for the recorder, which the race includes.
+ */
 static void compare_own_time(const char *const *workload)
 {
 #define TIMED                                                   \
@@ -26,7 +29,7 @@ static void compare_own_time(const char *const *workload)
         double before = strtod(succeeded(finish(plain)).out, NULL);
         series_add(&slowdown, strtod(succeeded(finish(ours)).out, NULL) / before - 1);
     }
-    printf("  the program's own time grows by %s %%\n", series_text(&slowdown, 100, 1));
+    printf("  the program's CPU time grows by %s %%\n", series_text(&slowdown, 100, 1));
 }
 
 static double our_total(const char *field)

@@ -12,6 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define CREDIT (2 * PFL_SECOND)
+
 enum {
     /* Many short waits, so that the time in which both processes were stopped counts as one. */
     WAIT_MS = 100,
@@ -59,6 +61,17 @@ static void wait_for_receipt(uint32_t block)
             !wait_for_next_round(round))
             return;
     }
+}
+
+/* For small blocks a thread spends a hundredth of its time on that, and may borrow a little. */
+static void wait_for_receipt_in_budget(uint32_t block)
+{
+    static __thread uint64_t paid_at;
+    uint64_t began = pfl_now();
+    if (paid_at > began + CREDIT)
+        return;
+    wait_for_receipt(block);
+    paid_at = (paid_at > began ? paid_at : began) + (pfl_now() - began) * 100;
 }
 
 /* A call of its own keeps the message above the stack pointer, where the kernel's copy begins. */
@@ -118,7 +131,7 @@ size_t recorder_connect(void)
     return is_connected ? (size_t)shared->interval : 0;
 }
 
-uint32_t recorder_tell_block(uint64_t bytes)
+uint32_t recorder_tell_block(uint64_t bytes, bool is_large)
 {
     int saved = errno;
     uint32_t block = 0;
@@ -127,7 +140,7 @@ uint32_t recorder_tell_block(uint64_t bytes)
             block = __atomic_add_fetch(&shared->last_block, 1, __ATOMIC_RELAXED);
         send(PFL_HEAP_BLOCK, block, bytes);
         if (__atomic_load_n(&shared->needs_receipt[program], __ATOMIC_RELAXED))
-            wait_for_receipt(block);
+            (is_large ? wait_for_receipt : wait_for_receipt_in_budget)(block);
     } else {
         __atomic_fetch_add(&shared->skipped_blocks, 1, __ATOMIC_RELAXED);
     }
@@ -142,6 +155,7 @@ static bool post_free(uint32_t block, uint64_t time)
     if (!__atomic_compare_exchange_n(&slot->block, &(uint32_t){0}, PFL_HEAP_CLAIMED, false,
                                      __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
         return false;
+    __atomic_fetch_add(&shared->claims, 1, __ATOMIC_RELAXED);
     slot->time = time;
     __atomic_store_n(&slot->block, block, __ATOMIC_RELEASE);
     return true;

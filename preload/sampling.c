@@ -91,7 +91,7 @@ void *sampling_take(void *block, size_t size)
         return block;
     sampling_forget(
         block); /* an earlier one there may have been freed by a call that is not ours */
-    uint32_t number = recorder_tell_block(bytes);
+    uint32_t number = recorder_tell_block(bytes, size >= sampling_interval);
     if (number && !blocks_add(block, number))
         recorder_tell_free(number);
     return block;

@@ -14,9 +14,10 @@ struct held_block {
 
 struct frees {
     struct pfl_heap_link *link;
-    struct pfl_map blocks;  /* by number */
-    struct pfl_map holders; /* the processes that have had any */
-    uint32_t lost;          /* frees, as last read */
+    struct pfl_map blocks;       /* by number */
+    struct pfl_map holders;      /* the processes that have had any */
+    uint32_t lost;               /* frees, as last read */
+    uint32_t emptied, next_slot; /* how many slots so far, and the one after the last */
 };
 
 static int open_frees(struct pfl_derivation *host)
@@ -67,9 +68,13 @@ static int end_block(struct pfl_derivation *host, struct held_block *block, uint
 static int empty_slots(struct pfl_derivation *host, uint64_t seen_until)
 {
     struct frees *frees = host->state;
+    struct pfl_heap_shared *shared = frees->link->shared;
     int result = 0;
-    for (size_t i = 0; result == 0 && i < PFL_HEAP_FREE_SLOTS; i++) {
-        struct pfl_heap_free_slot *slot = &frees->link->shared->frees[i];
+    for (uint32_t at = frees->next_slot, end = at + PFL_HEAP_FREE_SLOTS; result == 0 && at != end;
+         at++) {
+        if (frees->emptied == __atomic_load_n(&shared->claims, __ATOMIC_RELAXED))
+            break;
+        struct pfl_heap_free_slot *slot = &shared->frees[at % PFL_HEAP_FREE_SLOTS];
         uint32_t number = __atomic_load_n(&slot->block, __ATOMIC_ACQUIRE);
         if (number <= PFL_HEAP_CLAIMED)
             continue;
@@ -77,8 +82,11 @@ static int empty_slots(struct pfl_derivation *host, uint64_t seen_until)
         struct held_block *block = pfl_map_get_pointer(&frees->blocks, number);
         if (block)
             result = end_block(host, block, PFL_MAX(time, 1));
-        if (block || time < seen_until)
+        if (block || time < seen_until) {
             __atomic_store_n(&slot->block, 0, __ATOMIC_RELEASE);
+            frees->emptied++;
+            frees->next_slot = at + 1;
+        }
     }
     return result;
 }

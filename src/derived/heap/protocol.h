@@ -62,6 +62,7 @@ struct pfl_heap_shared {
         is_stalled; /* the recorder is gone, or its round is overdue: nobody samples or waits */
     uint32_t skipped_blocks, lost_frees; /* for that reason */
     uint32_t last_block, last_slot, last_program;
+    uint32_t claims;                          /* of slots, so far */
     uint32_t raised[PFL_HEAP_CPUS];           /* in this round */
     uint32_t receipts[PFL_HEAP_RECEIPTS];     /* the numbers of blocks whose stacks are complete */
     uint8_t needs_receipt[PFL_HEAP_PROGRAMS]; /* its threads wait for that */
