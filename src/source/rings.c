@@ -60,9 +60,11 @@ static int check(struct pfl_ring_source *source, int result)
     return result;
 }
 
+/* Backwards: a tracepoint can take milliseconds to wake, in which the others would fill the rings.
+ */
 static int rest_triggers(struct pfl_ring_source *source)
 {
-    for (size_t i = 0; i < source->pipeline->derivation_count; i++) {
+    for (size_t i = source->pipeline->derivation_count; i-- > 0;) {
         struct pfl_derivation *derivation = &source->pipeline->derivations[i];
         if (derivation->wants_rest == (derivation->rested_at > derivation->woke_at))
             continue;
