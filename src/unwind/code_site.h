@@ -9,6 +9,16 @@ struct pfl_code_site {
     uint64_t offset; /* in the file */
 };
 
+struct pfl_file_span {
+    const struct pfl_binary *binary;
+    uint64_t start, end; /* in the file */
+};
+
+static inline bool pfl_file_span_has(const struct pfl_file_span *range, struct pfl_code_site site)
+{
+    return site.binary == range->binary && site.offset >= range->start && site.offset < range->end;
+}
+
 /* False if the address is not mapped. */
 static inline bool pfl_code_site_at(const struct pfl_space *space, uint64_t address,
                                     struct pfl_code_site *site)

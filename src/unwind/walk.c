@@ -77,6 +77,10 @@ static inline bool locate(struct pfl_walker *walk, uint64_t pc)
         return false;
     struct pfl_code_site *site = &walk->frame.site;
     *site = (struct pfl_code_site){walk->mapping->binary, address - walk->mapping->bias};
+    if (PFL_UNLIKELY(pfl_file_span_has(&walk->guided_code, *site))) {
+        walk->rule = (struct pfl_rule){.kind = PFL_RULE_NONE};
+        return true;
+    }
     walk->rule = pfl_rules_get(&walk->unwinder->rules, site->binary, site->offset, in_call);
     if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_NONE && site->binary->kind == PFL_BINARY_MEMORY)) {
         walk->chain->is_from_window = false;
@@ -212,9 +216,8 @@ static inline bool add_caller(struct pfl_walker *walk, struct pfl_callee callee,
     struct pfl_frame *frame = &walk->frame;
     struct pfl_chain *chain = walk->chain;
     uint64_t *pc = &frame->registers.values[frame->arch->pc];
-    bool is_guided = step != PFL_STEP_NO_RULE; /* a runtime may return to where it made no call */
     callee.rule = walk->rule;
-    if (!is_guided)
+    if (step == PFL_STEP_NO_RULE)
         step = take_step(walk);
     callee.site = frame->site; /* a step may add a frame of its own */
     if (PFL_UNLIKELY(inference_of(callee.rule)))
@@ -229,8 +232,7 @@ static inline bool add_caller(struct pfl_walker *walk, struct pfl_callee callee,
 
     bool has_moved = step == PFL_STEP_DONE && check_direction(walk, &callee);
     bool is_in_code = has_moved && locate(walk, *pc);
-    bool needs_check =
-        chain->status.inference || (walk->rule.kind == PFL_RULE_NO_CALL && !is_guided);
+    bool needs_check = chain->status.inference || walk->rule.kind == PFL_RULE_NO_CALL;
     if (PFL_UNLIKELY(
             !is_in_code ||
             (needs_check && !pfl_live_stack_accepts(&walk->unwinder->live, &walk->unwinder->calls,

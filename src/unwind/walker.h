@@ -12,6 +12,7 @@ struct pfl_walker {
     const struct pfl_space *space;
     const struct pfl_mapping *mapping; /* of the current frame, and likely of its caller */
     struct pfl_guide *guide;           /* or NULL */
+    struct pfl_file_span guided_code;  /* of a file, where only the guide can step; may be empty */
     struct pfl_frame frame;
     struct pfl_rule rule; /* of the current frame */
 

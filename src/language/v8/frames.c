@@ -281,13 +281,6 @@ static enum pfl_step visit_generated(const struct v8_visit *visit,
     return step_through_frame(visit);
 }
 
-static bool is_builtin(const struct pfl_language_process *process, struct pfl_code_site site)
-{
-    const struct pfl_v8_runtime *runtime = process->shared;
-    return site.binary == process->binary && site.offset >= runtime->layout.builtins_start &&
-           site.offset < runtime->layout.builtins_end;
-}
-
 /* Every collection runs under PushAllRegistersAndIterateStack, which is assembly without a table.
  */
 static bool is_under_collector(const struct pfl_language_process *process,
@@ -307,6 +300,7 @@ void pfl_v8_frames_begin(struct pfl_language_process *process, struct pfl_walker
     struct pfl_v8_process *state = process->state;
     const struct pfl_registers *registers = &walk->frame.registers;
     pfl_v8_code_cache_begin(&state->cache, walk->record->time, pfl_now());
+    walk->guided_code = runtime->layout.builtins;
     runtime->visited_count = walk->chain->count;
     state->leaf_entry = walk->chain->count + 1;
     if (!pfl_registers_get(registers, BYTECODE_REGISTER, &state->leaf_bytecode) ||
@@ -326,7 +320,8 @@ enum pfl_step pfl_v8_frames_visit(struct pfl_language_process *process, struct p
     if (walk->rule.from_code && is_under_collector(process, frame))
         walk->rule.from_code = false;
     bool is_generated = frame->site.binary->kind == PFL_BINARY_MEMORY;
-    if ((!is_generated && !is_builtin(process, frame->site)) || frame->arch != &pfl_arch_x86_64)
+    if ((!is_generated && !pfl_file_span_has(&runtime->layout.builtins, frame->site)) ||
+        frame->arch != &pfl_arch_x86_64)
         return PFL_STEP_NO_RULE;
     struct v8_visit visit = {process,
                              runtime,
@@ -372,7 +367,8 @@ void pfl_v8_frames_finish(struct pfl_language_process *process, const struct per
             replace_by_code(&visit, code, pc - code->start);
         if (!is_leaf && mapping &&
             (is_generated ||
-             is_builtin(process, (struct pfl_code_site){mapping->binary, pc - mapping->bias}))) {
+             pfl_file_span_has(&runtime->layout.builtins,
+                               (struct pfl_code_site){mapping->binary, pc - mapping->bias}))) {
             edit(&visit, PFL_EDIT_CUT, PERFLET_TRUNCATION_STACK_CHANGED);
             break;
         }

@@ -97,8 +97,8 @@ static bool find_builtins(struct pfl_v8_layout *layout, const struct pfl_binary 
     const struct pfl_segment *segment = pfl_image_segment(binary->image, middle);
     if (widest < FEWEST_BUILTIN_BYTES || !segment || pfl_frames_find(&binary->frames, middle, &gap))
         return false;
-    layout->builtins_start = gap.start - segment->address + segment->offset;
-    layout->builtins_end = gap.end - segment->address + segment->offset;
+    uint64_t shift = segment->offset - segment->address;
+    layout->builtins = (struct pfl_file_span){binary, gap.start + shift, gap.end + shift};
     return true;
 }
 

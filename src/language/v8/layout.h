@@ -3,7 +3,7 @@
 #define PFL_LANGUAGE_V8_LAYOUT_H
 
 #include "base/notices.h"
-#include "binary/binary.h"
+#include "unwind/code_site.h"
 
 /* The same in all versions that are read. */
 enum {
@@ -63,7 +63,7 @@ enum pfl_v8_type {
 struct pfl_v8_layout {
     struct pfl_v8_version version;
     uint16_t instance_types[PFL_V8_TYPES]; /* they depend on build options; 0 for one it lacks */
-    uint64_t builtins_start, builtins_end; /* offsets in the file */
+    struct pfl_file_span builtins;
     bool has_builtin_names;
     unsigned bytecode_count;        /* 0 if their sizes are unknown */
     uint8_t bytecode_sizes[3][256]; /* with single, double and quadruple operands */
