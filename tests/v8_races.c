@@ -142,6 +142,22 @@ TEST(names_outlast_the_process)
     made_heap_destroy(heap);
 }
 
+TEST(a_source_that_is_being_moved_keeps_its_lines)
+{
+    need_little_endian();
+    struct made_heap *heap = made_heap_create();
+    uint64_t source = made_bytes(heap, MADE_FLAT, MADE_SOURCE);
+    made_set(heap, heap->script, PFL_V8_SCRIPT_SOURCE, source);
+    made_set(heap, source, 0, 0);
+    begin_sample(heap, 1000);
+    assert_null(bytecode_of(heap, heap->outer));
+
+    made_set(heap, source, 0, made_bytes(heap, MADE_FLAT, MADE_SOURCE) - 1);
+    struct pfl_v8_code *code = bytecode_of(heap, heap->outer);
+    expect(code && code->function->script->lines.count == 6, "it has no lines");
+    made_heap_destroy(heap);
+}
+
 TEST(a_cyclic_name_is_no_name)
 {
     need_little_endian();
@@ -194,5 +210,6 @@ TEST(return_addresses_are_found_wherever_builtins_put_them)
 RUN_TESTS(CASE(each_tier_has_its_places), CASE(a_new_function_at_the_same_addresses_is_noticed),
           CASE(code_that_has_gone_is_inferred_for_a_moment_and_then_unknown),
           CASE(code_that_the_frame_does_not_confirm_is_inferred_until_it_was_there_before),
-          CASE(names_outlast_the_process), CASE(a_cyclic_name_is_no_name),
+          CASE(names_outlast_the_process), CASE(a_source_that_is_being_moved_keeps_its_lines),
+          CASE(a_cyclic_name_is_no_name),
           CASE(return_addresses_are_found_wherever_builtins_put_them))

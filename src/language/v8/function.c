@@ -61,7 +61,8 @@ get_script(struct pfl_v8_functions *known, struct pfl_v8_heap *heap, const struc
         return NULL;
     script->file = path_of(name);
     script->line_offset = pfl_v8_integer(pfl_v8_field(in, PFL_V8_SCRIPT_LINE_OFFSET));
-    script->lines = pfl_v8_string_lines(heap, pfl_v8_field(in, PFL_V8_SCRIPT_SOURCE));
+    if (!pfl_v8_string_lines(heap, pfl_v8_field(in, PFL_V8_SCRIPT_SOURCE), &script->lines))
+        return NULL;
     pfl_map_set_pointer(&known->scripts, key_of_script(in), script);
     return script;
 }

@@ -53,6 +53,16 @@ static uint64_t characters_of(struct pfl_v8_heap *heap, const struct pfl_v8_obje
     return address;
 }
 
+/* While the collector is at work, a string that it has moved has its new address for a map. */
+static enum pfl_v8_type read_node(struct pfl_v8_heap *heap, uint64_t pointer,
+                                  struct pfl_v8_object *node)
+{
+    pfl_v8_heap_object(heap, pointer, node);
+    uint64_t moved = pfl_v8_field(node, 0) + 1;
+    return moved > 1 && pfl_v8_is_pointer(moved) ? pfl_v8_heap_object(heap, moved, node)
+                                                 : node->type;
+}
+
 /* The parent of a slice is always flat, so a concatenation is always wanted whole. */
 static bool find_pieces(struct pfl_v8_heap *heap, uint64_t pointer, struct string_pieces *pieces)
 {
@@ -62,7 +72,7 @@ static bool find_pieces(struct pfl_v8_heap *heap, uint64_t pointer, struct strin
     for (int nodes = 0; count && nodes < MOST_NODES; nodes++) {
         struct string_slice slice = pending[--count];
         struct pfl_v8_object node;
-        enum pfl_v8_type type = pfl_v8_heap_object(heap, slice.pointer, &node);
+        enum pfl_v8_type type = read_node(heap, slice.pointer, &node);
         pieces->is_absent = !nodes && (type == PFL_V8_ODDBALL || pointer % 2 == 0);
         if (type != PFL_V8_STRING)
             return false;
@@ -166,8 +176,6 @@ static bool scan_chunk(struct line_scan *scan, size_t count, unsigned width)
 
 static bool scan_piece(struct pfl_v8_heap *heap, struct line_scan *scan, struct string_piece piece)
 {
-    if (piece.length > LONGEST_SOURCE - scan->position)
-        return false;
     while (piece.length) {
         uint32_t count = PFL_MIN(piece.length, CHUNK / piece.width);
         size_t size = (size_t)count * piece.width;
@@ -182,12 +190,18 @@ static bool scan_piece(struct pfl_v8_heap *heap, struct line_scan *scan, struct 
     return true;
 }
 
-struct pfl_v8_lines pfl_v8_string_lines(struct pfl_v8_heap *heap, uint64_t pointer)
+bool pfl_v8_string_lines(struct pfl_v8_heap *heap, uint64_t pointer, struct pfl_v8_lines *lines)
 {
     struct string_pieces pieces;
-    struct line_scan *scan = find_pieces(heap, pointer, &pieces) ? malloc(sizeof *scan) : NULL;
+    uint64_t length = 0;
+    *lines = (struct pfl_v8_lines){0};
+    if (!find_pieces(heap, pointer, &pieces))
+        return pieces.is_absent;
+    for (size_t i = 0; i < pieces.count; i++)
+        length += pieces.items[i].length;
+    struct line_scan *scan = length <= LONGEST_SOURCE ? malloc(sizeof *scan) : NULL;
     if (!scan)
-        return (struct pfl_v8_lines){0};
+        return true;
     memset(scan, 0, offsetof(struct line_scan, chunk));
     bool is_read = true;
     for (size_t i = 0; is_read && i < pieces.count; i++)
@@ -199,5 +213,6 @@ struct pfl_v8_lines pfl_v8_string_lines(struct pfl_v8_heap *heap, uint64_t point
         memcpy(starts, scan->starts.items, count * sizeof *starts);
     pfl_vector_free(&scan->starts);
     free(scan);
-    return (struct pfl_v8_lines){starts, count};
+    *lines = (struct pfl_v8_lines){starts, count};
+    return starts != NULL;
 }

@@ -16,6 +16,7 @@ struct pfl_v8_lines {
     size_t count;
 };
 
-struct pfl_v8_lines pfl_v8_string_lines(struct pfl_v8_heap *heap, uint64_t pointer);
+/* They stay unknown for undefined, and for a huge string. False if it cannot be read. */
+bool pfl_v8_string_lines(struct pfl_v8_heap *heap, uint64_t pointer, struct pfl_v8_lines *lines);
 
 #endif
