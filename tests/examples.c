@@ -154,7 +154,15 @@ TEST(read_samples_prints_each_sample_of_a_file)
     expect_text(out, " spin (7 frames, 3 exact)");
 }
 
-RUN_TESTS(CASE(live_samples_prints_whole_stacks), CASE(read_samples_prints_each_sample_of_a_file),
+TEST(spans_marks_its_requests)
+{
+    need_sampling();
+    expect_text(record("-e", "cpu-clock", "./spans").out, "request 700 was slow");
+    expect_text(folded_with("--span=query"), ";handle_request;work");
+}
+
+RUN_TESTS(CASE(spans_marks_its_requests), CASE(live_samples_prints_whole_stacks),
+          CASE(read_samples_prints_each_sample_of_a_file),
           CASE(self_profile_prints_chains_of_at_most_ten_frames),
           CASE(task_clock_counts_only_while_enabled),
           CASE(deferred_chains_prints_stitched_stacks_or_says_why_not),

@@ -3,6 +3,10 @@
 #include "recording.h"
 #include "viewing.h"
 
+#include "profile/heap.h"
+
+#include <perflet/command.h>
+
 #include <signal.h>
 #include <sys/stat.h>
 
@@ -276,6 +280,7 @@ TEST(what_cannot_be_measured_is_refused_or_named)
         {"PATH=. ./perflet record --heap known-static", "it is statically linked"},
         {"./perflet record --heap -p $$", "only for a command that perflet starts"},
         {"./perflet record --heap --call-graph fp true", "auto or dwarf"},
+        {"./perflet record --heap --all-kernel true", "the heap is in user space"},
         {"./perflet record --heap=0 true", "--heap takes a whole number"},
         {"mkdir -m 777 open/perflet-$(id -u); TMPDIR=$PWD/open ./perflet record --heap true",
          "only you can write to"},
@@ -288,8 +293,58 @@ TEST(what_cannot_be_measured_is_refused_or_named)
     }
 }
 
-RUN_TESTS(CASE(a_rhythm_does_not_bias_the_shares), CASE(a_burst_of_large_blocks_loses_nothing),
-          CASE(the_whole_family_of_malloc_counts),
+static uint64_t size_at(const struct pfl_heap *heap, uint64_t time)
+{
+    uint64_t bytes = 0;
+    pfl_vector_each (block, &heap->blocks)
+        bytes += block->born <= time && time < block->ended ? block->bytes : 0;
+    return bytes;
+}
+
+TEST(the_size_over_time_is_the_sum_of_the_blocks)
+{
+    for (int round = 0; round < 300; round++) {
+        struct pfl_heap heap = {0};
+        for (uint64_t left = random_below(30); left; left--) {
+            uint64_t born = random_below(40);
+            struct pfl_block block = {born, random_below(4) ? born + random_below(20) : UINT64_MAX,
+                                      1 + random_below(1000), false};
+            assert_true(pfl_vector_push(&heap.blocks, block));
+        }
+        uint64_t from = random_below(30);
+        uint64_t until = random_below(2) ? from + random_below(30) : UINT64_MAX;
+        pfl_heap_sizes sizes = {0};
+        assert_true(pfl_heap_trace(&heap, from, until, &sizes));
+        for (uint64_t time = from; time <= until && time < 70; time++)
+            assert_int_equal(sizes.items[pfl_vector_count_up_to(&sizes, time) - 1].bytes,
+                             size_at(&heap, time));
+        pfl_vector_free(&sizes);
+        pfl_vector_free(&heap.blocks);
+    }
+}
+
+TEST(a_waiting_command_takes_variables)
+{
+    char *words[] = {"sh", "-c", "test \"$HOME/$NEW/${EMPTY-unset}\" = 'here/a=b/'", NULL};
+    struct perflet_command *command;
+    expect_ok(perflet_command_open(words, &command, &error));
+    expect_ok(perflet_command_setenv(command, "NEW", "first", &error));
+    expect_ok(perflet_command_setenv(command, "NEW", "a=b", &error));
+    expect_ok(perflet_command_setenv(command, "HOME", "here", &error));
+    expect_ok(perflet_command_setenv(command, "EMPTY", "", &error));
+    assert_int_equal(perflet_command_setenv(command, "A=B", "", NULL), -EINVAL);
+    assert_int_equal(perflet_command_setenv(command, "LONG", format("%17000s", ""), NULL), -E2BIG);
+    int status = -1;
+    expect_ok(perflet_command_start(command, &error));
+    expect_ok(perflet_command_wait(command, -1, &status, &error));
+    assert_int_equal(status, 0);
+    assert_int_equal(perflet_command_setenv(command, "LATE", "", NULL), -EALREADY);
+    perflet_command_close(command);
+}
+
+RUN_TESTS(CASE(the_size_over_time_is_the_sum_of_the_blocks),
+          CASE(a_waiting_command_takes_variables), CASE(a_rhythm_does_not_bias_the_shares),
+          CASE(a_burst_of_large_blocks_loses_nothing), CASE(the_whole_family_of_malloc_counts),
           CASE(each_form_of_new_counts_once_and_still_throws),
           CASE(a_plugin_may_bring_the_only_cxx_library),
           CASE(jemalloc_is_measured_and_stays_in_use), CASE(what_the_user_preloads_stays),

@@ -55,6 +55,12 @@ TEST(a_fork_goes_on_in_its_parents_spans)
     record_with(&user, "-e", "cpu-clock", "./marker", "forks");
     expect_inside("child", ";helping", ";idling");
     expect_inside("parent", ";helping", ";idling");
+
+    need_program("perf");
+    struct process perf = run("perf", "script", "--force", "--no-inline");
+    expect_status(perf, 0);
+    expect_text(perf.out, " helping+");
+    expect_no_text(perf.err, "unknown");
 }
 
 TEST(a_recorder_may_come_later)
@@ -115,23 +121,8 @@ TEST(a_program_gets_the_dump_that_it_asks_for)
     globfree(&found);
 }
 
-TEST(the_example_runs_and_perf_reads_its_recording)
-{
-    need_sampling();
-    expect_text(output_of("./spans"), "request 700 was slow");
-    record("-e", "cpu-clock", "./spans");
-    expect_text(folded_with("--span=query"), ";handle_request;work");
-    need_program("perf");
-    struct process perf =
-        run("perf", "report", "--stdio", "--no-inline", "--no-children", "-g", "none");
-    expect_status(perf, 0);
-    expect_text(perf.out, "[.] main");
-    expect_no_text(perf.err, "unknown");
-}
-
 RUN_TESTS(CASE(samples_are_in_the_spans_of_their_own_thread),
           CASE(waits_are_in_spans_and_the_page_shows_the_slow_one),
           CASE(a_fork_goes_on_in_its_parents_spans), CASE(a_recorder_may_come_later),
           CASE(lost_marks_put_no_sample_into_the_wrong_span),
-          CASE(a_program_gets_the_dump_that_it_asks_for),
-          CASE(the_example_runs_and_perf_reads_its_recording))
+          CASE(a_program_gets_the_dump_that_it_asks_for))

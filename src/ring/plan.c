@@ -107,6 +107,8 @@ static uint64_t expected_rate(const struct perf_event_attr *attr)
 {
     if (attr->freq)
         return attr->sample_freq;
+    if (attr->wakeup_events == 1) /* its samples do not pile up */
+        return DEFAULT_FREQUENCY;
     return pfl_attr_is_clock(attr) ? PFL_SECOND / attr->sample_period : RATE_GUESS;
 }
 

@@ -1,5 +1,5 @@
 /* Usage: allocator WAY. Allocates known amounts in known functions. */
-#define _GNU_SOURCE
+// NOLINTBEGIN(clang-analyzer-*,misc-no-recursion): it leaks and recurses on purpose
 #include "program.h"
 
 #include <errno.h>
@@ -233,3 +233,4 @@ int main(int argc, char **argv)
     }
     return 2;
 }
+// NOLINTEND(clang-analyzer-*,misc-no-recursion)

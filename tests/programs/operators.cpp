@@ -49,10 +49,13 @@ FRAME static bool fails_as_it_should(size_t size)
 {
     try {
         void *volatile block = operator new(size);
-        return !block;
+        operator delete(block);
+        return false;
     } catch (const std::bad_alloc &) {
         void *volatile block = operator new(size, std::nothrow);
-        return !block;
+        bool is_refused = !block;
+        operator delete(block);
+        return is_refused;
     }
 }
 

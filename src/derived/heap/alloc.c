@@ -70,6 +70,8 @@ static int prepare(struct pfl_derivation *host, const struct perflet_recorder_op
                    struct perflet_sampler *sampler, struct perflet_error *error)
 {
     const struct perf_event_attr *attr = perflet_sampler_event(sampler, host->event)->attr;
+    if (attr->exclude_user)
+        return pfl_fail(error, EINVAL, "the heap is in user space, which the options leave out");
     if (attr->sample_stack_user < PFL_HEAP_MESSAGE_REACH + sizeof(struct pfl_heap_message))
         return pfl_fail(error, EOPNOTSUPP, "the heap needs copies of stacks, of 1 KiB or more");
     uint64_t capacity =

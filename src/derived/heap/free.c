@@ -195,7 +195,7 @@ const struct pfl_derived_event pfl_free_event = {
     .name = PERFLET_FREE_EVENT,
     .stored_fields = PERF_SAMPLE_ADDR,
     .recorder_flag = PERFLET_RECORDER_HEAP,
-    .trigger = "dummy:u",
+    .trigger = "dummy/freq=1/u",
     .trigger_type = PERF_TYPE_SOFTWARE,
     .trigger_config = PERF_COUNT_SW_DUMMY,
     .open = open_frees,
