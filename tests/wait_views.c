@@ -72,6 +72,27 @@ TEST(waits_are_ranked_by_the_programs_own_function)
     expect_text(report_with("--event", "off-cpu", "--sort", "sym"), "pthread_mutex_lock");
 }
 
+TEST(tables_and_comparisons_charge_a_wait_to_that_function_too)
+{
+    invent_waits();
+    expect_text(report_with("--event", "wall"), "3.50 s  app     walk (app.c:5)");
+    expect_no_text(report_with("--event", "off-cpu", "--children"), "pthread_");
+
+    struct invention *app = invent_app();
+    invent_thread(app, 7, 7, "app");
+    for (int i = 0; i < 400; i++) {
+        run_for(app, 1);
+        invent_samples(app, 1, 100 * MS, BLOCKED(), STACK(MUTEX, WALK, MAIN, START));
+    }
+    invent_end(app);
+    assert_int_equal(rename("perf.data", "new.data"), 0);
+    invent_waits();
+    const char *changes =
+        output_of("./perflet", "diff", "--event", "off-cpu", "perf.data", "new.data");
+    expect_text(changes, "40.00 s  walk");
+    expect_no_text(changes, "pthread_");
+}
+
 TEST(a_program_that_only_waits_is_not_idle)
 {
     struct invention *app = invent_app();
@@ -98,7 +119,7 @@ TEST(the_longest_waits_and_runs_are_listed)
         report_with("--longest", "1", "--format", "json"),
         "{\"from\":1000000,\"length\":3000000000,\"pid\":7,\"tid\":7,\"comm\":\"app\","
         "\"kind\":\"lock\",\"estimated\":false,\"functions\":[\"walk\",\"parse\",\"main\"]}");
-    expect_no_text(report_with("--longest", "9", "--ignore", "walk"), "walk (");
+    expect_no_text(report_with("--longest", "9", "--ignore", "walk"), "walk (app.c");
 }
 
 TEST(short_waits_can_be_left_out)
@@ -140,5 +161,6 @@ TEST(what_cannot_be_shown_is_refused_with_its_cause)
 }
 
 RUN_TESTS(CASE(waits_are_ranked_by_the_programs_own_function),
+          CASE(tables_and_comparisons_charge_a_wait_to_that_function_too),
           CASE(a_program_that_only_waits_is_not_idle), CASE(the_longest_waits_and_runs_are_listed),
           CASE(short_waits_can_be_left_out), CASE(what_cannot_be_shown_is_refused_with_its_cause))

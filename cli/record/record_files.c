@@ -95,7 +95,8 @@ void record_files_complete(struct record_files *files, struct perflet_recorder_o
         cli_usage("--switch-max-files goes with --switch-output or --overwrite");
     if (options->trigger_wait > options->keep_time / 4 * 3)
         cli_usage("a wait of --trigger-wait would not fit into what is kept; give a longer --keep");
-    options->flags |= options->trigger_wait ? PERFLET_RECORDER_OFF_CPU : 0;
+    options->flags |=
+        options->trigger_wait ? PERFLET_RECORDER_OFF_CPU | PERFLET_RECORDER_WAKERS : 0;
     options->saved = has_several ? note_file : NULL;
     options->context = files;
     files->path = options->path;

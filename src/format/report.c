@@ -109,6 +109,8 @@ static int write_view(struct pfl_view *view)
         format->write != pfl_write_json)
         return pfl_fail(view->error, EINVAL, "the longest waits come as text or json");
     view->flags = format->flags | (view->options.longest ? PFL_VIEW_TIMES : 0);
+    if (shows_code || (format->write == pfl_write_table && !view->options.keys))
+        view->flags |= PFL_VIEW_OWN_WAITS;
 
     int result = open_view(view);
     if (result == 0 && (view->stream || shows_code))
@@ -198,6 +200,7 @@ int perflet_report_diff(struct perflet_profile *before, struct perflet_profile *
         result = read_options(view, options);
         view->flags =
             PFL_VIEW_MARKS | (result == 0 ? formats[view->options.format].flags & PEOPLE : 0);
+        view->flags |= view->flags & PEOPLE ? PFL_VIEW_OWN_WAITS : 0;
         if (result == 0 && !diff_formats[view->options.format])
             result =
                 pfl_fail(error, EINVAL, "a comparison comes as text, json, folded, svg or html");

@@ -1,8 +1,10 @@
 #include "query/view.h"
 
 #include "base/error.h"
+#include "profile/waits.h"
 #include "query/frame_choice.h"
 #include "query/notices.h"
+#include "query/waits/names.h"
 
 enum {
     MOST_MARKS = 4, /* in one path */
@@ -112,6 +114,11 @@ void pfl_view_free(struct pfl_view *view)
     pfl_arena_free(&view->arena);
 }
 
+static bool cuts_waits(const struct pfl_view *view)
+{
+    return (view->flags & PFL_VIEW_OWN_WAITS) && view->measure->has_waits;
+}
+
 static int add_sites(struct pfl_view *view, uint32_t location)
 {
     bool with_inlined = !(view->profile->flags & PERFLET_PROFILE_NO_INLINE);
@@ -122,8 +129,9 @@ static int add_sites(struct pfl_view *view, uint32_t location)
         if (!with_inlined && frame->inlined_into)
             continue;
         int label = pfl_labels_of_frame(&view->labels, frame);
+        uint32_t rank = cuts_waits(view) ? pfl_frame_rank_of(frame) : 0;
         if (label < 0 ||
-            !pfl_vector_push(&view->sites, (struct pfl_view_site){(uint32_t)label, frame}))
+            !pfl_vector_push(&view->sites, (struct pfl_view_site){(uint32_t)label, rank, frame}))
             return -ENOMEM;
         span->count++;
     }
@@ -189,6 +197,26 @@ static bool trace(struct pfl_view *view, struct pfl_path *path)
     return fits;
 }
 
+/* Drops the code that the innermost of the highest rank calls, and keeps the marks after that. */
+static void cut_at_own_function(struct pfl_view *view, struct pfl_path *path)
+{
+    const struct pfl_view_site *sites = view->sites.items;
+    size_t own = SIZE_MAX;
+    for (size_t i = 0; i < path->length; i++)
+        if (sites[path->sites[i]].frame &&
+            (own == SIZE_MAX || sites[path->sites[i]].rank >= sites[path->sites[own]].rank))
+            own = i;
+    if (own == SIZE_MAX)
+        return;
+    size_t length = own + 1;
+    for (size_t i = length; i < path->length; i++)
+        if (!sites[path->sites[i]].frame)
+            put_site(view, (size_t)(path->labels - view->room) + length++, path->sites[i]);
+    path->leaf = path->sites[own];
+    path->length = length;
+    path->exact_from = PFL_MIN(path->exact_from, own + 1);
+}
+
 static bool merge_small_calls(struct pfl_view *view, struct pfl_path *path)
 {
     struct pfl_call_tree *tree = &view->merged;
@@ -220,8 +248,11 @@ int pfl_view_visit(struct pfl_view *view, size_t stack)
     view->path = (struct pfl_path){.stack = stack, .key = key, .samples = tally.samples};
     view->path.weight = counts ? pfl_measure_weigh(view->measure, key->event, tally) : 0;
     bool merges = counts && (view->flags & PFL_VIEW_MERGE);
-    return trace(view, &view->path) && (!merges || merge_small_calls(view, &view->path)) ? 0
-                                                                                         : -ENOMEM;
+    if (!trace(view, &view->path))
+        return -ENOMEM;
+    if (cuts_waits(view) && pfl_profile_is_span(view->profile, stack))
+        cut_at_own_function(view, &view->path);
+    return !merges || merge_small_calls(view, &view->path) ? 0 : -ENOMEM;
 }
 
 int pfl_view_next(struct pfl_view *view)

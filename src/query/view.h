@@ -21,11 +21,13 @@ enum pfl_view_flag {
     PFL_VIEW_ALL_EVENTS = 1 << 3, /* stacks of other events come too, with no weight */
     PFL_VIEW_TIMES = 1 << 4,      /* the profile must have them */
     PFL_VIEW_FOR_PEOPLE = 1 << 5, /* by default, a language's plumbing is hidden */
+    PFL_VIEW_OWN_WAITS = 1 << 6,  /* the code of a wait ends at the program's own function */
 };
 
 /* A label at one address. The sites of inlined calls are consecutive, innermost first. */
 struct pfl_view_site {
     uint32_t label;
+    uint32_t rank;                     /* an enum pfl_frame_rank, with PFL_VIEW_OWN_WAITS */
     const struct perflet_frame *frame; /* NULL if it is no code */
 };
 
