@@ -25,6 +25,8 @@ struct libjvm {
 
 struct java_process {
     struct pfl_hotspot vm;
+    const struct pfl_thread_reader *given_reader;
+    struct pfl_thread_reader reader;
     bool has_explained_inlining;
     const struct pfl_stack_edge *edge; /* of the current walk */
     PFL_VECTOR(uint64_t) visited;      /* its chain, as far as it came */
@@ -113,9 +115,26 @@ static void detach(struct pfl_language_process *process)
     free(java);
 }
 
+/* A short thread has often ended by now. The launcher's first one lasts as long as the JVM. */
+static ssize_t read_through_any_thread(void *context, pid_t tid,
+                                       const struct pfl_read_range *ranges, size_t count,
+                                       void *into)
+{
+    const struct java_process *java = context;
+    const struct pfl_thread_reader *given = java->given_reader;
+    ssize_t size = given->read(given->context, tid, ranges, count, into);
+    return size == -ESRCH
+               ? given->read(given->context, (pid_t)java->vm.process->pid, ranges, count, into)
+               : size;
+}
+
 static void begin(struct pfl_language_process *process, struct pfl_walker *walk)
 {
     struct java_process *java = process->state;
+    if (process->reader != &java->reader)
+        java->given_reader = process->reader;
+    java->reader = (struct pfl_thread_reader){read_through_any_thread, java};
+    process->reader = &java->reader;
     if (!java->vm.call_stub_return)
         pfl_hotspot_code_cache_find(&java->vm);
     if (java->vm.cached_bytes > PFL_HOTSPOT_CACHE_SIZE)

@@ -24,18 +24,17 @@ void pfl_hotspot_witness_add(struct pfl_hotspot_witness *witness, uint64_t addre
 
 /* Nothing can be learned about a process that has ended, so there the bytes count as unchanged. */
 static bool is_unchanged(const struct pfl_hotspot_witness *witness,
-                         const struct pfl_language_process *process, bool *is_seen)
+                         const struct pfl_language_process *process)
 {
     uint8_t bytes[PFL_WITNESS_RANGES * LONGEST_RANGE];
     ssize_t size = process->reader->read(process->reader->context, (pid_t)process->tid,
                                          witness->ranges, witness->count, bytes);
-    *is_seen = size != -ESRCH;
     struct pfl_cursor read = pfl_cursor_over(bytes, (size_t)PFL_MAX(size, 0));
     uint64_t hash = 0;
     for (size_t i = 0; i < witness->count; i++) {
         const void *range = pfl_cursor_take(&read, witness->ranges[i].size);
         if (!range)
-            return !*is_seen;
+            return size == -ESRCH;
         hash = mix(hash, range, witness->ranges[i].size);
     }
     return hash == witness->hash;
@@ -46,13 +45,12 @@ enum pfl_hotspot_verdict pfl_hotspot_witness_check_again(struct pfl_hotspot_witn
                                                          uint64_t time)
 {
     uint64_t now = pfl_now();
-    bool is_seen;
-    if (!witness->changed_by && is_unchanged(witness, process, &is_seen)) {
-        witness->seen_at = is_seen ? now : witness->seen_at;
+    if (!witness->changed_by && is_unchanged(witness, process)) {
+        witness->holds_until = PFL_MAX(now, time + PFL_WITNESS_GRACE);
         return PFL_HOTSPOT_SAME;
     }
     witness->changed_by = witness->changed_by ?: now;
-    return time < witness->changed_by && time - witness->seen_at < PFL_WITNESS_GRACE
+    return time < witness->changed_by && time - witness->holds_until < PFL_WITNESS_GRACE
                ? PFL_HOTSPOT_UNSURE
                : PFL_HOTSPOT_REPLACED;
 }

@@ -1,7 +1,8 @@
 /*
  * A JVM frees code and classes, and puts others at their addresses. A witness is a few bytes that
  * would then differ. What was read with one holds for every sample up to the last time that those
- * bytes were seen, so it is checked about once for each round of the rings.
+ * bytes were seen, and for a short grace after a sample that was in it. Reading them for each
+ * sample would cost more than all the rest.
  */
 #ifndef PFL_LANGUAGE_HOTSPOT_WITNESS_H
 #define PFL_LANGUAGE_HOTSPOT_WITNESS_H
@@ -10,14 +11,15 @@
 #include "language/language.h"
 
 /* Code that is running is taken not to be freed and replaced within this time. */
-#define PFL_WITNESS_GRACE (50 * PFL_MILLISECOND)
+#define PFL_WITNESS_GRACE (100 * PFL_MILLISECOND)
 
 enum {
     PFL_WITNESS_RANGES = 8,
 };
 
 struct pfl_hotspot_witness {
-    uint64_t first_seen_at, seen_at;
+    uint64_t first_seen_at;
+    uint64_t holds_until;
     uint64_t changed_by; /* or 0 */
     uint64_t hash;
     size_t count;
@@ -27,14 +29,15 @@ struct pfl_hotspot_witness {
 enum pfl_hotspot_verdict {
     PFL_HOTSPOT_SAME,
     PFL_HOTSPOT_REPLACED,
-    PFL_HOTSPOT_UNSURE, /* it was in use shortly before the sample, and gone shortly after */
+    PFL_HOTSPOT_UNSURE, /* it held until shortly before the sample, and was gone at the next read */
 };
 
-/* Made before the reads. */
-static inline struct pfl_hotspot_witness pfl_hotspot_witness_new(void)
+/* Made before the reads, for a sample at that time. */
+static inline struct pfl_hotspot_witness pfl_hotspot_witness_new(uint64_t time)
 {
     uint64_t now = pfl_now();
-    return (struct pfl_hotspot_witness){.first_seen_at = now, .seen_at = now};
+    return (struct pfl_hotspot_witness){.first_seen_at = now,
+                                        .holds_until = PFL_MAX(now, time + PFL_WITNESS_GRACE)};
 }
 
 /* Whether it was read so long after a sample that it may have replaced what was sampled. */
@@ -57,8 +60,8 @@ static inline enum pfl_hotspot_verdict
 pfl_hotspot_witness_check(struct pfl_hotspot_witness *witness,
                           const struct pfl_language_process *process, uint64_t time)
 {
-    return time <= witness->seen_at ? PFL_HOTSPOT_SAME
-                                    : pfl_hotspot_witness_check_again(witness, process, time);
+    return time <= witness->holds_until ? PFL_HOTSPOT_SAME
+                                        : pfl_hotspot_witness_check_again(witness, process, time);
 }
 
 #endif
