@@ -122,7 +122,7 @@ void expect_cart_calls(void)
     expect_share(lines, "odd3",
                  FROM_ONCE ".calls;" CART ".Book.price;" CART ".odd1;" CART ".even2;" CART ".odd3",
                  0.99, 1);
-    expect_share(lines, "arraycopy", "Cart.Pen.price;" CART ".copy;[^;]*arraycopy", 0.5, 1);
+    expect_share(lines, "arraycopy|copy_longs", "Cart.Pen.price;" CART ".copy;[^;]*copy", 0.5, 1);
 }
 
 void expect_cart_guests(void)

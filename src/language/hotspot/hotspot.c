@@ -81,7 +81,9 @@ static int read_layout(struct pfl_language_process *process, struct pfl_hotspot 
         pfl_notices_add(process->notices, "%s is of Java %u, and perflet reads %d to %d, " INSTEAD,
                         path, vm->version, OLDEST_VERSION, NEWEST_VERSION);
     else if (result < 0)
-        pfl_notices_add(process->notices, "%s does not describe %s, " INSTEAD, path, missing);
+        pfl_notices_add(process->notices,
+                        "%s is not of Java %d to %d (it does not describe %s), " INSTEAD, path,
+                        OLDEST_VERSION, NEWEST_VERSION, missing);
     else
         return 0;
     return -ENOTSUP;
