@@ -16,7 +16,7 @@ configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF
 	-DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all install package small demo test test-languages test-stall test-fleet test-compatible test-sanitized test-foreign fuzz bench lint format clean
+.PHONY: all install package small demo test test-languages test-stall test-fleet test-compatible test-sanitized test-foreign test-arm64-languages fuzz bench lint format clean
 
 all:
 	$(configure) -DPERFLET_TESTS=OFF
@@ -102,6 +102,11 @@ test-foreign:
 	scripts/packages install build test $(addprefix foreign-,$(FOREIGN:-build=))
 	$(configure) -DPERFLET_TESTS=ON
 	scripts/test-foreign $(BUILD) $(FOREIGN)
+
+test-arm64-languages:
+	scripts/packages install build test foreign-arm64
+	$(configure) -DPERFLET_TESTS=ON
+	scripts/test-arm64-languages $(BUILD)
 
 bench:
 	scripts/packages install build demo test bench
