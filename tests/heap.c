@@ -48,6 +48,7 @@ TEST(a_burst_of_large_blocks_loses_nothing)
     const char *said = record_heap("--heap", "-m", "1M", "./allocator", "sizes").err;
     expect_text(said, "3.15 GB allocated");
     expect_text(said, " 0 lost");
+    expect_text(said, "no sampled block is live at the end");
     expect_bytes(allocated(), ";sizes;large$", 3000 * MIB, 0);
     expect_bytes(allocated(), ";sizes;small$", MIB, INTERVAL);
     expect_bytes(live(), ";sizes;", 0, 0);

@@ -33,7 +33,8 @@ void record_show_summary(struct perflet_profile *profile)
     for (size_t i = 0; shown < SUMMARY_EVENTS && perflet_profile_summary(profile, i); i++) {
         struct sampled_event event = sampled_event_at(profile, i);
         /* Wakers make sense only beside their waits, which takes a profile with times. */
-        if (i && (!event.samples || strcmp(event.name, PERFLET_WAKER_EVENT) == 0))
+        bool is_news = event.samples || strcmp(event.name, PERFLET_LIVE_EVENT) == 0;
+        if (i && (!is_news || strcmp(event.name, PERFLET_WAKER_EVENT) == 0))
             continue;
         options.event = event.name;
         fputc('\n', stderr);
