@@ -251,15 +251,19 @@ static long newest_in(const char *spool)
     return strtol(output_of("sh", "-c", "ls $0 | tail -1", spool), NULL, 10);
 }
 
+/*
+ * This build of ClickHouse can abort when a server that has connected to it is killed. So this test
+ * comes first, and asks the second shard nothing before it kills that.
+ */
 TEST(totals_equal_the_cpu_time_through_faults)
 {
     static const char *const names[] = {"plain", "unanswered", "killed"};
     need_sampling();
     const char *address = on_cluster("faults");
     struct receiver proxy = start_receiver("proxy", format("lose %d", shards->http_port), NULL);
-    struct process agents[] = {start_agent("plain", shards[1].http_port, "plain.spool"),
+    struct process agents[] = {start_agent("plain", shards->http_port, "plain.spool"),
                                start_agent("unanswered", proxy.port, "unanswered.spool"),
-                               start_agent("killed", shards[1].http_port, "killed.spool")};
+                               start_agent("killed", shards->http_port, "killed.spool")};
     wait_until(lines_of("proxy/lost") >= 2 && store_summary(address, WORDS("host=killed")).samples);
     set_mode(&proxy, format("pass %d", shards->http_port));
 
@@ -351,11 +355,11 @@ TEST(otlp_fits_its_schema)
     expect_text(read, " 500000000  thread.name=worker perflet.stack=exact perflet.wait=blocked\n");
 }
 
-RUN_TESTS(CASE(hostile_names_and_labels_come_back), CASE(a_cluster_answers_questions),
+RUN_TESTS(CASE(totals_equal_the_cpu_time_through_faults), CASE(hostile_names_and_labels_come_back),
+          CASE(a_cluster_answers_questions),
           CASE(minutes_stand_for_samples_only_while_their_total_is_right),
           CASE(tables_of_another_format_are_left_alone), CASE(samples_expire_before_their_stacks),
           CASE(a_reply_lost_after_the_insert_doubles_nothing),
           CASE(the_token_drops_an_insert_that_comes_twice),
-          CASE(totals_equal_the_cpu_time_through_faults),
           CASE(totals_equal_the_cpu_time_through_a_full_disk), CASE(pprof_is_what_go_reads),
           CASE(otlp_fits_its_schema))
