@@ -12,12 +12,11 @@
 
 #define WANTED UINT64_MAX /* in place of a frame's location */
 
-enum {
-    /* A timeline has at most so many steps. Each may repeat every stack. */
-    MOST_STEPS = 240,
-    MOST_STEPS_IF_LARGE = 30,
-    LARGE = 2000000, /* entries */
-};
+/* Each step of a timeline may repeat every stack, so a larger selection gets fewer. */
+static const struct {
+    uint64_t most_entries;
+    uint32_t steps;
+} timelines[] = {{2000000, 240}, {20000000, 30}, {UINT64_MAX, 12}};
 
 /* It is compared as bytes, and has no padding. */
 struct loaded_cell {
@@ -59,8 +58,10 @@ static uint32_t choose_step(struct pfl_store_extent extent)
 {
     static const uint32_t steps[] = {1,   2,   5,    10,   20,   30,    60,    120,
                                      300, 600, 1800, 3600, 7200, 21600, 43200, 86400};
-    uint32_t most = extent.entries > LARGE ? MOST_STEPS_IF_LARGE : MOST_STEPS;
-    uint32_t least = (extent.end - extent.start) / most;
+    size_t size = 0;
+    while (extent.entries > timelines[size].most_entries)
+        size++;
+    uint32_t least = (extent.end - extent.start) / timelines[size].steps;
     least = PFL_MAX(least, extent.longest - extent.longest / 8); /* one may have been cut late */
     size_t i = 0;
     while (i + 1 < PFL_COUNT(steps) && steps[i] < least)
