@@ -8,7 +8,7 @@ FROM numbers(200000);
 INSERT INTO stacks SELECT intHash64(number + 1000000),
     arrayMap(up -> intHash64(intDiv(number, 2000) * 10000 + 5 * toUInt64(
         intDiv(number % 2000, bitShiftLeft(toUInt32(1), least(intDiv(up, 2), 11))) * bitShiftLeft(toUInt32(1), least(intDiv(up, 2), 11))) + up % 5),
-        range(toUInt64(30))), 30, 0, 0, 0, now() + 86400
+        range(toUInt64(30))), 30, 0, 0, 0, 0, now() + 86400
 FROM numbers(40000);
 
 CREATE TABLE batches ENGINE = Memory AS

@@ -23,8 +23,8 @@ static const char *const inserts[PFL_STORE_TABLES] = {
     [PFL_STORE_STACKS] =
         "INSERT INTO {db:Identifier}.stacks (" PFL_STACK_COLUMNS ", expires) FORMAT RowBinary",
     [PFL_STORE_SAMPLES] =
-        "INSERT INTO {db:Identifier}.samples (event, labels, samples, value, "
-        "stacks, counts, values, expires, time, duration, batch) FORMAT RowBinary",
+        ("INSERT INTO {db:Identifier}.samples (event, labels, samples, value, "
+         "stacks, counts, values, expires, time, duration, batch) FORMAT RowBinary"),
 };
 
 /* Returns 1 if it has the batch, 0 if not, or a failure. */

@@ -20,7 +20,7 @@ static const struct clickhouse_table {
      DEFINITIONS, "id"},
     {"stacks",
      "id UInt64, frames Array(UInt64) CODEC(ZSTD), exact UInt32, truncation UInt8, "
-     "inference UInt8, wait UInt8, expires DateTime",
+     "inference UInt8, wait UInt8, wait_kind UInt8, expires DateTime",
      DEFINITIONS, "id"},
     {"minutes",
      "minute DateTime CODEC(Delta, ZSTD), series UInt64 CODEC(ZSTD), stack UInt64 CODEC(ZSTD), "

@@ -154,14 +154,14 @@ static uint64_t location(struct otlp_encoder *encoder, const struct pfl_location
     struct pfl_buffer entry = {0};
     pfl_proto_number(&entry, LOCATION_MAPPING, mapping(encoder, place->binary));
     pfl_proto_number(&entry, LOCATION_ADDRESS, place->offset);
+    pfl_proto_number(&entry, LOCATION_ATTRIBUTE,
+                     attribute(encoder, "profile.frame.type", frame_type(place->frame), 0));
     for (const struct perflet_frame *frame = place->frame; frame; frame = frame->inlined_into) {
         struct pfl_buffer line = {0};
         pfl_proto_number(&line, LINE_FUNCTION, function(encoder, frame));
         pfl_proto_number(&line, LINE_NUMBER, frame->line);
         put_and_free(&entry, LOCATION_LINE, &line);
     }
-    pfl_proto_number(&entry, LOCATION_ATTRIBUTE,
-                     attribute(encoder, "profile.frame.type", frame_type(place->frame), 0));
     return enter(encoder, LOCATIONS, &entry);
 }
 

@@ -62,7 +62,8 @@ static uint64_t define_frame(struct batch_maker *maker, const struct pfl_locatio
         count++;
     pfl_buffer_uleb(row, count);
     for (const struct perflet_frame *frame = innermost; frame; frame = frame->inlined_into) {
-        pfl_row_put_string(row, frame->function);
+        bool is_address = !is_in_file && (frame->flags & PERFLET_FRAME_UNNAMED);
+        pfl_row_put_string(row, is_address ? frame->binary : frame->function);
         pfl_row_put_string(row, frame->signature);
         pfl_row_put_string(row, frame->declaration);
         pfl_row_put_string(row, frame->file);
@@ -86,7 +87,7 @@ static uint64_t define_stack(struct batch_maker *maker, const struct pfl_stack_k
     for (uint32_t at = key->node; at; at = nodes[at - 1].parent)
         pfl_row_put_u64(&maker->row, maker->frame_ids[nodes[at - 1].location]);
     pfl_row_put_u32(&maker->row, PFL_MIN(key->exact_depth, depth));
-    uint8_t status[] = {(uint8_t)key->truncation, key->inference, key->wait};
+    uint8_t status[] = {key->truncation, key->inference, key->wait, key->wait_kind};
     pfl_buffer_put(&maker->row, status, sizeof status);
     return define(maker, PFL_STORE_STACKS);
 }

@@ -18,7 +18,7 @@ static inline bool pfl_is_in_series(const char *key)
 }
 
 #define PFL_FRAME_COLUMNS "id, binary, build_id, kind, offset, function_offset, calls"
-#define PFL_STACK_COLUMNS "id, frames, exact, truncation, inference, wait"
+#define PFL_STACK_COLUMNS "id, frames, exact, truncation, inference, wait, wait_kind"
 
 enum pfl_clickhouse_layout {
     PFL_CLICKHOUSE_NO_TABLES,

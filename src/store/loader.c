@@ -290,6 +290,7 @@ static int build_stack(struct pfl_loader *loader, struct pfl_stack_key key,
     key.inference = stack->row.inference;
     key.exact_depth = key.inference ? stack->row.exact : UINT32_MAX;
     key.wait = stack->row.wait;
+    key.wait_kind = stack->row.wait_kind;
     return pfl_builder_stack(&loader->builder, key, path, depth);
 }
 

@@ -132,8 +132,10 @@ static int read_profile(const struct pfl_store_question *question,
     measured.selection.since = extent.start;
     measured.selection.until = PFL_MIN(extent.end, question->selection.until);
     struct pfl_loader *loader = pfl_loader_open(&measured.selection, extent, options->flags);
-    result = loader ? reader->load(&measured, loader) : pfl_fail_memory(question->error);
-    if (result == 0 &&
+    if (!loader)
+        return pfl_fail_memory(question->error);
+    result = reader->load(&measured, loader);
+    if (result >= 0 &&
         (pfl_loader_finish(loader, profile) < 0 ||
          pfl_profile_set_paths(*profile, question->address.name, options->root_directory,
                                options->debug_directories) < 0))

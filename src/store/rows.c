@@ -117,6 +117,7 @@ bool pfl_stack_row_next(struct pfl_cursor *in, struct pfl_stack_row *row)
     row->truncation = pfl_cursor_u8(in);
     row->inference = pfl_cursor_u8(in);
     row->wait = pfl_cursor_u8(in);
+    row->wait_kind = pfl_cursor_u8(in);
     return !in->failed;
 }
 

@@ -54,7 +54,7 @@ struct pfl_stack_row {
     uint64_t id;
     struct pfl_cursor frames; /* ids, innermost first */
     uint32_t exact;
-    uint8_t truncation, inference, wait;
+    uint8_t truncation, inference, wait, wait_kind;
 };
 
 struct pfl_sample_row {

@@ -9,12 +9,12 @@ import { amount, counted, plural } from './words.js';
 /** @import {Slice} from '../model/slice.js' */
 
 /** The parts that never change. @param {Scene} scene */
-export function showHeading({ profile: { title, filters, diff } }) {
+export function showHeading({ profile: { title, filters, diff, step } }) {
     document.title = `${title} · perflet`;
     document.body.classList.toggle('diff', Boolean(diff));
     one('#title').textContent = title;
 
-    const lines = diff?.heading ?? (filters ? [{ title: 'Reduced:', text: filters }] : []);
+    const lines = diff?.heading ?? (filters ? [{ title: step ? 'Chosen:' : 'Reduced:', text: filters }] : []);
     one('#scope').replaceChildren(...lines.flatMap((line) => [make('dt', '', line.title), make('dd', '', line.text)]));
 }
 
