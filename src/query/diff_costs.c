@@ -4,6 +4,7 @@
 
 struct matching {
     struct pfl_diff *diff;
+    double evidence; /* for each wait of the run that has a like wait's stack: from 0 to 1 */
     struct pfl_pool binaries[2]; /* the base names that each run has */
     struct pfl_pool names;
     PFL_VECTOR(uint32_t) first_of_name; /* the first function that has it */
@@ -146,7 +147,10 @@ static int add_path(struct matching *matching, int run)
 
     struct pfl_cost cost = {0};
     cost.weight[run] = (double)path->weight;
-    cost.squares[run] = cost.weight[run] * cost.weight[run] / (double)path->samples;
+    double samples = (double)path->samples;
+    if (path->key->inference == PFL_INFERENCE_SIMILAR_WAIT)
+        samples = PFL_MAX(samples * matching->evidence, 1);
+    cost.squares[run] = cost.weight[run] * cost.weight[run] / samples;
     pfl_cost_add(&diff->paths.items[branch].self, &cost);
     if (!is_left_out(matching, view)) {
         pfl_cost_add(&diff->paths.items[branch].compared, &cost);
@@ -170,12 +174,28 @@ static void sum_paths(struct pfl_diff *diff)
     }
 }
 
+/* Waits that have the stacks of like ones are as noisy as the few whose stacks were seen. */
+static double evidence_of(const struct pfl_view *view)
+{
+    const struct perflet_profile *profile = view->profile;
+    uint64_t seen = 0;
+    uint64_t estimated = 0;
+    for (size_t i = 0; profile->has_waits && i < profile->tallies.count; i++) {
+        const struct pfl_stack_key *key = pfl_profile_key(profile, i);
+        if (key->wait && key->node)
+            *(key->inference == PFL_INFERENCE_SIMILAR_WAIT ? &estimated : &seen) +=
+                profile->tallies.items[i].samples;
+    }
+    return seen < estimated ? (double)seen / (double)estimated : 1;
+}
+
 int pfl_diff_add_up(struct pfl_diff *diff)
 {
     struct matching matching = {.diff = diff};
     int result = list_binaries(&matching, 0) && list_binaries(&matching, 1) ? 0 : -ENOMEM;
     for (int run = 0; result == 0 && run < 2; run++) {
         matching.function_of_label.count = 0;
+        matching.evidence = evidence_of(&diff->views[run]);
         while ((result = pfl_view_next(&diff->views[run])) > 0 &&
                (result = add_path(&matching, run)) == 0)
             ;

@@ -104,6 +104,7 @@ static bool split(struct item_range range, size_t depth, item_ranges *parts)
 }
 
 /* Adds a row that goes on along the callers that nine tenths share, and then rows for its parts. */
+// NOLINTNEXTLINE(misc-no-recursion): at most MOST_INDENT deep
 static bool add_rows(struct pfl_wait_ranking *ranking, struct item_range range, size_t indent)
 {
     struct pfl_wait_row row = range.sums;
