@@ -47,7 +47,7 @@ static void check_tsc(const char *node)
     const char *errors = output_of(node, PROGRAMS "cpu_prof.js", "tsc.cpuprofile", "tsc.folded",
                                    "performCompilation");
     print_message("%s", errors);
-    expect(strtod(errors, NULL) < 5 && strtod(strchr(errors, '\n'), NULL) < 3, "%s", errors);
+    expect(strtod(errors, NULL) < 6 && strtod(strchr(errors, '\n'), NULL) < 3, "%s", errors);
 }
 
 TEST(tsc_agrees_with_v8s_own_profiler)

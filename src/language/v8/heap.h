@@ -35,7 +35,7 @@ static inline int32_t pfl_v8_integer(uint64_t word)
     return (int32_t)(word >> 32);
 }
 
-static inline uint64_t pfl_v8_field(const struct pfl_v8_object *object, size_t offset)
+static inline uint64_t pfl_v8_field(const struct pfl_v8_object *object, uint64_t offset)
 {
     struct pfl_cursor at =
         pfl_cursor_from(pfl_cursor_over(object->bytes, sizeof object->bytes), offset);

@@ -39,19 +39,19 @@ static const struct {
     const char *symbol;
     bool is_optional;
 } type_symbols[PFL_V8_TYPES] = {
-    [PFL_V8_BYTECODE] = {"v8dbg_type_BytecodeArray__BYTECODE_ARRAY_TYPE"},
-    [PFL_V8_BYTES] = {"v8dbg_type_ByteArray__BYTE_ARRAY_TYPE"},
+    [PFL_V8_BYTECODE] = {"v8dbg_type_BytecodeArray__BYTECODE_ARRAY_TYPE", false},
+    [PFL_V8_BYTES] = {"v8dbg_type_ByteArray__BYTE_ARRAY_TYPE", false},
     [PFL_V8_TRUSTED_BYTES] = {"v8dbg_type_TrustedByteArray__TRUSTED_BYTE_ARRAY_TYPE", true},
-    [PFL_V8_CODE] = {"v8dbg_type_Code__CODE_TYPE"},
-    [PFL_V8_DEBUG_INFO] = {"v8dbg_type_DebugInfo__DEBUG_INFO_TYPE"},
-    [PFL_V8_INTERPRETER_DATA] = {"v8dbg_type_InterpreterData__INTERPRETER_DATA_TYPE"},
-    [PFL_V8_ODDBALL] = {"v8dbg_type_Oddball__ODDBALL_TYPE"},
-    [PFL_V8_SCOPE] = {"v8dbg_type_ScopeInfo__SCOPE_INFO_TYPE"},
-    [PFL_V8_SCRIPT] = {"v8dbg_type_Script__SCRIPT_TYPE"},
-    [PFL_V8_SHARED] = {"v8dbg_type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE"},
+    [PFL_V8_CODE] = {"v8dbg_type_Code__CODE_TYPE", false},
+    [PFL_V8_DEBUG_INFO] = {"v8dbg_type_DebugInfo__DEBUG_INFO_TYPE", false},
+    [PFL_V8_INTERPRETER_DATA] = {"v8dbg_type_InterpreterData__INTERPRETER_DATA_TYPE", false},
+    [PFL_V8_ODDBALL] = {"v8dbg_type_Oddball__ODDBALL_TYPE", false},
+    [PFL_V8_SCOPE] = {"v8dbg_type_ScopeInfo__SCOPE_INFO_TYPE", false},
+    [PFL_V8_SCRIPT] = {"v8dbg_type_Script__SCRIPT_TYPE", false},
+    [PFL_V8_SHARED] = {"v8dbg_type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE", false},
     [PFL_V8_SHARED_WRAPPER] =
         {"v8dbg_type_SharedFunctionInfoWrapper__SHARED_FUNCTION_INFO_WRAPPER_TYPE", true},
-    [PFL_V8_STREAM] = {"v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE"},
+    [PFL_V8_STREAM] = {"v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE", false},
 };
 
 const struct pfl_v8_version *pfl_v8_version_at(size_t index)
