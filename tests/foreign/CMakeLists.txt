@@ -1,5 +1,5 @@
 # What scripts/test-foreign needs. The target `guest` is all that runs under QEMU.
-foreach(name check pmu old_kernel)
+foreach(name check pmu kernels)
   add_executable(foreign-${name} EXCLUDE_FROM_ALL ${name}.c)
   target_link_libraries(foreign-${name} PRIVATE test-support)
 endforeach()
@@ -38,8 +38,11 @@ target_compile_options(exact-guest PRIVATE -Wno-missing-prototypes)
 
 add_library(frames-for-the-linter OBJECT EXCLUDE_FROM_ALL frames.c)
 add_custom_target(guest DEPENDS ${programs})
-add_dependencies(guest perflet-cli exact-guest foreign-pmu foreign-old_kernel
+add_dependencies(guest perflet-cli exact-guest foreign-pmu
   test-codec test-control test-counters test-deferred test-refusals test-sampler test-structures)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_dependencies(guest foreign-kernels test-examples test-programs)
+endif()
 if(PERFLET_SMALL)
   add_dependencies(guest perflet-small)
 endif()

@@ -2,13 +2,8 @@
 # Runs as root in a guest that is thrown away afterwards, so it may change any setting there.
 # Usage: guest.sh ARCH BUILD_DIRECTORY SOURCE_DIRECTORY
 set -u
-failures=0
-
-check() {
-    "$@" >log 2>&1 || { cat log && echo "FAILED: $*" && failures=$((failures + 1)); }
-    sed -n "s|^\[  PASSED  \] \(.*\) test(s).|$1: \1 passed|p" log
-    sed -n 's/^skipped [a-z0-9_]*: /skipped: /p' log | sort | uniq -c
-}
+# shellcheck source=tests/foreign/checks.sh
+. ./checks.sh
 
 # The tests look for their files where they were built.
 mkdir -p "$2/examples" "$2/tests/programs" "$3/workloads"
@@ -16,7 +11,6 @@ cp exact programs/known-table "$2/tests/programs"
 cp perflet "$2"
 touch "$3/workloads/none"
 
-case $1 in amd64) check ./foreign-old_kernel ;; esac
 sysctl -qw kernel.perf_event_paranoid=2 kernel.perf_cpu_time_max_percent=0
 
 for test in codec control deferred structures; do

@@ -93,7 +93,18 @@ TEST(record_samples_cycles_by_default)
     expect_all(folded(), ";spin(;|$)", FROM_MAIN ";middle;spin");
 }
 
-RUN_TESTS(CASE(instructions_are_counted_exactly),
+TEST(the_self_test_finds_the_emulated_counters_right)
+{
+    struct process process = run("./perflet", "doctor", "--self-test");
+    for (const char *const *subject =
+             WORDS("Instructions", "Cycles", "Multiplexing", "Samples of cycles");
+         *subject; subject++)
+        expect_text(process.out, format("ok    %s: ", *subject));
+    expect(process.status == 0, "%s", process.out);
+}
+
+RUN_TESTS(CASE(the_self_test_finds_the_emulated_counters_right),
+          CASE(instructions_are_counted_exactly),
           CASE(counters_are_read_from_user_space_where_that_is_allowed),
           CASE(multiplexed_counts_are_scaled_to_near_the_truth),
           CASE(an_overflow_gives_one_sample_for_each_period),
