@@ -206,14 +206,18 @@ static bool has_trail(const struct perflet_named_sample *sample, const struct wo
     return false;
 }
 
+/* The samples outside the two times are of starting and finishing the recorder. */
 static struct finding judge_stacks(struct perflet_recorder *recorder,
-                                   const struct workload_trail trails[2])
+                                   const struct workload_trail trails[2], double from, double until)
 {
     unsigned samples = 0;
     unsigned whole = 0;
     double weights[2] = {0};
     const struct perflet_named_sample *sample;
     while (perflet_recorder_next(recorder, -1, &sample, NULL) > 0) {
+        double time = (double)sample->record->time / 1e9;
+        if (time < from || time > until)
+            continue;
         samples++;
         for (size_t i = 0; i < 2; i++) {
             bool is_there = has_trail(sample, &trails[i]);
@@ -244,11 +248,13 @@ static struct finding check_stacks(const char *event)
 
     struct workload_trail trails[2];
     int result = perflet_recorder_start(recorder, &error);
+    double from = cli_now();
     workload_two_stacks(0.5, trails);
+    double until = cli_now();
     if (result == 0)
         result = perflet_recorder_finish(recorder, NULL, &error);
-    struct finding finding =
-        result < 0 ? conclude(WRONG, "%s", error.message) : judge_stacks(recorder, trails);
+    struct finding finding = result < 0 ? conclude(WRONG, "%s", error.message)
+                                        : judge_stacks(recorder, trails, from, until);
     perflet_recorder_close(recorder);
     return finding;
 }
