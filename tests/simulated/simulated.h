@@ -58,9 +58,8 @@ struct sim_pmu {
 };
 
 struct sim_machine {
-    const char *name;
+    const char *name, *online;
     int kernel;
-    const char *online;
     bool has_watchdog; /* which pins an event to one counter of each CPU */
     struct sim_pmu pmus[6];
     bool overshoots; /* it samples at twice the frequency, as perf_adjust_period() can */
