@@ -125,6 +125,7 @@ TEST(an_ordinary_user_gets_hardware_events_by_default)
         unlink("perf.data");
         const char *said = succeeded(try_as_user_on(*machine, "record", HOPPER)).err;
         expect_text(said, "cycles");
+        expect_text(said, " spin");
         expect_no_text(said, "cpu-clock");
         expect_text(succeeded(try_as_user_on(*machine, "stat", "true")).out, "insn per cycle");
     }

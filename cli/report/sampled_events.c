@@ -19,7 +19,7 @@ struct sampled_event sampled_event_at(const struct perflet_profile *profile, siz
         if (!are_twins(name, other->event->name))
             continue;
         if (i < index)
-            return (struct sampled_event){0};
+            return (struct sampled_event){name, 0};
         event = (struct sampled_event){strchr(name, '/') + 1, event.samples + other->samples};
     }
     return event;

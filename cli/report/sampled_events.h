@@ -5,8 +5,8 @@
 #include <perflet/profile.h>
 
 struct sampled_event {
-    const char *name; /* for --event; NULL if an earlier event stands for this one too */
-    uint64_t samples;
+    const char *name; /* for --event */
+    uint64_t samples; /* 0 if an earlier event stands for this one too */
 };
 
 /* `index` is that of a summary. */

@@ -18,6 +18,7 @@
 #define PMUS "/sys/bus/event_source/devices"
 #define ONLINE "/sys/devices/system/cpu/online"
 #define WATCHDOG "/proc/sys/kernel/nmi_watchdog"
+#define KILOHERTZ "/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq"
 
 static char *root;
 
@@ -69,6 +70,7 @@ void sim_make_sysfs(void)
         err(125, "the current directory");
     put(sim_machine->online, ONLINE);
     put(sim_machine->has_watchdog ? "1" : "0", WATCHDOG);
+    put("1000000", KILOHERTZ);
     put("1", PMUS "/software/type");
     put("2", PMUS "/tracepoint/type");
     for (const struct sim_pmu *pmu = sim_machine->pmus; pmu->name; pmu++)
@@ -78,7 +80,7 @@ void sim_make_sysfs(void)
 static const char *redirect(const char *path, char moved[PATH_MAX])
 {
     if (!root || (strncmp(path, PMUS, strlen(PMUS)) != 0 && strcmp(path, ONLINE) != 0 &&
-                  strcmp(path, WATCHDOG) != 0))
+                  strcmp(path, WATCHDOG) != 0 && strcmp(path, KILOHERTZ) != 0))
         return path;
     snprintf(moved, PATH_MAX, "%s%s", root, path);
     return moved;
