@@ -8,7 +8,8 @@ import { Stage } from '../../viewer/model/scene.js';
 import { NO_CHOICES } from '../../viewer/model/state.js';
 
 const [recording, page] = process.argv.slice(2);
-const report = JSON.parse(execFileSync('./perflet', ['report', '-i', recording, '--format', 'json', '--event', 'wall'],
+const report = JSON.parse(execFileSync('./perflet',
+    ['report', '-i', recording, '--format', 'json', '--event', 'wall', '--frames', 'language'],
     { stdio: 'pipe', maxBuffer: 1 << 28 }));
 const profile = await decodeProfile(/octet-stream">([^<]*)/.exec(readFileSync(page, 'utf8'))[1]);
 const stage = new Stage(profile);

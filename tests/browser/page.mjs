@@ -6,7 +6,7 @@ import { ODD_COMM_SHOWN, ODD_SHOWN, painted, runCase } from './browser.mjs';
 import { clickAt, colorAt, goTo, press, rows, text, tipAt, writePage } from './looking.mjs';
 
 function report(...options) {
-    const words = ['report', '-i', 'a b.data', '--format', 'json', ...options];
+    const words = ['report', '-i', 'a b.data', '--format', 'json', '--frames', 'language', ...options];
     return JSON.parse(execFileSync('./perflet', words, { stdio: 'pipe', maxBuffer: 1 << 28 }));
 }
 
