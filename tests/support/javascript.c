@@ -119,7 +119,7 @@ void check_foreign_frames(const char *node)
     expect_share(lines, "WebAssembly\\)", ";_start" ANY "callsWasm" ANY "\\(WebAssembly", 0.98, 1);
     expect_share(lines, ";wasm;.*;helper", "WebAssembly\\)" ANY "calledBack[^;]*;helper", 0.98, 1);
     expect_share(lines, ";wasm;", UNNAMED, 0, 0.05);
-    expect_share(lines, ";inWorker", ";inWorker;helper", 0.9, 1);
+    expect_share(lines, ";inWorker", ";workers;repeat;inWorker", 0.98, 1);
     expect_share(lines, ";inMain|;inWorker", "Worker::Run.*;inMain|node::Start;.*;inWorker", 0, 0);
     expect_share(lines, ";descend;repeat;", ";_start;.*;deep;descend;", 0.5, 1);
 
@@ -140,7 +140,10 @@ void check_attaching(const char *node, const struct launch *launch)
     kill(server.pid, SIGKILL);
     finish(server);
     expect_status(recorder, 0);
-    expect_share(folded(), IN_JAVASCRIPT, ";_start" ANY "serve;serves;helper", 0.95, 1);
+    /* Where Maglev has inlined helper(), part of its time is its caller's. */
+    const char *lines = folded();
+    expect_share(lines, IN_JAVASCRIPT, ";_start" ANY "serve;serves", 0.95, 1);
+    expect_share(lines, ";helper", ";serve;serves;helper", 0.98, 1);
 }
 
 void check_waits(const char *node)
