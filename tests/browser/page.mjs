@@ -228,10 +228,13 @@ await runCase({
                     `${cells[2].querySelector('bdi').title} ${cells[3].title}`])))
                 shown.set(row[2], row.slice(0, 2).map((share) => parseFloat(share) || 0));
 
-            const code = truth.functions.filter((func) => func.binary && func.total > truth.weight / 200);
+            // Python has many functions called <module>. Their files are added only if a range has several.
+            const code = truth.functions.filter((func) =>
+                func.binary && func.total > truth.weight / 200 && !(from && func.kind === 'language'));
             assert(code.length > 10);
             for (const { name, binary, self, total } of code) {
                 const shares = shown.get(`${name} ${binary.replace(/.*\//, '')}`);
+                assert(shares, `${event}: the page lacks ${name} of ${binary}`);
                 // The page keeps times in microseconds, so a sample at the edge of a range can differ.
                 const slack = from ? 0.5 : 0.006;
                 assert([self, total].every((weight, i) => Math.abs((100 * weight) / truth.weight - shares[i]) < slack),
