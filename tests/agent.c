@@ -35,6 +35,20 @@ TEST(an_ordinary_user_gets_named_stacks_with_labels)
         id);
 }
 
+TEST(the_whole_system_includes_processes_that_come_and_go)
+{
+    need_root();
+    output_of("cp", "known", "brief");
+    expect_status(run("./perflet", "agent", "--to", "system", "-a", "-F", "199", "sh", "-c",
+                      "for i in $(seq 10); do ./brief middle 0.05; done"),
+                  0);
+    const char *own = format("exe=%s/brief", getcwd((char[PATH_MAX]){0}, PATH_MAX));
+    const char *lines =
+        output_of("./perflet", "report", "-i", "system", "--where", own, "--format=folded");
+    output_of("rm", "-r", "system");
+    assert_true(samples_matching(lines, "^brief;.*;middle;spin") > 0);
+}
+
 /* Most of the time of dd is in the kernel, which this user does not sample. */
 TEST(unsampled_time_travels_with_the_samples)
 {
@@ -206,6 +220,7 @@ TEST(certificates_are_verified_and_passwords_stay_secret)
 }
 
 RUN_TESTS(CASE(an_ordinary_user_gets_named_stacks_with_labels),
+          CASE(the_whole_system_includes_processes_that_come_and_go),
           CASE(unsampled_time_travels_with_the_samples), CASE(sigterm_flushes_samples_and_waits),
           CASE(a_full_disk_delays_batches_and_loses_none),
           CASE(batches_survive_sigkill_and_a_server_that_hangs),

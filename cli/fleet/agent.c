@@ -225,7 +225,7 @@ static int run(int argc, char **argv)
         .interval = USUAL_INTERVAL,
         .delivery = {.size = sizeof agent.delivery, .labels = agent.labels, .notice = say_notice},
         .options = {.size = sizeof agent.options,
-                    .events = "cpu-clock",
+                    .events = "cpu-clock:I", /* an idle CPU uses no time */
                     .frequency = USUAL_FREQUENCY,
                     .flags = PERFLET_RECORDER_LIVE | PERFLET_RECORDER_LABELS},
     };
