@@ -67,7 +67,7 @@ TEST(line_tables_give_the_lines_that_python_does)
 TEST(two_callers_of_a_helper_get_their_shares)
 {
     need_python();
-    check_shares(without_bpf(), PYTHON, "3");
+    check_shares(without_bpf(), PYTHON);
 }
 
 TEST(each_c_routine_is_under_its_own_function)

@@ -34,7 +34,7 @@ TEST(layouts_are_those_of_the_headers)
 
 static void check_habits(const char *python)
 {
-    check_shares(without_bpf(), python, "3");
+    check_shares(without_bpf(), python);
     check_routines(without_bpf(), python);
     check_callback(without_bpf(), python);
     check_generators(without_bpf(), python);
@@ -111,15 +111,19 @@ static double percent(const struct totals *totals, uint64_t key)
     return 100.0 * (double)pfl_map_get(&totals->samples, key) / (double)totals->summary->samples;
 }
 
-static void expect_close(const struct totals *some, const struct totals *others)
+/* Returns the largest excess of one of `some`, in points. */
+static double expect_close(const struct totals *some, const struct totals *others)
 {
+    double largest = 0;
     for (size_t i = 0; i < some->samples.capacity; i++) {
         uint64_t key = some->samples.slots[i].key;
         double difference = percent(some, key) - percent(others, key);
         expect(difference < 2, "%s has %.1f%% and %.1f%%",
                (const char *)pfl_map_get_pointer(&some->names, key), percent(some, key),
                percent(others, key));
+        largest = difference > largest ? difference : largest;
     }
+    return largest;
 }
 
 /* Two recorders attach to one process, which then does its work. */
@@ -147,8 +151,10 @@ TEST(inferred_totals_are_within_two_points_of_the_exact_ones)
     struct totals inferred = totals_of("inferred");
     expect(exact.summary->exact * 100 >= exact.summary->samples * 99, "%s", first.err);
     expect(inferred.summary->inferred * 100 >= inferred.summary->samples * 95, "%s", second.err);
-    expect_close(&exact, &inferred);
-    expect_close(&inferred, &exact);
+    print_message(
+        "Of %lu stacks, %lu are cut. Totals are up to %.1f points too low, %.1f too high.\n",
+        (long)inferred.summary->samples, (long)inferred.summary->truncated,
+        expect_close(&exact, &inferred), expect_close(&inferred, &exact));
 }
 
 RUN_TESTS(CASE(layouts_are_those_of_the_headers), CASE(each_version_has_the_known_stacks),

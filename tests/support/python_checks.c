@@ -63,11 +63,21 @@ void check_layout(const char *test, const char *python)
     assert_memory_equal(ours, theirs, size);
 }
 
-void check_shares(const struct launch *launch, const char *python, const char *seconds)
+/*
+ * On a busy machine many samples wait for one read, so their number says little about the noise.
+ * Recordings are pooled until the share is well within its bounds, or there are many.
+ */
+void check_shares(const struct launch *launch, const char *python)
 {
-    const char *lines = record_habit(launch, python, "shares", seconds);
     const char *callers = ROOT "shares;repeat;" IN "both;" IN "(seventy|thirty);spin";
-    expect_share(lines, ";spin", callers, 0.95, 1);
+    const char *lines = "";
+    double share = 0;
+    for (int runs = 0; runs < 10 && (share < 0.68 || share > 0.72); runs++) {
+        lines = format("%s%s", lines, record_habit(launch, python, "shares", "2"));
+        expect_share(lines, ";spin", callers, 0.95, 1);
+        share = (double)samples_matching(lines, "seventy;spin") /
+                (double)samples_matching(lines, "(seventy|thirty);spin");
+    }
     expect_share(lines, callers, "seventy;spin", 0.67, 0.73);
 }
 

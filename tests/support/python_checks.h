@@ -20,8 +20,7 @@ const char *record_habit(const struct launch *launch, const char *python, const 
 /* Skips the test if that Python has no headers. */
 void check_layout(const char *test, const char *python);
 
-/* `seconds` of CPU time must make the noise of the shares well under three points. */
-void check_shares(const struct launch *launch, const char *python, const char *seconds);
+void check_shares(const struct launch *launch, const char *python);
 void check_routines(const struct launch *launch, const char *python);
 void check_callback(const struct launch *launch, const char *python);
 void check_generators(const struct launch *launch, const char *python);

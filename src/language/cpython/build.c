@@ -3,6 +3,8 @@
 #include "binary/exports.h"
 #include "unwind/cfi.h"
 
+#define EVALUATOR "_PyEval_EvalFrameDefault"
+
 enum {
     TYPE_SIZE_AFTER_LENGTH = 16, /* tp_basicsize follows ob_size and tp_name */
     DEBUG_OFFSETS_FREE_THREADED = 16,
@@ -64,16 +66,25 @@ static void add_moved_parts(struct pfl_python_build *build, const struct pfl_bin
     }
 }
 
+/* One row could be of an epilogue, so it looks at several. */
+static void find_saves(struct pfl_python_build *build, const struct pfl_fde *fde)
+{
+    for (uint64_t quarter = 1; quarter < 4; quarter++) {
+        struct pfl_row row;
+        if (!pfl_cfi_row(fde, fde->start + (fde->end - fde->start) / 4 * quarter, &row))
+            continue;
+        for (size_t i = 0; i < PFL_REGISTERS; i++)
+            if (row.registers[i].where == PFL_AT_OFFSET && i != row.return_column)
+                build->saves[i] = -(uint32_t)row.registers[i].value;
+    }
+}
+
 static bool find_evaluator(struct pfl_python_build *build, const struct pfl_binary *binary)
 {
     struct pfl_fde fde;
-    struct pfl_row row;
-    if (!pfl_frames_find(&binary->frames, find(binary->image, PFL_PYTHON_EVALUATOR), &fde) ||
-        !pfl_cfi_row(&fde, fde.start + (fde.end - fde.start) / 2, &row))
+    if (!pfl_frames_find(&binary->frames, find(binary->image, EVALUATOR), &fde))
         return false;
-    for (size_t i = 0; i < PFL_REGISTERS; i++)
-        if (row.registers[i].where == PFL_AT_OFFSET && i != row.return_column)
-            build->saves[i] = -(uint32_t)row.registers[i].value;
+    find_saves(build, &fde);
     build->parts[build->part_count++] = (struct pfl_python_part){fde.start, fde.end};
     add_moved_parts(build, binary);
     return true;

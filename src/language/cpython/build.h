@@ -6,8 +6,6 @@
 #include "binary/binary.h"
 #include "language/cpython/layout.h"
 
-#define PFL_PYTHON_EVALUATOR "_PyEval_EvalFrameDefault"
-
 /* Addresses are the image's own. */
 struct pfl_python_build {
     const struct pfl_python_layout *layout;

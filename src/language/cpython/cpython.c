@@ -104,7 +104,8 @@ static void add_activation(struct pfl_python_binary *binary, const struct pfl_wa
                            uint64_t address)
 {
     const struct pfl_frame *frame = &walk->frame;
-    if (!pfl_vector_reserve(&binary->activations, binary->activations.count + 1))
+    if (!pfl_vector_reserve(&binary->activations, binary->activations.count + 1) ||
+        !binary->activations.items)
         return;
     struct pfl_python_activation *activation =
         &binary->activations.items[binary->activations.count++];

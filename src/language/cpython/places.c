@@ -243,16 +243,14 @@ static bool is_undisputed(const struct inquiry *inquiry, size_t place,
     return is_trusted || (site->surveys >= FEW_SURVEYS && reliability(site, place) > RELIABLE);
 }
 
-static struct pfl_python_finding find_instruction(const struct inquiry *inquiry)
+static struct pfl_python_finding find_instruction(const struct inquiry *inquiry, bool needs_trust)
 {
-    /* The first pass takes only trusted places. */
-    size_t count = inquiry->site->ranked_count;
-    for (size_t i = 0; i < 2 * count; i++) {
-        size_t place = inquiry->site->ranked[i % count];
-        if (i < count && agreement(inquiry->places, place) <= TRUSTED)
+    for (size_t i = 0; i < inquiry->site->ranked_count; i++) {
+        size_t place = inquiry->site->ranked[i];
+        if (needs_trust && agreement(inquiry->places, place) <= TRUSTED)
             continue;
         struct pfl_python_position position =
-            i % count ? position_at(inquiry, place) : discover_at(inquiry, place);
+            i ? position_at(inquiry, place) : discover_at(inquiry, place);
         if (position.code)
             return (struct pfl_python_finding){
                 .position = {position.code, instruction_offset(inquiry, position)},
@@ -307,7 +305,9 @@ struct pfl_python_finding pfl_python_places_find(struct pfl_python_places *place
         halve_counts(site);
     if (is_survey)
         survey_instructions(&inquiry);
-    struct pfl_python_finding finding = find_instruction(&inquiry);
+    struct pfl_python_finding finding = find_instruction(&inquiry, true);
+    if (!finding.position.code)
+        finding = find_instruction(&inquiry, false);
     if (is_survey)
         survey_frames(&inquiry, finding.position.code);
     add_frame(&inquiry, &finding);
