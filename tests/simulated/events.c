@@ -84,7 +84,7 @@ static void make_real(struct perf_event_attr *attr, const struct sim_event *even
     if (event->pmu) {
         attr->type = PERF_TYPE_SOFTWARE;
         attr->config = event->pid == -1 ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_TASK_CLOCK;
-        attr->sample_freq *= attr->freq && sim_machine->overshoots ? 2 : 1;
+        attr->sample_freq *= attr->freq && (sim_machine->traits & SIM_OVERSHOOTS) ? 2 : 1;
         attr->config1 = attr->config2 = attr->precise_ip = 0;
         attr->read_format = attr->sample_period ? attr->read_format : REAL_FORMAT;
     }
@@ -169,7 +169,7 @@ static double share_of(const struct sim_event *const *group, size_t members)
                other->cpu == group[0]->cpu && sim_needs_counter(other);
 
     /* hardlockup_detector_event_create() */
-    int spare = pmu->counters - (sim_machine->has_watchdog && pmu->driver < SIM_IBS);
+    int spare = pmu->counters - ((sim_machine->traits & SIM_WATCHDOG) && pmu->driver < SIM_IBS);
     return own > spare ? 0 : all > spare ? (double)spare / all : 1;
 }
 

@@ -57,12 +57,16 @@ struct sim_pmu {
     bool lacks_l1d_misses;
 };
 
+enum sim_trait {
+    SIM_WATCHDOG = 1 << 0,   /* which pins an event to one counter of each CPU */
+    SIM_OVERSHOOTS = 1 << 1, /* it samples at twice the frequency, as perf_adjust_period() can */
+};
+
 struct sim_machine {
     const char *name, *online;
     int kernel;
-    bool has_watchdog; /* which pins an event to one counter of each CPU */
+    unsigned traits; /* enum sim_trait */
     struct sim_pmu pmus[6];
-    bool overshoots; /* it samples at twice the frequency, as perf_adjust_period() can */
 };
 
 struct sim_event {

@@ -69,7 +69,7 @@ void sim_make_sysfs(void)
         asprintf(&root, "%s/simulated-%s-%u", here, sim_machine->name, geteuid()) < 0)
         err(125, "the current directory");
     put(sim_machine->online, ONLINE);
-    put(sim_machine->has_watchdog ? "1" : "0", WATCHDOG);
+    put((sim_machine->traits & SIM_WATCHDOG) ? "1" : "0", WATCHDOG);
     put("1000000", KILOHERTZ);
     put("1", PMUS "/software/type");
     put("2", PMUS "/tracepoint/type");
