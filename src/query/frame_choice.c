@@ -42,7 +42,8 @@ static bool is_start_up(const struct perflet_frame *frame)
     for (size_t i = 0; i < PFL_COUNT(names); i++)
         if (!strcmp(frame->function, names[i]))
             return true;
-    return false;
+    /* Most of them have a name only with the library's debug file. */
+    return (frame->flags & PERFLET_FRAME_UNNAMED) && strstr(frame->binary, "/libc.so");
 }
 
 static bool is_plumbing(struct choosing *choosing, uint32_t location, uint16_t languages)

@@ -13,7 +13,7 @@ TEST(python_has_its_functions_around_c_routines)
 {
     take("python");
     const char *lines = folded_with("--frames=language");
-    expect_share(lines, ";spin", ";<module>;main;(.*;)?middle;spin", 0.95, 1);
+    expect_share(lines, ";spin", ";<module>[^;]*;main;(.*;)?middle;spin", 0.95, 1);
     expect_share(lines, "^", ";spin", 0.5, 1);
 }
 

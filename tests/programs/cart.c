@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#define OPAQUE __attribute__((noinline, noclone))
+#define OPAQUE __attribute__((noinline))
 
 enum {
     GET_STATIC_METHOD_ID = 113,
@@ -11,6 +11,11 @@ enum {
 };
 
 typedef void *const *const *jni;
+
+int64_t Java_com_shop_Cart_cpuTime(void);
+uint32_t Java_com_shop_Cart_weigh(jni env, void *class, uint32_t rounds);
+uint32_t Java_com_shop_Cart_wrap(jni env, void *class, uint32_t rounds);
+uint32_t Java_com_shop_Cart_callBack(jni env, void *class, uint32_t rounds);
 
 int64_t Java_com_shop_Cart_cpuTime(void)
 {

@@ -189,10 +189,11 @@ void check_java_attaching(const char *java, const struct launch *launch)
                                         "ready", "600", "shares"));
     struct process recorder;
     unlink("perf.data");
-    for (double seconds = 0.3;; seconds *= 2) { /* on a busy machine it may not get to run */
+    for (int milliseconds = 300;; milliseconds *= 2) { /* on a busy machine it may not get to run */
         recorder = run_with(launch, "./perflet", "record", "--off-cpu", "-p", format("%d", jvm.pid),
-                            "--duration", format("%g", seconds));
-        if (recorder.status || seconds > 10 || samples_matching(java_stacks(), "total") >= 150)
+                            "--duration", format("%g", milliseconds / 1e3));
+        if (recorder.status || milliseconds > 10000 ||
+            samples_matching(java_stacks(), "total") >= 150)
             break;
     }
     kill(jvm.pid, SIGKILL);
