@@ -6,7 +6,7 @@ FOREIGN ?= arm64 armhf mipsel mips64el amd64 ppc64-build
 FUZZ_SECONDS ?= 300
 LANGUAGE_TESTS ?= test-python_versions test-java_versions test-node_versions
 # One replaces the allocator, and one links programs that have no sanitizer.
-ASAN_TESTS ?= $(filter-out allocations installed $(WITHOUT),$(basename $(notdir $(wildcard tests/*.c))))
+ASAN_TESTS ?= $(filter-out allocations installed,$(basename $(notdir $(wildcard tests/*.c))))
 TSAN_TESTS ?= 'stacks:several_threads*' 'record:*whole_recording' 'planted:*shrinks*' names \
 	'top:keys*' 'top:it_follows*' 'live:each_sample*' 'live:cuts*' 'live:dead_jit*' images \
 	'sampler:*thread*' 'sampler:an_overflow*'
