@@ -108,7 +108,17 @@ TEST(code_in_the_place_of_other_code_is_renamed_and_at_first_inferred)
     assert_int_equal(sample(1, left)->status.exact_count, 3);
 }
 
-RUN_TESTS(CASE(callers_are_those_of_the_latest_read_that_had_the_function),
+TEST(freed_code_is_not_named_after_the_strings_that_took_its_names)
+{
+    begin(13);
+    put_number(fake, helper, right, 8);
+    const struct pfl_chain *chain = sample(2, helper);
+    assert_int_equal(chain->count, 2);
+    assert_int_equal(chain->status.truncation, PERFLET_TRUNCATION_RUNTIME);
+}
+
+RUN_TESTS(CASE(freed_code_is_not_named_after_the_strings_that_took_its_names),
+          CASE(callers_are_those_of_the_latest_read_that_had_the_function),
           CASE(a_function_that_no_read_has_met_is_named_and_cut),
           CASE(a_frame_that_has_returned_is_not_given_to_the_next_caller),
           CASE(a_frame_that_does_not_fit_its_caller_is_not_believed),

@@ -60,6 +60,7 @@ static inline uint64_t put_object(struct python_process *fake, size_t header, co
 {
     uint64_t object = fake->free;
     fake->free += pfl_align(header + length + BYTECODE_SIZE, 16);
+    put_number(fake, object, 1, 8); /* its reference count */
     put_number(fake, object + fake->layout->object.length, length, 8);
     memcpy(fake->heap + (object - HEAP) + header, contents, length);
     return object;

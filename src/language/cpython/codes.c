@@ -14,6 +14,7 @@ enum {
     MOST_NAMES = 512,
     AGE_PER_PAUSE = 8,
     PAGE = 4096,
+    LARGEST_POOL = 1 << 16,
     SEARCHED_PAGES = 3,
     GENERATOR_FLAGS = 0x20 | 0x80 | 0x200, /* CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR */
     LONGEST_PREAMBLE = 64, /* before RETURN_GENERATOR: an instruction for each cell */
@@ -186,16 +187,29 @@ static struct pfl_python_code *update(struct pfl_python_codes *codes, uint64_t a
     return code;
 }
 
+/*
+ * A freed object keeps its type, but its names may be other strings by now. Its first word, which
+ * was its reference count, leads to the next free block of its pool, if there is one.
+ */
+static bool is_freed(const struct pfl_python_layout *layout, uint64_t address,
+                     const uint8_t *header)
+{
+    uint64_t first = pfl_python_u64(header, 0);
+    return (first ^ address) < LARGEST_POOL || (!first && !layout->is_free_threaded);
+}
+
 struct pfl_python_code *pfl_python_codes_get(struct pfl_python_codes *codes, uint64_t address)
 {
     struct pfl_python_code *code = pfl_map_get_pointer(&codes->by_address, address);
     if (!pfl_python_may_point(address) || (code && codes->now < code->next_read))
         return code;
 
-    /* If the process has ended, its last samples have what was read before. */
+    /* If the code was freed or the process has ended, its last samples have what was read before.
+     */
     struct reading reading;
     if (pfl_language_read(codes->heap.process, address, codes->heap.layout->code.size,
-                          reading.header))
+                          reading.header) &&
+        !is_freed(codes->heap.layout, address, reading.header))
         code = update(codes, address, code, &reading);
     if (code)
         code->next_read =
