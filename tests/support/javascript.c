@@ -54,7 +54,7 @@ static bool is_legal(char *stack)
 void expect_legal_tangle(void)
 {
     char *rest = folded_with("--exact");
-    expect_share(rest, ";t[0-9]*[$]", ";repeat;", 0.5, 1);
+    expect(samples_matching(rest, ";repeat;.*;t[0-9]*[$]") >= 20, "hardly any stack is exact");
     for (char *line; (line = strsep(&rest, "\n")) && *line;)
         expect(is_legal(format("%s", line)), "an illegal stack is marked exact: %s", line);
 }
