@@ -171,7 +171,6 @@ void check_java_changing_code(const char *java)
 {
     struct process recorder =
         record("-F", "4999", JAVA(java), "-Xbatch", "-Xlog:class+unload", "-XX:+PrintCompilation",
-               "-XX:+IgnoreUnrecognizedVMOptions", "-XX:SweeperThreshold=0",
                "-XX:CompileCommand=dontinline,com.shop.*::betray",
                "-XX:CompileCommand=dontinline,com.shop.*::trusting", "com.shop.Cart", "deoptimised",
                "guests", "guests", "guests", "guests");

@@ -117,7 +117,7 @@ static bool describe(struct pfl_hotspot *vm, struct pfl_hotspot_blob *blob)
 static struct pfl_hotspot_blob *read_blob(struct pfl_hotspot *vm, uint64_t address)
 {
     const struct pfl_hotspot_layout *layout = &vm->layout;
-    struct pfl_hotspot_blob blob = {.witness = pfl_hotspot_witness_new(vm->time)};
+    struct pfl_hotspot_blob blob = {.witness = pfl_hotspot_witness_new(vm->time, 0)};
     const struct pfl_hotspot_heap *heap = pfl_hotspot_heap_at(vm, address);
     uint64_t block = heap ? find_block(vm, heap, address) : 0;
     uint8_t bytes[HEADER_SIZE];

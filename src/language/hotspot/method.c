@@ -157,7 +157,8 @@ static bool read_lines(struct pfl_hotspot *vm, struct pfl_hotspot_method *method
 static struct pfl_hotspot_method *read_method(struct pfl_hotspot *vm, uint64_t address)
 {
     const struct pfl_hotspot_layout *layout = &vm->layout;
-    struct pfl_hotspot_method method = {.witness = pfl_hotspot_witness_new(vm->time)};
+    struct pfl_hotspot_method method = {.witness =
+                                            pfl_hotspot_witness_new(vm->time, PFL_WITNESS_GRACE)};
     uint64_t constant_part =
         follow(vm, address + layout->method.constant_part.value, &method.witness);
     uint8_t bytes[HEADER_SIZE];

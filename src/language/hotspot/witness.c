@@ -46,7 +46,7 @@ enum pfl_hotspot_verdict pfl_hotspot_witness_check_again(struct pfl_hotspot_witn
 {
     uint64_t now = pfl_now();
     if (!witness->changed_by && is_unchanged(witness, process)) {
-        witness->holds_until = PFL_MAX(now, time + PFL_WITNESS_GRACE);
+        witness->holds_until = PFL_MAX(now, time + witness->grace);
         return PFL_HOTSPOT_SAME;
     }
     witness->changed_by = witness->changed_by ?: now;

@@ -1,8 +1,9 @@
 /*
  * A JVM frees code and classes, and puts others at their addresses. A witness is a few bytes that
  * would then differ. What was read with one holds for every sample up to the last time that those
- * bytes were seen, and for a short grace after a sample that was in it. Reading them for each
- * sample would cost more than all the rest.
+ * bytes were seen. A class also gets a grace after a sample that was in it, since checking those
+ * for each round of the rings would cost more than all the rest. Compiled code is replaced too
+ * often.
  */
 #ifndef PFL_LANGUAGE_HOTSPOT_WITNESS_H
 #define PFL_LANGUAGE_HOTSPOT_WITNESS_H
@@ -10,7 +11,7 @@
 #include "base/clock.h"
 #include "language/language.h"
 
-/* Code that is running is taken not to be freed and replaced within this time. */
+/* A class that is running is taken not to be unloaded and replaced within this time. */
 #define PFL_WITNESS_GRACE (100 * PFL_MILLISECOND)
 
 enum {
@@ -19,7 +20,7 @@ enum {
 
 struct pfl_hotspot_witness {
     uint64_t first_seen_at;
-    uint64_t holds_until;
+    uint64_t holds_until, grace;
     uint64_t changed_by; /* or 0 */
     uint64_t hash;
     size_t count;
@@ -33,11 +34,11 @@ enum pfl_hotspot_verdict {
 };
 
 /* Made before the reads, for a sample at that time. */
-static inline struct pfl_hotspot_witness pfl_hotspot_witness_new(uint64_t time)
+static inline struct pfl_hotspot_witness pfl_hotspot_witness_new(uint64_t time, uint64_t grace)
 {
     uint64_t now = pfl_now();
-    return (struct pfl_hotspot_witness){.first_seen_at = now,
-                                        .holds_until = PFL_MAX(now, time + PFL_WITNESS_GRACE)};
+    return (struct pfl_hotspot_witness){
+        .first_seen_at = now, .holds_until = PFL_MAX(now, time + grace), .grace = grace};
 }
 
 /* Whether it was read so long after a sample that it may have replaced what was sampled. */
