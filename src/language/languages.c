@@ -78,7 +78,7 @@ static enum pfl_step visit(struct pfl_guide *guide, struct pfl_walker *walk)
     return step;
 }
 
-static void finish(struct pfl_guide *guide, const struct perflet_record *record,
+static bool finish(struct pfl_guide *guide, const struct perflet_record *record,
                    struct pfl_chain *chain)
 {
     struct pfl_guided_process *process = (struct pfl_guided_process *)guide;
@@ -88,7 +88,7 @@ static void finish(struct pfl_guide *guide, const struct perflet_record *record,
             each->language->finish(&each->process, record, chain);
         guide->needs_prompt_reads |= each->process.needs_prompt_reads;
     }
-    pfl_splice_apply(process->languages->splice, chain);
+    return pfl_splice_apply(process->languages->splice, chain);
 }
 
 static void detach(struct attachment *attachment)

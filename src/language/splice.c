@@ -79,10 +79,10 @@ static const struct pfl_chain_edit *put_edited(struct splicing *out, const struc
     return edit;
 }
 
-void pfl_splice_apply(struct pfl_splice *splice, struct pfl_chain *chain)
+bool pfl_splice_apply(struct pfl_splice *splice, struct pfl_chain *chain)
 {
     if (!splice->edits.count && !splice->has_failed)
-        return;
+        return false;
     pfl_vector_sort_by_key(&splice->edits);
     const struct pfl_chain_edit *edit = splice->edits.items;
     const struct pfl_chain_edit *end = edit ? edit + splice->edits.count : NULL;
@@ -108,4 +108,5 @@ void pfl_splice_apply(struct pfl_splice *splice, struct pfl_chain *chain)
     chain->is_from_window = false;
     pfl_chain_cut(chain, out.count, out.status.truncation);
     pfl_splice_clear(splice);
+    return true;
 }

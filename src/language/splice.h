@@ -41,7 +41,7 @@ static inline void pfl_splice_clear(struct pfl_splice *splice)
     splice->has_failed = false;
 }
 
-/* Makes the edits, and clears them. */
-void pfl_splice_apply(struct pfl_splice *splice, struct pfl_chain *chain);
+/* Makes the edits, and clears them. False if there were none. */
+bool pfl_splice_apply(struct pfl_splice *splice, struct pfl_chain *chain);
 
 #endif

@@ -14,7 +14,8 @@ struct pfl_guide {
                     const struct pfl_thread_reader *reader);
     void (*begin)(struct pfl_guide *guide, struct pfl_walker *walk);
     enum pfl_step (*visit)(struct pfl_guide *guide, struct pfl_walker *walk);
-    void (*finish)(struct pfl_guide *guide, const struct perflet_record *record,
+    /* True if it has changed the chain. */
+    bool (*finish)(struct pfl_guide *guide, const struct perflet_record *record,
                    struct pfl_chain *chain);
     bool needs_prompt_reads; /* so the latest sample has shown */
 };

@@ -132,14 +132,15 @@ const struct pfl_chain *pfl_unwind(struct pfl_unwinder *unwinder,
     if (space->guide)
         space->guide->prepare(space->guide, record, &unwinder->live.reader);
     unwind_user_part(unwinder, attr, record, user_part, space);
-    if (may_skid)
-        pfl_skid_move_leaf(unwinder, record->sample.ip, space);
     if (space->in_exec && in_user)
         space->in_exec = false;
     if (space->in_exec && chain->count > kernel_count + 1 &&
         is_inside_exec(space, chain->entries[kernel_count + 1]))
         pfl_chain_cut(chain, kernel_count, PERFLET_TRUNCATION_NONE);
-    if (space->guide)
-        space->guide->finish(space->guide, record, chain);
+
+    /* A language's frames fit only the stack that they were read from. */
+    bool is_spliced = space->guide && space->guide->finish(space->guide, record, chain);
+    if (may_skid && !is_spliced)
+        pfl_skid_move_leaf(unwinder, record->sample.ip, space);
     return chain;
 }
