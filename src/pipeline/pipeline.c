@@ -7,8 +7,8 @@
 int pfl_pipeline_init(struct pfl_pipeline *pipeline, const char *machine, bool is_live)
 {
     pipeline->tracker.is_live = is_live;
-    pipeline->tracker.kernel =
-        (struct pfl_kernel){.is_excluded = true, .code = &pipeline->tracker.kernel_code};
+    pipeline->tracker.kernel.is_excluded = true;
+    pipeline->tracker.kernel.code = &pipeline->tracker.kernel_code;
     pipeline->scan =
         (struct pfl_proc_scan){.handle = pfl_pipeline_take_made_up, .context = pipeline};
     pipeline->recheck = (struct pfl_recheck){

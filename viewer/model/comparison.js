@@ -15,7 +15,7 @@ import { Slice } from './slice.js';
  * @property {number[][]} invertedChanges
  */
 
-/** By run: for each event, 0 if it counts and -1 if not. Events 2 and 3 are the runs' interrupts. */
+/** By run: for each event, 1 if it counts and 0 if not. Events 2 and 3 are the runs' interrupts. */
 const EVENTS_OF_RUNS = [[1, 0, 0, 0], [0, 1, 0, 0]];
 
 /** @param {number[][]} changes */
@@ -31,7 +31,7 @@ export class Comparison {
         this.diff = diff;
         /** Without interrupts, as the costs of functions are. */
         this.runs = EVENTS_OF_RUNS.map((factors) =>
-            new Slice(profile, { ...filter, measure: { ...filter.measure, factors } }, groups));
+            new Slice(profile, { ...filter, sieve: { factors } }, groups));
 
         const events = Uint8Array.from(stackOf.subarray(0, entryCount), (stack) => profile.stacks.event[stack]);
         this.isNew = events.map((event) => event & 1);
