@@ -247,8 +247,8 @@ TEST(a_mistake_in_the_options_is_one_message)
     expect_refusal(NULL, WORDS("-F", "0", "true"), 2, "not '0'");
     expect_refusal(NULL, WORDS("-F", "-5", "true"), 2, "not '-5'");
     expect_refusal(NULL, WORDS("-F", "99", "-c", "5", "true"), 2, "not both");
-    expect_refusal(NULL, WORDS("--call-graph", "lbr", "true"), 2,
-                   "auto, dwarf, fp, none or deferred");
+    expect_refusal(NULL, WORDS("--call-graph", "best", "true"), 2,
+                   "auto, dwarf, fp, none, deferred or lbr");
     expect_refusal(NULL, WORDS("--colour", "true"), 2, "no option --colour");
     expect_refusal(NULL, WORDS("-e", "nothing", "true"), 1, "no event named 'nothing'");
 }

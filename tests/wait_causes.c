@@ -3,6 +3,8 @@
 #include "recording.h"
 #include "viewing.h"
 
+#include <perflet/reader.h>
+
 #include <glob.h>
 #include <linux/magic.h>
 #include <math.h>
@@ -136,6 +138,28 @@ TEST(the_page_leads_from_a_waiter_to_its_waker_and_back)
     check_in_browser("waits.mjs");
 }
 
+/*
+ * By the kernel's records of switches. A thread's own clocks are no truth for waits this short:
+ * the time that they give is less by some microseconds for each wait.
+ */
+static double microseconds_switched_out(uint32_t tid)
+{
+    struct perflet_reader *reader;
+    const struct perflet_record *next;
+    uint64_t left_at = 0;
+    uint64_t sum = 0;
+    expect_ok(perflet_reader_open("perf.data", &reader, &error));
+    while (perflet_reader_next(reader, &next, &error) > 0) {
+        if (next->type != PERF_RECORD_SWITCH || next->tid != tid)
+            continue;
+        bool is_out = next->misc & PERF_RECORD_MISC_SWITCH_OUT;
+        sum += !is_out && left_at ? next->time - left_at : 0;
+        left_at = is_out ? next->time : 0;
+    }
+    perflet_reader_close(reader);
+    return (double)sum / 1e3;
+}
+
 TEST(a_ping_pong_is_rationed_and_its_stall_is_found)
 {
     need_root();
@@ -145,12 +169,16 @@ TEST(a_ping_pong_is_rationed_and_its_stall_is_found)
     assert_int_equal(stat("perf.data", &file), 0);
     assert_true((double)file.st_size < 2.5e6 * (game.seconds + 1));
 
-    const char *tid = format("%.0f", printed_for(game, "thread"));
-    double shown = (double)samples_matching(folded_with("--event=off-cpu", "--tid", tid), "^");
-    double truth = printed_for(game, "ping_pong");
-    expect(shown > 0.85 * truth && shown < 1.15 * truth, "%.0f us, not %.0f", shown, truth);
     expect_row(report_with("--longest", "99", "--min-wait", "200ms"),
                " sleep +stall .* < ping_pong < main$");
+
+    game = record("--off-cpu", "--switch-events", "./planted_waits", "ping_pong", "30000");
+    expect_text(game.err, "to bound the cost, stacks were taken of");
+    uint32_t tid = (uint32_t)printed_for(game, "thread");
+    double shown =
+        (double)samples_matching(folded_with("--event=off-cpu", "--tid", format("%u", tid)), "^");
+    double truth = microseconds_switched_out(tid);
+    expect(shown > 0.85 * truth && shown < 1.15 * truth, "%.0f us, not %.0f", shown, truth);
 }
 
 TEST(a_long_run_among_short_waits_is_found)
