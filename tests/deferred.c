@@ -13,17 +13,20 @@
 #define KERNEL ((uint64_t)PERF_CONTEXT_KERNEL)
 #define USER ((uint64_t)PERF_CONTEXT_USER)
 
+static void need_deferring(const char *test)
+{
+    skip_test_unless(may(MAY_SAMPLE_KERNEL), test, "sampling the kernel is not permitted");
+    skip_test_unless(may(MAY_DEFER_CHAINS), test, "the kernel cannot defer call chains");
+}
+
 static struct perflet_sampler *start_sampler(const char *test, const char *events,
                                              struct perflet_sampler_options options)
 {
     struct perflet_sampler *sampler;
-    skip_test_unless(may(MAY_SAMPLE_KERNEL), test, "sampling the kernel is not permitted");
+    need_deferring(test);
     options.size = sizeof options;
     options.flags |= PERFLET_SAMPLER_DEFER_CHAINS;
     expect_ok(perflet_sampler_open(events, &options, &sampler, &error));
-    const char *notice = perflet_sampler_notice(sampler, 0);
-    skip_test_unless(!notice || !strstr(notice, "6.19"), test,
-                     "the kernel cannot defer call chains");
     perflet_sampler_start(sampler);
     return sampler;
 }
@@ -111,7 +114,7 @@ TEST(stitched_chains_start_at_the_samples_own_pc_across_cpus)
 TEST(a_thread_that_is_still_blocked_keeps_its_sample)
 {
     struct perflet_command *command;
-    skip_unless(may(MAY_SAMPLE_KERNEL), "sampling the kernel is not permitted");
+    need_deferring(__func__);
     expect_ok(perflet_command_open((char *[]){"sleep", "60", NULL}, &command, &error));
     struct perflet_target target = {
         .size = sizeof target, .kind = PERFLET_TARGET_COMMAND, .pid = perflet_command_pid(command)};

@@ -52,6 +52,8 @@ struct pfl_binary {
     struct pfl_image *frames_file;      /* the debug file whose .debug_frame is in use, or NULL */
     struct pfl_debug_files debug_files; /* from under a process's own root */
     uint64_t searched_root;             /* the id of the last root that was searched for them */
+    bool is_examined;                   /* for a language's runtime */
+    uint8_t language;                   /* the number of that language, or 0 */
     bool has_all_frames;
     bool overwritten;     /* its inode holds other bytes now, so no path leads to it */
     int failure;          /* the errno of the last try to open it; ESTALE if it was replaced */
@@ -62,8 +64,6 @@ struct pfl_binary {
     uint64_t embedded_from; /* see pfl_embedded_first_offset(); 0 until it is needed */
     size_t copied_size;     /* of its image, if that was detached */
     struct pfl_binary *next_with_hash;
-    bool is_examined; /* for a language's runtime */
-    uint8_t language; /* the number of that language, or 0 */
 };
 
 /* All zeros is an empty registry. It must outlive whatever holds one of its binaries. */
