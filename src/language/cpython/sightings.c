@@ -297,7 +297,8 @@ bool pfl_python_sightings_callers(const struct pfl_python_sightings *sightings,
     /* The fewer calls are strung together, the less likely is it that they fit by chance. */
     struct search search = {.map = &sightings->map, .leaf = leaf, .callers = callers};
     while (search.most_strung++ < MOST_STRUNG_CALLS && search.tries < MOST_TRIES) {
-        callers->count = callers->end = 0;
+        callers->count = 0;
+        callers->end = 0;
         if (take_callers_of_leaf(&search))
             return true;
     }
