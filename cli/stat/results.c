@@ -199,7 +199,8 @@ static bool has_nmi_watchdog(void)
 
 void results_say_if_starved(const struct results *results)
 {
-    for (const struct result *row = results->rows; row < results->rows + results->count; row++) {
+    for (size_t i = 0; i < results->count; i++) {
+        const struct result *row = &results->rows[i];
         if ((row->flags & PERFLET_COUNT_NEVER_SCHEDULED) && row->enabled.mean > 0) {
             cli_say("%s never got a counter: the run ended before its turn, or its group needs "
                     "more counters than are free%s",

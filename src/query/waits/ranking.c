@@ -82,7 +82,8 @@ static bool split(struct item_range range, size_t depth, item_ranges *parts)
 {
     uint64_t largest = 0;
     parts->count = 0;
-    for (const struct pfl_wait_row *item = range.items; item < range.items + range.count; item++) {
+    for (size_t i = 0; i < range.count; i++) {
+        const struct pfl_wait_row *item = &range.items[i];
         if (!parts->count || compare_places(&item[-1].place, &item->place, depth) != 0) {
             if (!pfl_vector_push(parts, (struct item_range){.items = item}))
                 return false;
