@@ -123,6 +123,16 @@ TEST(a_recording_by_perf_is_unwound_when_it_is_read)
     expect_all(folded_with("theirs.data"), ";spin", "^known;[^;]+;[^;]+;worker;middle;spin");
 }
 
-RUN_TESTS(CASE(perf_script_gives_the_same_samples_and_whole_stacks),
+TEST(perf_records_while_the_whole_system_is_sampled)
+{
+    need_program("perf");
+    skip_unless(geteuid() == 0, "it needs root");
+    need_sampling();
+    output_of("./perflet", "record", "-a", "-F", "9", "-o", "/dev/null", "perf", "record", "-q",
+              "-N", "--no-bpf-event", "-e", "cpu-clock", "-o", "theirs.data", "true");
+}
+
+RUN_TESTS(CASE(perf_records_while_the_whole_system_is_sampled),
+          CASE(perf_script_gives_the_same_samples_and_whole_stacks),
           CASE(perf_report_and_inject_accept_the_file),
           CASE(a_recording_by_perf_is_unwound_when_it_is_read))

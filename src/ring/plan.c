@@ -265,13 +265,18 @@ static int find_tracker(struct perflet_events *set, struct perflet_error *error)
     return result < 0 ? result : (int)set->specs.list.count - 1;
 }
 
-static void plan_tracking(union perflet_attr *attr, uint32_t flags)
+/*
+ * Once the kernel has given one event a mapping with a build id, it leaves that flag set for the
+ * others, which then take a device for a build id. perf aborts on that. So events of whole CPUs,
+ * which see everybody's mappings first, ask for none.
+ */
+static void plan_tracking(union perflet_attr *attr, uint32_t flags, bool is_on_cpus)
 {
     if (flags & PERFLET_SAMPLER_TRACK_TASKS) {
         attr->known.mmap = attr->known.mmap2 = attr->known.task = 1;
         attr->known.comm = attr->known.comm_exec = 1;
         perflet_attr_set(attr, "ksymbol", 1);
-        perflet_attr_set(attr, "build_id", 1);
+        perflet_attr_set(attr, "build_id", !is_on_cpus);
     }
     attr->known.context_switch |= (flags & PERFLET_SAMPLER_SWITCHES) != 0;
     if (flags & PERFLET_SAMPLER_DEFER_CHAINS) {
@@ -298,7 +303,8 @@ int pfl_plan_apply(struct perflet_events *set, struct pfl_plan *plan, struct per
         int tracker = find_tracker(set, error);
         if (tracker < 0)
             return tracker;
-        plan_tracking(&set->specs.list.items[tracker].attr, flags);
+        plan_tracking(&set->specs.list.items[tracker].attr, flags,
+                      pfl_places_are_cpus(&set->places));
     }
     pfl_vector_each (spec, &set->specs.list)
         plan_rate(spec, &plan->options);
