@@ -8,7 +8,8 @@
 #include <sys/syscall.h>
 
 #define PYTHON "/usr/bin/python3"
-#define CALLBACK ";<module>[^;]*;(forever;)?callback;repeat;[^;]*<lambda>;([^;]+;)*key;[^;]*total"
+#define CALLBACK \
+    ";<module>[^;]*;(forever;)?callback;repeat;[^;]*<lambda>[^;]*;([^;]+;)*key;[^;]*total"
 
 static void need_python_for(const char *test)
 {

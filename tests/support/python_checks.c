@@ -94,11 +94,11 @@ void check_routines(const struct launch *launch, const char *python)
 void check_callback(const struct launch *launch, const char *python)
 {
     const char *lines = record_habit(launch, python, "callback", "0.4");
-    expect_share(lines, "total", ROOT "callback;repeat;" IN "<lambda>;([^;]+;)*key;" IN "total",
-                 0.95, 1);
+    expect_share(lines, "total",
+                 ROOT "callback;repeat;" IN "<lambda>[^;]*;([^;]+;)*key;" IN "total", 0.95, 1);
     expect_share(lines, "total", "PyEval|PyObject|PyNumber", 0, 0);
-    expect_share(folded_with("--no-inline"), ";key;", "<lambda>;.*PyEval_EvalFrameDefault;key;",
-                 0.95, 1);
+    expect_share(folded_with("--no-inline"), ";key;",
+                 "<lambda>[^;]*;.*PyEval_EvalFrameDefault;key;", 0.95, 1);
 
     unsigned long hot_line = strtoul(output_of("grep", "-n", "the hot line", "known.py"), NULL, 10);
     struct perflet_profile *profile = open_profile();
@@ -139,8 +139,8 @@ void check_threads(const struct launch *launch, const char *python)
 void check_recursion(const struct launch *launch, const char *python)
 {
     const char *lines = record_habit(launch, python, "recursion", "0.3");
-    expect_share(lines, ";spin", ROOT "recursion;repeat;" IN "<lambda>;(descend;){61}spin", 0.95,
-                 1);
+    expect_share(lines, ";spin", ROOT "recursion;repeat;" IN "<lambda>[^;]*;(descend;){61}spin",
+                 0.95, 1);
 }
 
 void check_exact(const char *python)
