@@ -34,9 +34,9 @@ foreach(source ${sources})
 endforeach()
 
 # Two run at a time, the longest first. These use up the locked memory that a user's processes
-# share, or compare the times of two runs.
+# share, or compare times that a preemption would upset.
 set_tests_properties(page installed stacks workloads habits PROPERTIES COST 100)
-set_tests_properties(diff record refusals PROPERTIES RUN_SERIAL ON)
+set_tests_properties(diff record refusals waits PROPERTIES RUN_SERIAL ON)
 
 # These take longer or need more to be installed, and have make targets of their own.
 file(GLOB sources CONFIGURE_DEPENDS heavy/*.c)

@@ -5,45 +5,34 @@
 #include <signal.h>
 
 #define off_cpu() folded_with("--event=off-cpu")
-#define UNTIMED "truncated|preempted"
 
-/*
- * The program times more than the function, and an ordinary user has no stack for a thread that is
- * preempted before its first sample. On a quiet machine that is nothing, but on a busy one a single
- * preemption can be a tenth of the truth. So such lines, which match `elsewhere`, may make up for
- * it.
- */
-static void expect_time(const char *lines, const char *pattern, const char *elsewhere,
-                        struct process sleeper, const char *function)
+static void expect_time(const char *lines, const char *pattern, struct process sleeper,
+                        const char *function)
 {
     expect_text(sleeper.out, function);
     double truth = strtod(strstr(sleeper.out, function) + strlen(function), NULL);
     double shown = (double)samples_matching(lines, pattern);
-    double other = (double)samples_matching(lines, elsewhere);
-    expect(shown + other > 0.95 * truth && shown > 0.5 * truth && shown < 1.05 * truth,
-           "%s waited %.0f us, not %.0f:\n%s", function, truth, shown, lines);
+    expect(shown > 0.95 * truth && shown < 1.05 * truth, "%s waited %.0f us, not %.0f:\n%s",
+           function, truth, shown, lines);
 }
 
 static void expect_waits(const struct launch *launch)
 {
     struct process naps = record_with(launch, "--off-cpu", "./sleeper", "naps", "0.1");
-    expect_time(off_cpu(), "^sleeper" FROM_MAIN ";naps;long_nap;.*blocked", UNTIMED, naps,
-                "long_nap");
-    expect_time(off_cpu(), "^sleeper" FROM_MAIN ";naps;short_naps;.*blocked", UNTIMED, naps,
-                "short_naps");
+    expect_time(off_cpu(), "^sleeper" FROM_MAIN ";naps;long_nap;", naps, "long_nap");
+    expect_time(off_cpu(), "^sleeper" FROM_MAIN ";naps;short_naps;", naps, "short_naps");
+    expect_share(off_cpu(), ";long_nap;", "blocked", 0.9, 1);
     expect_all(folded(), IN_SPIN, FROM_MAIN ";naps;middle;spin");
 
     const char *wall = folded_with("--event=wall");
-    expect_time(wall, ";naps;long_nap;.*blocked", UNTIMED, naps, "long_nap");
+    expect_time(wall, ";naps;long_nap;", naps, "long_nap");
     assert_true(samples_matching(wall, ";naps;middle") > 90000);
 
     struct process locks = record_with(launch, "--off-cpu", "./sleeper", "locks");
-    expect_time(off_cpu(), "^sleeper;[^;[]+;[^;]+;contender;take_lock;.*blocked", UNTIMED, locks,
-                "take_lock");
+    expect_time(off_cpu(), "^sleeper;[^;[]+;[^;]+;contender;take_lock;", locks, "take_lock");
 
     struct process rivals = record_with(launch, "--off-cpu", "./sleeper", "rivals");
-    expect_time(off_cpu(), "^sleeper;[^;[]+;[^;]+;rival;middle.*preempted",
-                "(truncated|;rival;(thread|wall)_seconds).*preempted", rivals, "middle");
+    expect_time(off_cpu(), "^sleeper;[^;[]+;[^;]+;rival;middle.*preempted", rivals, "middle");
 }
 
 TEST(waits_have_their_stacks_and_durations)

@@ -14,14 +14,11 @@ static double wall_seconds(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-/* Reading its own clock can get a thread preempted, so that is inside the time by the wall. */
-#define TIMED(function)                                                     \
-    do {                                                                    \
-        double began = wall_seconds();                                      \
-        double used = thread_seconds();                                     \
-        function();                                                         \
-        used = thread_seconds() - used;                                     \
-        printf(#function " %.0f\n", (wall_seconds() - began - used) * 1e6); \
+#define TIMED(function)                                                                 \
+    do {                                                                                \
+        double began = wall_seconds() - thread_seconds();                               \
+        function();                                                                     \
+        printf(#function " %.0f\n", (wall_seconds() - thread_seconds() - began) * 1e6); \
     } while (0)
 
 FRAME static void long_nap(void)
