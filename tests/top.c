@@ -45,13 +45,14 @@ TEST(keys_lead_to_callers_and_callees_and_out)
     need_sampling();
     need_tmux();
     open_terminal("./perflet top -d 0.2 -- sh -c 'echo its $((6 * 7)); exec ./known split 60'");
-    expect_no_text(wait_for_screen("Function\n +9[0-9].* known +spin "), "its 42");
+    expect_no_text(wait_for_screen("Function\n +(9[0-9]|100)\\..* known +spin "), "its 42");
     tmux("send-keys", "Enter");
     wait_for_screen("then its callers\n.* spin\n +(6[5-9]|7[0-4])\\..* seventy\n");
     wait_for_screen("^ +(2[5-9]|3[0-4])\\..* thirty$");
 
-    tmux("send-keys", "Left", "s", "Down", "Down", "Up", "e");
-    wait_for_screen("then its callees\n.*( _start|__libc_start.*|main|split)\n");
+    /* By total, the six from _start to spin tie or nearly so, in any order. seventy is seventh. */
+    tmux("send-keys", "Left", "s", "j", "j", "j", "j", "j", "Down", "Down", "Up", "e");
+    wait_for_screen("then its callees\n.* seventy\n.* spin$");
     tmux("send-keys", "Escape");
     tmux("resize-window", "-x", "44", "-y", "10");
     wait_for_screen("^ +Self +Total  Function\n(.*\n){1,5}q quit");
