@@ -182,7 +182,8 @@ static void put_sample(struct otlp_encoder *encoder, size_t index, struct pfl_bu
     const struct pfl_stack_key *key = pfl_profile_key(encoder->profile, index);
     const char *trust = key->truncation ? "truncated" : key->inference ? "inferred" : "exact";
     struct pfl_buffer sample = {0};
-    pfl_proto_number(&sample, SAMPLE_STACK, stack(encoder, key->node));
+    pfl_proto_number(&sample, SAMPLE_STACK,
+                     stack(encoder, pfl_profile_node(encoder->profile, index)));
     pfl_proto_number(&sample, SAMPLE_ATTRIBUTE, attribute(encoder, "thread.name", key->comm, 0));
     pfl_proto_number(&sample, SAMPLE_ATTRIBUTE, attribute(encoder, "perflet.stack", trust, 0));
     if (key->wait)

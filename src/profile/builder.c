@@ -14,7 +14,6 @@ void pfl_builder_free(struct pfl_builder *builder)
     pfl_tree_index_free(&builder->nodes);
     pfl_vector_free(&builder->first_stacks);
     pfl_map_free(&builder->stacks);
-    pfl_pool_free(&builder->variants);
 }
 
 struct pfl_profile_binary *pfl_builder_add_binary(struct pfl_builder *builder)
@@ -71,48 +70,43 @@ int pfl_builder_node(struct pfl_builder *builder, const uint32_t *locations, siz
 }
 
 /* Its index + 1, or 0 without memory. */
-static uint32_t add_stack(struct perflet_profile *profile, const struct pfl_stack_key *key)
+static uint32_t add_stack(struct perflet_profile *profile, struct pfl_stack stack)
 {
     size_t count = profile->tallies.count;
     if (count >= INT_MAX || !pfl_vector_reserve(&profile->tallies, count + 1) ||
-        !pfl_vector_push(&profile->stack_keys, *key))
+        !pfl_vector_push(&profile->stacks, stack))
         return 0;
     profile->tallies.items[profile->tallies.count++] = (struct pfl_tally){0};
     return (uint32_t)count + 1;
 }
 
-/* For a key whose node has another stack already. */
-static int intern_variant(struct pfl_builder *builder, const struct pfl_stack_key *key)
+static int intern_stack(struct pfl_builder *builder, struct pfl_stack stack)
 {
-    struct pfl_stack_key variant = *key;
-    variant.node = 0;
-    if (!builder->last_variant ||
-        memcmp(builder->variants.entries.items[builder->last_variant - 1].bytes, &variant,
-               sizeof variant) != 0) {
-        int number = pfl_pool_add(&builder->variants, &variant, sizeof variant);
-        if (number < 0)
-            return number;
-        builder->last_variant = (uint32_t)number + 1;
-    }
+    while (builder->first_stacks.count <= stack.node)
+        if (!pfl_vector_push(&builder->first_stacks, 0))
+            return -ENOMEM;
+    uint32_t *first = &builder->first_stacks.items[stack.node];
+    *first = *first ?: add_stack(builder->profile, stack);
+    if (!*first || builder->profile->stacks.items[*first - 1].key == stack.key)
+        return *first ? (int)(*first - 1) : -ENOMEM;
 
-    uint64_t both = (uint64_t)builder->last_variant << 32 | key->node;
+    uint64_t both = (uint64_t)stack.key << 32 | stack.node;
     uint64_t number = pfl_map_get(&builder->stacks, both);
-    if (!number && (number = add_stack(builder->profile, key)) &&
+    if (!number && (number = add_stack(builder->profile, stack)) &&
         !pfl_map_set(&builder->stacks, both, number))
         return -ENOMEM;
     return number ? (int)(number - 1) : -ENOMEM;
 }
 
-static int intern_key(struct pfl_builder *builder, const struct pfl_stack_key *key)
+int pfl_builder_key(struct pfl_builder *builder, const struct pfl_stack_key *key)
 {
-    while (builder->first_stacks.count <= key->node)
-        if (!pfl_vector_push(&builder->first_stacks, 0))
-            return -ENOMEM;
-    uint32_t *first = &builder->first_stacks.items[key->node];
-    if (*first && memcmp(pfl_profile_key(builder->profile, *first - 1), key, sizeof *key) != 0)
-        return intern_variant(builder, key);
-    *first = *first ?: add_stack(builder->profile, key);
-    return *first ? (int)(*first - 1) : -ENOMEM;
+    struct pfl_pool *keys = &builder->profile->keys;
+    if (keys->entries.count &&
+        memcmp(keys->entries.items[builder->last_key].bytes, key, sizeof *key) == 0)
+        return (int)builder->last_key;
+    int number = pfl_pool_add(keys, key, sizeof *key);
+    builder->last_key = (uint32_t)PFL_MAX(number, 0);
+    return number;
 }
 
 int pfl_builder_stack(struct pfl_builder *builder, struct pfl_stack_key key,
@@ -123,8 +117,11 @@ int pfl_builder_stack(struct pfl_builder *builder, struct pfl_stack_key key,
         cut = depth - PFL_MIN(key.exact_depth, depth);
         key.truncation = key.truncation ? key.truncation : PERFLET_TRUNCATION_INFERRED;
     }
-    int result = pfl_builder_node(builder, locations + cut, depth - cut, &key.node);
-    return result < 0 ? result : intern_key(builder, &key);
+    int number = pfl_builder_key(builder, &key);
+    struct pfl_stack stack = {.key = (uint32_t)number};
+    return number < 0 || pfl_builder_node(builder, locations + cut, depth - cut, &stack.node) < 0
+               ? -ENOMEM
+               : intern_stack(builder, stack);
 }
 
 int pfl_builder_label(struct pfl_builder *builder, struct pfl_stack_key *key, const char *set)

@@ -12,9 +12,8 @@ struct pfl_builder {
     PFL_VECTOR(struct pfl_map) locations; /* by binary, then key; to the number */
     struct pfl_tree_index nodes;          /* whose keys are numbers of locations */
     PFL_VECTOR(uint32_t) first_stacks;    /* by node: the index + 1 of one that ends there, or 0 */
-    struct pfl_pool variants;             /* of the other stacks' keys, without their node */
-    struct pfl_map stacks;                /* those, by variant and node; to the index + 1 */
-    uint32_t last_variant;                /* its number + 1 */
+    struct pfl_map stacks;                /* the others, by key and node; to the index + 1 */
+    uint32_t last_key;
     struct pfl_moment last_moment;
 
     /* The last path, outermost first. The next one mostly starts the same way. */
@@ -39,6 +38,9 @@ uint32_t pfl_builder_location(struct pfl_builder *builder, struct pfl_location l
 /* Stores the node at the end of a path of such numbers, outermost first. */
 int pfl_builder_node(struct pfl_builder *builder, const uint32_t *locations, size_t depth,
                      uint32_t *node);
+
+/* The number of a key in the profile's pool. */
+int pfl_builder_key(struct pfl_builder *builder, const struct pfl_stack_key *key);
 
 /* The index of the stack with this key and path. PERFLET_PROFILE_EXACT is applied here. */
 int pfl_builder_stack(struct pfl_builder *builder, struct pfl_stack_key key,

@@ -214,9 +214,9 @@ int pfl_caveats_of_profile(const struct perflet_profile *profile, pfl_stack_weig
             caveats.truncated[(uint8_t)key->truncation] += samples;
             weights.truncated[(uint8_t)key->truncation] += weight;
         }
+        uint32_t node = pfl_profile_node(profile, i);
         const struct pfl_location *leaf =
-            key->node ? &profile->locations.items[profile->nodes.items[key->node - 1].location]
-                      : NULL;
+            node ? &profile->locations.items[profile->nodes.items[node - 1].location] : NULL;
         if (leaf && (leaf->frame->flags & PERFLET_FRAME_UNNAMED))
             unnamed[leaf->binary->position] += weight;
     }

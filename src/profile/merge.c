@@ -89,7 +89,7 @@ static int move_stack(struct merger *merger, size_t stack)
     const struct perflet_profile *part = merger->part;
     struct perflet_profile *profile = merger->builder.profile;
     struct pfl_stack_key key = *pfl_profile_key(part, stack);
-    size_t depth = pfl_profile_unroll(part, key.node, merger->path);
+    size_t depth = pfl_profile_unroll(part, pfl_profile_node(part, stack), merger->path);
     for (size_t i = 0; i < depth; i++) {
         uint32_t *moved = &merger->locations[merger->path[i] - 1];
         if (!*moved)

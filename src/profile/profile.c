@@ -19,7 +19,8 @@ void perflet_profile_close(struct perflet_profile *profile)
     pfl_vector_free(&profile->binaries);
     pfl_vector_free(&profile->locations);
     pfl_vector_free(&profile->nodes);
-    pfl_vector_free(&profile->stack_keys);
+    pfl_pool_free(&profile->keys);
+    pfl_vector_free(&profile->stacks);
     pfl_vector_free(&profile->tallies);
     pfl_vector_free(&profile->waits);
     pfl_vector_free(&profile->summaries);
@@ -107,7 +108,8 @@ const struct perflet_stack *perflet_profile_stack(struct perflet_profile *profil
 
     bool with_inlined = !(profile->flags & PERFLET_PROFILE_NO_INLINE);
     uint32_t depth = 0;
-    for (uint32_t number = key->node; number; number = profile->nodes.items[number - 1].parent) {
+    for (uint32_t number = pfl_profile_node(profile, index); number;
+         number = profile->nodes.items[number - 1].parent) {
         uint32_t location = profile->nodes.items[number - 1].location;
         for (const struct perflet_frame *frame = profile->locations.items[location].frame; frame;
              frame = frame->inlined_into)

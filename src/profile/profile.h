@@ -34,9 +34,8 @@ struct pfl_node {
     uint32_t parent, location;
 };
 
-/* What samples must share to be added up. It is compared as bytes, and has no padding. */
+/* All but a stack's frames. It is compared as bytes, and has no padding. */
 struct pfl_stack_key {
-    uint32_t node; /* the innermost */
     uint32_t pid, tid;
     uint32_t event;
     uint32_t exact_depth;  /* with an inference: the nodes before it, else UINT32_MAX */
@@ -46,6 +45,12 @@ struct pfl_stack_key {
     uint8_t truncation, inference;
     uint8_t wait, wait_kind;
     char comm[PFL_COMM_SIZE];
+};
+
+/* What samples must share to be added up. */
+struct pfl_stack {
+    uint32_t node; /* the innermost, or 0 */
+    uint32_t key;  /* its number in the profile's pool */
 };
 
 struct pfl_tally {
@@ -103,9 +108,10 @@ struct perflet_profile {
     PFL_VECTOR(struct pfl_profile_binary *) binaries;
     PFL_VECTOR(struct pfl_location) locations;
     PFL_VECTOR(struct pfl_node) nodes;
-    PFL_VECTOR(struct pfl_stack_key) stack_keys;
-    PFL_VECTOR(struct pfl_tally) tallies;    /* one for each key */
-    PFL_VECTOR(struct pfl_wait_tally) waits; /* likewise, up to the last key of a wait */
+    struct pfl_pool keys; /* of struct pfl_stack_key; mostly far fewer than stacks */
+    PFL_VECTOR(struct pfl_stack) stacks;
+    PFL_VECTOR(struct pfl_tally) tallies;    /* one for each stack */
+    PFL_VECTOR(struct pfl_wait_tally) waits; /* likewise, up to the last stack of a wait */
     PFL_VECTOR(struct perflet_summary) summaries;
     struct pfl_pool command_lines, label_sets;
     struct pfl_buffer moments; /* with PERFLET_PROFILE_TIMES; see moments.h */
@@ -147,7 +153,13 @@ static inline const char *pfl_profile_root(const struct perflet_profile *profile
 static inline const struct pfl_stack_key *pfl_profile_key(const struct perflet_profile *profile,
                                                           size_t stack)
 {
-    return &profile->stack_keys.items[stack];
+    return profile->keys.entries.items[profile->stacks.items[stack].key].bytes;
+}
+
+/* The number of a stack's innermost node, or 0 if it has no frames. */
+static inline uint32_t pfl_profile_node(const struct perflet_profile *profile, size_t stack)
+{
+    return profile->stacks.items[stack].node;
 }
 
 /* NULL if it was not recorded. */

@@ -182,7 +182,7 @@ static double evidence_of(const struct pfl_view *view)
     uint64_t estimated = 0;
     for (size_t i = 0; profile->has_waits && i < profile->tallies.count; i++) {
         const struct pfl_stack_key *key = pfl_profile_key(profile, i);
-        if (key->wait && key->node)
+        if (key->wait && pfl_profile_node(profile, i))
             *(key->inference == PFL_INFERENCE_SIMILAR_WAIT ? &estimated : &seen) +=
                 profile->tallies.items[i].samples;
     }

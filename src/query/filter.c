@@ -129,7 +129,7 @@ static void judge_stacks(const struct filtering *work)
 
     for (size_t i = 0; i < work->profile->tallies.count; i++) {
         const struct pfl_stack_key *key = pfl_profile_key(work->profile, i);
-        unsigned bits = work->by_node[key->node];
+        unsigned bits = work->by_node[pfl_profile_node(work->profile, i)];
         bits |= key->truncation ? by_mark[PFL_LABEL_TRUNCATED] : 0;
         bits |= key->wait == PERFLET_WAIT_BLOCKED ? by_mark[PFL_LABEL_BLOCKED] : 0;
         bits |= key->wait == PERFLET_WAIT_PREEMPTED ? by_mark[PFL_LABEL_PREEMPTED] : 0;

@@ -77,10 +77,10 @@ static uint32_t node_under(struct choosing *choosing, uint32_t parent, uint32_t 
 }
 
 /* A stack that would lose all its frames keeps them. */
-static int hide_frames(struct choosing *choosing, struct pfl_stack_key *key)
+static int hide_frames(struct choosing *choosing, struct pfl_stack_key *key, uint32_t *leaf)
 {
     const struct pfl_location *locations = choosing->profile->locations.items;
-    size_t depth = pfl_profile_unroll(choosing->profile, key->node, choosing->path);
+    size_t depth = pfl_profile_unroll(choosing->profile, *leaf, choosing->path);
     uint16_t languages = 0;
     for (size_t i = 0; i < depth; i++)
         languages |= choosing->roles[--choosing->path[i]].language;
@@ -100,7 +100,7 @@ static int hide_frames(struct choosing *choosing, struct pfl_stack_key *key)
             return -ENOMEM;
         exact_depth += depth - i <= key->exact_depth;
     }
-    key->node = node ?: key->node;
+    *leaf = node ?: *leaf;
     if (node && key->exact_depth != UINT32_MAX)
         key->exact_depth = exact_depth;
     return 0;
@@ -112,15 +112,20 @@ static int copy_and_hide(struct choosing *choosing)
     struct perflet_profile *shown = choosing->shown;
     *shown = *profile;
     memset(&shown->nodes, 0, sizeof shown->nodes);
-    memset(&shown->stack_keys, 0, sizeof shown->stack_keys);
+    memset(&shown->keys, 0, sizeof shown->keys);
+    memset(&shown->stacks, 0, sizeof shown->stacks);
     for (size_t i = 0; i < profile->locations.count; i++)
         choosing->roles[i].language = language_of(profile->locations.items[i].frame);
     pfl_vector_each (node, &profile->nodes)
         if (!pfl_vector_push(&shown->nodes, *node))
             return -ENOMEM;
-    pfl_vector_each (given, &profile->stack_keys) {
-        struct pfl_stack_key key = *given;
-        if (hide_frames(choosing, &key) < 0 || !pfl_vector_push(&shown->stack_keys, key))
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        struct pfl_stack_key key = *pfl_profile_key(profile, i);
+        uint32_t node = pfl_profile_node(profile, i);
+        int number =
+            hide_frames(choosing, &key, &node) ?: pfl_pool_add(&shown->keys, &key, sizeof key);
+        if (number < 0 ||
+            !pfl_vector_push(&shown->stacks, (struct pfl_stack){node, (uint32_t)number}))
             return -ENOMEM;
     }
     return 1;
@@ -153,5 +158,6 @@ int pfl_frame_choice_apply(const struct perflet_profile *profile, enum perflet_f
 void pfl_frame_choice_free(struct perflet_profile *shown)
 {
     pfl_vector_free(&shown->nodes);
-    pfl_vector_free(&shown->stack_keys);
+    pfl_pool_free(&shown->keys);
+    pfl_vector_free(&shown->stacks);
 }

@@ -167,6 +167,7 @@ static bool trace(struct pfl_view *view, struct pfl_path *path)
 {
     const struct pfl_stack_key *key = path->key;
     const struct pfl_node *nodes = view->profile->nodes.items;
+    uint32_t leaf = pfl_profile_node(view->profile, path->stack);
     bool with_marks = view->flags & PFL_VIEW_MARKS;
     size_t at = view->room_size;
     bool fits = true;
@@ -176,7 +177,7 @@ static bool trace(struct pfl_view *view, struct pfl_path *path)
         fits = put_mark(view, --at, PFL_LABEL_PREEMPTED);
 
     size_t exact_from = 0;
-    for (uint32_t node = key->node, depth = 0; node; node = nodes[node - 1].parent) {
+    for (uint32_t node = leaf, depth = 0; node; node = nodes[node - 1].parent) {
         const struct pfl_site_range *span = &view->spans[nodes[node - 1].location];
         if (!span->count && add_sites(view, nodes[node - 1].location) < 0)
             return false;
@@ -189,7 +190,7 @@ static bool trace(struct pfl_view *view, struct pfl_path *path)
         fits &= put_mark(view, --at, PFL_LABEL_TRUNCATED);
     if (view->flags & PFL_VIEW_THREADS)
         fits &= put_text(view, --at, PFL_LABEL_THREAD, *key->comm ? key->comm : "[no name]");
-    path->leaf = key->node ? view->spans[nodes[key->node - 1].location].first : UINT32_MAX;
+    path->leaf = leaf ? view->spans[nodes[leaf - 1].location].first : UINT32_MAX;
     path->labels = view->room + at;
     path->sites = path->labels + view->room_size;
     path->length = view->room_size - at;

@@ -73,9 +73,11 @@ static int number_command_line(struct pfl_stack_counter *counter, const char *li
 /* Its index among the movable stacks, or -ENOMEM. */
 static int find_movable(struct pfl_stack_counter *counter, struct pfl_stack_key key, size_t depth)
 {
-    if (pfl_builder_node(&counter->builder, counter->path, depth, &key.node) < 0)
+    int number = pfl_builder_key(&counter->builder, &key);
+    struct pfl_stack stack = {.key = (uint32_t)number};
+    if (number < 0 || pfl_builder_node(&counter->builder, counter->path, depth, &stack.node) < 0)
         return -ENOMEM;
-    int index = pfl_pool_add(&counter->movable_keys, &key, sizeof key);
+    int index = pfl_pool_add(&counter->movable_keys, &stack, sizeof stack);
     if ((size_t)index == counter->movable.count &&
         !pfl_vector_push(&counter->movable, (struct pfl_movable_stack){0}))
         return -ENOMEM;
@@ -125,11 +127,12 @@ int64_t pfl_stack_counter_relabel(struct pfl_stack_counter *counter, int64_t fou
     const struct perflet_profile *profile = counter->builder.profile;
     size_t old = (size_t)(found / 2 - 1);
     bool is_movable = found % 2;
-    const struct pfl_stack_key *original =
-        is_movable ? counter->movable_keys.entries.items[old].bytes : pfl_profile_key(profile, old);
-    struct pfl_stack_key key = *original;
+    const struct pfl_stack *stack =
+        is_movable ? counter->movable_keys.entries.items[old].bytes : &profile->stacks.items[old];
+    struct pfl_stack_key key =
+        *(struct pfl_stack_key *)profile->keys.entries.items[stack->key].bytes;
     key.event = (uint32_t)event;
-    size_t depth = pfl_profile_unroll(profile, key.node, counter->path);
+    size_t depth = pfl_profile_unroll(profile, stack->node, counter->path);
     int index = is_movable ? find_movable(counter, key, depth)
                            : pfl_builder_stack(&counter->builder, key, counter->path, depth);
     return index < 0 ? index : 2 * (int64_t)index + 2 + is_movable;
@@ -139,9 +142,10 @@ int64_t pfl_stack_counter_relabel(struct pfl_stack_counter *counter, int64_t fou
 static int place(struct pfl_stack_counter *counter, size_t index, uint64_t time)
 {
     const struct perflet_profile *profile = counter->builder.profile;
-    const struct pfl_stack_key *key = counter->movable_keys.entries.items[index].bytes;
+    const struct pfl_stack *given = counter->movable_keys.entries.items[index].bytes;
+    const struct pfl_stack_key *key = profile->keys.entries.items[given->key].bytes;
     struct pfl_validity validity = {time, 0, UINT64_MAX};
-    size_t depth = pfl_profile_unroll(profile, key->node, counter->path);
+    size_t depth = pfl_profile_unroll(profile, given->node, counter->path);
     for (size_t i = 0; i < depth; i++) {
         struct pfl_location location = profile->locations.items[counter->path[i] - 1];
         struct pfl_binary *binary = counter->binaries.items[location.binary->position];

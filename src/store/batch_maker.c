@@ -73,18 +73,20 @@ static uint64_t define_frame(struct batch_maker *maker, const struct pfl_locatio
     return define(maker, PFL_STORE_FRAMES);
 }
 
-static uint64_t define_stack(struct batch_maker *maker, const struct pfl_stack_key *key)
+static uint64_t define_stack(struct batch_maker *maker, size_t stack)
 {
+    const struct pfl_stack_key *key = pfl_profile_key(maker->profile, stack);
+    uint32_t leaf = pfl_profile_node(maker->profile, stack);
     const struct pfl_node *nodes = maker->profile->nodes.items;
     uint32_t depth = 0;
-    for (uint32_t at = key->node; at; at = nodes[at - 1].parent, depth++) {
+    for (uint32_t at = leaf; at; at = nodes[at - 1].parent, depth++) {
         uint32_t location = nodes[at - 1].location;
         if (!maker->frame_ids[location])
             maker->frame_ids[location] =
                 define_frame(maker, &maker->profile->locations.items[location]);
     }
     pfl_buffer_uleb(&maker->row, depth);
-    for (uint32_t at = key->node; at; at = nodes[at - 1].parent)
+    for (uint32_t at = leaf; at; at = nodes[at - 1].parent)
         pfl_row_put_u64(&maker->row, maker->frame_ids[nodes[at - 1].location]);
     pfl_row_put_u32(&maker->row, PFL_MIN(key->exact_depth, depth));
     uint8_t status[] = {key->truncation, key->inference, key->wait, key->wait_kind};
@@ -210,7 +212,7 @@ static int fill(struct batch_maker *maker)
         if (!profile->tallies.items[i].samples)
             continue;
         int series = find_series(maker, key);
-        struct series_entry entry = {define_stack(maker, key), (uint32_t)series,
+        struct series_entry entry = {define_stack(maker, i), (uint32_t)series,
                                      profile->tallies.items[i]};
         if (series < 0 || !pfl_vector_push(&maker->entries, entry))
             return -ENOMEM;

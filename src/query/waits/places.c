@@ -50,7 +50,7 @@ static bool list_frames(struct place_finder *finder, size_t stack)
         finder->view->options.frames == PERFLET_FRAMES_NATIVE ? PERFLET_FRAME_LANGUAGE : 0;
     bool with_inlined = !(profile->flags & PERFLET_PROFILE_NO_INLINE);
     finder->frames.count = 0;
-    for (uint32_t number = pfl_profile_key(profile, stack)->node; number;) {
+    for (uint32_t number = pfl_profile_node(profile, stack); number;) {
         struct pfl_node node = profile->nodes.items[number - 1];
         for (const struct perflet_frame *frame = profile->locations.items[node.location].frame;
              frame; frame = frame->inlined_into)
