@@ -42,12 +42,16 @@ static pid_t number_in(const char *path)
     return (pid_t)strtol(read_file(path, NULL), NULL, 10);
 }
 
-/* The command says who it is, works for `seconds`, and exits with 42. */
-#define WORK(seconds) "sh", "-c", "echo $$ >pid; : >ready; ./known middle " seconds " && exit 42"
+/* The command says who it is, works, waits for the file "enough", and exits with 42. */
+#define WORK                                                                                      \
+    "sh", "-c",                                                                                   \
+        "echo $$ >pid; : >ready; ./known middle 1.3; until rm enough; do sleep 0.01; done; exit " \
+        "42"
 
 static void expect_unharmed_orphan(void)
 {
     int status;
+    write_file("enough", "", 0);
     assert_int_equal(waitpid(number_in("pid"), &status, WUNTRACED), number_in("pid"));
     assert_true(WIFEXITED(status) && WEXITSTATUS(status) == 42);
 }
@@ -59,7 +63,7 @@ TEST(a_killed_recorder_loses_less_than_a_second_and_spares_the_command)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     for (size_t i = 0; i < COUNT(ways); i++) {
         struct process recorder =
-            start_until_ready(NULL, WORDS("./perflet", "record", ways[i], WORK("1.4")));
+            start_until_ready(NULL, WORDS("./perflet", "record", ways[i], WORK));
         usleep(1250000);
         double killed = now();
         kill(recorder.pid, SIGKILL);

@@ -19,7 +19,7 @@ static void expect_known_stacks(void)
     expect_way("signalled", ROOT "signalled;kill;([^;]+;){1,2}handler;middle;spin");
     expect_way("threads", "^built;[^;[]+;[^;]+;worker;middle;spin");
     record("-F", "4999", "./built", "clocks", "0.1");
-    expect_share(folded(), "clock_gettime|vdso", ROOT "clocks;", 0.99, 1);
+    expect_share(folded(), "clock_gettime|\\[vdso", ROOT "clocks;", 0.99, 1);
 }
 
 #define BUILT_BY(test, compiler, ...)                                         \

@@ -3,8 +3,6 @@
 
 #include <perflet/counters.h>
 
-#include <signal.h>
-
 enum {
     ROUNDS = 1500,
     MOST_SECONDS = 4, /* on a busy machine there are fewer rounds */
@@ -23,8 +21,7 @@ static int stop_target(__attribute__((unused)) void **state)
 {
     perflet_counters_close(counters);
     counters = NULL;
-    kill(target.pid, SIGKILL);
-    finish(target);
+    stop(target);
     return 0;
 }
 

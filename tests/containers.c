@@ -4,14 +4,7 @@
 #include "binary/binary.h"
 #include "tracker/procfs.h"
 
-#include <signal.h>
-
 #define WITH_INLINES ";main;inlined;outer_inlined;inner_inlined;middle;spin"
-
-static void shell(const char *line)
-{
-    output_of("sh", "-ec", line);
-}
 
 #define need_namespaces() \
     skip_unless(run("unshare", "-rm", "true").status == 0, "mount namespaces are not permitted")
@@ -36,13 +29,8 @@ static void expect_names_from_inside(const char *command)
     expect_all(folded(), "^app.*" IN_SPIN, WITH_INLINES);
 
     struct process program = start(NULL, "sh", "-c", format("exec %s 60", command));
-    while (!strstr(run("cat", format("/proc/%d/comm", program.pid)).out, "app"))
-        usleep(1000);
-    struct process recorder =
-        run("./perflet", "record", "-p", format("%d", program.pid), "--duration", "0.3");
-    kill(program.pid, SIGKILL);
-    finish(program);
-    expect_status(recorder, 0);
+    wait_until(strstr(read_file(format("/proc/%d/comm", program.pid), NULL), "app"));
+    record_and_stop(NULL, program, "0.1", "--");
     expect_all(folded(), IN_SPIN, WITH_INLINES);
 }
 
@@ -158,8 +146,7 @@ static bool is_opened_despite_its_inode(const char *flags, const char *afterward
     bool has_symbols = binary->image && pfl_image_find_section(binary->image, ".symtab");
     bool is_other = binary->image && pfl_image_find_section(binary->image, ".debug_info");
     pfl_binaries_free(&binaries);
-    kill(program.pid, SIGKILL);
-    finish(program);
+    stop(program);
     return has_symbols && !is_other;
 }
 

@@ -5,16 +5,10 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/socket.h>
 
 #define WITH_INLINES FROM_MAIN ";inlined;outer_inlined;inner_inlined;middle;spin"
 #define WITHOUT_INLINES FROM_MAIN ";inlined;middle;spin"
-
-static void shell(const char *line)
-{
-    output_of("sh", "-ec", line);
-}
 
 #define build(...) expect(compile("gcc", "known.c", "-o", "built", __VA_ARGS__), "gcc failed")
 
@@ -288,8 +282,7 @@ TEST(a_debuginfod_server_is_asked_only_if_the_variable_is_set)
     setenv("DEBUGINFOD_CACHE_PATH", "cache", 1);
     setenv("DEBUGINFOD_URLS", format("http://127.0.0.1:%d", port), 1);
     struct process asking = run("./perflet", "record", "./built", "inlined", "0.1");
-    kill(server.pid, SIGKILL);
-    finish(server);
+    stop(server);
     setenv("DEBUGINFOD_CACHE_PATH", "other-cache", 1);
     struct process unanswered =
         run("./perflet", "record", "-o", "/dev/null", "./built", "inlined", "0.1");

@@ -121,9 +121,8 @@ TEST(a_thread_that_is_still_blocked_keeps_its_sample)
     struct perflet_sampler *sampler = start_sampler(
         __func__, "cs", (struct perflet_sampler_options){.target = &target, .period = 1});
     expect_ok(perflet_command_start(command, &error));
-    while (strtol(read_file(format("/proc/%d/syscall", target.pid), NULL), NULL, 10) !=
-           SYS_clock_nanosleep)
-        usleep(10000);
+    wait_until(strtol(read_file(format("/proc/%d/syscall", target.pid), NULL), NULL, 10) ==
+               SYS_clock_nanosleep);
 
     const struct perflet_record *record;
     while (perflet_sampler_next(sampler, &record, &error) > 0)

@@ -86,8 +86,8 @@ static char *cpu_time_in_firefox(const char *event)
 
 TEST(an_idle_thread_looks_idle_in_the_firefox_profiler)
 {
-    skip_unless(has_program(NODE_TOOL("profiler-cli")),
-                "profiler-cli does not run; see scripts/node-tools");
+    skip_unless(has_node_tool("@firefox-devtools/profiler-cli"),
+                "profiler-cli is not installed; see scripts/node-tools");
     struct invention *invention = invent("perf.data", PERFLET_OFF_CPU_EVENT);
     invent_app_code(invention, NULL, "unused");
     for (int turn = 0; turn < 10; turn++) {

@@ -73,8 +73,8 @@ static char *firefox_functions(const char *event, const char *tid)
 
 TEST(the_firefox_profiler_reads_its_format)
 {
-    skip_unless(has_program(NODE_TOOL("profiler-cli")),
-                "profiler-cli does not run; see scripts/node-tools");
+    skip_unless(has_node_tool("@firefox-devtools/profiler-cli"),
+                "profiler-cli is not installed; see scripts/node-tools");
     invent_story();
     assert_string_equal(firefox_functions("cpu-clock", "7,8,9"),
                         "['app', ('_start', 0, 800), ('hash', 400, 400), ('main', 0, 800), "

@@ -3,11 +3,6 @@
 
 #include "symbol/demangle.h"
 
-static void shell(const char *line)
-{
-    output_of("sh", "-ec", line);
-}
-
 TEST(symbols_of_each_language_are_demangled)
 {
     static const char *const cases[][3] = {

@@ -4,9 +4,6 @@
  */
 #include "machine.h"
 
-#include <regex.h>
-#include <signal.h>
-
 enum {
     SAME = 1 << 0,      /* perf prints exactly the same on stdout */
     OWN_FORM = 1 << 1,  /* perf succeeds too, but words its output otherwise */
@@ -24,6 +21,7 @@ struct habit {
 
 #define WORK " ./known middle 0.05"
 #define FAMILY " sh -c './known middle 0.05; true'"
+#define MEANWHILE " ./outlast 0.03 $BUSY" /* for the usual sleep */
 #define THEN_SCRIPT " && perf script"
 #define NUMBER "[0-9][0-9,.]*"
 
@@ -60,8 +58,8 @@ static const struct habit recording[] = {
     {"perf record -z -m 64" WORK THEN_SCRIPT, " spin\\+0x", 0},
     {"perf record --compression-level=3 --aio" WORK THEN_SCRIPT, " spin\\+0x", 0},
     {"perf record -q -N -B -v -o other.data" WORK THEN_SCRIPT " -i other.data", " spin\\+0x", 0},
-    {"perf record -p $BUSY sleep 0.1" THEN_SCRIPT, " spin\\+0x", 0},
-    {"perf record -t $BUSY sleep 0.1" THEN_SCRIPT, " spin\\+0x", 0},
+    {"perf record -p $BUSY" MEANWHILE THEN_SCRIPT, " spin\\+0x", 0},
+    {"perf record -t $BUSY" MEANWHILE THEN_SCRIPT, " spin\\+0x", 0},
     {"perf record -F 999 -ag" WORK THEN_SCRIPT " -c known && rm perf.data", " spin\\+0x", ROOT},
     {"perf record -e sched:sched_process_exec -R" WORK THEN_SCRIPT, "filename=./known",
      TRACEPOINTS},
@@ -86,8 +84,8 @@ static const struct habit counting[] = {
     {"perf stat -x, -D 20 -e task-clock ./known middle 0.3", "^" NUMBER ",msec,task-clock", 0},
     {"perf stat --timeout 100 sleep 600", NUMBER " seconds time elapsed", 0},
     {"perf stat -x, -I 50 --interval-count 3 -e cs -p $BUSY 2>&1 | grep -c ,cs", "^3$", 0},
-    {"perf stat -p $BUSY sleep 0.05", NUMBER " msec task-clock", 0},
-    {"perf stat --per-thread -p $BUSY -e task-clock sleep 0.05", "known-[0-9]+ ", 0},
+    {"perf stat -p $BUSY" MEANWHILE, NUMBER " msec task-clock", 0},
+    {"perf stat --per-thread -p $BUSY -e task-clock" MEANWHILE, "known-[0-9]+ ", 0},
     {"perf stat -a -A -e cpu-clock true", "^CPU0 ", ROOT},
     {"perf stat -C 0 -e cpu-clock true", NUMBER " msec cpu-clock", ROOT},
     {"perf stat -x, -i -e task-clock" FAMILY, "^[0-4]?[0-9]\\.[0-9]+,msec", 0},
@@ -181,12 +179,8 @@ static struct process run_as(const char *program, const char *line)
 
 static bool succeeds(struct process process, const char *pattern)
 {
-    regex_t expression;
-    assert_int_equal(regcomp(&expression, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB), 0);
-    bool matches = regexec(&expression, process.out, 0, NULL, 0) == 0 ||
-                   regexec(&expression, process.err, 0, NULL, 0) == 0;
-    regfree(&expression);
-    return process.status == 0 && matches;
+    return process.status == 0 &&
+           (has_match(process.out, pattern) || has_match(process.err, pattern));
 }
 
 /* Other releases word many things otherwise, and this one fails where it may not see the kernel. */
@@ -228,13 +222,13 @@ static void expect_habits(const struct habit *habits, size_t count)
         bool needs_target = strstr(habit->line, "$BUSY");
         struct process busy =
             needs_target ? start(NULL, "./known", "middle", "60") : (struct process){0};
+        if (needs_target)
+            wait_until(strstr(read_file(format("/proc/%d/comm", busy.pid), NULL), "known"));
         setenv("BUSY", format("%d", busy.pid), 1);
         tried++;
         working += works(habit, with_perf);
-        if (needs_target) {
-            kill(busy.pid, SIGKILL);
-            finish(busy);
-        }
+        if (needs_target)
+            stop(busy);
     }
     print_message("%zu of %zu lines work%s\n", working, tried, with_perf ? " as in perf" : "");
     assert_int_equal(working, tried);

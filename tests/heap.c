@@ -241,12 +241,6 @@ TEST(perf_reads_a_recording_of_the_heap)
     expect_text(shown, " kept+");
 }
 
-static void wait_for_file(const char *name)
-{
-    for (double end = now() + 60; access(name, F_OK) != 0; usleep(1000))
-        expect(now() < end, "%s was not made", name);
-}
-
 TEST(lost_frees_are_no_leak_and_a_stopped_recorder_no_deadlock)
 {
     need_heap();

@@ -6,11 +6,6 @@
 
 #include <inttypes.h>
 
-static void shell(const char *line)
-{
-    output_of("sh", "-ec", line);
-}
-
 static struct pfl_image *open_image(const char *path, uint64_t offset)
 {
     struct pfl_image *image;

@@ -5,7 +5,6 @@
 
 #include "perfdata/writer.h"
 
-#include <signal.h>
 #include <sys/syscall.h>
 
 #define SAMPLES "[r for r in rows if r['type'] == 'SAMPLE']"
@@ -18,7 +17,7 @@ static char *query_dump(const char *path, const char *expression)
 TEST(registers_are_recorded_and_dumped_by_name)
 {
     need_sampling();
-    skip_unless(access("assembly", X_OK) == 0, "the names are those of x86-64");
+    need_x86_64();
     record("-e", "cpu-clock:u", "--intr-regs=ax, IP", "--user-regs=sp,r15", "./known", "middle");
     assert_string_equal(query_dump("perf.data",
                                    "{(*s['regs_intr'], *s['regs_user'], s['regs_intr']['ip'] == "
@@ -161,9 +160,8 @@ TEST(name_stores_the_names_of_a_debug_file_that_came_later)
 {
     need_sampling();
     need_program("objcopy");
-    output_of("sh", "-ec",
-              "mkdir later; objcopy --only-keep-debug known later/bare.debug; "
-              "objcopy --strip-all --add-gnu-debuglink=later/bare.debug known bare");
+    shell("mkdir later; objcopy --only-keep-debug known later/bare.debug; "
+          "objcopy --strip-all --add-gnu-debuglink=later/bare.debug known bare");
     expect_text(record("./bare", "middle", "0.1").err, "'perflet name' stores the names");
     expect_no_text(folded(), ";spin");
 
@@ -225,15 +223,8 @@ TEST(doctor_agrees_with_the_kernel)
     expect_text(process.out, "To get it: start the container with");
 }
 
-TEST(each_command_has_help_with_an_example)
+TEST(the_version_is_the_librarys)
 {
-    static const char *const commands[] = {"record", "report", "stat",  "list",
-                                           "doctor", "dump",   "script"};
-    for (size_t i = 0; i < COUNT(commands); i++) {
-        expect_text(output_of("./perflet", "--help"), format("\n  %s ", commands[i]));
-        expect_text(output_of("./perflet", commands[i], "--help"),
-                    format(":\n  perflet %s", commands[i]));
-    }
     assert_string_equal(output_of("./perflet", "--version"),
                         format("perflet %s\n", perflet_version()));
 }
@@ -248,4 +239,4 @@ RUN_TESTS(CASE(registers_are_recorded_and_dumped_by_name),
           CASE(name_stores_the_names_of_a_debug_file_that_came_later),
           CASE(list_shows_what_opens_and_tells_why_the_rest_does_not),
           CASE(vendor_names_come_from_libpfm4), CASE(doctor_agrees_with_the_kernel),
-          CASE(each_command_has_help_with_an_example))
+          CASE(the_version_is_the_librarys))

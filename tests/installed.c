@@ -4,11 +4,6 @@
 #define PREFIX "$PWD/stage/opt/perflet"
 #define WITH_PKG_CONFIG "export PKG_CONFIG_PATH=" PREFIX "/lib/pkgconfig; "
 
-static char *shell(const char *line)
-{
-    return output_of("sh", "-ec", line);
-}
-
 static void install(void)
 {
     if (access("stage", F_OK) == 0)

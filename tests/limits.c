@@ -68,7 +68,7 @@ TEST(three_gigabytes_in_a_pipe_that_never_ends_a_round)
 
 static void expect_only_symbols(const char *preparation, const char *message)
 {
-    output_of("sh", "-ec", preparation);
+    shell(preparation);
     struct process process =
         expect_said("./perflet symbolize -e bomb $(nm known | sed -n 's/ T main$//p')", 0, message);
     expect_text(process.out, "??:0\n");
@@ -77,8 +77,7 @@ static void expect_only_symbols(const char *preparation, const char *message)
 TEST(debug_sections_that_inflate_too_far)
 {
     static const char *const kinds[] = {"zlib-gabi", "zlib-gnu"};
-    output_of("sh", "-ec",
-              "truncate -s 65M zeros; objcopy --update-section .debug_str=zeros known large");
+    shell("truncate -s 65M zeros; objcopy --update-section .debug_str=zeros known large");
     for (size_t i = 0; i < COUNT(kinds); i++)
         expect_only_symbols(format("objcopy --compress-debug-sections=%s large bomb", kinds[i]),
                             "debug_str would inflate to over 128 times its size");
@@ -141,9 +140,8 @@ TEST(a_long_name_in_a_perf_map)
 TEST(a_source_file_of_four_gigabytes)
 {
     need_sampling();
-    output_of("sh", "-ec",
-              "cp " PROGRAMS "known.c " PROGRAMS "*.h .; "
-              "gcc -O2 -g -pthread -D_GNU_SOURCE known.c -o built");
+    shell("cp " PROGRAMS "known.c " PROGRAMS "*.h .; "
+          "gcc -O2 -g -pthread -D_GNU_SOURCE known.c -o built");
     record("./built", "middle", "0.05");
     expect_said("truncate -s 4G ways.h; ./perflet annotate spin", 0, "this file was not found");
 }

@@ -23,12 +23,6 @@ static void clean(void)
     output_of("sh", "-c", "rm -f perf.data* ready go; cp staller passing");
 }
 
-static void wait_for_saved(size_t count)
-{
-    for (double end = now() + 60; count_saved() < count; usleep(5000))
-        expect(now() < end, "file %zu was not saved", count);
-}
-
 static struct process finish_phases(struct process recorder)
 {
     write_file("go", "", 0);
@@ -56,7 +50,7 @@ TEST(a_flight_recorder_saves_only_the_last_moments_with_their_names)
     usleep(450000);
     assert_int_equal(access("perf.data", F_OK), -1);
     kill(recorder.pid, SIGUSR2);
-    wait_for_saved(1);
+    wait_until(count_saved() >= 1);
     recorder = finish_phases(recorder);
     assert_int_equal(count_saved(), 1);
     expect_text(recorder.err, format("saved %s\n", saved.gl_pathv[0]));
@@ -97,15 +91,16 @@ TEST(a_signal_switches_files_that_perf_reads_and_old_ones_go)
 {
     need_sampling();
     clean();
-    struct process recorder =
-        start_until_ready(NULL, WORDS("./perflet", "record", "--switch-output",
-                                      "--switch-max-files=2", "./staller", "phases"));
+    struct process recorder = start_until_ready(
+        NULL, WORDS("./perflet", "record", "--switch-output", "--switch-max-files=2", "sh", "-c",
+                    "echo $$ >pid; exec ./staller phases"));
     kill(recorder.pid, SIGUSR2);
-    wait_for_saved(1);
+    wait_until(count_saved() >= 1);
     const char *first = format("%s", saved.gl_pathv[0]);
     expect_text(folded_with("-i", first), ";main;early");
+    output_of("./outlast", "0.05", read_file("pid", NULL));
     kill(recorder.pid, SIGUSR2);
-    wait_for_saved(2);
+    wait_until(count_saved() >= 2);
     recorder = finish_phases(recorder);
     assert_int_equal(count_saved(), 2);
     assert_int_equal(access(first, F_OK), -1);
@@ -212,8 +207,7 @@ TEST(a_file_that_cannot_be_saved_is_an_error)
     output_of("mkdir", "-p", "gone");
     struct process recorder = start_until_ready(
         NULL, WORDS("./perflet", "record", "--overwrite", "-o", "gone/x", "./staller", "phases"));
-    for (double end = now() + 60; rmdir("gone") < 0; usleep(1000))
-        assert_true(now() < end);
+    wait_until(rmdir("gone") == 0);
     kill(recorder.pid, SIGUSR2);
     write_file("go", "", 0);
     recorder = finish(recorder);

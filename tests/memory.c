@@ -38,8 +38,7 @@ TEST(a_running_process_has_its_mappings_of_data)
     unlink("perf.data");
     struct process recorder = start(NULL, "./perflet", "record", "-d", "-e", "page-faults", "-c",
                                     "1", "--call-graph=fp", "-p", format("%d", target.pid));
-    for (double end = now() + 60; access("perf.data", F_OK) != 0 && now() < end;)
-        usleep(1000);
+    wait_for_file("perf.data");
     write_file("go", "", 0);
     finish(target);
     recorder = finish(recorder);

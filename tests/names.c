@@ -157,18 +157,16 @@ TEST(debug_files_are_found_by_link_and_by_build_id)
 {
     need_sampling();
     need_program("objcopy");
-    output_of("sh", "-ec",
-              "objcopy --only-keep-debug --compress-debug-sections known app.debug; "
-              "objcopy --strip-all --add-gnu-debuglink=app.debug known app; "
-              "objcopy --remove-section=.note.gnu.build-id app app-without-id");
+    shell("objcopy --only-keep-debug --compress-debug-sections known app.debug; "
+          "objcopy --strip-all --add-gnu-debuglink=app.debug known app; "
+          "objcopy --remove-section=.note.gnu.build-id app app-without-id");
     expect_named_by_debug_file(WORDS("./app", "inlined", "0.1"), true);
-    output_of("sh", "-ec", "mkdir .debug; mv app.debug .debug");
+    shell("mkdir .debug; mv app.debug .debug");
     expect_named_by_debug_file(WORDS("./app-without-id", "inlined", "0.1"), true);
 
-    output_of("sh", "-ec",
-              "id=$(readelf -n app | awk '/Build ID/ { print $3 }'); rest=${id#??}; "
-              "folder=store/.build-id/${id%$rest}; mkdir -p $folder; "
-              "mv .debug/app.debug $folder/$rest.debug");
+    shell("id=$(readelf -n app | awk '/Build ID/ { print $3 }'); rest=${id#??}; "
+          "folder=store/.build-id/${id%$rest}; mkdir -p $folder; "
+          "mv .debug/app.debug $folder/$rest.debug");
     expect_named_by_debug_file(WORDS("./app", "inlined", "0.1"), false);
     expect_named_by_debug_file(WORDS("--debug-dir", "nowhere:store", "./app", "inlined", "0.1"),
                                true);

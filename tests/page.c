@@ -4,35 +4,21 @@
 #include "recording.h"
 #include "viewing.h"
 
-#define STORY_TEST(name)                \
-    TEST(name)                          \
-    {                                   \
-        invent_story();                 \
-        report_with("-o", "perf.html"); \
-        check_in_browser("page.mjs");   \
-    }
+TEST(the_page_of_a_known_story_shows_it_in_every_view)
+{
+    invent_story();
+    invent_end(invent("empty.data", "cpu-clock"));
+    report_with("-o", "perf.html");
+    check_all_in_browser("story.mjs");
+}
 
-STORY_TEST(the_graph_zooms_inverts_and_searches)
-STORY_TEST(the_table_leads_to_callers_callees_and_lines)
-STORY_TEST(time_threads_and_events_filter_everything)
-STORY_TEST(odd_names_and_fragments_do_no_harm)
-STORY_TEST(the_chart_shows_a_thread_in_order_of_time)
-
-#define CROWD_TEST(name)                \
-    TEST(name)                          \
-    {                                   \
-        invent_crowd("perf.data", 0);   \
-        invent_crowd("again.data", 1);  \
-        report_with("-o", "perf.html"); \
-        check_in_browser("crowd.mjs");  \
-    }
-
-CROWD_TEST(a_search_finds_names_as_they_are_spelled)
-CROWD_TEST(numbered_threads_are_merged)
-CROWD_TEST(an_address_outlives_its_recording)
-CROWD_TEST(what_is_chosen_is_in_sight)
-CROWD_TEST(fields_and_menus_keep_to_themselves)
-CROWD_TEST(a_small_window_shows_long_texts_and_holds_still)
+TEST(a_crowded_page_stays_usable)
+{
+    invent_crowd("perf.data", false);
+    invent_crowd("again.data", true);
+    report_with("-o", "perf.html");
+    check_all_in_browser("crowd.mjs");
+}
 
 TEST(gestures_work_in_chromium)
 {
@@ -44,24 +30,16 @@ TEST(gestures_work_in_firefox)
 {
     skip_unless(has_program(getenv("PERFLET_FIREFOX") ?: "firefox-esr"),
                 "firefox-esr is not installed");
-    skip_unless(access(SOURCE_DIRECTORY "/viewer/node_modules/puppeteer-core", F_OK) == 0,
+    skip_unless(has_node_tool("puppeteer-core"),
                 "Puppeteer is not installed; see scripts/node-tools");
     invent_story();
-    output_of("node", SOURCE_DIRECTORY "/tests/browser/gestures.mjs", __func__);
+    output_of(YIELDING, "node", SOURCE_DIRECTORY "/tests/browser/gestures.mjs", __func__);
 }
 
 TEST(the_viewers_parsers_agree_with_their_references)
 {
     skip_unless(has_program("node"), "node is not installed");
     output_of("node", SOURCE_DIRECTORY "/tests/browser/parsers.mjs");
-}
-
-TEST(a_reduced_or_empty_page_says_so)
-{
-    invent_story();
-    invent_end(invent("empty.data", "cpu-clock"));
-    report_with("-o", "perf.html");
-    check_in_browser("page.mjs");
 }
 
 /* Ten seconds if the counts are 500 and 600. Twenty other functions show the machine's speed. */
@@ -114,15 +92,8 @@ TEST(without_a_browser_the_page_is_still_written)
     expect_text(read_file("perf.html", NULL), "<!doctype html>");
 }
 
-RUN_TESTS(CASE(the_graph_zooms_inverts_and_searches),
-          CASE(the_table_leads_to_callers_callees_and_lines),
-          CASE(time_threads_and_events_filter_everything), CASE(odd_names_and_fragments_do_no_harm),
-          CASE(the_chart_shows_a_thread_in_order_of_time),
-          CASE(a_search_finds_names_as_they_are_spelled), CASE(numbered_threads_are_merged),
-          CASE(an_address_outlives_its_recording), CASE(what_is_chosen_is_in_sight),
-          CASE(fields_and_menus_keep_to_themselves),
-          CASE(a_small_window_shows_long_texts_and_holds_still), CASE(gestures_work_in_chromium),
-          CASE(gestures_work_in_firefox), CASE(the_viewers_parsers_agree_with_their_references),
-          CASE(a_reduced_or_empty_page_says_so), CASE(a_comparison_is_a_page),
+RUN_TESTS(CASE(the_page_of_a_known_story_shows_it_in_every_view), CASE(a_crowded_page_stays_usable),
+          CASE(gestures_work_in_chromium), CASE(gestures_work_in_firefox),
+          CASE(the_viewers_parsers_agree_with_their_references), CASE(a_comparison_is_a_page),
           CASE(a_real_page_agrees_with_the_report),
           CASE(without_a_browser_the_page_is_still_written))

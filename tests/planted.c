@@ -14,11 +14,6 @@ enum {
 /* A hang becomes status 124. */
 #define perflet(...) run("timeout", "30", "./perflet", __VA_ARGS__)
 
-static char *shell(const char *line)
-{
-    return output_of("sh", "-ec", line);
-}
-
 static void plant(const char *name, const char *target)
 {
     unlink(name);

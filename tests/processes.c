@@ -2,8 +2,6 @@
 #include "machine.h"
 #include "recording.h"
 
-#include <signal.h>
-
 #define PLUGIN(colour) ";run_plugin;enter;" colour ";middle;spin"
 
 static void build_plugins(void)
@@ -13,12 +11,6 @@ static void build_plugins(void)
                compile("gcc", "plugin.c", "-shared", "-fPIC", "-DNAME=blue", "-DFRAME_SIZE=900",
                        "-o", "blue.so"),
            "gcc failed");
-}
-
-static void stop(struct process process)
-{
-    kill(process.pid, SIGKILL);
-    finish(process);
 }
 
 TEST(hundreds_of_brief_processes_have_whole_stacks)
@@ -75,12 +67,8 @@ TEST(files_that_were_deleted_before_the_recording_are_read_from_the_process)
         struct launch launch = {.as_user = as_user};
         prepare_orphan();
         struct process orphan = start_until_ready(&launch, WORDS("./orphan", "orphaned", "60"));
-        struct process recorder =
-            run_with(&launch, "./perflet", "record", "-o", format("%d.data", as_user), "-p",
-                     format("%d", orphan.pid), "--duration", "0.3");
-        stop(orphan);
-        expect_status(recorder, 0);
-        expect_all(folded_with("--exact", "-i", format("%d.data", as_user)), IN_SPIN,
+        record_and_stop(&launch, orphan, "0.1", "--");
+        expect_all(folded_with("--exact"), IN_SPIN,
                    FROM_MAIN ";orphaned;enter;red(.so\\+0x[0-9a-f]+)?;middle;spin");
     }
 }
@@ -96,7 +84,8 @@ TEST(a_program_that_is_rebuilt_between_runs_has_the_names_of_each)
         output_of("cp", "shapes", "changing");
         const char *lines = folded();
         expect_all(lines, ";first_child;.*;spin", FROM_MAIN ";pair;first_child;middle;spin");
-        expect_all(lines, "^changing;.*(last_words|\\+0x)", FROM_MAIN ";noreturn;last_words;");
+        expect_all(lines, "^changing;.*(last_words|changing\\+0x)",
+                   FROM_MAIN ";noreturn;last_words;");
     }
 }
 
@@ -108,10 +97,7 @@ TEST(a_process_whose_main_thread_has_ended_is_recorded)
     expect_all(folded(), IN_SPIN, "^lives;[^;[]+;[^;]+;survivor" PLUGIN("red"));
 
     struct process headless = start_until_ready(NULL, WORDS("./lives", "headless", "60"));
-    struct process recorder =
-        run("./perflet", "record", "-p", format("%d", headless.pid), "--duration", "0.3");
-    stop(headless);
-    expect_status(recorder, 0);
+    record_and_stop(NULL, headless, "0.1", "--");
     expect_all(folded(), IN_SPIN, "^lives;[^;[]+;[^;]+;survivor" PLUGIN("red"));
 }
 

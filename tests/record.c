@@ -117,8 +117,7 @@ TEST(a_killed_recorder_leaves_its_samples_and_their_status)
     need_sampling();
     struct process process =
         start_and_wait_until_ready(WORDS("./perflet", "record", "./known", "waits", "0.2"));
-    for (double deadline = now() + 30; samples_matching(folded(), ";spin") < 100; usleep(20000))
-        expect(now() < deadline, "the samples were never written");
+    wait_until(samples_matching(folded(), ";spin") >= 100);
     kill(-process.pid, SIGKILL);
     finish(process);
 

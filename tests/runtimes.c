@@ -1,8 +1,6 @@
 /* Go, and code that is compiled while it runs. */
 #include "recording.h"
 
-#include <signal.h>
-
 /* Each of these programs prints its pid. */
 static struct process remove_map(struct process process)
 {
@@ -104,7 +102,7 @@ TEST(a_jvm_with_frame_pointers_shows_its_methods)
     skip_unless(run("java", "-XX:+UnlockDiagnosticVMOptions", "-XX:-DumpPerfMapAtExit", "-version")
                         .status == 0,
                 "Java before 16 writes no perf map");
-    remove_map(record("--frames=native", "java", "-XX:+PreserveFramePointer",
+    remove_map(record("--frames=native", "java", "-Xbatch", "-XX:+PreserveFramePointer",
                       "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-Inline",
                       "-XX:-UsePerfData", "Hot"));
     const char *lines = folded();

@@ -10,11 +10,6 @@
 #define WORK "sh -c './known-fp threads 0.05; ./known calls 0.05; ./known inlined 0.05'"
 #define NUMBERS "-F pid,tid,time,period,event,ip --ns --no-inline"
 
-static char *shell(const char *line)
-{
-    return output_of("sh", "-c", line);
-}
-
 /* Runs `perf record -o theirs.data` with more words. */
 static void perf_record(const char *words)
 {

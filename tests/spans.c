@@ -67,21 +67,11 @@ TEST(a_recorder_may_come_later)
 {
     need_sampling();
     struct process server = start_until_ready(NULL, WORDS("./marker", "serve"));
-    struct process recorder = run("./perflet", "record", "-e", "cpu-clock", "-F", "4999", "-p",
-                                  format("%d", server.pid), "--duration", "0.5");
-    kill(server.pid, SIGKILL);
-    finish(server);
-    expect_status(recorder, 0);
+    struct process recorder = record_and_stop(NULL, server, "0.3", "-e", "cpu-clock", "-F", "4999");
     expect_no_text(recorder.err, "spans");
     expect_all(folded_with("--span=parse"), ";(parsing|querying|between|idling)", ";parsing");
     assert_true(samples_matching(folded_with("--span=serve"), ";idling") > 0);
     expect_no_text(report_with("--sort=span"), "early");
-}
-
-static void wait_until(const char *line)
-{
-    for (double end = now() + 60; run("sh", "-c", line).status != 0; usleep(10000))
-        expect(now() < end, "'%s' never succeeded", line);
 }
 
 TEST(lost_marks_put_no_sample_into_the_wrong_span)
@@ -90,12 +80,14 @@ TEST(lost_marks_put_no_sample_into_the_wrong_span)
     struct process recorder =
         start_until_ready(NULL, WORDS("./perflet", "record", "-e", "cpu-clock", "--call-graph",
                                       "dwarf,1024", "./marker", "flood"));
-    wait_until("./perflet report --format folded --span outer | grep -q between");
+    wait_until(
+        strstr(run("./perflet", "report", "--format=folded", "--span=outer").out, "between"));
     kill(recorder.pid, SIGSTOP);
     write_file("go", "", 0);
-    wait_until("test -e done");
+    wait_for_file("done");
     kill(recorder.pid, SIGCONT);
-    wait_until("./perflet report --format folded --span parse | grep -q parsing");
+    wait_until(
+        strstr(run("./perflet", "report", "--format=folded", "--span=parse").out, "parsing"));
     write_file("on", "", 0);
     recorder = finish(recorder);
     expect_status(recorder, 0);

@@ -45,9 +45,8 @@ static const char *record_go(const char *test, const char *way)
     skip_test_unless(access("assembly", X_OK) == 0, test, "it has x86-64 code");
     skip_test_unless(run("go", "version").status == 0, test, "go is not installed");
     if (access("switches", X_OK) != 0)
-        output_of("sh", "-ec",
-                  "cp " PROGRAMS "switches.go .; "
-                  "CC=gcc CGO_ENABLED=1 GOCACHE=$PWD/cache go build switches.go");
+        shell("cp " PROGRAMS "switches.go .; "
+              "CC=gcc CGO_ENABLED=1 GOCACHE=$PWD/cache go build switches.go");
     record("-F", "2999", "./switches", way);
     return folded_with("--no-inline");
 }

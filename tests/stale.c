@@ -18,6 +18,13 @@ static void prepare(void)
     output_of("cp", "changing", "successor");
 }
 
+/* Its timer wakes it within the sleep, but on a busy machine it may get to run only later. */
+static void let_it_catch_up(struct process recorder)
+{
+    usleep(100000);
+    wait_until(is_asleep(recorder.pid));
+}
+
 /* The recorder is stopped while the program fills its ring and then does what `way` names. */
 static struct process record_across_gap(const char *way, const char *mode, const char *option)
 {
@@ -25,13 +32,13 @@ static struct process record_across_gap(const char *way, const char *mode, const
     struct process recorder =
         start_until_ready(NULL, WORDS("./perflet", "record", "-m", "2M", "--call-graph", mode,
                                       option, "./changing", way));
-    usleep(100000);
+    let_it_catch_up(recorder);
     kill(recorder.pid, SIGSTOP);
+    wait_until(is_asleep(recorder.pid));
     write_file("stopped", "", 0);
-    for (double deadline = now() + 60; access("changed", F_OK) != 0 && now() < deadline;)
-        usleep(5000);
+    wait_for_file("changed");
     kill(recorder.pid, SIGCONT);
-    usleep(100000);
+    let_it_catch_up(recorder);
     write_file("continued", "", 0);
     recorder = finish(recorder);
     expect_status(recorder, 0);
@@ -115,11 +122,7 @@ TEST(code_that_was_moved_to_other_pages_keeps_its_names)
     expect_share(folded(), IN_SPIN, ";with_red" PLUGIN("red"), 0.95, 1);
 
     struct process program = start_until_ready(NULL, WORDS("./changing", "remapped", "60"));
-    struct process recorder = run("./perflet", "record", "-e", "cpu-clock:u", "-p",
-                                  format("%d", program.pid), "--duration", "0.5");
-    kill(program.pid, SIGKILL);
-    finish(program);
-    expect_status(recorder, 0);
+    record_and_stop(NULL, program, "0.3", "-e", "cpu-clock:u");
     expect_share(folded(), "^", FROM_MAIN ";remapped;middle;spin", 0.9, 1);
 }
 

@@ -113,8 +113,7 @@ TEST(a_running_process_is_counted_by_thread_until_it_ends)
     need_sampling();
     output_of("cp", "known", "a\"b\033,c");
     struct process busy = start(NULL, "./a\"b\033,c", "threads", "1");
-    while (count_text(output_of("ls", format("/proc/%d/task", busy.pid)), "\n") < 3)
-        usleep(1000);
+    wait_until(count_text(output_of("ls", format("/proc/%d/task", busy.pid)), "\n") >= 3);
     const char *pid = format("%d", busy.pid);
     expect_text(stat_of("-x,", "--per-thread", "-e", "task-clock", "-t", pid, "true"),
                 format("a\"b\\x1b\\x2cc-%s,", pid));
@@ -144,8 +143,7 @@ TEST(stat_ends_with_its_command_its_time_or_a_signal)
 
     process = start(NULL, "./perflet", "stat", "-x,", "-I", "10", "-t", format("%d", getpid()),
                     "-e", "task-clock");
-    while (!*read_file(format("/proc/self/fd/%d", process.out_fd), NULL))
-        usleep(5000);
+    wait_until(*read_file(format("/proc/self/fd/%d", process.out_fd), NULL));
     kill(process.pid, SIGINT);
     assert_int_equal(finish(process).status, 0);
 }

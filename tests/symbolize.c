@@ -85,9 +85,8 @@ TEST(a_debug_file_gives_the_names_of_its_binary)
     const char *const linking[] = {"-pie", "-no-pie"};
     for (size_t i = 0; i < COUNT(linking); i++) {
         expect(compile("gcc", "known.c", linking[i], "-o", "built"), "gcc failed");
-        output_of("sh", "-ec",
-                  "objcopy --only-keep-debug built built.debug; "
-                  "nm built | awk '$2 ~ /^[Tt]$/ {print $1}' >addresses");
+        shell("objcopy --only-keep-debug built built.debug; "
+              "nm built | awk '$2 ~ /^[Tt]$/ {print $1}' >addresses");
         const char *ours = output_of("sh", "-c", "./perflet symbolize -e built.debug <addresses");
         expect_text(ours, "\nmiddle\n/");
         assert_string_equal(ours, output_of("sh", "-c", "./perflet symbolize -e built <addresses"));

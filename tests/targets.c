@@ -6,6 +6,8 @@
 
 #define IN_WORKER "^lives;[^;[]+;[^;]+;worker;middle;spin"
 
+#define WHILE_IT_WORKS(pid) "./outlast", "0.25", pid
+
 static struct process target;
 
 static const char *start_target(const char *way, const char *seconds)
@@ -17,10 +19,8 @@ static const char *start_target(const char *way, const char *seconds)
 /* A recording of the whole system holds other people's processes, and is not kept. */
 static int stop_target(__attribute__((unused)) void **state)
 {
-    if (target.pid) {
-        kill(target.pid, SIGKILL);
-        finish(target);
-    }
+    if (target.pid)
+        stop(target);
     target.pid = 0;
     unlink("perf.data");
     return 0;
@@ -30,12 +30,14 @@ TEST(a_process_has_all_its_threads_and_a_thread_only_itself)
 {
     need_sampling();
     const char *pid = start_target("pair", "60");
-    struct process process = record("-p", pid, "--duration", "0.4");
-    assert_true(process.seconds >= 0.4);
+    struct process process = record("-p", pid, "--duration", "0.1");
+    assert_true(process.seconds >= 0.1);
+
+    record("-p", pid, WHILE_IT_WORKS(pid));
     expect_all(folded(), ";worker;.*;spin", IN_WORKER);
     expect_all(folded(), ";first_child;.*;spin", FROM_MAIN ";pair;first_child;middle;spin");
 
-    record("-t", pid, "--duration", "0.3");
+    record("-t", pid, WHILE_IT_WORKS(pid));
     expect_all(folded(), IN_SPIN, FROM_MAIN ";pair;first_child;middle;spin");
     assert_int_equal(kill(target.pid, 0), 0);
 }
@@ -45,7 +47,8 @@ TEST(a_path_with_a_newline_is_the_files_own)
     need_sampling();
     output_of("cp", "lives", "two\nlines");
     target = start_until_ready(NULL, WORDS("./two\nlines", "pair", "60"));
-    record("-p", format("%d", target.pid), "--duration", "0.1");
+    const char *pid = format("%d", target.pid);
+    record("-p", pid, WHILE_IT_WORKS(pid));
     expect_text(output_of("./perflet", "report"), "two\\x0alines");
 }
 
@@ -54,7 +57,7 @@ TEST(threads_that_start_while_attaching_are_not_missed)
     need_sampling();
     const char *pid = start_target("relay", "60");
     for (int i = 0; i < 10; i++) {
-        record("-F", "2999", "-p", pid, "--duration", "0.15");
+        record("-F", "2999", "-p", pid, "./outlast", "0.05", pid);
         expect_all(folded(), IN_SPIN, "^lives;[^;[]+;[^;]+;runner;spin");
     }
 }
@@ -69,8 +72,8 @@ TEST(a_recording_ends_with_its_process)
 TEST(a_thousand_threads_work_or_get_a_remedy)
 {
     need_sampling();
-    const char *command =
-        format("./perflet record -p %s --duration 0.4", start_target("crowd", "60"));
+    const char *pid = start_target("crowd", "60");
+    const char *command = format("./perflet record -p %s ./outlast 0.1 %s", pid, pid);
     struct process process = run("sh", "-c", format("ulimit -n 1024; %s", command));
     if (sysconf(_SC_NPROCESSORS_ONLN) > 1) {
         expect_status(process, 1);
@@ -108,9 +111,9 @@ TEST(chosen_cpus_have_only_what_ran_on_them)
     move_to_any_cpu();
     skip_unless(first != second, "there is one CPU");
 
-    record("-C", format("%d", first), "--duration", "0.4");
+    record("-C", format("%d", first), WHILE_IT_WORKS(pid));
     expect_all(folded_with("--pid", pid), ";worker;.*;spin", IN_WORKER);
-    record("-C", format("%d", second), "--duration", "0.2");
+    record("-C", format("%d", second), WHILE_IT_WORKS(pid));
     assert_string_equal(run("./perflet", "report", "--format=folded", "--pid", pid).out, "");
 }
 
@@ -122,7 +125,7 @@ TEST(a_cgroup_has_its_processes)
                     !strstr(read_file("/proc/self/cgroup", NULL), "perf_event"),
                 "the perf_event controller is not on cgroup v2");
     const char *pid = start_target("pair", "60");
-    record("--cgroup", own, "--duration", "0.4");
+    record("--cgroup", own, WHILE_IT_WORKS(pid));
     expect_all(folded_with("--pid", pid), ";worker;.*;spin", IN_WORKER);
 }
 

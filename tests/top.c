@@ -2,7 +2,6 @@
 #include "recording.h"
 #include "viewing.h"
 
-#include <regex.h>
 #include <sched.h>
 #include <signal.h>
 
@@ -30,13 +29,10 @@ static void open_terminal(const char *command)
 
 static char *wait_for_screen(const char *pattern)
 {
-    regex_t compiled;
-    assert_int_equal(regcomp(&compiled, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB), 0);
     char *screen;
     for (double end = now() + PATIENCE;
-         regexec(&compiled, screen = tmux("capture-pane", "-p").out, 0, NULL, 0); usleep(50000))
+         !has_match(screen = tmux("capture-pane", "-p").out, pattern); usleep(50000))
         expect(now() < end, "no /%s/ in:\n%s", pattern, screen);
-    regfree(&compiled);
     return screen;
 }
 
@@ -125,8 +121,7 @@ TEST(with_no_target_it_watches_the_system)
     output_of("cp", "known", name);
     struct process known = start(NULL, format("./%s", name), "middle", "60");
     struct process top = run("./perflet", "top", "--comm", name, "--duration", "1");
-    kill(known.pid, SIGKILL);
-    finish(known);
+    stop(known);
     expect_status(top, 0);
     expect_text(top.out, "  spin (");
 }
@@ -140,7 +135,8 @@ TEST(jit_code_that_comes_later_gets_its_name)
         "node", "--perf-basic-prof", "--no-opt", "--interpreted-frames-native-stack", "-e",
         "process.on('exit', () => fs.writeFileSync('pid', `${process.pid}`));"
         "for (const name of ['early', 'late']) eval(`(function ${name}() {"
-        " for (const end = Date.now() + 1200; Date.now() < end;); })()`)");
+        " const used = () => process.cpuUsage().user + process.cpuUsage().system;"
+        " for (const end = used() + 8e5; used() < end;); })()`)");
     unlink(format("/tmp/perf-%s.map", read_file("pid", NULL)));
     const char *early = strstr(top, "early");
     expect(early && strstr(early, "late"), "no early and then late in:\n%s", top);

@@ -1,10 +1,10 @@
 /* Several processes as one target: lists, running trees, and what a measurement leaves out. */
 #include "machine.h"
+#include "postgresql.h"
 #include "recording.h"
 
 #include <perflet/perflet.h>
 
-#include <glob.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -102,22 +102,23 @@ static const char *start_two(const char *separator)
     return format("%d%s%d", targets[0].pid, separator, targets[1].pid);
 }
 
-static const char *folded_of(size_t target)
+static const char *pid_of(size_t target)
 {
-    return folded_with("--pid", format("%d", targets[target].pid));
+    return format("%d", targets[target].pid);
 }
 
 TEST(a_list_has_each_of_its_processes_or_threads)
 {
     need_sampling();
     const char *list = start_two(",");
-    record("-p", list, "--duration", "0.6");
+    record("-p", list, "./outlast", "0.2", pid_of(0), pid_of(1));
     for (size_t i = 0; i < 2; i++)
-        expect_all(folded_of(i), ";worker;.*;spin", IN_WORKER);
+        expect_all(folded_with("--pid", pid_of(i)), ";worker;.*;spin", IN_WORKER);
 
-    record("-t", list, "--duration", "0.6");
+    record("-t", list, "./outlast", "0.2", pid_of(0), pid_of(1));
     for (size_t i = 0; i < 2; i++)
-        expect_all(folded_of(i), IN_SPIN, "^lives" FROM_MAIN ";pair;first_child;middle;spin");
+        expect_all(folded_with("--pid", pid_of(i)), IN_SPIN,
+                   "^lives" FROM_MAIN ";pair;first_child;middle;spin");
 }
 
 TEST(ids_may_be_repeated_and_spelled_as_tools_print_them)
@@ -154,9 +155,10 @@ TEST(mistakes_in_targets_are_named)
 TEST(a_measurement_lasts_until_the_last_of_its_processes_ends)
 {
     need_sampling();
-    const char *line = "sleep 0.3 & a=$!; (sleep 0.8; : >ended) & "
-                       "./perflet stat -e task-clock -p $a,$! && ls ended";
-    expect_text(output_of("sh", "-c", line), "ended");
+    const char *line = "begun() { until [ -s counts ]; do sleep 0.01; done; }; "
+                       "begun & first=$!; (begun; sleep 0.3; : >ended) & "
+                       "./perflet stat -I 10 -e task-clock -p $first,$! >counts; ls ended";
+    expect_text(shell(line), "ended");
 }
 
 TEST(without_inheritance_children_are_left_out)
@@ -181,49 +183,25 @@ TEST(a_command_that_leaves_processes_behind_is_reported)
     expect_no_text(said, message);
 }
 
-static const char *find_postgresql(void)
-{
-    glob_t found;
-    bool exists = glob("/usr/lib/postgresql/*/bin/pgbench", 0, NULL, &found) == 0;
-    const char *path = exists ? format("%s", found.gl_pathv[0]) : "";
-    globfree(&found);
-    skip_unless(exists, "PostgreSQL is not installed");
-    return format("%.*s", (int)(strlen(path) - strlen("pgbench")), path);
-}
-
-static void await_success(const char *line)
-{
-    for (double deadline = now() + 60; run_with(&as_user, "sh", "-c", line).status; usleep(20000))
-        expect(now() < deadline, "this never succeeded: %s", line);
-}
-
-/* The server listens only on a socket in its own directory. Returns the pids of its busy backends.
- */
+/* Returns the pids of its busy backends. */
 static char *start_postgresql_under_load(void)
 {
-    const char *bin = find_postgresql();
-    const char *client = "-h \"$PWD/cluster\" -p 5432 -U tester";
-    expect_status(run_with(&as_user, format("%sinitdb", bin), "-D", "cluster", "-N", "-A", "trust",
-                           "-U", "tester", "--no-locale"),
-                  0);
-    targets[0] =
-        start(&as_user, "sh", "-c",
-              format("exec %spostgres -D cluster -k \"$PWD/cluster\" -p 5432 -h '' -F", bin));
-    await_success(format("%spgbench %s -i postgres", bin, client));
-    targets[1] =
-        start(&as_user, "sh", "-c",
-              format("ulimit -c 0; exec %spgbench %s -S -c 8 -T 100 postgres", bin, client));
-    await_success(format("%spsql %s -XAt postgres >backends -c \"select pid from pg_stat_activity "
-                         "where query like 'SELECT abalance%%'\" && [ $(wc -l <backends) = 8 ]",
-                         bin, client));
-    return read_file("backends", NULL);
+    start_postgresql(&targets[0], false);
+    targets[1] = start(&as_user, "sh", "-c",
+                       format("ulimit -c 0; exec %s -S -c 8 -T 100", postgresql_client("pgbench")));
+    const char *list =
+        format("%s -XAtc \"select pid from pg_stat_activity where query like 'SELECT abalance%%'\"",
+               postgresql_client("psql"));
+    char *backends;
+    wait_until(count_text(backends = run_with(&as_user, "sh", "-c", list).out, "\n") == 8);
+    return backends;
 }
 
 TEST(an_ordinary_user_profiles_postgresql_under_pgbench)
 {
     need_sampling_as_user();
     char *backends = start_postgresql_under_load();
-    const char *server = format("%d", targets[0].pid);
+    const char *server = pid_of(0);
 
     const char *said = record_with(&as_user, "-p", server, "--duration", "0.1").err;
     expect_text(said, "running child processes, which are not measured: add --tree");

@@ -1,11 +1,11 @@
 /* Why real programs wait: kinds, wakers, stalls and the cost, against what was planted in them. */
 #include "machine.h"
+#include "postgresql.h"
 #include "recording.h"
 #include "viewing.h"
 
 #include <perflet/reader.h>
 
-#include <glob.h>
 #include <linux/magic.h>
 #include <math.h>
 #include <signal.h>
@@ -41,24 +41,15 @@ static double printed_for(struct process program, const char *function)
     return strtod(strstr(program.out, function) + strlen(function), NULL);
 }
 
-/* Whether a line of a table matches an extended regular expression. */
-static bool has_row(const char *table, const char *pattern)
-{
-    return run("sh", "-c", "printf %s \"$0\" | grep -Eq -e \"$1\"", table, pattern).status == 0;
-}
-
-#define expect_row(table, pattern) \
-    expect(has_row(table, pattern), "no /%s/ in:\n%s", pattern, table)
-
 static void expect_kinds(const struct launch *launch)
 {
     record_with(launch, "--off-cpu", "./planted_waits", "kinds");
     const char *table = report_with("--event", "off-cpu");
-    expect_row(table,
-               " 1 .*s  pipe +get_byte \\(planted_waits.c:[0-9]+\\) < read_pipe < kinds < main$");
-    expect_row(table, " 1 .*s  network +get_byte .* < read_socket < ");
-    expect_row(table, " 1 .*s  child +await_child ");
-    expect_row(table, " 1 .*s  sleep +stall ");
+    expect_match(table,
+                 " 1 .*s  pipe +get_byte \\(planted_waits.c:[0-9]+\\) < read_pipe < kinds < main$");
+    expect_match(table, " 1 .*s  network +get_byte .* < read_socket < ");
+    expect_match(table, " 1 .*s  child +await_child ");
+    expect_match(table, " 1 .*s  sleep +stall ");
 }
 
 TEST(root_learns_the_kinds_of_waits)
@@ -108,12 +99,12 @@ TEST(a_locks_holder_gets_the_time_of_its_waiters)
     expect_holder();
 
     const char *table = report_with("--event", "off-cpu");
-    expect_row(table, "% .* lock +take_lock ");
-    expect_row(table, "^ +idle .* 16 .* condition +await_work ");
+    expect_match(table, "% .* lock +take_lock ");
+    expect_match(table, "^ +idle .* 16 .* condition +await_work ");
     table = report_with("--event", "waker");
-    expect_row(table, "% .* lock +hold_lock ");
-    expect_row(table, "^ +idle .* condition +with_idle_pool ");
-    expect_row(report_with("--longest", "1", "--focus", "take_lock"), "woken by .* hold_lock ");
+    expect_match(table, "% .* lock +hold_lock ");
+    expect_match(table, "^ +idle .* condition +with_idle_pool ");
+    expect_match(report_with("--longest", "1", "--focus", "take_lock"), "woken by .* hold_lock ");
     if (has_program("perf"))
         expect_text(output_of("perf", "script", "--no-inline"), "waker");
 }
@@ -169,8 +160,8 @@ TEST(a_ping_pong_is_rationed_and_its_stall_is_found)
     assert_int_equal(stat("perf.data", &file), 0);
     assert_true((double)file.st_size < 2.5e6 * (game.seconds + 1));
 
-    expect_row(report_with("--longest", "99", "--min-wait", "200ms"),
-               " sleep +stall .* < ping_pong < main$");
+    expect_match(report_with("--longest", "99", "--min-wait", "200ms"),
+                 " sleep +stall .* < ping_pong < main$");
 
     game = record("--off-cpu", "--switch-events", "./planted_waits", "ping_pong", "30000");
     expect_text(game.err, "to bound the cost, stacks were taken of");
@@ -186,8 +177,8 @@ TEST(a_long_run_among_short_waits_is_found)
     need_looks();
     record_with(&as_user, "--off-cpu", "./planted_waits", "burst", "0.1");
     const char *list = report_with("--longest", "1", "--focus", "middle");
-    expect_row(list,
-               "^ *([0-9]{3}\\.[0-9] ms|[0-9.]+ s) .* running +spin .* < middle < burst < main$");
+    expect_match(list,
+                 "^ *([0-9]{3}\\.[0-9] ms|[0-9.]+ s) .* running +spin .* < middle < burst < main$");
 }
 
 static struct process server;
@@ -201,36 +192,21 @@ static int stop_server(__attribute__((unused)) void **state)
     return 0;
 }
 
-/* All clients update the one row of branches. The server listens only in its own directory. */
+/* All clients update the one row of branches. */
 TEST(the_first_screen_names_postgresqls_row_locks_and_log_flush)
 {
     need_looks();
     struct statfs disk;
     skip_unless(statfs(".", &disk) == 0 && disk.f_type != TMPFS_MAGIC,
                 "there is no disk to flush to");
-    glob_t found;
-    bool exists = glob("/usr/lib/postgresql/*/bin", 0, NULL, &found) == 0;
-    const char *bin = exists ? format("%s", found.gl_pathv[0]) : "";
-    globfree(&found);
-    skip_unless(exists && access(format("%s/pgbench", bin), X_OK) == 0,
-                "PostgreSQL is not installed");
-
-    const char *pgbench = format("%s/pgbench -h \"$PWD/cluster\" -p 5432 -U tester postgres", bin);
-    expect_status(run_with(&as_user, format("%s/initdb", bin), "-D", "cluster", "-N", "-A", "trust",
-                           "-U", "tester", "--no-locale"),
-                  0);
-    server = start(&as_user, "sh", "-c",
-                   format("exec %s/postgres -D cluster -k \"$PWD/cluster\" -p 5432 -h ''", bin));
-    for (double deadline = now() + 60;
-         run_with(&as_user, "sh", "-c", format("%s -i", pgbench)).status; usleep(20000))
-        expect(now() < deadline, "the server did not start");
+    start_postgresql(&server, true);
 
     record_with(&as_user, "--off-cpu", "-p", format("%d", server.pid), "--tree", "--", "sh", "-c",
-                format("%s -c 4 -t 250", pgbench));
+                format("%s -c 4 -t 250", postgresql_client("pgbench")));
     const char *screen =
         output_of("sh", "-c", "./perflet report --event off-cpu | head -24 | cut -c-120");
-    expect_row(screen, "% .*(XactLockTableWait|LockAcquire)");
-    expect_row(screen, "% .* disk .*XLog(Flush|Write)");
+    expect_match(screen, "% .*(XactLockTableWait|LockAcquire)");
+    expect_match(screen, "% .* disk .*XLog(Flush|Write)");
 }
 
 RUN_TESTS(CASE(root_learns_the_kinds_of_waits),

@@ -2,8 +2,6 @@
 #include "machine.h"
 #include "recording.h"
 
-#include <signal.h>
-
 #define off_cpu() folded_with("--event=off-cpu")
 
 static void expect_time(const char *lines, const char *pattern, struct process sleeper,
@@ -59,11 +57,10 @@ TEST(a_thread_that_sleeps_throughout_is_shown)
     need_sampling();
     skip_unless(may_read_process(false, true), "other processes may not be read");
     struct process sleeper = start_until_ready(NULL, WORDS("./sleeper", "asleep"));
-    usleep(50000);
+    wait_until(is_asleep(sleeper.pid));
     struct process recorder = run("./perflet", "record", "--off-cpu", "-p",
                                   format("%d", sleeper.pid), "--duration", "0.3");
-    kill(sleeper.pid, SIGKILL);
-    finish(sleeper);
+    stop(sleeper);
     expect_status(recorder, 0);
     long shown = samples_matching(off_cpu(), FROM_MAIN ";asleep;");
     assert_in_range(shown, 290000, (long)(recorder.seconds * 1e6));

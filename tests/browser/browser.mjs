@@ -29,7 +29,7 @@ function launchFirefox() {
 
 export function launch() {
     return requireTool('playwright-core').chromium.launch({
-        executablePath: pathOf(process.env.PERFLET_CHROMIUM ?? 'chromium'),
+        executablePath: pathOf(process.env.PERFLET_CHROMIUM ?? 'chromium-headless-shell'),
         args: ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND'],
     });
 }
@@ -57,18 +57,22 @@ export async function painted(page) {
 }
 
 /**
- * Runs the case that the command line names, in Firefox if its name ends so. It gets a function that opens pages,
- * which must have no problems.
+ * Runs the case that the command line names, in Firefox if its name ends so, or else all cases in one Chromium.
+ * Each gets a function that opens pages, which must have no problems.
  */
-export async function runCase(cases) {
-    const browser = await (process.argv[2].endsWith('_in_firefox') ? launchFirefox() : launch());
-    const pages = [];
+export async function runCases(cases) {
+    const chosen = process.argv[2];
+    const browser = await (chosen?.endsWith('_in_firefox') ? launchFirefox() : launch());
     try {
-        await cases[process.argv[2]](async (...rest) => {
-            pages.push(await open(browser, ...rest));
-            return pages.at(-1);
-        });
-        assert.deepEqual(pages.flatMap((page) => page.problems), []);
+        for (const name of chosen ? [chosen] : Object.keys(cases)) {
+            const pages = [];
+            await cases[name](async (...rest) => {
+                pages.push(await open(browser, ...rest));
+                return pages.at(-1);
+            });
+            assert.deepEqual(pages.flatMap((page) => page.problems), [], name);
+            await Promise.all(pages.map((page) => page.close()));
+        }
     } finally {
         await browser.close();
     }

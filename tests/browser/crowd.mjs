@@ -1,6 +1,6 @@
 // The cases of tests/page.c that look at the recording of tests/support/crowd.h.
 import assert from 'node:assert/strict';
-import { LIBRARY_CODE, LONG_NAME, painted, runCase } from './browser.mjs';
+import { LIBRARY_CODE, LONG_NAME, painted, runCases } from './browser.mjs';
 import {
     address, clickAt, colorAt, goBack, goTo, isInSight, placeOf, point, press, rows, text, tip, tipAt, writePage,
 } from './looking.mjs';
@@ -20,7 +20,7 @@ function namesAt(page, fraction) {
     }, fraction);
 }
 
-await runCase({
+await runCases({
     async a_search_finds_names_as_they_are_spelled(open) {
         const page = await painted(await open('perf.html', '', SMALL));
         for (const [search, said] of [

@@ -1,9 +1,9 @@
 // The browser's part of tests/exports.c and tests/diff.c.
 import assert from 'node:assert/strict';
-import { ODD_COMM_SHOWN, ODD_SHOWN, painted, requireTool, runCase } from './browser.mjs';
+import { ODD_COMM_SHOWN, ODD_SHOWN, painted, requireTool, runCases } from './browser.mjs';
 import { rows, searchSvg, svgBoxes } from './looking.mjs';
 
-await runCase({
+await runCases({
     async speedscope_reads_its_format(open) {
         const page = await open(requireTool.resolve('speedscope/dist/release/index.html'));
         await page.setInputFiles('input[type=file]', 'out.speedscope.json');

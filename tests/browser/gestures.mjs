@@ -1,6 +1,6 @@
 // Zoom, drag, search and Back, in either browser, on the story of tests/support/invented.h.
 import assert from 'node:assert/strict';
-import { painted, runCase } from './browser.mjs';
+import { painted, runCases } from './browser.mjs';
 import {
     address, clickAt, colorAt, goBack, placeOf, press, rows, searchSvg, svgBoxes, text, tipAt, writePage,
 } from './looking.mjs';
@@ -73,4 +73,4 @@ async function tryGestures(open) {
     assert.deepEqual(await svgBoxes(svg), all);
 }
 
-await runCase({ gestures_work_in_chromium: tryGestures, gestures_work_in_firefox: tryGestures });
+await runCases({ gestures_work_in_chromium: tryGestures, gestures_work_in_firefox: tryGestures });

@@ -1,6 +1,6 @@
 // The browser's part of tests/heap.c and tests/spans.c.
 import assert from 'node:assert/strict';
-import { painted, runCase } from './browser.mjs';
+import { painted, runCases } from './browser.mjs';
 import { rows, text } from './looking.mjs';
 
 /** How many pixels are painted in each column of a lane. */
@@ -13,7 +13,7 @@ function heights(page, name) {
     });
 }
 
-await runCase({
+await runCases({
     async the_page_has_the_size_of_the_heap_and_its_peak(open) {
         const page = await painted(await open('perf.html', 'event=live'));
         assert.match(await text(page, '#amount'), /^15.7 MB live/);

@@ -1,9 +1,9 @@
 // The browser's part of tests/drawings.c.
 import assert from 'node:assert/strict';
-import { LIBRARY_CODE, runCase } from './browser.mjs';
+import { LIBRARY_CODE, runCases } from './browser.mjs';
 import { isInSight, placeOf, press, searchSvg, svgBoxes, text } from './looking.mjs';
 
-await runCase({
+await runCases({
     async the_svg_fits_its_window_and_counts_what_it_omits(open) {
         const page = await open('crowd.svg', '', { viewport: { width: 1700, height: 300 } });
         const box = (name) => page.locator('#boxes > svg').filter({ hasText: name }).first();

@@ -1,9 +1,9 @@
 // The browser's part of tests/wait_causes.c.
 import assert from 'node:assert/strict';
-import { painted, runCase } from './browser.mjs';
+import { painted, runCases } from './browser.mjs';
 import { rows, text } from './looking.mjs';
 
-await runCase({
+await runCases({
     async the_page_leads_from_a_waiter_to_its_waker_and_back(open) {
         const page = await painted(await open('holder.html'));
         assert(await page.isHidden('#waits'));

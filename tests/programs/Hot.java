@@ -1,5 +1,7 @@
 /** Reaches spin() often enough for it to be compiled. */
 public class Hot {
+    static volatile int sink;
+
     static int spin(int rounds) {
         int sum = 0;
         for (int i = 0; i < rounds; i++) sum += i ^ sum;
@@ -12,6 +14,6 @@ public class Hot {
 
     public static void main(String[] arguments) {
         System.out.println(ProcessHandle.current().pid());
-        for (long end = System.nanoTime() + 1_000_000_000; System.nanoTime() < end; ) middle();
+        for (int i = 0; i < 500_000; i++) sink = middle();
     }
 }

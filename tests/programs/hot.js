@@ -6,7 +6,7 @@ function spin(rounds) {
 }
 
 function middle() {
-    for (const end = Date.now() + 600; Date.now() < end; ) spin(1000000);
+    for (const end = process.cpuUsage().user + 4e5; process.cpuUsage().user < end; ) spin(1000000);
     return 0;
 }
 

@@ -15,6 +15,20 @@ struct process record_words(const struct launch *launch, const char *const *word
     return process;
 }
 
+struct process record_and_stop_words(const struct launch *launch, struct process target,
+                                     const char *seconds, const char *const *options)
+{
+    const char *words[32] = {"./perflet", "record", format("-p%d", target.pid)};
+    for (size_t i = 3; *options; i++)
+        words[i] = *options++;
+    unlink("perf.data");
+    struct process recorder =
+        run_joined(launch, words, WORDS("./outlast", seconds, format("%d", target.pid)));
+    stop(target);
+    expect_status(recorder, 0);
+    return recorder;
+}
+
 /* `misses`, unless NULL, gets some of the lines that match only the first. */
 static long samples_matching_both(const char *lines, const char *first, const char *second,
                                   FILE *misses)
@@ -81,8 +95,7 @@ struct process start_until_ready(const struct launch *launch, const char *const 
 {
     unlink("ready");
     struct process process = start_words(launch, words);
-    for (double deadline = now() + 60; access("ready", F_OK) != 0; usleep(5000))
-        expect(now() < deadline, "the command never got ready");
+    wait_for_file("ready");
     return process;
 }
 

@@ -11,6 +11,12 @@ struct process record_words(const struct launch *launch, const char *const *word
 #define record_with(launch, ...) record_words(launch, WORDS(__VA_ARGS__))
 #define record(...) record_with(NULL, __VA_ARGS__)
 
+/* Records a running process while it uses so many seconds of CPU time, and then kills it. */
+struct process record_and_stop_words(const struct launch *launch, struct process target,
+                                     const char *seconds, const char *const *options);
+#define record_and_stop(launch, target, seconds, ...) \
+    record_and_stop_words(launch, target, seconds, WORDS(__VA_ARGS__))
+
 /* The folded report of perf.data, with further options. */
 #define folded_with(...) output_of("./perflet", "report", "--format=folded", __VA_ARGS__)
 #define folded() folded_with("--input=perf.data")

@@ -225,12 +225,6 @@ struct receiver start_receiver(const char *directory, const char *mode, const ch
     return receiver;
 }
 
-void stop(struct process process)
-{
-    kill(process.pid, SIGKILL);
-    finish(process);
-}
-
 const char *make_certificate(void)
 {
     skip_unless(run("openssl", "version").status == 0, "openssl is not installed");

@@ -9,11 +9,6 @@
 #define SECOND UINT64_C(1000000000)
 #define ODD_LABEL "a'b\"\\N\\\t{p0:String}; DROP TABLE samples; --,%41&\033[2J\xff=z"
 
-/* Polls for up to a minute. */
-#define wait_until(condition)                                   \
-    for (double end_ = now() + 60; !(condition); usleep(20000)) \
-    expect(now() < end_, "never true: %s", #condition)
-
 /* The story of invented.h: 1,000 samples, 1 s on the CPU. It lasts until the next call. */
 struct perflet_profile *story_at(uint64_t time);
 
@@ -46,7 +41,6 @@ struct receiver {
 
 struct receiver start_receiver(const char *directory, const char *mode, const char *certificate);
 void set_mode(const struct receiver *receiver, const char *mode);
-void stop(struct process process);
 
 /* Makes a certificate for 127.0.0.1, with its key. Returns its path. */
 const char *make_certificate(void);

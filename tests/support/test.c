@@ -1,6 +1,8 @@
 #include "test.h"
 
 #include <linux/perf_event.h>
+#include <regex.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -12,6 +14,17 @@ char *output_of_words(const char *const *words)
     struct process process = finish(start_words(NULL, words));
     expect_status(process, 0);
     return process.out;
+}
+
+void stop(struct process process)
+{
+    kill(process.pid, SIGKILL);
+    finish(process);
+}
+
+bool is_asleep(pid_t pid)
+{
+    return run("sh", "-c", format("grep -qs '^State:.[RD]' /proc/%d/task/*/status", pid)).status;
 }
 
 void skip_test_unless(bool condition, const char *test, const char *reason)
@@ -63,6 +76,16 @@ size_t count_text(const char *text, const char *part)
     for (; (text = strstr(text, part)); text += strlen(part))
         count++;
     return count;
+}
+
+bool has_match(const char *text, const char *pattern)
+{
+    regex_t compiled;
+    expect(!regcomp(&compiled, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB), "bad pattern %s",
+           pattern);
+    bool has = regexec(&compiled, text, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return has;
 }
 
 static double thread_seconds(void)

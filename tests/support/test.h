@@ -56,6 +56,22 @@ extern struct perflet_error error;
 /* The output of a command that must succeed. */
 char *output_of_words(const char *const *words);
 #define output_of(...) output_of_words(WORDS(__VA_ARGS__))
+#define shell(line) output_of("sh", "-ec", line)
+
+/* Before a command with many busy threads, so that it starves no test that samples beside it. */
+#define YIELDING "nice", "-n", "10"
+
+/* Kills a process and reaps it. */
+void stop(struct process process);
+
+/* Whether all threads of a process wait for something other than a CPU or a disk. */
+bool is_asleep(pid_t pid);
+
+/* Polls for up to a minute. */
+#define wait_until(condition)                                   \
+    for (double end_ = now() + 60; !(condition); usleep(10000)) \
+    expect(now() < end_, "never true: %s", #condition)
+#define wait_for_file(path) wait_until(access(path, F_OK) == 0)
 
 #define skip_unless(condition, reason) skip_test_unless(condition, __func__, reason)
 void skip_test_unless(bool condition, const char *test, const char *reason);
@@ -93,6 +109,11 @@ bool may(enum permission permission);
 char *query_json(const char *lines, const char *expression);
 
 size_t count_text(const char *text, const char *part);
+
+/* In this extended regular expression, ^ and $ match at each line, and a dot at no newline. */
+bool has_match(const char *text, const char *pattern);
+#define expect_match(text, pattern) \
+    expect(has_match(text, pattern), "no /%s/ in:\n%s", pattern, text)
 
 /* Uses this much of the thread's CPU time, nearly all of it in user space. */
 void burn(double seconds);

@@ -26,13 +26,14 @@ char *on_terminal(unsigned short columns, const char *command)
     return text;
 }
 
-void check_case_in_browser(const char *script, const char *test)
+void run_browser_script(const char *test, const char *script, const char *name)
 {
-    skip_test_unless(has_program(getenv("PERFLET_CHROMIUM") ?: "chromium"), test,
-                     "chromium is not installed");
-    skip_test_unless(has_program(NODE_TOOL("playwright-core")), test,
-                     "Playwright does not run; see scripts/node-tools");
-    struct process node = run("node", format(SOURCE_DIRECTORY "/tests/browser/%s", script), test);
+    const char *chromium = getenv("PERFLET_CHROMIUM") ?: "chromium-headless-shell";
+    skip_test_unless(has_program(chromium), test, format("%s is not installed", chromium));
+    skip_test_unless(has_node_tool("playwright-core"), test,
+                     "Playwright is not installed; see scripts/node-tools");
+    struct process node =
+        run(YIELDING, "node", format(SOURCE_DIRECTORY "/tests/browser/%s", script), name);
     fputs(node.err, stderr);
     assert_int_equal(node.status, 0);
 }

@@ -9,10 +9,12 @@
 /* What a shell command that must succeed writes to a terminal, with plain newlines. */
 char *on_terminal(unsigned short columns, const char *command);
 
-#define NODE_TOOL(name) SOURCE_DIRECTORY "/viewer/node_modules/.bin/" name
+#define has_node_tool(package) (access(SOURCE_DIRECTORY "/viewer/node_modules/" package, F_OK) == 0)
 
 /* Runs the case of tests/browser/SCRIPT that has the name of the calling test. */
-#define check_in_browser(script) check_case_in_browser(script, __func__)
-void check_case_in_browser(const char *script, const char *test);
+#define check_in_browser(script) run_browser_script(__func__, script, __func__)
+/* Runs all its cases, which saves starting a browser for each. */
+#define check_all_in_browser(script) run_browser_script(__func__, script, NULL)
+void run_browser_script(const char *test, const char *script, const char *name);
 
 #endif
