@@ -5,17 +5,17 @@
 
 #include <errno.h>
 
-#define ALL_PROCESSES UINT32_MAX
-
+/* A process's blocks form a circular list, whose head has the number 0 and no bytes. */
 struct held_block {
     uint64_t time, bytes;
     uint32_t number, pid;
+    struct held_block *previous, *next;
 };
 
 struct frees {
     struct pfl_heap_link *link;
     struct pfl_map blocks;       /* by number */
-    struct pfl_map holders;      /* the processes that have had any */
+    struct pfl_map holders;      /* the heads, by pid, of processes that have had any */
     uint32_t lost;               /* frees, as last read */
     uint32_t emptied, next_slot; /* how many slots so far, and the one after the last */
 };
@@ -33,6 +33,8 @@ static void close_frees(struct pfl_derivation *host)
     struct frees *frees = host->state;
     struct held_block *block;
     for (size_t at = 0; (block = pfl_map_next_pointer(&frees->blocks, &at));)
+        free(block);
+    for (size_t at = 0; (block = pfl_map_next_pointer(&frees->holders, &at));)
         free(block);
     pfl_map_free(&frees->blocks);
     pfl_map_free(&frees->holders);
@@ -57,7 +59,19 @@ static int end_block(struct pfl_derivation *host, struct held_block *block, uint
 {
     int result = time ? emit_free(host, block, time) : 0;
     pfl_map_remove(&((struct frees *)host->state)->blocks, block->number);
+    block->previous->next = block->next;
+    block->next->previous = block->previous;
     free(block);
+    return result;
+}
+
+static int end_blocks_of(struct pfl_derivation *host, struct held_block *head, uint64_t time)
+{
+    int result = 0;
+    for (struct held_block *block = head->next, *next; result == 0 && block != head; block = next) {
+        next = block->next;
+        result = end_block(host, block, time);
+    }
     return result;
 }
 
@@ -91,21 +105,6 @@ static int empty_slots(struct pfl_derivation *host, uint64_t seen_until)
     return result;
 }
 
-static int end_blocks_of(struct pfl_derivation *host, uint32_t pid, uint64_t time)
-{
-    struct frees *frees = host->state;
-    PFL_VECTOR(struct held_block *) chosen = {0};
-    struct held_block *block;
-    int result = 0;
-    for (size_t at = 0; result == 0 && (block = pfl_map_next_pointer(&frees->blocks, &at));)
-        if ((pid == ALL_PROCESSES || block->pid == pid) && !pfl_vector_push(&chosen, block))
-            result = -ENOMEM;
-    for (size_t i = 0; result == 0 && i < chosen.count; i++)
-        result = end_block(host, chosen.items[i], time);
-    pfl_vector_free(&chosen);
-    return result;
-}
-
 /* Any block may be one whose free was lost, so none of them can be called live. */
 static int check_for_loss(struct pfl_derivation *host, uint64_t time)
 {
@@ -114,23 +113,60 @@ static int check_for_loss(struct pfl_derivation *host, uint64_t time)
     if (lost == frees->lost)
         return 0;
     frees->lost = lost;
-    return end_blocks_of(host, ALL_PROCESSES, time);
+    int result = 0;
+    struct held_block *head;
+    for (size_t at = 0; result == 0 && (head = pfl_map_next_pointer(&frees->holders, &at));)
+        result = end_blocks_of(host, head, time);
+    return result;
 }
 
 /* An exec frees what is left. After an exit it stays unfreed, but is no longer in use. */
 static int end_process(struct pfl_derivation *host, uint32_t pid, uint64_t time, bool is_exit)
 {
     struct frees *frees = host->state;
-    if (!pfl_map_get(&frees->holders, pid))
+    struct held_block *head = pfl_map_get_pointer(&frees->holders, pid);
+    if (!head)
         return 0;
-    pfl_map_remove(&frees->holders, pid);
     int result = empty_slots(host, 0);
     if (result == 0)
         result = check_for_loss(host, time);
     if (result == 0)
-        result = end_blocks_of(host, pid, is_exit ? 0 : time);
-    return result == 0 && is_exit ? emit_free(host, &(struct held_block){.pid = pid}, time)
-                                  : result;
+        result = end_blocks_of(host, head, is_exit ? 0 : time);
+    if (result < 0)
+        return result;
+    result = is_exit ? emit_free(host, head, time) : 0;
+    pfl_map_remove(&frees->holders, pid);
+    free(head);
+    return result;
+}
+
+/* Adds a copy that is a list of its own. NULL without memory. */
+static struct held_block *add_block(struct pfl_map *map, uint32_t key, struct held_block contents)
+{
+    struct held_block *block = malloc(sizeof *block);
+    if (!block || !pfl_map_set_pointer(map, key, block)) {
+        free(block);
+        return NULL;
+    }
+    *block = contents;
+    return block->previous = block->next = block;
+}
+
+static int hold_block(struct pfl_derivation *host, struct held_block contents)
+{
+    struct frees *frees = host->state;
+    struct held_block *block = pfl_map_get_pointer(&frees->blocks, contents.number);
+    if (block) /* the numbers have wrapped around */
+        end_block(host, block, 0);
+    struct held_block *head =
+        pfl_map_get_pointer(&frees->holders, contents.pid)
+            ?: add_block(&frees->holders, contents.pid, (struct held_block){.pid = contents.pid});
+    if (!head || !(block = add_block(&frees->blocks, contents.number, contents)))
+        return -ENOMEM;
+    block->previous = head->previous;
+    block->next = head;
+    head->previous = block->previous->next = block;
+    return 0;
 }
 
 static int take_sample(struct pfl_derivation *host, const struct pfl_sample *sample)
@@ -145,15 +181,10 @@ static int take_sample(struct pfl_derivation *host, const struct pfl_sample *sam
         return end_process(host, record->pid, record->time, false);
     if (message.kind != PFL_HEAP_BLOCK)
         return 0;
-
-    struct held_block *block = pfl_map_get_pointer(&frees->blocks, message.block);
-    if (!block && (!(block = malloc(sizeof *block)) ||
-                   !pfl_map_set_pointer(&frees->blocks, message.block, block))) {
-        free(block);
-        return -ENOMEM;
-    }
-    *block = (struct held_block){record->time, message.bytes, message.block, record->pid};
-    return pfl_map_set(&frees->holders, record->pid, 1) ? 0 : -ENOMEM;
+    return hold_block(host, (struct held_block){.time = record->time,
+                                                .bytes = message.bytes,
+                                                .number = message.block,
+                                                .pid = record->pid});
 }
 
 static int take_record(struct pfl_derivation *host, const struct perflet_record *record)
