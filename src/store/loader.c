@@ -24,12 +24,14 @@ struct loaded_cell {
 };
 
 struct loaded_sum {
-    uint32_t cell, stack;
+    uint32_t cell;
+    uint32_t previous; /* the sum + 1 that its stack had before, or 0 */
     struct pfl_tally tally;
 };
 
 struct loaded_stack {
     struct pfl_stack_row row;
+    uint32_t last_sum; /* its index + 1 */
     bool is_defined;
 };
 
@@ -164,11 +166,13 @@ int pfl_loader_add(struct pfl_loader *loader, uint32_t cell, uint64_t stack, str
         return -ENOMEM;
 
     uint64_t both = (uint64_t)cell << 32 | number;
-    struct loaded_sum sum = {cell, (uint32_t)number - 1, {0, 0}};
+    uint32_t *last_sum = &loader->stacks.items[number - 1].last_sum;
+    struct loaded_sum sum = {cell, *last_sum, {0, 0}};
     number = pfl_map_get(&loader->by_cell_and_stack, both);
     if (!number && (!pfl_vector_push(&loader->sums, sum) ||
                     !pfl_map_set(&loader->by_cell_and_stack, both, number = loader->sums.count)))
         return -ENOMEM;
+    *last_sum = PFL_MAX(*last_sum, (uint32_t)number);
     loader->sums.items[number - 1].tally.samples += tally.samples;
     loader->sums.items[number - 1].tally.period += tally.period;
     return 0;
@@ -242,7 +246,8 @@ static bool define_stack(struct pfl_loader *loader, struct pfl_stack_row row)
     if (!frames)
         return false;
     row.frames = pfl_cursor_over(frames, size);
-    loader->stacks.items[number - 1] = (struct loaded_stack){row, true};
+    loader->stacks.items[number - 1].row = row;
+    loader->stacks.items[number - 1].is_defined = true;
     while (pfl_cursor_left(&row.frames)) {
         uint64_t id = pfl_row_u64(&row.frames);
         if (!pfl_map_get(&loader->frame_ids, id) && !pfl_map_set(&loader->frame_ids, id, WANTED))
@@ -271,48 +276,51 @@ int pfl_loader_define(struct pfl_loader *loader, enum pfl_store_table table, str
     return !fits ? -ENOMEM : rows.failed ? -EBADMSG : 0;
 }
 
-/* Its index in the profile, or -ENOMEM. `is_whole` turns false if a row of it is missing. */
-static int build_stack(struct pfl_loader *loader, struct pfl_stack_key key,
-                       const struct loaded_stack *stack, bool *is_whole)
+/* Its locations, outermost first. False if a row of it is missing. */
+static bool find_path(struct pfl_loader *loader, struct pfl_cursor frames, uint32_t *path)
 {
-    uint32_t path[PFL_DEEPEST_STACK];
-    struct pfl_cursor frames = stack->row.frames;
-    size_t depth = stack->is_defined ? pfl_cursor_left(&frames) / 8 : 0;
-    *is_whole = stack->is_defined;
-    for (size_t i = depth; i--;) {
+    bool is_whole = true;
+    for (size_t i = pfl_cursor_left(&frames) / 8; i--;) {
         uint64_t number = pfl_map_get(&loader->frame_ids, pfl_row_u64(&frames));
-        *is_whole &= number != WANTED;
+        is_whole &= number != WANTED;
         path[i] = number != WANTED
                       ? (uint32_t)number
                       : pfl_frame_loader_add_unknown(&loader->frames, &loader->builder);
     }
+    return is_whole;
+}
+
+static struct pfl_stack_key key_of(const struct pfl_loader *loader, const struct loaded_cell *cell,
+                                   const struct loaded_stack *stack)
+{
+    struct pfl_stack_key key;
+    memcpy(&key, loader->series.entries.items[cell->series].bytes, sizeof key);
     key.truncation = stack->is_defined ? stack->row.truncation : PERFLET_TRUNCATION_NOT_RECORDED;
     key.inference = stack->row.inference;
     key.exact_depth = key.inference ? stack->row.exact : UINT32_MAX;
     key.wait = stack->row.wait;
     key.wait_kind = stack->row.wait_kind;
-    return pfl_builder_stack(&loader->builder, key, path, depth);
+    return key;
 }
 
-static int count_sums(struct pfl_loader *loader, struct pfl_map *built)
+/* All sums of a stack come together, so that its path is looked up once for any number of hosts. */
+static int count_sums(struct pfl_loader *loader, const struct loaded_stack *stack)
 {
-    struct perflet_profile *profile = loader->builder.profile;
-    pfl_vector_each (sum, &loader->sums) {
+    uint32_t path[PFL_DEEPEST_STACK];
+    size_t depth = stack->is_defined ? pfl_cursor_left(&stack->row.frames) / 8 : 0;
+    bool is_whole = stack->is_defined && find_path(loader, stack->row.frames, path);
+    const struct loaded_sum *sum;
+    for (uint32_t number = stack->last_sum; number; number = sum->previous) {
+        sum = &loader->sums.items[number - 1];
         const struct loaded_cell *cell = loader->cells.entries.items[sum->cell].bytes;
-        uint64_t both = (uint64_t)cell->series << 32 | sum->stack;
-        uint64_t found = pfl_map_get(built, both); /* twice the index + 2, and 1 if it is whole */
-        if (!found) {
-            bool is_whole;
-            const struct pfl_stack_key *key = loader->series.entries.items[cell->series].bytes;
-            int index = build_stack(loader, *key, &loader->stacks.items[sum->stack], &is_whole);
-            if (index < 0 || !pfl_map_set(built, both, found = 2 * (uint64_t)index + 2 + is_whole))
-                return -ENOMEM;
-        }
+        int index = pfl_builder_stack(&loader->builder, key_of(loader, cell, stack), path, depth);
+        if (index < 0)
+            return index;
         uint32_t more = (uint32_t)PFL_MIN(sum->tally.samples - 1, UINT32_MAX);
         struct pfl_moment moment = {middle_of_step(loader, cell->time), sum->tally.period,
-                                    (uint32_t)(found / 2 - 1), more};
-        profile->tallies.items[moment.stack].samples += sum->tally.samples - 1 - more;
-        loader->undefined += found % 2 ? 0 : sum->tally.samples;
+                                    (uint32_t)index, more};
+        loader->builder.profile->tallies.items[index].samples += sum->tally.samples - 1 - more;
+        loader->undefined += is_whole ? 0 : sum->tally.samples;
         if (pfl_builder_count(&loader->builder, moment) < 0)
             return -ENOMEM;
     }
@@ -382,13 +390,11 @@ int pfl_loader_finish(struct pfl_loader *loader, struct perflet_profile **finish
 {
     struct perflet_profile *profile = loader->builder.profile;
     uint64_t user_only = loader->totals[PFL_TOTAL_USER_ONLY].samples;
-    struct pfl_map built = {0};
     pfl_map_free(&loader->by_cell_and_stack);
     int result =
         add_events(loader, user_only && user_only == loader->totals[PFL_TOTAL_CPU_TIME].samples);
-    if (result == 0)
-        result = count_sums(loader, &built);
-    pfl_map_free(&built);
+    for (size_t i = 0; result == 0 && i < loader->stacks.count; i++)
+        result = count_sums(loader, &loader->stacks.items[i]);
     set_times(loader);
     add_notices(loader);
     profile->selection =
