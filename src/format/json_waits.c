@@ -21,7 +21,8 @@ static int write_ranking(struct pfl_json *json, struct pfl_view *view)
         pfl_json_truth(json, "idle", place->is_idle);
         pfl_json_number(json, "weight", row->time);
         pfl_json_number(json, "count", row->count);
-        pfl_json_number(json, "longest", row->longest);
+        if (!view->profile->selection) /* a store has only sums */
+            pfl_json_number(json, "longest", row->longest);
         pfl_json_close(json, "}");
     }
     pfl_json_close(json, "]");

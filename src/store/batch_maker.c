@@ -4,6 +4,7 @@
 #include "base/label_set.h"
 #include "binary/build_id_text.h"
 #include "event/attr.h"
+#include "profile/waits.h"
 #include "store/siphash.h"
 
 #include <errno.h>
@@ -212,8 +213,10 @@ static int fill(struct batch_maker *maker)
         if (!profile->tallies.items[i].samples)
             continue;
         int series = find_series(maker, key);
-        struct series_entry entry = {define_stack(maker, i), (uint32_t)series,
-                                     profile->tallies.items[i]};
+        struct series_entry entry = {
+            define_stack(maker, i),
+            (uint32_t)series,
+            {pfl_profile_wait_count(profile, i), profile->tallies.items[i].period}};
         if (series < 0 || !pfl_vector_push(&maker->entries, entry))
             return -ENOMEM;
     }

@@ -42,12 +42,13 @@ static size_t write_numbers(const struct pfl_view *view, const char *const cells
     bool is_roomy = !view->options.width || view->options.width >= ROOMY;
     int used = fprintf(view->stream, "%7s %9s", cells[0], cells[1]);
     if (is_roomy)
-        used += fprintf(view->stream, " %7s %9s", cells[2], cells[3]);
+        used += fprintf(view->stream, " %7s", cells[2]);
+    if (is_roomy && !view->profile->selection) /* a store has only sums, and no longest wait */
+        used += fprintf(view->stream, " %9s", cells[3]);
     used += fprintf(view->stream, "  %-10s %*s", cells[4], 2 * (int)indent, "");
     return (size_t)used;
 }
 
-/* A store has sums of waits, of which it does not know the longest. */
 static int write_row(struct pfl_view *view, const struct pfl_wait_row *row, uint64_t busy_time)
 {
     const char *text = describe(view, &row->place, row->first, MOST_CALLERS);
@@ -61,7 +62,7 @@ static int write_row(struct pfl_view *view, const struct pfl_wait_row *row, uint
     snprintf(count, sizeof count, "%" PRIu64, row->count);
     struct pfl_words time = time_words(row->time);
     struct pfl_words longest = time_words(row->longest);
-    const char *cells[] = {share, time.text, count, view->profile->selection ? "" : longest.text,
+    const char *cells[] = {share, time.text, count, longest.text,
                            row->indent ? "" : pfl_wait_kind_name(row->place.kind)};
 
     struct perflet_report_row entry = {.kind = PERFLET_ROW_ENTRY, .depth = row->indent};

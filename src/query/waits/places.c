@@ -110,10 +110,16 @@ static bool add_to(struct pfl_map *sums, uint64_t key, uint64_t amount)
     return !amount || pfl_map_set(sums, key, pfl_map_get(sums, key) + amount);
 }
 
+/* A store has no thread ids, so there the threads of one name are judged as one. */
+static uint64_t thread_of(const struct pfl_stack_key *key)
+{
+    return key->tid ?: pfl_hash_bytes(key->comm, sizeof key->comm);
+}
+
 static uint64_t key_of_place(const struct pfl_stack_key *key, const struct pfl_wait_place *place)
 {
     return pfl_hash_bytes(place->labels, place->length * sizeof *place->labels) +
-           pfl_hash((uint64_t)key->tid << 8 | place->kind);
+           pfl_hash(thread_of(key) << 8 | place->kind);
 }
 
 /* `life` is all of the thread's time, and `tally` what it waited at this place. */
@@ -153,7 +159,7 @@ static bool add_up_lives(const struct pfl_wait_places *places, struct idle_sums 
             continue;
         uint64_t place = key->wait ? key_of_place(key, &places->by_stack[i]) : 0;
         sums->all += time;
-        if (!add_to(&sums->lives, key->tid, time) ||
+        if (!add_to(&sums->lives, thread_of(key), time) ||
             (key->wait && (!add_to(&sums->times, place, time) ||
                            !add_to(&sums->counts, place, pfl_profile_wait_count(profile, i)))))
             return false;
@@ -170,7 +176,7 @@ static enum idleness idleness_of(const struct pfl_wait_places *places, const str
         return BUSY;
     uint64_t at = key_of_place(key, place);
     struct pfl_tally tally = {pfl_map_get(&sums->counts, at), pfl_map_get(&sums->times, at)};
-    return judge(place, tally, pfl_map_get(&sums->lives, key->tid));
+    return judge(place, tally, pfl_map_get(&sums->lives, thread_of(key)));
 }
 
 /* A program that does nothing but wait in such places is not idle: that is what it is slow by. */
