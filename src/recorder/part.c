@@ -69,16 +69,15 @@ static int add_other(struct pfl_part *part, const struct perflet_record *record)
 int pfl_part_add(struct pfl_part *part, const struct pfl_queued *item,
                  const struct perflet_record *record)
 {
-    const struct pfl_sample *sample = &item->sample;
     if (record->type != PERF_RECORD_SAMPLE)
         return add_other(part, record);
-    if (sample->command_line &&
-        !pfl_command_lines_find(&part->command_lines, record->pid, item->born) &&
-        pfl_command_lines_add(&part->command_lines, record->pid, item->born, sample->command_line) <
-            0)
+    struct pfl_sample sample = item->sample;
+    if (sample.command_line && pfl_command_lines_add(&part->command_lines, record->pid, item->born,
+                                                     sample.command_line) < 0)
         return -ENOMEM;
-    return pfl_file_sink_copy(&part->file, record, sample)
-               ?: part->profile->sink.take_sample(&part->profile->sink, sample);
+    sample.command_line = pfl_command_lines_find(&part->command_lines, record->pid, item->born);
+    return pfl_file_sink_copy(&part->file, record, &sample)
+               ?: part->profile->sink.take_sample(&part->profile->sink, &sample);
 }
 
 int pfl_part_add_made_up(void *context, const struct perflet_record *given)

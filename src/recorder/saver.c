@@ -84,6 +84,7 @@ static int set_up(struct pfl_saver *saver, struct perflet_error *error)
     saver->backlog.queue = &saver->queue;
     saver->waits.least = saver->options.trigger_wait;
     saver->queue.keeps_all = true;
+    saver->rings->pipeline->tracker.forgets_command_lines = true;
     saver->rings->watches_cpu_time = !saver->options.keep_time;
     saver->request_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (saver->request_fd < 0 || pfl_queue_sink_begin(&saver->queue, saver->settings.encoder) < 0)

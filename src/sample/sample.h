@@ -28,7 +28,7 @@ enum pfl_chain_source {
 struct pfl_sample {
     const struct perflet_record *record; /* thread, time and event */
     const char *comm;                    /* PFL_COMM_SIZE bytes */
-    const char *command_line;            /* or NULL; equal ones are one pointer */
+    const char *command_line;            /* or NULL; it outlasts any profile sink that gets it */
     const char *labels;                  /* of its process, or NULL; see base/label_set.h */
     uint64_t period;
     struct pfl_status status;

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/label_set.h"
 #include "profile/caveats.h"
+#include "tracker/command_lines.h"
 
 #include <sys/eventfd.h>
 
@@ -21,8 +22,11 @@ struct pfl_frame_run {
 
 void pfl_queued_free(struct pfl_queued *item)
 {
-    for (size_t i = 0; item && i < item->run_count; i++)
+    if (!item)
+        return;
+    for (size_t i = 0; i < item->run_count; i++)
         pfl_binary_release(item->runs[i].binary);
+    pfl_command_line_release(item->sample.command_line);
     free(item);
 }
 
@@ -100,7 +104,7 @@ static int enqueue(struct pfl_queue_sink *queue, uint64_t time, int size,
         item->sample = (struct pfl_sample){
             .comm = memcpy(item->comm, sample->comm, sizeof item->comm),
             .labels = *labels ? (const char *)runs + labels_at : NULL,
-            .command_line = queue->keeps_all ? sample->command_line : NULL,
+            .command_line = queue->keeps_all ? pfl_command_line_hold(sample->command_line) : NULL,
             .period = sample->period,
             .status = sample->status,
             .source = sample->source == PFL_CHAIN_UNWOUND ? PFL_CHAIN_RECORDED : sample->source,

@@ -1,5 +1,7 @@
 #include "tracker/space.h"
 
+#include "tracker/command_lines.h"
+
 #include <errno.h>
 
 enum {
@@ -38,6 +40,7 @@ void pfl_space_release(struct pfl_space *space)
             release_block(entry->block);
         pfl_vector_free(&space->blocks);
         pfl_binary_release(space->generated);
+        pfl_command_line_release(space->command_line);
         free(space);
         space = earlier;
     }

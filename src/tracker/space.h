@@ -39,7 +39,7 @@ struct pfl_space {
     uint64_t born;                 /* the time of the fork or exec that began it, or 0 */
     uint64_t program;              /* the number of the first file that it mapped */
     size_t living_threads;
-    const char *command_line;  /* or NULL */
+    const char *command_line;  /* held; or NULL */
     bool has_own_command_line; /* it was looked up, and is not just the parent's */
 
     /* And this is the recheck's. Times are those of samples, or of the clock that they use. */

@@ -70,6 +70,8 @@ static struct pfl_thread *create_thread(struct pfl_tracker *tracker, uint32_t pi
         thread->space = parent->space;
         thread->space->users++;
     } else if ((thread->space = pfl_space_create(parent ? parent->space : NULL))) {
+        thread->space->command_line =
+            pfl_command_line_hold(parent ? parent->space->command_line : NULL);
         change(tracker, thread->space);
     }
 
@@ -243,7 +245,6 @@ static int apply_fork(struct pfl_tracker *tracker, const struct perflet_record *
     if (!child || !is_process)
         return child ? 0 : -ENOMEM;
     child->space->born = record->time ?: task->time; /* see tracker/snapshot.h */
-    child->space->command_line = before.command_line;
     child->space->program = before.program;
     child->space->confirmed_gaps = before.confirmed_gaps;
     child->space->moved_code_searches = before.moved_code_searches;
@@ -301,12 +302,18 @@ static int look_up_command_line(struct pfl_tracker *tracker, const struct pfl_th
 {
     struct pfl_command_lines *lines = &tracker->command_lines;
     struct pfl_space *space = thread->space;
-    int result =
-        tracker->reads_command_lines
-            ? pfl_command_lines_read(lines, thread->pid, space->born, thread->tid, thread->comm)
-            : 0;
-    const char *own = pfl_command_lines_find(lines, thread->pid, space->born);
-    space->command_line = own ? own : space->command_line;
+    const char *read = NULL;
+    int result = tracker->reads_command_lines
+                     ? pfl_command_line_read(thread->pid, thread->tid, thread->comm, &read)
+                     : 0;
+    if (read && !tracker->forgets_command_lines)
+        result = pfl_command_lines_add(lines, thread->pid, space->born, read);
+    const char *own = pfl_command_lines_find(lines, thread->pid, space->born) ?: read;
+    if (own) {
+        pfl_command_line_release(space->command_line);
+        space->command_line = pfl_command_line_hold(own);
+    }
+    pfl_command_line_release(read);
     space->has_own_command_line = own || !space->in_exec || !tracker->is_live;
     return result;
 }

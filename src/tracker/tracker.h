@@ -28,6 +28,7 @@ struct pfl_thread {
 struct pfl_tracker {
     bool is_live; /* the processes are running: their files are opened before they can vanish */
     bool reads_command_lines;
+    bool forgets_command_lines; /* when their processes end; the table below stays empty */
     bool trusts_mappings; /* as in perflet's own files, whose recorder has found any moved code */
 
     struct pfl_binaries binaries;
