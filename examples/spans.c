@@ -46,7 +46,7 @@ int main(void)
         perflet_span_end();
         if (seconds() - began > 0.15) {
             printf("request %d was slow\n", number);
-            perflet_request_dump();
+            perflet_span_request_save();
         }
     }
     return 0;

@@ -45,8 +45,8 @@ if(PERFLET_PROFILE)
     $<BUILD_INTERFACE:perflet-dependencies> "$<INSTALL_INTERFACE:${PERFLET_DEPENDENCY_NAMES}>")
 
   # The shared one has a hidden copy of libperflet, whose insides it uses, so that library exports
-  # none of them. A command is the one handle that callers pass from there to here.
+  # none of them. Commands and events pass between the two, so the recorder checks their versions.
   target_sources(perflet-profile-shared PRIVATE
-    "$<FILTER:$<TARGET_OBJECTS:perflet-objects>,EXCLUDE,/event/command>")
+    "$<FILTER:$<TARGET_OBJECTS:perflet-objects>,EXCLUDE,/base/version>")
   target_link_libraries(perflet-profile-shared PUBLIC perflet-shared PRIVATE ${PERFLET_SHARED_DEPENDENCIES})
 endif()

@@ -3,9 +3,8 @@
 #include "recording.h"
 #include "viewing.h"
 
+#include "event/command.h"
 #include "profile/heap.h"
-
-#include <perflet/command.h>
 
 #include <signal.h>
 #include <sys/stat.h>
@@ -323,17 +322,17 @@ TEST(a_waiting_command_takes_variables)
     char *words[] = {"sh", "-c", "test \"$HOME/$NEW/${EMPTY-unset}\" = 'here/a=b/'", NULL};
     struct perflet_command *command;
     expect_ok(perflet_command_open(words, &command, &error));
-    expect_ok(perflet_command_setenv(command, "NEW", "first", &error));
-    expect_ok(perflet_command_setenv(command, "NEW", "a=b", &error));
-    expect_ok(perflet_command_setenv(command, "HOME", "here", &error));
-    expect_ok(perflet_command_setenv(command, "EMPTY", "", &error));
-    assert_int_equal(perflet_command_setenv(command, "A=B", "", NULL), -EINVAL);
-    assert_int_equal(perflet_command_setenv(command, "LONG", format("%17000s", ""), NULL), -E2BIG);
+    expect_ok(pfl_command_setenv(command, "NEW", "first", &error));
+    expect_ok(pfl_command_setenv(command, "NEW", "a=b", &error));
+    expect_ok(pfl_command_setenv(command, "HOME", "here", &error));
+    expect_ok(pfl_command_setenv(command, "EMPTY", "", &error));
+    assert_int_equal(pfl_command_setenv(command, "A=B", "", NULL), -EINVAL);
+    assert_int_equal(pfl_command_setenv(command, "LONG", format("%17000s", ""), NULL), -E2BIG);
     int status = -1;
     expect_ok(perflet_command_start(command, &error));
     expect_ok(perflet_command_wait(command, -1, &status, &error));
     assert_int_equal(status, 0);
-    assert_int_equal(perflet_command_setenv(command, "LATE", "", NULL), -EALREADY);
+    assert_int_equal(pfl_command_setenv(command, "LATE", "", NULL), -EALREADY);
     perflet_command_close(command);
 }
 

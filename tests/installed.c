@@ -59,6 +59,16 @@ TEST(the_shared_libraries_export_what_the_headers_declare)
                 "soname: [libperflet-profile.so.0]");
 }
 
+TEST(shared_libraries_of_two_releases_do_not_record)
+{
+    install();
+    expect_text(shell(WITH_PKG_CONFIG
+                      "echo 'const char *perflet_version(void) { return \"9.9.9\"; }' >later.c;"
+                      "cc -o mixed user/profiles.c later.c $(pkg-config --cflags --libs "
+                      "perflet-profile); ! LD_LIBRARY_PATH=" PREFIX "/lib ./mixed true 2>&1"),
+                format("needs libperflet %s, not 9.9.9", perflet_version()));
+}
+
 TEST(the_program_in_the_readme_runs)
 {
     need_sampling();
@@ -194,6 +204,7 @@ TEST(the_debian_package_records_and_reports)
 
 RUN_TESTS(CASE(the_installed_program_records_and_reports),
           CASE(the_shared_libraries_export_what_the_headers_declare),
+          CASE(shared_libraries_of_two_releases_do_not_record),
           CASE(the_program_in_the_readme_runs), CASE(c_and_cpp_build_through_pkg_config),
           CASE(c_and_cpp_build_through_find_package), CASE(c_and_cpp_build_through_fetch_content),
           CASE(libperflet_builds_with_musl_alone), CASE(each_command_and_function_has_a_man_page),

@@ -58,7 +58,7 @@ TEST(times_have_many_spellings_and_no_ambiguous_one)
         {"", 2},
     };
     struct perflet_exporter *exporter =
-        open_exporter("old", (struct perflet_exporter_options){.keep = UINT32_MAX});
+        open_exporter("old", (struct perflet_exporter_options){.keep_seconds = UINT32_MAX});
     expect_ok(perflet_exporter_add(exporter, story_at(1603585800), &error));
     expect_ok(perflet_exporter_flush(exporter, 60000, &error));
     perflet_exporter_close(exporter);
@@ -76,8 +76,8 @@ TEST(the_oldest_segments_go_by_size_and_by_age)
     export_stories("aged", WORDS("age=old"), time_now - 7300 - 3600, 1);
     export_stories("aged", WORDS("age=young"), time_now - 3600, 1);
     write_file("aged/notes.txt", "mine", 4);
-    struct perflet_exporter *exporter =
-        open_exporter("aged", (struct perflet_exporter_options){.keep = 7200, .most_bytes = 20000});
+    struct perflet_exporter *exporter = open_exporter(
+        "aged", (struct perflet_exporter_options){.keep_seconds = 7200, .most_bytes = 20000});
     for (uint64_t i = 0; i < 200; i++) {
         expect_ok(perflet_exporter_add(exporter, story_at(time_now + i), &error));
         expect_ok(perflet_exporter_flush(exporter, 60000, &error));

@@ -92,7 +92,7 @@ static void take_option(struct agent *agent, int option)
     else if (option == OPTION_MAX_SIZE)
         agent->delivery.most_bytes = cli_number("--max-size", optarg, 1024, INT64_MAX);
     else if (option == OPTION_KEEP)
-        agent->delivery.keep = cli_span("--keep", optarg);
+        agent->delivery.keep_seconds = cli_span("--keep", optarg);
     else if (option == OPTION_CREATE)
         agent->delivery.flags |= PERFLET_EXPORTER_CREATE;
     else if (option == OPTION_OFF_CPU)

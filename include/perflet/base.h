@@ -10,6 +10,7 @@
  * - Every `close` function accepts NULL.
  * - A handle is used by one thread at a time. Separate handles share nothing.
  * - A notice is one line that tells the user what the library gave up, and why.
+ * - "Since" names the release that added something. In a struct or an enum, it holds for the rest.
  */
 #ifndef PERFLET_BASE_H
 #define PERFLET_BASE_H

@@ -20,17 +20,6 @@ PERFLET_API void perflet_command_close(struct perflet_command *command);
 
 PERFLET_API pid_t perflet_command_pid(const struct perflet_command *command);
 
-/*
- * Since 0.2. Before the start, sets a variable in the child's environment. Those of one command may
- * take 16 KiB together; beyond that it fails with -E2BIG.
- */
-PERFLET_API int perflet_command_setenv(struct perflet_command *command, const char *name,
-                                       const char *value, struct perflet_error *error);
-
-/* Since 0.2. Stores the path of the file that the child runs. False if PATH has none. */
-PERFLET_API bool perflet_command_path(const struct perflet_command *command, char *path,
-                                      size_t capacity);
-
 /* Lets the child exec. Fails with the errno of the exec, such as -ENOENT. */
 PERFLET_API int perflet_command_start(struct perflet_command *command, struct perflet_error *error);
 
@@ -41,11 +30,5 @@ PERFLET_API int perflet_command_start(struct perflet_command *command, struct pe
  */
 PERFLET_API int perflet_command_wait(struct perflet_command *command, int timeout_ms, int *status,
                                      struct perflet_error *error);
-
-/*
- * Nanoseconds of CPU time that the child used, with the descendants that it waited for. It is 0
- * until perflet_command_wait() has seen its end. Any thread may ask.
- */
-PERFLET_API uint64_t perflet_command_cpu_time(const struct perflet_command *command);
 
 #endif

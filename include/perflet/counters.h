@@ -40,7 +40,8 @@ enum perflet_count_flag {
     PERFLET_COUNT_UNSUPPORTED = 1 << 4,
     /* It was read from the processor, without a system call. */
     PERFLET_COUNT_READ_DIRECTLY = 1 << 5,
-    /* It is UNSUPPORTED because its PMU serves a whole socket: only a target of CPUs has it. */
+    /* Since 0.2. It is UNSUPPORTED because its PMU serves a socket, so it needs a target of CPUs.
+     */
     PERFLET_COUNT_NEEDS_CPUS = 1 << 6,
 };
 
@@ -100,10 +101,10 @@ struct perflet_ratio {
 #define PERFLET_ALL_PARTS SIZE_MAX
 
 /*
- * The ratio that a count makes with others of its core type and levels, as of the last read: for
- * instructions that to cycles, for misses that to accesses, and for the events of the name
- * "topdown" the four shares of the pipeline's slots. `part` is as above, or PERFLET_ALL_PARTS. NULL
- * if there is none. It is valid until the next call.
+ * Since 0.2. A count's ratio to others of the same core type and privilege levels, as of the last
+ * read: instructions to cycles, misses to accesses, and for the events of "topdown" the four shares
+ * of the pipeline's slots. `part` is as above, or PERFLET_ALL_PARTS. NULL if there is no such
+ * ratio. It lasts until the next call.
  */
 PERFLET_API const struct perflet_ratio *perflet_counters_ratio(struct perflet_counters *counters,
                                                                size_t index, size_t part);

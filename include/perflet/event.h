@@ -32,6 +32,7 @@ enum perflet_target_kind {
     PERFLET_TARGET_CGROUP,
 };
 
+/* Since 0.2. */
 enum perflet_target_flag {
     /*
      * For processes: also the descendants that are running already. Without it, a notice says if
@@ -46,13 +47,13 @@ enum perflet_target_flag {
 struct perflet_target {
     size_t size;
     enum perflet_target_kind kind;
-    pid_t pid;              /* for a command: perflet_command_pid() */
-    const char *cpus;       /* a list such as "0-3,8"; by default all */
-    const char *cgroup;     /* its directory, or its name below the cgroup mount */
-    const pid_t *more_pids; /* further processes or threads, besides `pid` */
+    pid_t pid;          /* for a command: perflet_command_pid() */
+    const char *cpus;   /* a list such as "0-3,8"; by default all */
+    const char *cgroup; /* its directory, or its name below the cgroup mount */
+    /* Since 0.2. Further processes or threads, besides `pid`. */
+    const pid_t *more_pids;
     size_t more_pid_count;
-    /* For a command, optional: a sampler learns its whole CPU time from it, so it must stay open.
-     */
+    /* For a command, optional. A sampler takes the CPU time from it, and must be closed first. */
     const struct perflet_command *command;
     uint64_t flags; /* enum perflet_target_flag */
 };
@@ -60,7 +61,7 @@ struct perflet_target {
 enum perflet_event_flag {
     /* Fail instead of giving anything up. */
     PERFLET_EVENT_STRICT = 1 << 0,
-    /* A sampler takes cpu-clock, with a notice, for cycles that this machine cannot sample. */
+    /* Since 0.2. Where cycles cannot be sampled, a sampler takes cpu-clock, with a notice. */
     PERFLET_EVENT_CLOCK_FOR_CYCLES = 1 << 1,
 };
 

@@ -19,9 +19,10 @@ enum perflet_truncation {
     PERFLET_TRUNCATION_TOO_DEEP = 9,
     PERFLET_TRUNCATION_NO_FRAME_POINTER = 10,
     PERFLET_TRUNCATION_ARCHITECTURE = 11,
-    PERFLET_TRUNCATION_INFERRED = 12,     /* cut by PERFLET_PROFILE_EXACT */
-    PERFLET_TRUNCATION_UNANSWERED = 13,   /* a deferred chain never came */
-    PERFLET_TRUNCATION_WAIT_UNSEEN = 14,  /* a wait ended before its stack could be read */
+    PERFLET_TRUNCATION_INFERRED = 12,    /* cut by PERFLET_PROFILE_EXACT */
+    PERFLET_TRUNCATION_UNANSWERED = 13,  /* a deferred chain never came */
+    PERFLET_TRUNCATION_WAIT_UNSEEN = 14, /* a wait ended before its stack could be read */
+    /* Since 0.2. */
     PERFLET_TRUNCATION_RECORDS_LOST = 15, /* of a wait; part of its time may have been no wait */
     PERFLET_TRUNCATION_SKID = 16,         /* a precise address does not fit the later stack */
     PERFLET_TRUNCATION_RUNTIME = 17,      /* a language runtime's frame could not be followed */
@@ -38,9 +39,8 @@ enum perflet_truncation {
 
 /*
  * Since 0.2. The events of the heap, whose periods are bytes. A recording has the first two, and
- * `addr` is the number that pairs a free with its allocation. In a profile the third takes the
- * second's place: what was allocated in the profile's range of time, and not freed by the end of
- * that.
+ * `addr` is the number that pairs a free with its allocation. A profile has "live" in place of
+ * "free": what was allocated in its range of time, and not freed by the end of the range.
  */
 #define PERFLET_ALLOC_EVENT "alloc"
 #define PERFLET_FREE_EVENT "free"
@@ -68,7 +68,8 @@ struct perflet_stack {
     size_t exact_count; /* the frames after these are inferred */
     enum perflet_truncation truncation;
     enum perflet_wait wait;
-    const char *command_line; /* of the process, with spaces between the words; or NULL */
+    /* Since 0.2. The process's words, with spaces between them; or NULL. */
+    const char *command_line;
 };
 
 /* The totals of one event. */
@@ -77,6 +78,7 @@ struct perflet_summary {
     uint64_t samples, period;
     uint64_t exact, inferred, truncated; /* these add up to `samples` */
     uint64_t lost;                       /* records of any event that found their ring full */
+    /* Since 0.2. */
     uint64_t dropped;   /* samples of any event that were given up for another reason */
     uint64_t throttles; /* times that the kernel paused sampling */
     uint64_t unsampled; /* nanoseconds of the target's CPU time that no sample stands for */
@@ -93,7 +95,7 @@ enum perflet_profile_flag {
     PERFLET_PROFILE_TIMES = 1 << 2,
     /* Save the time of looking up files and lines. Those that the file holds are still given. */
     PERFLET_PROFILE_NO_LINES = 1 << 3,
-    /* Tell stacks apart by the CPU that they were sampled on. */
+    /* Since 0.2. Tell stacks apart by the CPU that they were sampled on. */
     PERFLET_PROFILE_CPUS = 1 << 4,
 };
 
@@ -113,7 +115,8 @@ struct perflet_profile_options {
      */
     void (*progress)(const char *text, void *context);
     void *context;
-    uint64_t shortest_wait; /* since 0.2: waits of fewer nanoseconds are left out */
+    /* Since 0.2. Waits of fewer nanoseconds are left out. */
+    uint64_t shortest_wait;
 };
 
 struct perflet_profile;
@@ -125,16 +128,16 @@ PERFLET_API int perflet_profile_open(const char *path,
 PERFLET_API void perflet_profile_close(struct perflet_profile *profile);
 
 /*
- * Makes one profile of several, which stay the caller's and may be closed. Events are matched by
- * name. It has the times of samples if all of them have. The caller closes the result.
+ * Since 0.2. Makes one profile of several, which stay the caller's and may be closed. Events are
+ * matched by name. It has the times of samples if all of them have. The caller closes the result.
  */
 PERFLET_API int perflet_profile_merge(struct perflet_profile *const *profiles, size_t count,
                                       struct perflet_profile **merged, struct perflet_error *error);
 
 /*
- * Looks up the names that a recording lacks, and stores them in it. The file is replaced in one
- * step, so it is whole at every moment. Of the options, the flags and the range must be zero.
- * Unless `profile` is NULL it receives what the file now holds, for the caller to close.
+ * Since 0.2. Looks up the names that a recording lacks, and stores them in it. The file is replaced
+ * in one step, so it is whole at every moment. Of the options, the flags and the range must be
+ * zero. Unless `profile` is NULL it receives what the file now holds, for the caller to close.
  */
 PERFLET_API int perflet_recording_name(const char *path,
                                        const struct perflet_profile_options *options,

@@ -39,13 +39,14 @@ struct perflet_fact {
     const char *value;
 };
 
-/* The fact at `index`, or NULL past the last. It lives as long as the reader. */
+/* Since 0.2. The fact at `index`, or NULL past the last. It lives as long as the reader. */
 PERFLET_API const struct perflet_fact *perflet_reader_fact(const struct perflet_reader *reader,
                                                            size_t index);
 
 /*
- * Returns the path at `index` of the recording's table of build ids and stores its id, or returns
- * NULL past the last. Both last until the next record is read; a pipe's table grows meanwhile.
+ * Since 0.2. Returns the path at `index` of the recording's table of build ids and stores its id,
+ * or returns NULL past the last. Both last until the next record is read; a pipe's table grows
+ * meanwhile.
  */
 PERFLET_API const char *perflet_reader_build_id(const struct perflet_reader *reader, size_t index,
                                                 struct perflet_bytes *id);

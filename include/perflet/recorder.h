@@ -24,7 +24,8 @@ enum perflet_call_graph {
     PERFLET_CALL_GRAPH_NONE,
     /* Like FP, but walked once on each way out of the kernel. FP before Linux 6.19. */
     PERFLET_CALL_GRAPH_DEFERRED,
-    PERFLET_CALL_GRAPH_LBR, /* the calls that an Intel processor keeps: at most 32 */
+    /* Since 0.2. The calls that an Intel processor keeps: at most 32. */
+    PERFLET_CALL_GRAPH_LBR,
 };
 
 enum perflet_recorder_flag {
@@ -36,7 +37,7 @@ enum perflet_recorder_flag {
     PERFLET_RECORDER_COMPRESS = 1 << 2,
     /* Keep no file, but give the samples out while recording: see perflet_recorder_next(). */
     PERFLET_RECORDER_LIVE = 1 << 3,
-    /* Store a SWITCH record whenever a thread leaves a CPU or returns to it. */
+    /* Since 0.2. Store a SWITCH record whenever a thread leaves a CPU or returns to it. */
     PERFLET_RECORDER_SWITCHES = 1 << 4,
     /* Keep no samples until perflet_recorder_resume(). */
     PERFLET_RECORDER_PAUSED = 1 << 5,
@@ -75,7 +76,9 @@ struct perflet_recorder_options {
     uint64_t user_registers, interrupt_registers; /* masks of those to keep in each sample */
     uint64_t flags;                               /* enum perflet_recorder_flag */
     uint64_t threads; /* that unwind, at most 32; by default one, and more while that is busy */
-    uint64_t fields;  /* further PERF_SAMPLE_* bits for each sample */
+
+    /* Since 0.2. */
+    uint64_t fields;        /* further PERF_SAMPLE_* bits for each sample */
     uint64_t heap_interval; /* bytes allocated for each sample, on average; by default 512 KiB */
     uint64_t branches;      /* PERF_SAMPLE_BRANCH_* bits, for branch records in each sample */
 
@@ -88,7 +91,9 @@ struct perflet_recorder_options {
     uint64_t switch_time;  /* save a file this often; UINT64_MAX: only on request */
     uint64_t switch_size;  /* or after this many bytes of records */
     uint64_t trigger_wait; /* or after a wait this long; needs `keep_time` and _OFF_CPU */
-    /* Is told of each such file once it is whole, mostly from another thread. `reason` may be NULL.
+    /*
+     * Is told of each such file once it is whole: from any thread, but one call at a time. The
+     * strings last for that call, and `reason` may be NULL.
      */
     void (*saved)(const char *path, const char *reason, void *context);
     void *context;
@@ -108,7 +113,7 @@ PERFLET_API void perflet_recorder_close(struct perflet_recorder *recorder);
 PERFLET_API int perflet_recorder_start(struct perflet_recorder *recorder,
                                        struct perflet_error *error);
 
-/* Ends the pause of PERFLET_RECORDER_PAUSED. */
+/* Since 0.2. Ends the pause of PERFLET_RECORDER_PAUSED. */
 PERFLET_API void perflet_recorder_resume(struct perflet_recorder *recorder);
 
 /*
@@ -118,7 +123,7 @@ PERFLET_API void perflet_recorder_resume(struct perflet_recorder *recorder);
  */
 PERFLET_API void perflet_recorder_save(struct perflet_recorder *recorder);
 
-/* For <perflet/control.h>, between opening and starting. They belong to the recorder. */
+/* Since 0.2. For <perflet/control.h>, between opening and starting. They belong to the recorder. */
 PERFLET_API struct perflet_events *perflet_recorder_events(struct perflet_recorder *recorder);
 
 /*
@@ -142,18 +147,18 @@ PERFLET_API int perflet_recorder_finish(struct perflet_recorder *recorder,
  * taken, and the last ones after perflet_recorder_finish(). Names are looked up in the calling
  * thread. Samples that pile up beyond 256 MiB are dropped, and counted.
  *
- * This returns 1 and the next sample in order of time; 0 at the end of a finished recording; or
- * -EAGAIN after `timeout_ms` (-1: no limit) or a signal. The sample and all that it points to last
- * until the next call.
+ * Since 0.2. This returns 1 and the next sample in order of time; 0 at the end of a finished
+ * recording; or -EAGAIN after `timeout_ms` (-1: no limit) or a signal. The sample and all that it
+ * points to last until the next call.
  */
 PERFLET_API int perflet_recorder_next(struct perflet_recorder *recorder, int timeout_ms,
                                       const struct perflet_named_sample **sample,
                                       struct perflet_error *error);
 
 /*
- * The samples since the previous cut, as a profile for the caller to close. Each sample is in
- * exactly one cut, and so is unsampled time, though that may come a second or more late. `flags`
- * are those of a profile, except for PERFLET_PROFILE_NO_LINES.
+ * Since 0.2. The samples since the previous cut, as a profile for the caller to close. Each sample
+ * is in exactly one cut, and so is unsampled time, though that may come a second or more late.
+ * `flags` are those of a profile, except for PERFLET_PROFILE_NO_LINES.
  */
 PERFLET_API int perflet_recorder_cut(struct perflet_recorder *recorder, uint32_t flags,
                                      struct perflet_profile **profile, struct perflet_error *error);
@@ -167,7 +172,10 @@ PERFLET_API int perflet_recorder_snapshot(struct perflet_recorder *recorder, uin
                                           uint32_t flags, struct perflet_profile **profile,
                                           struct perflet_error *error);
 
-/* The event at `index`, or NULL past the last. It lives as long as the recorder. */
+/*
+ * Since 0.2. The event at `index`, as samples number them, or NULL past the last. It lives as long
+ * as the recorder.
+ */
 PERFLET_API const struct perflet_event *
 perflet_recorder_event(const struct perflet_recorder *recorder, size_t index);
 

@@ -32,15 +32,16 @@ enum perflet_report_flag {
     PERFLET_REPORT_COLOR = 1 << 4,        /* for a terminal */
     PERFLET_REPORT_NO_SOURCE = 1 << 5,    /* read no source file */
     PERFLET_REPORT_SHARES = 1 << 6,       /* compare shares only, for runs of unequal work */
-    PERFLET_REPORT_NO_KERNEL = 1 << 7,    /* leave out samples in the kernel */
-    PERFLET_REPORT_NO_USER = 1 << 8,      /* leave out samples in user space */
+    /* Since 0.2. */
+    PERFLET_REPORT_NO_KERNEL = 1 << 7, /* leave out samples in the kernel */
+    PERFLET_REPORT_NO_USER = 1 << 8,   /* leave out samples in user space */
     PERFLET_REPORT_SELF_ONLY = 1 << 9, /* a table has no totals, and only rows with own samples */
 };
 
 /* Since 0.2. What to show of a stack that has functions of Python, Java or JavaScript. */
 enum perflet_frame_choice {
     /* LANGUAGE for people to read, unless that hides what the options name; ALL for programs. */
-    PERFLET_FRAMES_USUAL,
+    PERFLET_FRAMES_AUTO,
     /* Not the runtime's own functions, whose time goes to the function that they served. */
     PERFLET_FRAMES_LANGUAGE,
     PERFLET_FRAMES_ALL,
@@ -72,7 +73,7 @@ struct perflet_report_options {
     /*
      * A list with commas of pid, tid, comm, cmdline, cpu, span, dso, sym, srcline and srcfile. A
      * table then has a row for each combination of these, and JSON has them as `groups`. The key
-     * cpu needs PERFLET_PROFILE_CPUS.
+     * cpu needs PERFLET_PROFILE_CPUS. A profile from a store has its query's labels as keys too.
      */
     const char *keys;
     /* Is called after writing, with each notice that applies to the event and filters shown. */

@@ -71,7 +71,7 @@ struct perflet_sampler_options {
     uint64_t stitch_memory; /* bytes for samples that wait for their chains; by default 16 MiB */
 };
 
-/* Why some of a target's CPU time has no samples. */
+/* Since 0.2. Why some of a target's CPU time has no samples. */
 enum perflet_unsampled_cause {
     PERFLET_UNSAMPLED_UNKNOWN,
     PERFLET_UNSAMPLED_KERNEL,      /* it was in the kernel, and only user space is sampled */
@@ -90,9 +90,9 @@ struct perflet_sampler_totals {
     uint64_t unanswered; /* samples that were delivered without their deferred chain */
     uint64_t dropped;    /* samples that the kernel or the hardware gave up for another reason */
     /*
-     * Nanoseconds that the target ran while it was measured, in user space and in the kernel; for
-     * CPUs, all but their idle time. What events cannot follow is included only for a target with a
-     * `command`, once that has been waited for.
+     * Since 0.2. Nanoseconds that the target ran while it was measured, in user space and in the
+     * kernel; for CPUs, all but their idle time. What events cannot follow is included only for a
+     * target with a `command`, once that has been waited for.
      */
     uint64_t cpu_time;
     /*

@@ -13,15 +13,13 @@ struct perflet_place {
     size_t index;       /* counts the places from 0, for tables of the caller's */
     const char *binary; /* a path, a name in brackets such as "[kernel.kallsyms]", or "[unknown]" */
     uint64_t offset;    /* in the binary's file; the address itself where there is no file */
-    /* The innermost function, or NULL with PERFLET_SAMPLES_NO_NAMES. For a return address it is
-   that of the call. */
+    /* The innermost function, for a return address that of the call; NULL with _NO_NAMES. */
     const struct perflet_frame *frame;
     uint64_t function_offset; /* from the start of the outermost function, if that has a name */
 };
 
 struct perflet_named_sample {
-    /* With the counts of a group, it comes once for each member that has counted, as its `event`.
-     */
+    /* With a group's counts, it comes once for each member that has counted, as its `event`. */
     const struct perflet_record *record;
     const char *comm;
     uint64_t period;
@@ -35,8 +33,8 @@ struct perflet_named_sample {
     size_t depth;
     enum perflet_truncation truncation;
     /*
-     * The places after this many are inferred. So are the user's callers in another recorder's
-     * chain of frame pointers, which is not checked here.
+     * Since 0.2. The places after this many are inferred. So are the user's callers in another
+     * recorder's chain of frame pointers, which is not checked here.
      */
     size_t exact_depth;
     enum perflet_wait wait; /* for PERFLET_OFF_CPU_EVENT */
@@ -46,7 +44,7 @@ struct perflet_named_sample {
 enum perflet_samples_flag {
     PERFLET_SAMPLES_NO_NAMES = 1 << 0,  /* read no symbols */
     PERFLET_SAMPLES_NO_STACKS = 1 << 1, /* unwind nothing, and leave every `stack` empty */
-    /* Also give the records that are no samples, with only `record` and `comm`. */
+    /* Since 0.2. Also give the records that are no samples, with only `record` and `comm`. */
     PERFLET_SAMPLES_ALL_RECORDS = 1 << 2,
 };
 

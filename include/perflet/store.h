@@ -31,8 +31,8 @@ struct perflet_exporter_options {
      * default it is in $XDG_STATE_HOME/perflet.
      */
     const char *spool;
-    uint64_t most_bytes; /* of a directory store (1 GiB), or else of the spool (256 MiB) */
-    uint64_t keep;       /* seconds that a directory or ClickHouse keeps samples (14 days) */
+    uint64_t most_bytes;   /* of a directory store (1 GiB), or else of the spool (256 MiB) */
+    uint64_t keep_seconds; /* how long a directory or ClickHouse keeps samples (14 days) */
     /* Is told, from any thread, when delivery fails or recovers, and of what is given up. */
     void (*notice)(const char *text, void *context);
     void *context;
@@ -76,13 +76,14 @@ struct perflet_store_query {
 
 /*
  * Sums a selection into a profile, whose stacks have no process or thread ids. Of the options,
- * `from` and `until` must be zero. A selection without samples gives -ENODATA.
+ * `from` and `until` must be zero. A selection without samples gives -ENODATA. The caller closes
+ * the profile.
  */
 PERFLET_API int perflet_store_read(const char *address, const struct perflet_store_query *query,
                                    const struct perflet_profile_options *options,
                                    struct perflet_profile **profile, struct perflet_error *error);
 
-/* The strings may hold any bytes. */
+/* It lasts for the call of `visit`. The strings may hold any bytes. */
 struct perflet_store_label {
     const char *key, *value;
     uint64_t cpu_time; /* of its samples, in nanoseconds */

@@ -12,7 +12,7 @@ enum perflet_frame_flag {
     PERFLET_FRAME_UNNAMED = 1 << 1,
     /* The code was made while the program ran. */
     PERFLET_FRAME_JIT = 1 << 2,
-    /* Several functions were folded into this one piece of code, and `function` is one of them. */
+    /* Since 0.2. Several functions were folded into this code, and `function` is one of them. */
     PERFLET_FRAME_FOLDED = 1 << 3,
     /* A function of the language that `binary` names: "[python]", "[java]" or "[javascript]". */
     PERFLET_FRAME_LANGUAGE = 1 << 4,

@@ -1,6 +1,6 @@
 /*
- * Decodes the payload of a tracepoint, which is the `raw` of its samples. Part of
- * libperflet-profile.
+ * Decodes the payload of a tracepoint, which is the `raw` of its samples. Since 0.2.
+ * Part of libperflet-profile.
  *
  *     perflet_tracepoint_open(perflet_sampler_event(sampler, 0), NULL, &tracepoint, &error);
  *     perflet_tracepoint_field(tracepoint, record->sample.raw, 0, &field, &error);

@@ -1,6 +1,6 @@
 /*
  * The processor vendors' names for events, such as mem_load_retired.l3_miss. They come from
- * libpfm4, which is loaded when a name first needs it. Part of libperflet-profile.
+ * libpfm4, which is loaded when a name first needs it. Since 0.2. Part of libperflet-profile.
  *
  *     struct perflet_event_options options = {.size = sizeof options,
  *                                             .resolve = perflet_vendor_event_resolve};

@@ -103,7 +103,7 @@ int pfl_export_settings_read(struct pfl_export_settings *settings, const char *a
     if (is_directory && options.spool)
         return pfl_fail(error, EINVAL, "only a server needs a spool, and %s is a directory",
                         address);
-    if (options.keep && settings->address.kind > PFL_ADDRESS_CLICKHOUSE)
+    if (options.keep_seconds && settings->address.kind > PFL_ADDRESS_CLICKHOUSE)
         return pfl_fail(error, EINVAL, "how long it keeps profiles is the receiver's own setting");
     if (!copy(settings, options.password, &settings->address.password) ||
         !copy(settings, options.ca_file, &settings->address.ca_file) ||
@@ -112,7 +112,7 @@ int pfl_export_settings_read(struct pfl_export_settings *settings, const char *a
 
     settings->most_bytes =
         options.most_bytes ?: (uint64_t)(is_directory ? USUAL_STORE_BYTES : USUAL_SPOOL_BYTES);
-    settings->keep = (uint32_t)PFL_MIN(options.keep, UINT32_MAX) ?: USUAL_KEEP;
+    settings->keep = (uint32_t)PFL_MIN(options.keep_seconds, UINT32_MAX) ?: USUAL_KEEP;
     settings->notice = options.notice;
     settings->context = options.context;
     result = read_labels(settings, options.labels, error);

@@ -1,4 +1,4 @@
-#include <perflet/command.h>
+#include "event/command.h"
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -149,8 +149,8 @@ pid_t perflet_command_pid(const struct perflet_command *command)
     return command->pid;
 }
 
-int perflet_command_setenv(struct perflet_command *command, const char *name, const char *value,
-                           struct perflet_error *error)
+int pfl_command_setenv(struct perflet_command *command, const char *name, const char *value,
+                       struct perflet_error *error)
 {
     if (command->channel < 0)
         return pfl_fail(error, EALREADY, "'%s' was started before", command->name);
@@ -184,7 +184,7 @@ static bool find_program(const char *name, int mode, char *path, size_t capacity
     return false;
 }
 
-bool perflet_command_path(const struct perflet_command *command, char *path, size_t capacity)
+bool pfl_command_path(const struct perflet_command *command, char *path, size_t capacity)
 {
     return find_program(command->name, X_OK, path, capacity);
 }
@@ -255,7 +255,7 @@ static uint64_t nanoseconds(struct timeval time)
     return (uint64_t)time.tv_sec * PFL_SECOND + (uint64_t)time.tv_usec * 1000;
 }
 
-uint64_t perflet_command_cpu_time(const struct perflet_command *command)
+uint64_t pfl_command_cpu_time(const struct perflet_command *command)
 {
     if (!__atomic_load_n(&command->has_usage, __ATOMIC_ACQUIRE))
         return 0;

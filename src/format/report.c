@@ -79,7 +79,7 @@ static int open_view(struct pfl_view *view)
     const struct pfl_view unopened = *view;
     int result = open_once(view);
     if ((result < 0 && result != -ENOENT) || view->profile == view->given ||
-        options->frames != PERFLET_FRAMES_USUAL ||
+        options->frames != PERFLET_FRAMES_AUTO ||
         !(options->function || options->focus || options->ignore || options->symbols ||
           options->binaries))
         return result;

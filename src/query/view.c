@@ -41,7 +41,7 @@ static void add_up(struct pfl_view *view)
 static int choose_frames(struct pfl_view *view)
 {
     enum perflet_frame_choice choice = (enum perflet_frame_choice)view->options.frames;
-    if (choice == PERFLET_FRAMES_USUAL)
+    if (choice == PERFLET_FRAMES_AUTO)
         choice = view->flags & PFL_VIEW_FOR_PEOPLE ? PERFLET_FRAMES_LANGUAGE : PERFLET_FRAMES_ALL;
     view->given = view->profile;
     int result = pfl_frame_choice_apply(view->given, choice, &view->reduced);

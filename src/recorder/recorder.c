@@ -259,6 +259,11 @@ static int prepare(struct perflet_recorder *recorder, const struct perflet_recor
 int perflet_recorder_open(const struct perflet_recorder_options *options,
                           struct perflet_recorder **opened, struct perflet_error *error)
 {
+    *opened = NULL;
+    /* The two shared libraries both look into a command and a list of events. */
+    if (strcmp(perflet_version(), PFL_VERSION) != 0)
+        return pfl_fail(error, ELIBBAD, "libperflet-profile %s needs libperflet %s, not %s",
+                        PFL_VERSION, PFL_VERSION, perflet_version());
     struct perflet_recorder *recorder = calloc(1, sizeof *recorder);
     int result = recorder ? prepare(recorder, options, error) : pfl_fail_memory(error);
     if (result < 0)

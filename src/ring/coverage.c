@@ -2,9 +2,8 @@
 
 #include "base/clock.h"
 #include "event/attr.h"
+#include "event/command.h"
 #include "ring/status.h"
-
-#include <perflet/command.h>
 
 #include <stdio.h>
 
@@ -70,7 +69,7 @@ void pfl_coverage_stop(struct pfl_coverage *coverage, const struct perflet_event
 {
     coverage->account = account_so_far(coverage, set);
     coverage->is_stopped = true;
-    if (coverage->command && !perflet_command_cpu_time(coverage->command))
+    if (coverage->command && !pfl_command_cpu_time(coverage->command))
         coverage->command = NULL;
 }
 
@@ -202,7 +201,7 @@ struct pfl_usage pfl_coverage_measure(const struct pfl_coverage *coverage,
     usage.is_multiplexed = has_multiplexed_event(set);
     usage.followed = followed_time(coverage, set, &usage, running);
     if (coverage->command && !set->was_disabled)
-        usage.used = perflet_command_cpu_time(coverage->command);
+        usage.used = pfl_command_cpu_time(coverage->command);
     return usage;
 }
 

@@ -125,7 +125,7 @@ void perflet_span_end(void)
         mark(own.depth, "");
 }
 
-void perflet_request_dump(void)
+void perflet_span_request_save(void)
 {
     struct pfl_span_ring *ring = find_ring();
     if (ring)

@@ -118,7 +118,7 @@ static void dumps(void)
         usleep(50000);
     }
     for (int i = 0; i < 20; i++) {
-        perflet_request_dump();
+        perflet_span_request_save();
         usleep(10000);
     }
 }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "event/command.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -54,8 +55,8 @@ int pfl_heap_check_program(const struct perflet_command *command, struct perflet
         return pfl_fail(error, EOPNOTSUPP, "the small recorder cannot record the heap");
     char path[PATH_MAX];
     struct stat status;
-    int fd = perflet_command_path(command, path, sizeof path) ? pfl_file_open_regular(path, &status)
-                                                              : -1;
+    int fd =
+        pfl_command_path(command, path, sizeof path) ? pfl_file_open_regular(path, &status) : -1;
     const char *obstacle = fd >= 0 ? find_obstacle(fd, &status) : NULL;
     pfl_file_close(&fd);
     if (!obstacle)
@@ -152,7 +153,7 @@ static int preload(struct perflet_command *command, const char *library,
     char *list;
     if (asprintf(&list, "%s%s%s", library, others && *others ? ":" : "", others ?: "") < 0)
         return pfl_fail_memory(error);
-    int result = perflet_command_setenv(command, "LD_PRELOAD", list, error);
+    int result = pfl_command_setenv(command, "LD_PRELOAD", list, error);
     free(list);
     return result;
 }
@@ -173,7 +174,7 @@ int pfl_heap_link_open(struct pfl_heap_link *link, struct perflet_command *comma
     link->shared->key = link->key = pfl_hash(pfl_now()) | UINT64_C(1) << 62;
     link->shared->interval = interval;
     link->shared->window = window;
-    result = perflet_command_setenv(command, PFL_HEAP_VARIABLE, link->path, error);
+    result = pfl_command_setenv(command, PFL_HEAP_VARIABLE, link->path, error);
     return result < 0 ? result : preload(command, library, error);
 }
 
