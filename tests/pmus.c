@@ -135,6 +135,8 @@ TEST(each_machine_lists_its_events_and_has_counters_by_doctors_word)
 {
     for (size_t i = 0; i < COUNT(machines); i++)
         expect_text(on(machines[i], "list", "hardware").out, "\ninstructions ");
+    expect_text(on("hybrid", "list", "hardware").out, "\ntopdown ");
+    expect_no_text(on("amd", "list", "--all", "hardware").out, "topdown");
     for (const char *const *machine = WORDS("hybrid", "apple"); *machine; machine++) {
         const char *said = on(*machine, "doctor").out;
         expect_text(said, "yes  Hardware counters");

@@ -248,12 +248,31 @@ TEST(each_stretch_of_a_ring_is_sampled_by_exactly_one_of_the_two_clocks)
         assert_in_range(by_phase[phase], 70, 130);
 }
 
+TEST(a_sample_that_has_the_fast_clocks_period_is_not_taken_for_one_of_its)
+{
+    struct pfl_fast_lane lane = {0};
+    struct pfl_fast_clock clock = {
+        .ratio = 10, .end_event = 1, .period = 100, .fast_period = 10, .lanes = &lane};
+    assert_true(admit(&clock, 0, PERF_RECORD_SAMPLE, 10));
+
+    struct perflet_record own = {.type = PERF_RECORD_SAMPLE, .id = 1, .sample.period = 10};
+    struct perflet_record hidden = {.type = PERF_RECORD_SAMPLE, .id = 2, .sample.period = 10};
+    assert_true(pfl_map_set(&clock.public_ids, hidden.id, own.id));
+    clock.was_on = true;
+    assert_true(pfl_fast_clock_admit(&clock, 0, 0, &own));
+    assert_false(pfl_fast_clock_admit(&clock, 0, 0, &hidden));
+    clock.is_on = true;
+    for (uint32_t i = 0; i < clock.ratio; i++)
+        assert_false(pfl_fast_clock_admit(&clock, 0, 0, &own));
+    pfl_map_free(&clock.public_ids);
+}
+
 /* Feeds so many exits, each after so many periods, and returns in how many the twin ran. */
 static int run_tasks(struct pfl_fast_clock *clock, int exits, int periods)
 {
     int fast = 0;
     for (int i = 0; i < exits * periods; i++) {
-        for (uint32_t tick = 0; tick < clock->ratio; tick++)
+        for (uint32_t tick = 0; clock->is_on && tick < clock->ratio; tick++)
             admit(clock, 0, PERF_RECORD_SAMPLE, clock->fast_period);
         admit(clock, 0, PERF_RECORD_SAMPLE, clock->period);
         if (i % periods == periods - 1)
@@ -335,5 +354,6 @@ RUN_TESTS(CASE(short_threads_and_processes_get_their_share_for_an_ordinary_user)
           CASE(a_program_that_cannot_be_followed_is_named_and_its_time_is_told),
           CLOSING(cpu_time_is_what_the_target_used_between_start_and_stop),
           CASE(each_stretch_of_a_ring_is_sampled_by_exactly_one_of_the_two_clocks),
+          CASE(a_sample_that_has_the_fast_clocks_period_is_not_taken_for_one_of_its),
           CASE(the_fast_clock_runs_only_while_tasks_end_often),
           CASE(the_largest_part_of_the_unsampled_time_names_the_cause))

@@ -120,7 +120,7 @@ TEST(a_mistake_is_named_and_a_misspelling_gets_a_suggestion)
         {"sched:sched_swich", "did you mean 'sched:sched_switch'?"},
         {"sched_wakeup", "did you mean 'sched:sched_wakeup'?"},
         {"power/energy-pgk/", "did you mean 'power/energy-pkg/'?"},
-        {"zzzzzz", "perflet list"},
+        {"zzzzzz", "see which events this machine has"},
         {"iTLB-stores", "no event named"},
         {"cycles:z", "cannot have the modifiers 'z'"},
         {"cycles:pppp", "cannot have the modifiers"},
@@ -141,6 +141,22 @@ TEST(a_mistake_is_named_and_a_misspelling_gets_a_suggestion)
         assert_true(perflet_events_parse(pairs[i][0], &options, &events, &error) < 0);
         expect_text(format("%s; %s", error.message, error.remedy), pairs[i][1]);
     }
+}
+
+TEST(only_a_name_that_can_be_a_tracepoint_needs_tracefs)
+{
+    static const char *const pairs[][2] = {
+        {"sched:sched_switch", "tracefs is not mounted"},
+        {"skl::uops_isued", "there is no event named 'skl::uops_isued'"},
+        {"skl::uops_isued:any:u", "there is no event named 'skl::uops_isued:any'"},
+    };
+    const struct perflet_event_options unmounted = {.size = sizeof unmounted, .tracefs = "absent"};
+    for (size_t i = 0; i < COUNT(pairs); i++) {
+        struct perflet_events *events;
+        assert_true(perflet_events_parse(pairs[i][0], &unmounted, &events, &error) < 0);
+        expect_text(error.message, pairs[i][1]);
+    }
+    expect_text(run("./perflet", "stat", "-e", "zzz::zzz", "true").err, "('perflet list')");
 }
 
 TEST(a_hybrid_cpu_gets_an_event_for_each_core_type)
@@ -322,6 +338,7 @@ TEST(random_text_is_an_event_or_an_error)
 
 RUN_TESTS(CASE(names_give_their_attributes), CASE(case_and_spaces_make_no_difference),
           CASE(a_mistake_is_named_and_a_misspelling_gets_a_suggestion),
+          CASE(only_a_name_that_can_be_a_tracepoint_needs_tracefs),
           CASE(a_hybrid_cpu_gets_an_event_for_each_core_type),
           CASE(each_core_type_is_opened_on_its_own_cpus),
           CASE(a_report_shows_core_types_together_or_apart),

@@ -24,6 +24,7 @@ static const struct {
     {"name them in this recording too",
      " (as will --debug-dir DIR; 'perflet name' stores the names)"},
     {"choose one event, or compare shares", " (--event, --shares)"},
+    {"see which events this machine has", " ('perflet list')"},
     {"a source file was not found", "; say where it is with --source-dir"},
     {"build it with debug information", " (-g); or see its instructions with --asm"},
 };

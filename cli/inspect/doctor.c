@@ -1,4 +1,5 @@
 /* Each check really does what it asks about. */
+#include "common/advice.h"
 #include "common/cli.h"
 #include "inspect/doctor_self_test.h"
 #include "run/vendor.h"
@@ -126,9 +127,9 @@ static bool check_direct_reads(struct perflet_error *error)
 
 static bool check_precision(struct perflet_error *error)
 {
-    /* AMD's precise events cannot leave the kernel out. */
+    /* AMD's precise events cannot leave the kernel out. The first refusal tells more. */
     return can_sample("cycles:up", (struct perflet_sampler_options){0}, NULL, error) ||
-           can_sample("cycles:ukhp", (struct perflet_sampler_options){0}, NULL, error);
+           can_sample("cycles:ukhp", (struct perflet_sampler_options){0}, NULL, NULL);
 }
 
 static bool check_branches(struct perflet_error *error)
@@ -213,7 +214,7 @@ static bool run_checks(void)
         if (!works)
             printf("       %s\n", error.message);
         if (!works && *error.remedy)
-            printf("       To get it: %s\n", error.remedy);
+            printf("       To get it: %s%s\n", error.remedy, cli_advice(error.remedy));
         can_profile &= works || check != checks;
     }
     return can_profile;

@@ -179,7 +179,7 @@ static bool explain_event(const struct pfl_refusal *refusal, struct perflet_erro
     if (refusal->code != ENOENT && attr->sample_period)
         return EXPLAIN(REMEDY("count it instead, or ask for fewer fields"),
                        "its PMU cannot sample it in this way (%s)", strerror(refusal->code));
-    return EXPLAIN(REMEDY("'perflet list' shows the events of this machine"),
+    return EXPLAIN(REMEDY("see which events this machine has"),
                    "this machine does not have it, or not with these modifiers (%s)",
                    strerror(refusal->code));
 }

@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "event/pmu.h"
+#include "event/topdown.h"
 #include "event/tracepoint.h"
 
 #include <stdio.h>
@@ -18,6 +19,8 @@ static int visit_all(struct pfl_specs *specs, pfl_name_visitor *visit, void *con
 {
     pfl_generic_visit(visit, context);
     int result = pfl_pmu_visit(specs, visit, context);
+    if (pfl_topdown_is_offered(specs))
+        visit("topdown", PERFLET_EVENT_HARDWARE, context);
     return result < 0 ? result : pfl_tracepoint_visit(specs, visit, context);
 }
 

@@ -101,12 +101,13 @@ static int look_up(struct pfl_specs *specs, const char *name, struct perflet_err
         return refuse_modifiers(first, second, error);
     if (!second && strcmp(first, "topdown") == 0)
         return pfl_topdown_add(specs, error);
-    int count = second ? pfl_tracepoint_add(specs, first, second, error)
-                       : pfl_pmu_add_generic(specs, first, error);
-    if (count == 0 && !second)
-        count = pfl_pmu_add_alias(specs, first, error);
+    int count = 0;
+    if (!second)
+        count = pfl_pmu_add_generic(specs, first, error) ?: pfl_pmu_add_alias(specs, first, error);
+    else if (!strchr(second, ':'))
+        count = pfl_tracepoint_add(specs, first, second, error);
 
-    /* A vendor's name can have a colon too, so failing to read tracefs is not the end. */
+    /* A vendor's name can have one colon too, so failing to read tracefs is not the end. */
     int from_caller = count == 0 || (count < 0 && second) ? ask_caller(specs, name, error) : 0;
     count = from_caller ? from_caller : count;
     return count ? count : pfl_fail(error, ENOENT, "there is no event named '%s'", name);
@@ -148,7 +149,7 @@ static int parse_named(struct pfl_specs *specs, char *text, struct perflet_error
     int result =
         terms ? look_up_with_terms(specs, name, terms, error) : look_up(specs, name, error);
     if (result == -ENOENT && !pfl_names_suggest(specs, terms ? whole : name, error))
-        pfl_error_remedy(error, "'perflet list' shows the events of this machine");
+        pfl_error_remedy(error, "see which events this machine has");
     if (modifiers)
         modifiers += *modifiers == ':';
     return result < 0 ? result

@@ -24,6 +24,23 @@ static bool has(struct pfl_specs *specs, const struct pfl_pmu *pmu, const char *
     return pfl_pmu_read(specs, pmu, "events", alias, "", &terms);
 }
 
+/* NULL if the PMU has none. */
+static const struct event_set *find_set(struct pfl_specs *specs, const struct pfl_pmu *pmu)
+{
+    for (size_t i = 0; pmu->is_core && i < PFL_COUNT(sets); i++)
+        if (has(specs, pmu, sets[i].aliases[1]))
+            return &sets[i];
+    return NULL;
+}
+
+bool pfl_topdown_is_offered(struct pfl_specs *specs)
+{
+    pfl_vector_each (pmu, &specs->pmus)
+        if (find_set(specs, pmu))
+            return true;
+    return false;
+}
+
 static int add_set(struct pfl_specs *specs, const struct pfl_pmu *pmu, const struct event_set *set,
                    struct perflet_error *error)
 {
@@ -46,10 +63,8 @@ int pfl_topdown_add(struct pfl_specs *specs, struct perflet_error *error)
     size_t first = specs->list.count;
     int result = pfl_pmu_load(specs) < 0 ? pfl_fail_memory(error) : 0;
     pfl_vector_each (pmu, &specs->pmus) {
-        const struct event_set *set = sets;
-        while (pmu->is_core && set < sets + PFL_COUNT(sets) && !has(specs, pmu, set->aliases[1]))
-            set++;
-        if (result == 0 && pmu->is_core && set < sets + PFL_COUNT(sets))
+        const struct event_set *set = find_set(specs, pmu);
+        if (result == 0 && set)
             result = add_set(specs, pmu, set, error);
     }
     if (result < 0 || specs->list.count > first)

@@ -4,6 +4,9 @@
 
 #include "event/spec.h"
 
+/* The PMUs must have been loaded. */
+bool pfl_topdown_is_offered(struct pfl_specs *specs);
+
 /* Appends them for each core type, and returns how many there are. Fails if there are none. */
 int pfl_topdown_add(struct pfl_specs *specs, struct perflet_error *error);
 

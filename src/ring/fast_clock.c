@@ -103,6 +103,14 @@ static bool is_clock_sample(const struct pfl_fast_clock *clock, const struct per
            record->event < clock->end_event;
 }
 
+/* Samples without an id are of cpu-clock or task-clock, whose period only the caller changes. */
+static bool is_twins_sample(const struct pfl_fast_clock *clock, const struct perflet_record *record)
+{
+    if (record->id)
+        return pfl_map_get(&clock->public_ids, record->id);
+    return (clock->is_on || clock->was_on) && record->sample.period == clock->fast_period;
+}
+
 /* The clock's layout of samples, without any of its other records. */
 static union perflet_attr hidden_attr(const struct pfl_spec *spec)
 {
@@ -234,7 +242,7 @@ bool pfl_fast_clock_admit(struct pfl_fast_clock *clock, size_t lane_index, uint6
 
     struct pfl_fast_lane *lane = &clock->lanes[lane_index];
     bool twin_ran = position < lane->switch_position ? clock->was_on : clock->is_on;
-    bool is_twins = record->sample.period == clock->fast_period;
+    bool is_twins = is_twins_sample(clock, record);
     if (is_twins != twin_ran || (is_twins && !is_chosen(clock, lane)))
         return false;
     clock->demand -= PFL_MIN(clock->demand, is_twins ? clock->period : record->sample.period);
@@ -254,15 +262,14 @@ int pfl_fast_clock_relabel(struct pfl_fast_clock *clock, struct pfl_ring *ring,
 {
     struct perflet_record *changed = *record;
     uint32_t type = changed->type;
-    bool is_hidden = make_public(clock, &changed->id);
+    bool is_hidden = is_clock_sample(clock, changed) && is_twins_sample(clock, changed);
+    if (is_hidden)
+        changed->sample.period = clock->period;
+    is_hidden |= make_public(clock, &changed->id);
     if (type == PERF_RECORD_LOST)
         is_hidden |= make_public(clock, &changed->lost.id);
     if (type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE)
         is_hidden |= make_public(clock, &changed->throttle.id);
-    if (is_clock_sample(clock, changed) && changed->sample.period == clock->fast_period) {
-        changed->sample.period = clock->period;
-        is_hidden = true;
-    }
     if (!is_hidden)
         return 0;
 
@@ -299,6 +306,7 @@ void pfl_fast_clock_steer(struct pfl_fast_clock *clock, const struct perflet_eve
 {
     if (set->was_retuned && !clock->is_on) {
         close_from(clock, 0);
+        clock->was_on = false;
         return;
     }
     bool on =

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/options.h"
 #include "event/adapt.h"
+#include "event/attr.h"
 #include "event/parse.h"
 
 #include <stdlib.h>
@@ -315,7 +316,9 @@ int pfl_plan_apply(struct perflet_events *set, struct pfl_plan *plan, struct per
         plan_event(attr, plan);
         plan_reading(set, i);
         leave_room_after_stack(attr, set->specs.list.count);
-        attr->known.sample_type |= set->specs.list.count > 1 ? PERF_SAMPLE_IDENTIFIER : 0;
+        /* Cycles at a frequency have any period, so only an id tells them from a fast clock's. */
+        if (set->specs.list.count > 1 || (attr->known.freq && pfl_attr_is_cycles(&attr->known)))
+            attr->known.sample_type |= PERF_SAMPLE_IDENTIFIER;
     }
     plan_branches(set);
     return 0;
