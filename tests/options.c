@@ -102,6 +102,25 @@ TEST(wrong_values_and_combinations_are_refused)
         expect_refusal(cases[i][0], cases[i][1]);
 }
 
+/* Options are read in order, so --help ends the command once the one before it is accepted. */
+TEST(times_and_sizes_are_spelled_alike_in_every_option)
+{
+    for (const char *const *hour = WORDS("3600", "' 1 H '", "59m60s", "'60 minutes'", "3600000ms");
+         *hour; hour++) {
+        expect_status(run_line(format("top --window %s --help", *hour)), 0);
+        expect_status(run_line(format("record --duration %s --keep=%s --help", *hour, *hour)), 0);
+    }
+    for (const char *const *more = WORDS("3601", "'1h 1s'", "60.1min", "3600001ms"); *more; more++)
+        expect_refusal(format("top --window %s", *more), "at most 3600 s");
+    for (const char *const *wrong = WORDS("''", "0", "-1s", "1h-30m", "1h30", "infs", "2x"); *wrong;
+         wrong++)
+        expect_refusal(format("stat --duration=%s true", *wrong), "--duration takes");
+
+    expect_status(run_line("record --heap=1GiB -m '8 mb' --switch-output=1.5KiB --help"), 0);
+    expect_refusal("record --heap=1025MB true", "--heap takes");
+    expect_refusal("record -F 1kb true", "-F takes");
+}
+
 TEST(slices_of_time_add_up_and_an_empty_choice_is_said)
 {
     need_sampling();
@@ -186,5 +205,6 @@ RUN_TESTS(CASE(a_pipe_holds_what_a_file_holds), CASE(a_delay_that_outlasts_the_c
           CASE(refusals_name_the_option_and_the_alternative), CASE(perfs_options_are_listed_apart),
           CASE(abbreviations_of_the_first_release_keep_their_meaning),
           CASE(wrong_values_and_combinations_are_refused),
+          CASE(times_and_sizes_are_spelled_alike_in_every_option),
           CASE(slices_of_time_add_up_and_an_empty_choice_is_said),
           CASE(the_kernel_alone_is_refused_to_those_who_may_not_measure_it))

@@ -55,19 +55,10 @@ void cli_print_help(const struct cli_command *command);
 
 /* The index in a list that ends with NULL. */
 int cli_choice(const char *option, const char *text, const char *const *choices);
-/* A whole number from 1 to `most`, perhaps with k, M or G for powers of `step`. */
+/* A whole number from 1 to `most`, perhaps with k, M or G for powers of `step`, 1000 or 1024. */
 uint64_t cli_number(const char *option, const char *text, uint64_t step, uint64_t most);
 /* A number from 0 to `most`, perhaps with `unit` after it. */
 double cli_decimal(const char *option, const char *text, const char *unit, double most);
-
-/* A time in milliseconds, which may be 0, or with "s" after it in seconds. Returns seconds. */
-double cli_milliseconds(const char *option, const char *text);
-
-/* A positive time with its unit, in nanoseconds. */
-uint64_t cli_duration(const char *option, char *text);
-
-/* Likewise, but 0 for any other text. A number alone is so many times `bare` seconds. */
-uint64_t cli_read_time(const char *text, double bare);
 
 /* The path of a directory that exists. */
 const char *cli_directory(const char *option, const char *path);
@@ -78,6 +69,12 @@ const char *cli_input(const char *given, int argc, char **argv);
 /* Appends to a list with commas, which is NULL or from an earlier call. The caller frees it. */
 char *cli_join(const char *list, const char *item);
 
+/* What a unit of size such as "K", "MB" or "GiB" stands for, in bytes; or 0 for other text. */
+uint64_t cli_size_unit(const char *text);
+
+/* Like strchr(), it returns a pointer into `text`. */
+char *cli_skip_spaces(const char *text);
+
 /* Without the white space around it, cut in place. */
 char *cli_trim(char *text);
 
@@ -86,6 +83,9 @@ void cli_write_name(FILE *stream, const char *name, const char *also);
 
 /* Writes a name as a JSON string. Bytes that are no UTF-8 become the text \xNN. */
 void cli_write_json(FILE *stream, const char *name);
+
+/* Reads a short file, such as a kernel setting, and returns `text`: empty if that fails. */
+char *cli_read_file(const char *path, char *text, size_t capacity);
 
 /* stdout for NULL or "-". Says why, and returns NULL, if the file cannot or must not be written. */
 FILE *cli_open_output(const char *path);

@@ -9,22 +9,22 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-static const char *skip_spaces(const char *text)
+char *cli_skip_spaces(const char *text)
 {
     while (isspace((unsigned char)*text))
         text++;
-    return text;
+    return (char *)text;
 }
 
 static bool is_word(const char *text, const char *word)
 {
-    text = skip_spaces(text);
-    return strncasecmp(text, word, strlen(word)) == 0 && !*skip_spaces(text + strlen(word));
+    text = cli_skip_spaces(text);
+    return strncasecmp(text, word, strlen(word)) == 0 && !*cli_skip_spaces(text + strlen(word));
 }
 
 char *cli_trim(char *text)
 {
-    text += skip_spaces(text) - text;
+    text = cli_skip_spaces(text);
     for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
         text[--length] = '\0';
     return text;
@@ -43,19 +43,33 @@ int cli_choice(const char *option, const char *text, const char *const *choices)
     cli_usage("%s takes %s, not '%s'", option, all, text);
 }
 
+/* The power of `step` that a unit stands for, or 0. Only a size, in steps of 1024, may name bytes.
+ */
+static uint64_t scale_of(const char *unit, uint64_t step)
+{
+    static const char *const units[][3] = {
+        {"", "b", "b"}, {"k", "kb", "kib"}, {"m", "mb", "mib"}, {"g", "gb", "gib"}};
+    uint64_t scale = 1;
+    for (size_t power = 0; power < COUNT(units); power++, scale *= step)
+        for (size_t i = 0; i < (step == 1024 ? COUNT(units[0]) : 1); i++)
+            if (is_word(unit, units[power][i]))
+                return scale;
+    return 0;
+}
+
+uint64_t cli_size_unit(const char *text)
+{
+    return is_word(text, "") ? 0 : scale_of(text, 1024);
+}
+
 uint64_t cli_number(const char *option, const char *text, uint64_t step, uint64_t most)
 {
-    static const char *const suffixes[] = {"", "k", "m", "g"};
-
-    char *end;
+    char *unit;
     errno = 0;
-    uint64_t number = strtoull(text, &end, 10);
-    bool valid = isdigit((unsigned char)*skip_spaces(text)) && !errno && number;
-    for (size_t i = 0; valid && i < COUNT(suffixes); i++) {
-        if (is_word(end, suffixes[i]) && number <= most)
-            return number;
-        valid = !__builtin_mul_overflow(number, step, &number);
-    }
+    uint64_t number = strtoull(text, &unit, 10);
+    if (isdigit((unsigned char)*cli_skip_spaces(text)) && !errno &&
+        !__builtin_mul_overflow(number, scale_of(unit, step), &number) && number && number <= most)
+        return number;
     cli_usage("%s takes a whole number from 1 to %" PRIu64 ", not '%s'", option, most, text);
 }
 
@@ -66,17 +80,6 @@ double cli_decimal(const char *option, const char *text, const char *unit, doubl
     if (end != text && (is_word(end, "") || is_word(end, unit)) && number >= 0 && number <= most)
         return number;
     cli_usage("%s takes a number from 0 to %g, not '%s'", option, most, text);
-}
-
-double cli_milliseconds(const char *option, const char *text)
-{
-    char *end;
-    double number = strtod(text, &end);
-    double seconds = is_word(end, "s") ? number : number / 1000;
-    if (end != text && (is_word(end, "") || is_word(end, "ms") || is_word(end, "s")) &&
-        seconds >= 0 && seconds <= INT32_MAX)
-        return seconds;
-    cli_usage("%s takes a number of milliseconds, not '%s'", option, text);
 }
 
 const char *cli_directory(const char *option, const char *path)
@@ -102,29 +105,4 @@ const char *cli_input(const char *given, int argc, char **argv)
     if (optind < argc)
         cli_usage("%s reads one recording, so '%s' is one word too many", argv[0], argv[optind]);
     return given;
-}
-
-uint64_t cli_read_time(const char *text, double bare)
-{
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"us", 1e-6}, {"ms", 1e-3}, {"s", 1},    {"sec", 1},
-                 {"m", 60},    {"min", 60},  {"h", 3600}, {"d", 86400}};
-    char *unit;
-    double number = strtod(text, &unit);
-    unit += strspn(unit, " ");
-    double scale = *unit ? 0 : bare;
-    for (size_t i = 0; i < COUNT(units); i++)
-        scale = strcasecmp(unit, units[i].name) == 0 ? units[i].seconds : scale;
-    double seconds = number * scale;
-    return seconds > 0 && seconds < INT32_MAX ? (uint64_t)(seconds * 1e9 + 0.5) : 0;
-}
-
-uint64_t cli_duration(const char *option, char *text)
-{
-    uint64_t nanoseconds = cli_read_time(cli_trim(text), 0);
-    if (!nanoseconds)
-        cli_usage("%s takes a time with its unit, such as 100ms or 2s; not '%s'", option, text);
-    return nanoseconds;
 }

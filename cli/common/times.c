@@ -8,7 +8,7 @@
 #include <time.h>
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyz"
-#define LONGEST_SPAN 2e9
+#define LONGEST_SPAN 1e10 /* in seconds; its nanoseconds fit into 64 bits */
 
 enum {
     LONGEST_TEXT = 64,
@@ -18,51 +18,98 @@ static const struct {
     const char *spellings;
     double seconds;
 } units[] = {
-    {" s sec secs second seconds ", 1}, {" m min mins minute minutes ", 60},
-    {" h hr hrs hour hours ", 3600},    {" d day days ", 86400},
+    {" us usec ", 1e-6},
+    {" ms msec ", 1e-3},
+    {" s sec secs second seconds ", 1},
+    {" m min mins minute minutes ", 60},
+    {" h hr hrs hour hours ", 3600},
+    {" d day days ", 86400},
     {" w week weeks ", 7 * 86400},
 };
 
 static char *tidy(char copy[static LONGEST_TEXT], const char *text)
 {
-    snprintf(copy, LONGEST_TEXT, "%s", text + strspn(text, " \t"));
+    snprintf(copy, LONGEST_TEXT, "%s", cli_skip_spaces(text));
     for (char *at = copy; *at; at++)
         *at = (char)tolower((unsigned char)*at);
     return cli_trim(copy);
 }
 
-/* Numbers with units, up to `*text`. Returns their seconds, or 0 if there are none. */
-static double read_span(const char **text)
+/* 0 for a word that is no unit. */
+static double seconds_of_unit(const char *unit, size_t length)
 {
-    double seconds = 0;
-    for (size_t digits; (digits = strspn(*text, "0123456789."));) {
-        const char *unit = *text + digits + strspn(*text + digits, " ");
-        char word[16];
-        snprintf(word, sizeof word, " %.*s ", (int)strspn(unit, LETTERS), unit);
-        size_t i = 0;
-        while (i < COUNT(units) && !strstr(units[i].spellings, word))
-            i++;
-        char *end;
-        double number = strtod(*text, &end);
-        if (i == COUNT(units) || end != *text + digits)
-            break;
-        seconds += number * units[i].seconds;
-        *text = unit + strspn(unit, LETTERS);
-        *text += strspn(*text, " ");
-    }
-    return seconds;
+    char word[16];
+    snprintf(word, sizeof word, " %.*s ", (int)length, unit);
+    for (size_t i = 0; i < COUNT(units); i++)
+        if (strstr(units[i].spellings, word))
+            return units[i].seconds;
+    return 0;
 }
 
-uint64_t cli_span(const char *option, const char *text)
+/* Moves `*text` past numbers with units. Returns their seconds, or 0 if there are none. */
+static double take_span(const char **text)
+{
+    for (double seconds = 0;;) {
+        char *end;
+        double number = strtod(*text, &end);
+        const char *unit = cli_skip_spaces(end);
+        size_t length = strspn(unit, LETTERS);
+        double scale = seconds_of_unit(unit, length);
+        if (end == *text || number < 0 || scale == 0)
+            return seconds;
+        seconds += number * scale;
+        *text = cli_skip_spaces(unit + length);
+    }
+}
+
+double cli_read_span(const char *text, double bare)
 {
     char copy[LONGEST_TEXT];
     const char *rest = tidy(copy, text);
     char *end;
-    double seconds = strtod(rest, &end);
-    if (*end)
-        seconds = read_span(&rest);
-    if ((*end && *rest) || !(seconds >= 1 && seconds <= LONGEST_SPAN) ||
-        seconds != (double)(uint64_t)seconds)
+    double number = strtod(rest, &end);
+    if (!*rest || (!*end && bare == 0))
+        return -1;
+    bool is_bare = !*end;
+    double seconds = is_bare ? number * bare : take_span(&rest);
+    return (is_bare || !*rest) && seconds >= 0 && seconds <= LONGEST_SPAN ? seconds : -1;
+}
+
+uint64_t cli_read_nanoseconds(const char *text, double bare)
+{
+    double seconds = cli_read_span(text, bare);
+    return seconds > 0 ? (uint64_t)(seconds * 1e9 + 0.5) : 0;
+}
+
+double cli_seconds(const char *option, const char *text)
+{
+    double seconds = cli_read_span(text, 1);
+    if (seconds <= 0)
+        cli_usage("%s takes more than 0 seconds, or a time such as 500ms or 2m; not '%s'", option,
+                  text);
+    return seconds;
+}
+
+double cli_milliseconds(const char *option, const char *text)
+{
+    double seconds = cli_read_span(text, 1e-3);
+    if (seconds < 0)
+        cli_usage("%s takes a number of milliseconds, not '%s'", option, text);
+    return seconds;
+}
+
+uint64_t cli_duration(const char *option, const char *text)
+{
+    uint64_t nanoseconds = cli_read_nanoseconds(text, 0);
+    if (!nanoseconds)
+        cli_usage("%s takes a time with its unit, such as 100ms or 2s; not '%s'", option, text);
+    return nanoseconds;
+}
+
+uint64_t cli_span(const char *option, const char *text)
+{
+    double seconds = cli_read_span(text, 1);
+    if (seconds < 1 || seconds > INT32_MAX || seconds != (double)(uint64_t)seconds)
         cli_usage("%s takes whole seconds, or a time such as 90s, 15m, 12h or 7d; not '%s'", option,
                   text);
     return (uint64_t)seconds;
@@ -139,7 +186,7 @@ uint64_t cli_moment(const char *option, const char *text, uint64_t now)
         return cli_number(option, word + 1, 1000, UINT32_MAX);
 
     const char *rest = word + (*word == '-');
-    double span = read_span(&rest);
+    double span = take_span(&rest);
     if (span > 0 && (!*rest || strcmp(rest, "ago") == 0))
         return span < (double)now ? now - (uint64_t)span : 1;
 

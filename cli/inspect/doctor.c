@@ -2,9 +2,9 @@
 #include "common/advice.h"
 #include "common/cli.h"
 #include "inspect/doctor_self_test.h"
-#include "run/vendor.h"
 
 #include <perflet/perflet.h>
+#include <perflet/vendor.h>
 
 #include <errno.h>
 #include <inttypes.h>

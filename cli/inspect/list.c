@@ -1,6 +1,6 @@
 #include "common/cli.h"
 #include "common/field_writer.h"
-#include "run/vendor.h"
+#include "run/event_options.h"
 
 #include <perflet/counters.h>
 
@@ -69,7 +69,7 @@ static const char *try_event(const char *name, struct perflet_error *error)
 {
     struct perflet_target cpus = {.size = sizeof cpus, .kind = PERFLET_TARGET_CPUS};
     struct perflet_counters_options options = {.size = sizeof options,
-                                               .event_options = &vendor_event_options};
+                                               .event_options = &usual_event_options};
     struct perflet_counters *counters;
     if (perflet_counters_open(name, &options, &counters, error) < 0) {
         options.target = &cpus;
@@ -121,7 +121,7 @@ static int show_details(const char *names)
 {
     struct perflet_error error;
     struct perflet_events *events;
-    if (perflet_events_parse(names, &vendor_event_options, &events, &error) < 0)
+    if (perflet_events_parse(names, &usual_event_options, &events, &error) < 0)
         return cli_fail(&error);
     for (size_t i = 0; perflet_events_get(events, i); i++)
         field_event(&(struct field_writer){0}, perflet_events_get(events, i));

@@ -1,6 +1,7 @@
 #include "record/record_files.h"
 
 #include "common/cli.h"
+#include "common/times.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -18,15 +19,9 @@ enum {
 /* In bytes; or 0 unless it is a positive number with a unit of size. */
 static uint64_t read_size(const char *text)
 {
-    static const char *const units[] = {"B", "B",  "B",   "K", "KB", "KiB",
-                                        "M", "MB", "MiB", "G", "GB", "GiB"};
     char *unit;
     double number = strtod(text, &unit);
-    unit += strspn(unit, " ");
-    for (size_t i = 0; i < COUNT(units) && number > 0 && number < INT32_MAX; i++)
-        if (strcasecmp(unit, units[i]) == 0)
-            return (uint64_t)(number * (double)(1 << i / 3 * 10));
-    return 0;
+    return number > 0 && number < INT32_MAX ? (uint64_t)(number * (double)cli_size_unit(unit)) : 0;
 }
 
 /* As in perf, m is minutes and M is megabytes. */
@@ -37,7 +32,7 @@ static void take_switch(struct perflet_recorder_options *options, const char *wh
         return;
     }
     char last = *when ? when[strlen(when) - 1] : '\0';
-    uint64_t time = last == 'M' ? 0 : cli_read_time(when, 0);
+    uint64_t time = last == 'M' ? 0 : cli_read_nanoseconds(when, 0);
     uint64_t size = time ? 0 : read_size(when);
     if (time >= SHORTEST_SWITCH_MS * UINT64_C(1000000))
         options->switch_time = time;
@@ -55,7 +50,7 @@ void record_files_take(struct record_files *files, struct perflet_recorder_optio
 {
     files->overwrites |= option == OPTION_OVERWRITE;
     files->is_quiet |= option == 'q';
-    if (option == OPTION_KEEP_TIME && !(options->keep_time = cli_read_time(cli_trim(value), 1)))
+    if (option == OPTION_KEEP_TIME && !(options->keep_time = cli_read_nanoseconds(value, 1)))
         cli_usage("--keep takes a number of seconds, or a time such as 500ms or 2m; not '%s'",
                   value);
     if (option == OPTION_TRIGGER_WAIT)

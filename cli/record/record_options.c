@@ -1,5 +1,6 @@
 #include "record/record_options.h"
 
+#include "common/times.h"
 #include "record/record_hardware.h"
 
 #include <perflet/fields.h>
@@ -169,14 +170,10 @@ uint64_t record_parse_ring_size(char *text)
 
 uint64_t record_parse_frequency(char *text)
 {
-    char most[32] = "";
-    FILE *setting = strcasecmp(cli_trim(text), "max") == 0
-                        ? fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re")
-                        : NULL;
-    if (setting) {
-        text = fgets(most, sizeof most, setting) ? most : text;
-        fclose(setting);
-    }
+    char most[32];
+    if (strcasecmp(cli_trim(text), "max") == 0 &&
+        *cli_read_file("/proc/sys/kernel/perf_event_max_sample_rate", most, sizeof most))
+        text = most;
     return cli_number("-F", text, 1000, INT32_MAX);
 }
 

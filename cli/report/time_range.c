@@ -1,26 +1,18 @@
 #include "report/time_range.h"
 
 #include "common/cli.h"
+#include "common/times.h"
 #include "script/selection.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define LATEST_SECOND 1e10
-
-static uint64_t parse_moment(char *text)
+static uint64_t parse_moment(const char *text)
 {
-    static const struct {
-        const char *name;
-        double nanoseconds;
-    } units[] = {{"ms", 1e6}, {"us", 1e3}, {"min", 60e9}, {"s", 1e9}};
-    size_t unit = 0;
-    while (unit + 1 < COUNT(units) && !strcasestr(text, units[unit].name))
-        unit++;
-    text = cli_trim(text);
-    double number = *text ? cli_decimal("--time", text, units[unit].name, LATEST_SECOND) : 0;
-    return (uint64_t)(fmin(number * units[unit].nanoseconds, LATEST_SECOND * 1e9) + 0.5);
+    if (*cli_skip_spaces(text) && cli_read_span(text, 1) < 0)
+        cli_usage("--time takes a number of seconds, or a time such as 500ms; not '%s'", text);
+    return cli_read_nanoseconds(text, 1);
 }
 
 static void apply_seconds(char *text, struct perflet_profile_options *options)

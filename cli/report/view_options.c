@@ -4,6 +4,7 @@
 
 #include "common/advice.h"
 #include "common/progress.h"
+#include "common/times.h"
 #include "report/time_range.h"
 
 #include <errno.h>

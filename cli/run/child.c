@@ -97,14 +97,10 @@ int child_fail(struct child *child, bool was_started, const struct perflet_error
 /* One that has ended but is not yet reaped still has its directory, and is in state Z. */
 static bool is_alive(pid_t tid)
 {
+    char path[32];
     char text[512];
-    snprintf(text, sizeof text, "/proc/%d/stat", tid);
-    FILE *file = fopen(text, "re");
-    size_t size = file ? fread(text, 1, sizeof text - 1, file) : 0;
-    if (file)
-        fclose(file);
-    text[size] = '\0';
-    const char *field = strrchr(text, ')');
+    snprintf(path, sizeof path, "/proc/%d/stat", tid);
+    const char *field = strrchr(cli_read_file(path, text, sizeof text), ')');
     if (!field || field[2] != 'Z')
         return field;
     for (int i = 0; field && i < 18; i++) /* on to the number of threads */

@@ -32,8 +32,10 @@ struct child {
  */
 int child_open(struct child *child, char **argv, struct perflet_error *error);
 
-/* Says why measuring could not start, unless `error` is NULL; closes the child, and returns the
- * exit status for that. */
+/*
+ * Says why measuring could not start, unless `error` is NULL. Closes the child, and returns the
+ * exit status.
+ */
 int child_fail(struct child *child, bool was_started, const struct perflet_error *error);
 
 /*

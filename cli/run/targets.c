@@ -1,12 +1,9 @@
 #include "run/targets.h"
 
 #include "common/cli.h"
+#include "common/times.h"
 
 #include <string.h>
-
-enum {
-    LONGEST_DURATION = 1000000000,
-};
 
 /* Commas or white space separate the ids, so that the output of pidof or pgrep will do. */
 static void take_pids(struct targets *targets, const char *option, char *list)
@@ -50,9 +47,8 @@ static void take_place(struct targets *targets, int option, char *value)
 
 void targets_take(struct targets *targets, int option, char *value)
 {
-    if (option == OPTION_DURATION &&
-        (targets->duration = cli_decimal("--duration", value, "s", LONGEST_DURATION)) == 0)
-        cli_usage("--duration takes more than 0 seconds");
+    if (option == OPTION_DURATION)
+        targets->duration = cli_seconds("--duration", value);
     targets->target.flags |= option == OPTION_TREE ? PERFLET_TARGET_TREE
                              : option == 'i'       ? PERFLET_TARGET_NO_INHERIT
                                                    : 0;

@@ -17,17 +17,10 @@ static void add_item(struct selection *selection, enum selection_key key,
     selection->items[key][selection->counts[key]++] = item;
 }
 
-static char *skip_spaces(char *text)
-{
-    while (isspace((unsigned char)*text))
-        text++;
-    return text;
-}
-
 /* Moves past `mark`, if that comes next. */
 static bool take_mark(char **text, char mark)
 {
-    char *next = skip_spaces(*text);
+    char *next = cli_skip_spaces(*text);
     if (*next == mark)
         *text = next + 1;
     return *next == mark;
@@ -35,7 +28,7 @@ static bool take_mark(char **text, char mark)
 
 static bool take_number(char **text, uint64_t *number)
 {
-    *text = skip_spaces(*text);
+    *text = cli_skip_spaces(*text);
     if (!isdigit((unsigned char)**text))
         return false;
     *number = strtoull(*text, text, 10);
@@ -117,7 +110,7 @@ static void add_times(struct selection *selection, char *list)
                       "recording such as 10%%/2 and 0%%-10%%; not '%s'",
                       list);
         add_item(selection, BY_TIME, item);
-    } while (*skip_spaces(text));
+    } while (*cli_skip_spaces(text));
 }
 
 void selection_add(struct selection *selection, enum selection_key key, char *list)

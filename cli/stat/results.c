@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-void average_add(struct average *average, double value)
+static void average_add(struct average *average, double value)
 {
     double deviation = value - average->mean;
     average->mean += deviation / ++average->count;
@@ -51,12 +51,10 @@ static char *name_of(const struct perflet_count *count)
 
 static void name_thread(struct result *row)
 {
-    char comm[20] = "";
-    snprintf(row->thread, sizeof row->thread, "/proc/%d/comm", row->tid);
-    FILE *file = fopen(row->thread, "re");
-    size_t size = file ? fread(comm, 1, sizeof comm - 1, file) : 0;
-    if (file)
-        fclose(file);
+    char path[32];
+    char comm[20];
+    snprintf(path, sizeof path, "/proc/%d/comm", row->tid);
+    size_t size = strlen(cli_read_file(path, comm, sizeof comm));
     snprintf(row->thread, sizeof row->thread, "%.*s-%d", (int)(size ? size - 1 : 0), comm,
              row->tid);
 }
@@ -190,11 +188,8 @@ void results_free(struct results *results)
 
 static bool has_nmi_watchdog(void)
 {
-    FILE *file = fopen("/proc/sys/kernel/nmi_watchdog", "re");
-    bool is_on = file && fgetc(file) == '1';
-    if (file)
-        fclose(file);
-    return is_on;
+    char setting[8];
+    return *cli_read_file("/proc/sys/kernel/nmi_watchdog", setting, sizeof setting) == '1';
 }
 
 void results_say_if_starved(const struct results *results)

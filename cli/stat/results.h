@@ -10,8 +10,6 @@ struct average {
     double count, mean, squares; /* the last is the sum of squared deviations */
 };
 
-void average_add(struct average *average, double value);
-
 /* The standard error of the mean, as a percentage of it. */
 double average_spread(const struct average *average);
 

@@ -1,6 +1,6 @@
 #include "common/advice.h"
-#include "run/uncounted.h"
 #include "stat/stat_options.h"
+#include "stat/uncounted.h"
 
 #include <perflet/vendor.h>
 

@@ -1,5 +1,7 @@
 #include "stat/stat_options.h"
 
+#include "common/times.h"
+
 #include <string.h>
 
 #define USUAL_EVENTS \

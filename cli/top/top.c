@@ -1,8 +1,9 @@
 #include "common/advice.h"
+#include "common/times.h"
 #include "record/record_options.h"
 #include "report/view_options.h"
+#include "run/event_options.h"
 #include "run/targets.h"
-#include "run/vendor.h"
 #include "top/output_capture.h"
 #include "top/view.h"
 
@@ -61,9 +62,11 @@ struct top {
 
 static double parse_seconds(const char *option, const char *text, double least)
 {
-    double seconds = cli_decimal(option, text, "s", LONGEST_WINDOW);
+    double seconds = cli_seconds(option, text);
     if (seconds < least)
         cli_usage("%s takes at least %g s", option, least);
+    if (seconds > LONGEST_WINDOW)
+        cli_usage("%s takes at most %d s", option, LONGEST_WINDOW);
     return seconds;
 }
 
@@ -248,7 +251,7 @@ static int run(int argc, char **argv)
     struct top top = {
         .options = {.size = sizeof top.options,
                     .flags = PERFLET_RECORDER_LIVE,
-                    .event_options = &vendor_event_options},
+                    .event_options = &usual_event_options},
         .viewing = viewing_defaults(),
         .delay = 1,
         .window = 5,

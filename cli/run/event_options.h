@@ -1,12 +1,12 @@
 /* The event options of every command: the processor vendors' names, and perf's fallback. */
-#ifndef CLI_RUN_VENDOR_H
-#define CLI_RUN_VENDOR_H
+#ifndef CLI_RUN_EVENT_OPTIONS_H
+#define CLI_RUN_EVENT_OPTIONS_H
 
 #include <perflet/event.h>
 #include <perflet/vendor.h>
 
-static const struct perflet_event_options vendor_event_options = {
-    .size = sizeof vendor_event_options,
+static const struct perflet_event_options usual_event_options = {
+    .size = sizeof usual_event_options,
     .flags = PERFLET_EVENT_CLOCK_FOR_CYCLES,
     .resolve = perflet_vendor_event_resolve,
 };

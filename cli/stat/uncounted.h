@@ -1,6 +1,6 @@
 /* Tells when counters have missed a part of a command's CPU time. */
-#ifndef CLI_RUN_UNCOUNTED_H
-#define CLI_RUN_UNCOUNTED_H
+#ifndef CLI_STAT_UNCOUNTED_H
+#define CLI_STAT_UNCOUNTED_H
 
 #include <perflet/counters.h>
 

@@ -1,4 +1,4 @@
-#include "run/uncounted.h"
+#include "stat/uncounted.h"
 
 #include "common/cli.h"
 
@@ -17,8 +17,7 @@ double counted_seconds(const struct perflet_counters *counters)
     return NAN;
 }
 
-/* The kernel tears a process down after it has removed the events, so some system time is normal.
- */
+/* The kernel tears a process down after it removes the events, so some system time is normal. */
 void say_if_uncounted(const char *name, double counted, double user, double system)
 {
     double used = user + system;
