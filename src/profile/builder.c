@@ -6,12 +6,16 @@
 #include <errno.h>
 #include <limits.h>
 
+enum {
+    FIRST_STACKS_AHEAD = 256, /* of the nodes, so that they are cleared in bulk */
+};
+
 void pfl_builder_free(struct pfl_builder *builder)
 {
     pfl_vector_each (known, &builder->locations)
         pfl_map_free(known);
     pfl_vector_free(&builder->locations);
-    pfl_tree_index_free(&builder->nodes);
+    pfl_node_index_free(&builder->nodes);
     pfl_vector_free(&builder->first_stacks);
     pfl_map_free(&builder->stacks);
 }
@@ -38,37 +42,6 @@ uint32_t pfl_builder_location(struct pfl_builder *builder, struct pfl_location l
     return (uint32_t)number;
 }
 
-/* The node's number, or 0 without memory. */
-static uint32_t intern_node(struct pfl_builder *builder, uint32_t parent, uint32_t location)
-{
-    struct perflet_profile *profile = builder->profile;
-    uint32_t number = pfl_tree_index_find(&builder->nodes, parent, location);
-    if (number || !location || !pfl_vector_reserve(&profile->nodes, profile->nodes.count + 1))
-        return number;
-    number = pfl_tree_index_add(&builder->nodes, parent, location);
-    if (number)
-        profile->nodes.items[profile->nodes.count++] = (struct pfl_node){parent, location - 1};
-    return number;
-}
-
-int pfl_builder_node(struct pfl_builder *builder, const uint32_t *locations, size_t depth,
-                     uint32_t *node)
-{
-    size_t level = 0;
-    size_t shared = PFL_MIN(depth, builder->last_depth);
-    while (level < shared && locations[level] == builder->last_locations[level])
-        level++;
-    *node = level ? builder->last_nodes[level - 1] : 0;
-    for (; level < depth; level++) {
-        builder->last_locations[level] = locations[level];
-        *node = builder->last_nodes[level] = intern_node(builder, *node, locations[level]);
-        if (!*node)
-            break;
-    }
-    builder->last_depth = level;
-    return level == depth ? 0 : -ENOMEM;
-}
-
 /* Its index + 1, or 0 without memory. */
 static uint32_t add_stack(struct perflet_profile *profile, struct pfl_stack stack)
 {
@@ -80,11 +53,16 @@ static uint32_t add_stack(struct perflet_profile *profile, struct pfl_stack stac
     return (uint32_t)count + 1;
 }
 
-static int intern_stack(struct pfl_builder *builder, struct pfl_stack stack)
+int pfl_builder_intern(struct pfl_builder *builder, struct pfl_stack stack)
 {
-    while (builder->first_stacks.count <= stack.node)
-        if (!pfl_vector_push(&builder->first_stacks, 0))
+    size_t known = builder->first_stacks.count;
+    if (stack.node >= known) {
+        size_t count = (size_t)stack.node + FIRST_STACKS_AHEAD;
+        if (!pfl_vector_reserve(&builder->first_stacks, count))
             return -ENOMEM;
+        memset(builder->first_stacks.items + known, 0, (count - known) * sizeof(uint32_t));
+        builder->first_stacks.count = count;
+    }
     uint32_t *first = &builder->first_stacks.items[stack.node];
     *first = *first ?: add_stack(builder->profile, stack);
     if (!*first || builder->profile->stacks.items[*first - 1].key == stack.key)
@@ -98,8 +76,12 @@ static int intern_stack(struct pfl_builder *builder, struct pfl_stack stack)
     return number ? (int)(number - 1) : -ENOMEM;
 }
 
-int pfl_builder_key(struct pfl_builder *builder, const struct pfl_stack_key *key)
+int pfl_builder_key(struct pfl_builder *builder, struct pfl_stack_key *key, size_t *depth)
 {
+    if (key->inference && (builder->profile->flags & PERFLET_PROFILE_EXACT)) {
+        *depth = PFL_MIN(key->exact_depth, *depth);
+        key->truncation = key->truncation ? key->truncation : PERFLET_TRUNCATION_INFERRED;
+    }
     struct pfl_pool *keys = &builder->profile->keys;
     if (keys->entries.count &&
         memcmp(keys->entries.items[builder->last_key].bytes, key, sizeof *key) == 0)
@@ -112,16 +94,12 @@ int pfl_builder_key(struct pfl_builder *builder, const struct pfl_stack_key *key
 int pfl_builder_stack(struct pfl_builder *builder, struct pfl_stack_key key,
                       const uint32_t *locations, size_t depth)
 {
-    size_t cut = 0;
-    if (key.inference && (builder->profile->flags & PERFLET_PROFILE_EXACT)) {
-        cut = depth - PFL_MIN(key.exact_depth, depth);
-        key.truncation = key.truncation ? key.truncation : PERFLET_TRUNCATION_INFERRED;
-    }
-    int number = pfl_builder_key(builder, &key);
-    struct pfl_stack stack = {.key = (uint32_t)number};
-    return number < 0 || pfl_builder_node(builder, locations + cut, depth - cut, &stack.node) < 0
-               ? -ENOMEM
-               : intern_stack(builder, stack);
+    size_t kept = depth;
+    int number = pfl_builder_key(builder, &key, &kept);
+    struct pfl_node_path path = {locations + (depth - kept), (uint32_t)kept, 0};
+    if (number < 0 || pfl_node_index_intern(&builder->nodes, builder->profile, &path, 1) < 0)
+        return -ENOMEM;
+    return pfl_builder_intern(builder, (struct pfl_stack){path.node, (uint32_t)number});
 }
 
 int pfl_builder_label(struct pfl_builder *builder, struct pfl_stack_key *key, const char *set)
@@ -172,23 +150,22 @@ int pfl_builder_count(struct pfl_builder *builder, struct pfl_moment moment)
     return profile->moments.failed ? -ENOMEM : 0;
 }
 
-/* For the frames of the deepest stack. A parent comes before its children, so one pass does it. */
-static int make_room(struct perflet_profile *profile)
+/* For the frames of any stack. */
+static int make_room(struct perflet_profile *profile, size_t deepest)
 {
-    uint32_t *depths = calloc(profile->nodes.count + 1, sizeof *depths);
-    size_t deepest = 0;
-    if (!depths)
-        return -ENOMEM;
-    for (size_t i = 0; i < profile->nodes.count; i++) {
-        struct pfl_node node = profile->nodes.items[i];
-        depths[i + 1] = depths[node.parent];
-        for (const struct perflet_frame *frame = profile->locations.items[node.location].frame;
-             frame; frame = frame->inlined_into)
-            depths[i + 1]++;
-        deepest = PFL_MAX(deepest, depths[i + 1]);
+    size_t most_frames = 1; /* of a location */
+    pfl_vector_each (location, &profile->locations) {
+        size_t count = 0;
+        for (const struct perflet_frame *frame = location->frame; frame;
+             frame = frame->inlined_into)
+            count++;
+        most_frames = PFL_MAX(most_frames, count);
     }
-    free(depths);
-    return pfl_vector_reserve(&profile->current_frames, deepest) ? 0 : -ENOMEM;
+    size_t room;
+    return !__builtin_mul_overflow(deepest, most_frames, &room) &&
+                   pfl_vector_reserve(&profile->current_frames, room)
+               ? 0
+               : -ENOMEM;
 }
 
 int pfl_builder_finish(struct pfl_builder *builder)
@@ -215,5 +192,5 @@ int pfl_builder_finish(struct pfl_builder *builder)
         summary->duration = profile->duration;
     }
     int result = pfl_caveats_of_profile(profile, NULL, NULL, &profile->caveats);
-    return result < 0 ? result : make_room(profile);
+    return result < 0 ? result : make_room(profile, builder->nodes.deepest);
 }

@@ -2,24 +2,18 @@
 #ifndef PFL_PROFILE_BUILDER_H
 #define PFL_PROFILE_BUILDER_H
 
-#include "base/tree_index.h"
 #include "profile/moments.h"
-#include "profile/profile.h"
+#include "profile/node_index.h"
 
 /* Starts as all zeros but for `profile`. It is large. Failures are -ENOMEM. */
 struct pfl_builder {
     struct perflet_profile *profile;
     PFL_VECTOR(struct pfl_map) locations; /* by binary, then key; to the number */
-    struct pfl_tree_index nodes;          /* whose keys are numbers of locations */
-    PFL_VECTOR(uint32_t) first_stacks;    /* by node: the index + 1 of one that ends there, or 0 */
-    struct pfl_map stacks;                /* the others, by key and node; to the index + 1 */
+    struct pfl_node_index nodes;
+    PFL_VECTOR(uint32_t) first_stacks; /* by node: the index + 1 of one that ends there, or 0 */
+    struct pfl_map stacks;             /* the others, by key and node; to the index + 1 */
     uint32_t last_key;
     struct pfl_moment last_moment;
-
-    /* The last path, outermost first. The next one mostly starts the same way. */
-    size_t last_depth;
-    uint32_t last_locations[PFL_DEEPEST_STACK];
-    uint32_t last_nodes[PFL_DEEPEST_STACK];
 };
 
 /* Lets go of the indexes. The profile keeps its stacks. */
@@ -35,14 +29,16 @@ struct pfl_profile_binary *pfl_builder_add_binary(struct pfl_builder *builder);
 uint32_t pfl_builder_location(struct pfl_builder *builder, struct pfl_location location,
                               uint64_t key);
 
-/* Stores the node at the end of a path of such numbers, outermost first. */
-int pfl_builder_node(struct pfl_builder *builder, const uint32_t *locations, size_t depth,
-                     uint32_t *node);
+/*
+ * The number of a key in the profile's pool. With PERFLET_PROFILE_EXACT it may be that of a
+ * truncated stack, and `*depth` then shrinks to the innermost frames that are left.
+ */
+int pfl_builder_key(struct pfl_builder *builder, struct pfl_stack_key *key, size_t *depth);
 
-/* The number of a key in the profile's pool. */
-int pfl_builder_key(struct pfl_builder *builder, const struct pfl_stack_key *key);
+/* The index of a stack, which is added if it is new. */
+int pfl_builder_intern(struct pfl_builder *builder, struct pfl_stack stack);
 
-/* The index of the stack with this key and path. PERFLET_PROFILE_EXACT is applied here. */
+/* Does both, for a path of locations' numbers, outermost first. */
 int pfl_builder_stack(struct pfl_builder *builder, struct pfl_stack_key key,
                       const uint32_t *locations, size_t depth);
 

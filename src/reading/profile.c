@@ -19,7 +19,7 @@ static int fill(struct pfl_file_source *source, struct pfl_profile_sink *sink,
     else
         unfinished->whole_cpu_time = source->totals.cpu_time;
     unfinished->is_by_perf = !reader->is_own;
-    sink->is_from_file = true;
+    sink->is_from_file = sink->counter.may_start_threads = true;
     sink->repeats_losses = !reader->is_own;
     if (pfl_profile_set_paths(unfinished, reader->name, sink->options.root_directory,
                               sink->options.debug_directories) < 0 ||

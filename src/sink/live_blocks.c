@@ -86,9 +86,8 @@ int pfl_live_blocks_finish(struct pfl_live_blocks *live, struct pfl_stack_counte
         if (!is_live || !live->links.items[i].stack)
             continue;
         struct pfl_moment moment = {.time = block->born, .period = block->bytes};
-        int64_t stack =
-            pfl_stack_counter_relabel(counter, live->links.items[i].stack, live->free_event);
-        if (stack < 0 || pfl_stack_counter_add(counter, stack, moment) < 0)
+        if (pfl_stack_counter_add_as(counter, live->links.items[i].stack, live->free_event,
+                                     moment) < 0)
             return -ENOMEM;
     }
     pfl_live_blocks_free(live);

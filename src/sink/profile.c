@@ -9,7 +9,6 @@
 enum {
     PROGRESS_SAMPLES = 1 << 13,
     LOOK_AHEAD_SAMPLES = 1 << 7,
-    MOST_SIGNATURES = 1 << 17,
 };
 
 static uint64_t since(uint64_t origin, uint64_t time)
@@ -95,8 +94,8 @@ static int note_sample(struct pfl_profile_sink *sink)
 
 static uint64_t signature_of(const struct pfl_profile_sink *sink, const struct pfl_sample *sample)
 {
-    return sample->signature +
-           (sink->options.flags & PERFLET_PROFILE_CPUS ? sample->record->cpu : 0);
+    bool by_cpu = sample->signature && (sink->options.flags & PERFLET_PROFILE_CPUS);
+    return sample->signature + (by_cpu ? sample->record->cpu : 0);
 }
 
 /* Allocations and frees outside the range still tell what is live in it. */
@@ -106,8 +105,9 @@ static int take_heap_sample(struct pfl_profile_sink *sink, const struct pfl_samp
     struct pfl_moment moment;
     int64_t found = 0;
     if (clip(sink, sample->record, &member, &moment) && member.event == sink->live.alloc_event) {
-        found = pfl_stack_counter_find(&sink->counter, sample, member.event);
-        if (found < 0 || pfl_stack_counter_add(&sink->counter, found, moment) < 0)
+        found = pfl_stack_counter_take(&sink->counter, sample, member.event, moment, 0)
+                    ?: pfl_stack_counter_flush(&sink->counter);
+        if (found < 0)
             return -ENOMEM;
     }
     struct pfl_heap *heap = &pfl_profile_sink_profile(sink)->heap;
@@ -138,15 +138,9 @@ static int take_sample(struct pfl_sink *base, const struct pfl_sample *sample)
         if (!clip(sink, sample->record, &member, &moment) || !is_long)
             continue;
         moment.more_samples = sample->status.more_waits;
-        int64_t found = pfl_stack_counter_find(&sink->counter, sample, member.event);
-        if (found < 0 || pfl_stack_counter_add(&sink->counter, found, moment) < 0)
+        if (pfl_stack_counter_take(&sink->counter, sample, member.event, moment,
+                                   signature_of(sink, sample)) < 0)
             return -ENOMEM;
-
-        /* Without memory the stack is only found again. */
-        if (sink->signatures.count == MOST_SIGNATURES)
-            pfl_map_free(&sink->signatures);
-        if (sample->signature)
-            pfl_map_set(&sink->signatures, signature_of(sink, sample), (uint64_t)found);
     }
     return result < 0 ? result : note_sample(sink);
 }
@@ -157,11 +151,9 @@ static int take_repeat(struct pfl_sink *base, const struct pfl_sample *sample)
     struct pfl_member member = {.event = sample->record->event, .period = sample->period};
     struct pfl_moment moment;
     if (clip(sink, sample->record, &member, &moment)) {
-        int64_t found = (int64_t)pfl_map_get(&sink->signatures, signature_of(sink, sample));
-        if (!found)
-            return 0;
-        if (pfl_stack_counter_add(&sink->counter, found, moment) < 0)
-            return -ENOMEM;
+        int is_known = pfl_stack_counter_repeat(&sink->counter, signature_of(sink, sample), moment);
+        if (is_known <= 0)
+            return is_known;
     }
     return note_sample(sink) < 0 ? -ENOMEM : 1;
 }
@@ -215,12 +207,11 @@ void pfl_profile_sink_close(struct pfl_profile_sink *sink)
 {
     if (!sink)
         return;
-    perflet_profile_close(pfl_profile_sink_profile(sink));
     pfl_stack_counter_free(&sink->counter);
+    perflet_profile_close(pfl_profile_sink_profile(sink));
     pfl_members_free(&sink->members);
     pfl_live_blocks_free(&sink->live);
     pfl_open_spans_free(&sink->spans);
-    pfl_map_free(&sink->signatures);
     pfl_map_free(&sink->wait_ends);
     pfl_map_free(&sink->wait_lengths);
     free(sink);
@@ -241,12 +232,12 @@ static void drop_repeated_losses(struct perflet_profile *profile)
 int pfl_profile_sink_finish(struct pfl_profile_sink *sink, struct perflet_profile **finished)
 {
     struct perflet_profile *profile = pfl_profile_sink_profile(sink);
-    pfl_map_free(&sink->signatures);
     if (sink->repeats_losses)
         drop_repeated_losses(profile);
     if (sink->options.progress)
         sink->options.progress("looking up names", sink->options.context);
-    if (pfl_open_spans_finish(&sink->spans, profile) < 0 ||
+    if (pfl_stack_counter_flush(&sink->counter) < 0 ||
+        pfl_open_spans_finish(&sink->spans, profile) < 0 ||
         pfl_live_blocks_finish(&sink->live, &sink->counter) < 0 ||
         pfl_stack_counter_finish(&sink->counter) < 0)
         return -ENOMEM;

@@ -17,7 +17,6 @@ struct pfl_profile_sink {
     struct pfl_members members;
     struct pfl_live_blocks live;
     struct pfl_open_spans spans;
-    struct pfl_map signatures;              /* to what the counter found */
     struct pfl_map wait_ends, wait_lengths; /* of each thread's last, if short ones are left out */
     struct pfl_stack_counter counter;
 };

@@ -4,18 +4,36 @@
 #include "runtime/generated_code.h"
 
 #include <errno.h>
+#include <limits.h>
+
+enum {
+    SIGNED_STACKS = 1 << 15,
+    SMALL_BATCH = 16,
+    THREAD_BATCH = 1 << 12, /* samples, which take some twenty times as long as starting one */
+};
+
+static void free_indexes(struct pfl_stack_counter *counter)
+{
+    for (size_t i = 0; i < PFL_COUNT(counter->batches); i++) {
+        pfl_path_batch_free(&counter->batches[i].paths);
+        pfl_vector_free(&counter->batches[i].samples);
+    }
+    pfl_builder_free(&counter->builder);
+    pfl_map_free(&counter->movable_numbers);
+    pfl_vector_free(&counter->movable);
+    pfl_buffer_free(&counter->postponed);
+    free(counter->signed_stacks);
+    counter->signed_stacks = NULL;
+}
 
 void pfl_stack_counter_free(struct pfl_stack_counter *counter)
 {
-    pfl_builder_free(&counter->builder);
+    free_indexes(counter);
     pfl_vector_each (binary, &counter->binaries)
         pfl_binary_release(*binary);
     pfl_vector_free(&counter->binaries);
     pfl_map_free(&counter->by_index);
     pfl_map_free(&counter->command_lines);
-    pfl_pool_free(&counter->movable_keys);
-    pfl_vector_free(&counter->movable);
-    pfl_buffer_free(&counter->postponed);
 }
 
 /* The location's number, or 0 without memory. */
@@ -38,22 +56,17 @@ static uint32_t locate(struct pfl_stack_counter *counter, struct pfl_binary *bin
                                 offset);
 }
 
-/* Puts the numbers of the sample's locations into the counter's path. */
-static void find_path(struct pfl_stack_counter *counter, const struct pfl_sample *sample,
-                      size_t depth)
+/* Stores the numbers of the locations of `depth` frames, in reverse. */
+static void locate_all(struct pfl_stack_counter *counter, const struct pfl_code_address *frame,
+                       size_t depth, uint32_t *path)
 {
-    for (size_t level = 0; level < depth; level++) {
-        const struct pfl_code_address *frame = &sample->frames[depth - 1 - level];
-        struct pfl_recent_location *last = &counter->last[level];
-        if (last->offset != frame->offset || last->binary != frame->binary) {
-            struct pfl_recent_location *recent =
-                &counter->recent[pfl_hash(frame->offset) % PFL_COUNT(counter->recent)];
-            if (recent->offset != frame->offset || recent->binary != frame->binary)
-                *recent = (struct pfl_recent_location){
-                    frame->binary, frame->offset, locate(counter, frame->binary, frame->offset)};
-            *last = *recent;
-        }
-        counter->path[level] = last->number;
+    for (; depth; depth--, frame++) {
+        struct pfl_recent_location *recent =
+            &counter->recent[pfl_hash(frame->offset) % PFL_COUNT(counter->recent)];
+        if (PFL_UNLIKELY(recent->offset != frame->offset || recent->binary != frame->binary))
+            *recent = (struct pfl_recent_location){frame->binary, frame->offset,
+                                                   locate(counter, frame->binary, frame->offset)};
+        path[depth - 1] = recent->number;
     }
 }
 
@@ -71,91 +84,45 @@ static int number_command_line(struct pfl_stack_counter *counter, const char *li
 }
 
 /* Its index among the movable stacks, or -ENOMEM. */
-static int find_movable(struct pfl_stack_counter *counter, struct pfl_stack_key key, size_t depth)
+static int intern_movable(struct pfl_stack_counter *counter, struct pfl_stack given)
 {
-    int number = pfl_builder_key(&counter->builder, &key);
-    struct pfl_stack stack = {.key = (uint32_t)number};
-    if (number < 0 || pfl_builder_node(&counter->builder, counter->path, depth, &stack.node) < 0)
-        return -ENOMEM;
-    int index = pfl_pool_add(&counter->movable_keys, &stack, sizeof stack);
-    if ((size_t)index == counter->movable.count &&
-        !pfl_vector_push(&counter->movable, (struct pfl_movable_stack){0}))
-        return -ENOMEM;
-    return index;
+    uint64_t both = (uint64_t)given.key << 32 | given.node;
+    uint64_t number = pfl_map_get(&counter->movable_numbers, both);
+    if (!number && counter->movable.count < INT_MAX &&
+        pfl_vector_push(&counter->movable, (struct pfl_movable_stack){.given = given}) &&
+        pfl_map_set(&counter->movable_numbers, both, counter->movable.count))
+        number = counter->movable.count;
+    return number ? (int)(number - 1) : -ENOMEM;
 }
 
 /* The result is twice the index + 2, and 1 more for a movable stack. */
-int64_t pfl_stack_counter_find(struct pfl_stack_counter *counter, const struct pfl_sample *sample,
-                               size_t event)
+static int64_t intern(struct pfl_stack_counter *counter, struct pfl_stack stack, bool is_movable)
 {
-    const struct perflet_profile *profile = counter->builder.profile;
-    const struct perflet_record *record = sample->record;
-    bool has_cpu = (profile->flags & PERFLET_PROFILE_CPUS) &&
-                   (profile->summaries.items[event].event->attr->sample_type & PERF_SAMPLE_CPU);
-    int command_line = number_command_line(counter, sample->command_line);
-    int is_movable = !sample->generated ? 0
-                     : counter->postpones_movable
-                         ? 1
-                         : pfl_generated_update(sample->generated, record->time);
-    if (command_line < 0 || is_movable < 0)
-        return -ENOMEM;
-
-    struct pfl_stack_key key = {
-        .pid = record->pid,
-        .tid = record->tid,
-        .event = (uint32_t)event,
-        .exact_depth = sample->status.inference ? (uint32_t)sample->exact_depth : UINT32_MAX,
-        .cpu = has_cpu ? record->cpu : UINT32_MAX,
-        .command_line = (uint32_t)command_line,
-        .truncation = (uint8_t)sample->status.truncation,
-        .wait = (uint8_t)sample->status.wait,
-        .wait_kind = sample->status.wait_kind,
-        .inference = (uint8_t)sample->status.inference,
-    };
-    memcpy(key.comm, sample->comm, sizeof key.comm);
-    if (sample->labels && pfl_builder_label(&counter->builder, &key, sample->labels) < 0)
-        return -ENOMEM;
-    size_t depth = sample->source == PFL_CHAIN_GUEST ? 0 : sample->depth;
-    find_path(counter, sample, depth);
-    int index = is_movable ? find_movable(counter, key, depth)
-                           : pfl_builder_stack(&counter->builder, key, counter->path, depth);
-    return index < 0 ? index : 2 * (int64_t)index + 2 + is_movable;
-}
-
-int64_t pfl_stack_counter_relabel(struct pfl_stack_counter *counter, int64_t found, size_t event)
-{
-    const struct perflet_profile *profile = counter->builder.profile;
-    size_t old = (size_t)(found / 2 - 1);
-    bool is_movable = found % 2;
-    const struct pfl_stack *stack =
-        is_movable ? counter->movable_keys.entries.items[old].bytes : &profile->stacks.items[old];
-    struct pfl_stack_key key =
-        *(struct pfl_stack_key *)profile->keys.entries.items[stack->key].bytes;
-    key.event = (uint32_t)event;
-    size_t depth = pfl_profile_unroll(profile, stack->node, counter->path);
-    int index = is_movable ? find_movable(counter, key, depth)
-                           : pfl_builder_stack(&counter->builder, key, counter->path, depth);
+    int index =
+        is_movable ? intern_movable(counter, stack) : pfl_builder_intern(&counter->builder, stack);
     return index < 0 ? index : 2 * (int64_t)index + 2 + is_movable;
 }
 
 /* Finds the stack that a movable one is at `time`, on the recording's clock. */
 static int place(struct pfl_stack_counter *counter, size_t index, uint64_t time)
 {
-    const struct perflet_profile *profile = counter->builder.profile;
-    const struct pfl_stack *given = counter->movable_keys.entries.items[index].bytes;
-    const struct pfl_stack_key *key = profile->keys.entries.items[given->key].bytes;
-    struct pfl_validity validity = {time, 0, UINT64_MAX};
-    size_t depth = pfl_profile_unroll(profile, given->node, counter->path);
+    struct perflet_profile *profile = counter->builder.profile;
+    struct pfl_movable_stack *movable = &counter->movable.items[index];
+    movable->validity = (struct pfl_validity){time, 0, UINT64_MAX};
+    size_t depth = pfl_profile_unroll(profile, movable->given.node, counter->path);
     for (size_t i = 0; i < depth; i++) {
         struct pfl_location location = profile->locations.items[counter->path[i] - 1];
         struct pfl_binary *binary = counter->binaries.items[location.binary->position];
         if (binary->generated) {
-            binary = pfl_generated_locate(binary, &location.offset, &validity);
+            binary = pfl_generated_locate(binary, &location.offset, &movable->validity);
             counter->path[i] = locate(counter, binary, location.offset);
         }
     }
-    int stack = pfl_builder_stack(&counter->builder, *key, counter->path, depth);
-    counter->movable.items[index] = (struct pfl_movable_stack){(uint32_t)stack, validity};
+    struct pfl_node_path path = {counter->path, (uint32_t)depth, 0};
+    int stack = pfl_node_index_intern(&counter->builder.nodes, profile, &path, 1)
+                    ?: pfl_builder_intern(&counter->builder,
+                                          (struct pfl_stack){path.node, movable->given.key});
+    movable->stack = (uint32_t)stack;
     return PFL_MIN(stack, 0);
 }
 
@@ -170,16 +137,152 @@ static int count_movable(struct pfl_stack_counter *counter, struct pfl_moment mo
     return pfl_builder_count(&counter->builder, moment);
 }
 
-int pfl_stack_counter_add(struct pfl_stack_counter *counter, int64_t found,
-                          struct pfl_moment moment)
+static int count(struct pfl_stack_counter *counter, int64_t found, struct pfl_moment moment)
 {
-    moment.stack = (uint32_t)(found / 2 - 1);
-    if (found % 2 == 0)
+    moment.stack = (uint32_t)((found >> 1) - 1);
+    if (!(found & 1))
         return pfl_builder_count(&counter->builder, moment);
     if (!counter->postpones_movable)
         return count_movable(counter, moment);
     pfl_moments_put(&counter->postponed, &counter->last_postponed, moment);
     return counter->postponed.failed ? -ENOMEM : 0;
+}
+
+static int count_batch(struct pfl_stack_counter *counter, struct pfl_pending_batch *batch)
+{
+    if (pfl_path_batch_wait(&batch->paths) < 0)
+        return -ENOMEM;
+    const struct pfl_node_path *path = batch->paths.paths.items;
+    pfl_vector_each (sample, &batch->samples) {
+        int64_t found = sample->found
+                            ?: intern(counter, (struct pfl_stack){path++->node, sample->key},
+                                      sample->is_movable);
+        if (found < 0 || count(counter, found, sample->moment) < 0)
+            return -ENOMEM;
+        if (sample->signature)
+            counter->signed_stacks[sample->signature % SIGNED_STACKS] =
+                (struct pfl_signed_stack){sample->signature, found};
+        counter->last_found = found;
+    }
+    batch->samples.count = 0;
+    return 0;
+}
+
+/* Passes the filled batch on, and begins to fill the other. */
+static int turn(struct pfl_stack_counter *counter, bool may_start_thread)
+{
+    struct perflet_profile *profile = counter->builder.profile;
+    struct pfl_pending_batch *filled = &counter->batches[counter->filling];
+    struct pfl_pending_batch *earlier = &counter->batches[!counter->filling];
+    if (count_batch(counter, earlier) < 0)
+        return -ENOMEM;
+    bool wants_thread = may_start_thread && profile->nodes.count >= PFL_LARGE_TREE;
+    size_t room = wants_thread ? THREAD_BATCH : SMALL_BATCH;
+    pfl_path_batch_start(&filled->paths, &counter->builder.nodes, profile,
+                         wants_thread && filled->paths.paths.count > THREAD_BATCH / 16);
+    counter->filling = !counter->filling;
+    if ((!filled->paths.has_thread && count_batch(counter, filled) < 0) ||
+        !pfl_vector_reserve(&earlier->samples, room))
+        return -ENOMEM;
+    return pfl_path_batch_reset(&earlier->paths, room);
+}
+
+int64_t pfl_stack_counter_flush(struct pfl_stack_counter *counter)
+{
+    return turn(counter, false) ?: counter->last_found;
+}
+
+/* Returns the batch that a sample goes into, with room for it; or NULL without memory. */
+static inline struct pfl_pending_batch *batch_for(struct pfl_stack_counter *counter, size_t depth)
+{
+    struct pfl_pending_batch *batch = &counter->batches[counter->filling];
+    if (batch->samples.count < batch->samples.capacity &&
+        pfl_path_batch_has_room(&batch->paths, depth))
+        return batch;
+    return turn(counter, counter->may_start_threads) < 0 ? NULL
+                                                         : &counter->batches[counter->filling];
+}
+
+/* The number of the sample's key, as from pfl_builder_key(). */
+static int key_of(struct pfl_stack_counter *counter, const struct pfl_sample *sample, size_t event,
+                  size_t *depth)
+{
+    const struct perflet_profile *profile = counter->builder.profile;
+    const struct perflet_record *record = sample->record;
+    bool has_cpu = (profile->flags & PERFLET_PROFILE_CPUS) &&
+                   (profile->summaries.items[event].event->attr->sample_type & PERF_SAMPLE_CPU);
+    int command_line = number_command_line(counter, sample->command_line);
+    struct pfl_stack_key key = {
+        .pid = record->pid,
+        .tid = record->tid,
+        .event = (uint32_t)event,
+        .exact_depth = sample->status.inference ? (uint32_t)sample->exact_depth : UINT32_MAX,
+        .cpu = has_cpu ? record->cpu : UINT32_MAX,
+        .command_line = (uint32_t)command_line,
+        .truncation = (uint8_t)sample->status.truncation,
+        .wait = (uint8_t)sample->status.wait,
+        .wait_kind = sample->status.wait_kind,
+        .inference = (uint8_t)sample->status.inference,
+    };
+    memcpy(key.comm, sample->comm, sizeof key.comm);
+    if (command_line < 0 ||
+        (sample->labels && pfl_builder_label(&counter->builder, &key, sample->labels) < 0))
+        return -ENOMEM;
+    return pfl_builder_key(&counter->builder, &key, depth);
+}
+
+int pfl_stack_counter_take(struct pfl_stack_counter *counter, const struct pfl_sample *sample,
+                           size_t event, struct pfl_moment moment, uint64_t signature)
+{
+    size_t depth = sample->source == PFL_CHAIN_GUEST ? 0 : sample->depth;
+    int key = key_of(counter, sample, event, &depth);
+    int is_movable = !sample->generated ? 0
+                     : counter->postpones_movable
+                         ? 1
+                         : pfl_generated_update(sample->generated, sample->record->time);
+    if (signature && !counter->signed_stacks)
+        counter->signed_stacks = calloc(SIGNED_STACKS, sizeof *counter->signed_stacks);
+    struct pfl_pending_batch *batch = batch_for(counter, depth);
+    if (key < 0 || is_movable < 0 || (signature && !counter->signed_stacks) || !batch)
+        return -ENOMEM;
+    locate_all(counter, sample->frames, depth, pfl_path_batch_add(&batch->paths, depth));
+    batch->samples.items[batch->samples.count++] =
+        (struct pfl_pending_sample){moment, signature, 0, (uint32_t)key, is_movable};
+    return 0;
+}
+
+int pfl_stack_counter_repeat(struct pfl_stack_counter *counter, uint64_t signature,
+                             struct pfl_moment moment)
+{
+    const struct pfl_signed_stack *known =
+        counter->signed_stacks ? &counter->signed_stacks[signature % SIGNED_STACKS] : NULL;
+    if (!known || known->signature != signature || !known->found)
+        return 0;
+    int64_t found = known->found;
+    struct pfl_pending_batch *batch = batch_for(counter, 0);
+    if (!batch)
+        return -ENOMEM;
+    batch->samples.items[batch->samples.count++] =
+        (struct pfl_pending_sample){.moment = moment, .found = found};
+    return 1;
+}
+
+int pfl_stack_counter_add_as(struct pfl_stack_counter *counter, int64_t found, size_t event,
+                             struct pfl_moment moment)
+{
+    struct perflet_profile *profile = counter->builder.profile;
+    size_t index = (size_t)(found >> 1) - 1;
+    bool is_movable = found & 1;
+    struct pfl_stack stack =
+        is_movable ? counter->movable.items[index].given : profile->stacks.items[index];
+    struct pfl_stack_key key =
+        *(struct pfl_stack_key *)profile->keys.entries.items[stack.key].bytes;
+    key.event = (uint32_t)event;
+    int number = pfl_pool_add(&profile->keys, &key, sizeof key);
+    found = number < 0
+                ? number
+                : intern(counter, (struct pfl_stack){stack.node, (uint32_t)number}, is_movable);
+    return found < 0 ? -ENOMEM : count(counter, found, moment);
 }
 
 static int count_postponed(struct pfl_stack_counter *counter)
@@ -245,7 +348,7 @@ int pfl_stack_counter_finish(struct pfl_stack_counter *counter)
     struct perflet_profile *profile = counter->builder.profile;
     if (count_postponed(counter) < 0)
         return -ENOMEM;
-    pfl_builder_free(&counter->builder); /* before naming takes its own memory */
+    free_indexes(counter); /* before naming takes its own memory */
     if (want_names(counter, false) < 0 || pfl_name_cache_name_wanted(counter->names) < 0)
         return -ENOMEM;
 
