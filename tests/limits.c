@@ -1,4 +1,4 @@
-/* The limits of docs/safety.md: what lies beyond each is refused, with its cause, within 2 GiB. */
+/* The limits of docs/limits.md: what lies beyond each is refused, with its cause, within 2 GiB. */
 #include "piped.h"
 #include "recording.h"
 

@@ -7,7 +7,7 @@
 
 #include <perflet/report.h>
 
-/* docs/branches.md describes each. */
+/* docs/hardware.md describes each. */
 enum perflet_analysis {
     PERFLET_ANALYSIS_BRANCHES,    /* the hottest branches, and the most mispredicted */
     PERFLET_ANALYSIS_MEMORY,      /* accesses by level, latency, data and cache line */

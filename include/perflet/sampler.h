@@ -47,7 +47,7 @@ struct perflet_sampler_options {
     /*
      * Samples a second; by default 999, but every hit of a tracepoint or probe. A clock with a
      * frequency samples even tasks that live less than a period, if the caller waits for records
-     * through perflet_sampler_wait() or perflet_sampler_fd(); docs/events.md says how.
+     * through perflet_sampler_wait() or perflet_sampler_fd(); docs/stacks.md says how.
      */
     uint64_t frequency;
     uint64_t period; /* events between samples */

@@ -1,4 +1,4 @@
-/* CPython. docs/python.md tells how its frames are found. */
+/* CPython. docs/languages.md tells how its frames are found. */
 #ifndef PFL_LANGUAGE_CPYTHON_CPYTHON_H
 #define PFL_LANGUAGE_CPYTHON_CPYTHON_H
 

@@ -1,4 +1,4 @@
-/* Java, and the other languages that run on the HotSpot JVM. docs/java.md describes the method. */
+/* Java, and the other languages that run on the HotSpot JVM. docs/languages.md tells how. */
 #ifndef PFL_LANGUAGE_HOTSPOT_HOTSPOT_H
 #define PFL_LANGUAGE_HOTSPOT_HOTSPOT_H
 
