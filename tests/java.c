@@ -116,7 +116,7 @@ TEST(a_jvm_that_may_not_be_read_gets_a_notice)
     need_cart();
     struct process recorder = record_with(&(struct launch){.refused_call = SYS_process_vm_readv},
                                           "java", "com.shop.Cart", "0.1", "shares");
-    expect_text(recorder.err, "reading the memory of a JVM is not permitted");
+    expect_text(recorder.err, "Java functions are not shown, because reading");
     expect_no_text(folded(), "com.shop");
 }
 

@@ -82,7 +82,7 @@ TEST(memory_that_may_not_be_read_is_reported)
     need_node("node");
     struct launch refused = {.refused_call = SYS_process_vm_readv};
     expect_text(record_with(&refused, "node", copy_of_calls(), "lines", "100").err,
-                "the memory of a Node process may not be read");
+                "JavaScript functions are not shown, because reading");
     expect_share(folded(), "Builtins_JSEntry", ";_start;", 0.9, 1);
 }
 

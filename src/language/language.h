@@ -2,7 +2,7 @@
  * Languages whose functions are read from a running process, which is never stopped or changed.
  * Each has a folder here, and a row in table.c. No other part of perflet knows any of them by name.
  *
- * 1. recognise: it is shown each binary once, and tells whether that holds its runtime.
+ * 1. A binary holds its runtime if it exports the `symbol`.
  * 2. open: at the first sample of any process with such a binary, it learns what all of them share.
  * 3. attach: at the first sample of each process, forked ones too, it makes its state for that.
  * 4. begin, visit and finish follow the unwinder through each sample. They put the language's
@@ -14,6 +14,7 @@
 #ifndef PFL_LANGUAGE_LANGUAGE_H
 #define PFL_LANGUAGE_LANGUAGE_H
 
+#include "base/error.h"
 #include "language/frame_table.h"
 #include "language/list_copier.h"
 #include "language/splice.h"
@@ -31,11 +32,9 @@ struct pfl_thread_names {
 
 /* One language in one process. */
 struct pfl_language_process {
-    void *state;  /* the language's own, from attach() */
-    void *shared; /* likewise, from open() */
+    void *state, *shared; /* the language's own: for the process, and for its binary */
     uint32_t pid;
-    uint32_t
-        tid; /* of the current sample; reads go through it, since the main thread may be gone */
+    uint32_t tid; /* of the current sample */
     const struct pfl_space *space;
     const struct pfl_binary *binary; /* the one that was recognised; it has an image */
     uint64_t bias;                   /* an address in that image plus this is one in the process */
@@ -49,25 +48,21 @@ struct pfl_language_process {
 };
 
 struct pfl_language {
-    const char *name; /* as in "Python" */
+    const char *name;   /* as in "Python" */
+    const char *symbol; /* that only its runtime exports */
+    const char *advice; /* for users whose runtime is not read; such a language has no more */
 
-    /* It sees every binary of every process, so it only looks up an export or the file's name. */
-    bool (*recognise)(const struct pfl_binary *binary);
+    size_t shared_size, state_size; /* both start as zeros */
 
-    /*
-     * NULL for a runtime that is not read, whose users get `advice`. A failure leaves native
-     * stacks, and must come with a notice that says why and what would help.
-     */
-    int (*open)(const struct pfl_binary *binary, struct pfl_notices *notices, void **shared);
-    void (*close)(void *shared);
-    const char *advice;
+    /* After a failure of open or attach, stacks are native, and the error's message says why. */
+    int (*open)(void *shared, const struct pfl_binary *binary, struct perflet_error *error);
+    void (*close)(void *shared); /* optional */
 
-    /* Sets `state`. After -EAGAIN it is tried at later samples; other failures are as for open. */
-    int (*attach)(struct pfl_language_process *process);
+    /* The process can be read. After -EAGAIN it is tried again at later samples. */
+    int (*attach)(struct pfl_language_process *process, struct perflet_error *error);
     void (*detach)(struct pfl_language_process *process);
 
-    /* Optional. A walk starts, perhaps not the sample's first; it has its registers and no entry.
-     */
+    /* A walk starts, perhaps not the sample's first. It has its registers and no entry. */
     void (*begin)(struct pfl_language_process *process, struct pfl_walker *walk);
 
     /*
@@ -78,9 +73,12 @@ struct pfl_language {
     enum pfl_step (*visit)(struct pfl_language_process *process, struct pfl_walker *walk);
 
     /*
-     * Optional. The native chain is final; the sample's stack copy can still be read. Outer entries
-     * may come from earlier samples or from the kernel's chain, and so not have been visited.
+     * Optional: whether the frame at a pc needs a visit to be named. The outer entries of a chain
+     * may come from earlier samples, and then it ends at the first such frame.
      */
+    bool (*needs_visit)(const struct pfl_language_process *process, uint64_t pc);
+
+    /* Optional. The native chain is final, and the sample's stack copy can still be read. */
     void (*finish)(struct pfl_language_process *process, const struct perflet_record *record,
                    const struct pfl_chain *chain);
 
@@ -92,12 +90,41 @@ struct pfl_language {
     bool (*is_plumbing)(const struct perflet_frame *frame);
 };
 
+/* As a pfl_thread_reader's. The sampled thread may have ended, and so may the main one. */
+static inline ssize_t pfl_language_read_ranges(const struct pfl_language_process *process,
+                                               const struct pfl_read_range *ranges, size_t count,
+                                               void *into)
+{
+    const struct pfl_thread_reader *reader = process->reader;
+    ssize_t size = reader->read(reader->context, (pid_t)process->tid, ranges, count, into);
+    return size == -ESRCH && process->tid != process->pid
+               ? reader->read(reader->context, (pid_t)process->pid, ranges, count, into)
+               : size;
+}
+
+/* Returns the bytes that it has read, which end where the process's memory does. */
+static inline struct pfl_cursor pfl_language_read_up_to(const struct pfl_language_process *process,
+                                                        uint64_t address, size_t size, void *into)
+{
+    ssize_t done =
+        pfl_language_read_ranges(process, &(struct pfl_read_range){address, size}, 1, into);
+    return pfl_cursor_over(into, (size_t)PFL_MAX(done, 0));
+}
+
 /* True if all of it was read. */
 static inline bool pfl_language_read(const struct pfl_language_process *process, uint64_t address,
                                      size_t size, void *into)
 {
-    return pfl_thread_read(process->reader, (pid_t)process->tid, address, size, into) ==
+    return pfl_language_read_ranges(process, &(struct pfl_read_range){address, size}, 1, into) ==
            (ssize_t)size;
+}
+
+/* 0 if it cannot be read. */
+static inline uint64_t pfl_language_read_word(const struct pfl_language_process *process,
+                                              uint64_t address)
+{
+    uint64_t word;
+    return pfl_language_read(process, address, sizeof word, &word) ? word : 0;
 }
 
 /*

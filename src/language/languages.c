@@ -3,8 +3,6 @@
 #include "perfdata/format.h"
 #include "unwind/guide.h"
 
-#include <errno.h>
-
 enum {
     MOST_RUNTIMES = 3, /* in one process, as when a JVM embeds Python */
     KEPT_RUNTIME_BINARIES = 16,
@@ -31,11 +29,44 @@ struct pfl_guided_process {
     bool has_ended; /* already at the last settling */
 };
 
+static int try_to_attach(struct attachment *attachment, struct perflet_error *error)
+{
+    struct pfl_language_process *process = &attachment->process;
+    uint8_t byte; /* permission is checked before the address */
+    ssize_t result = pfl_language_read_ranges(process, &(struct pfl_read_range){0, 1}, 1, &byte);
+    if (result == -ESRCH)
+        return -EAGAIN;
+    if (result == -EPERM || result == -ENOSYS)
+        return pfl_fail(error, EPERM,
+                        "reading the process's memory is not permitted (it needs ptrace rights)");
+    process->shared = attachment->runtime->shared;
+    process->state = process->state ?: calloc(1, attachment->language->state_size);
+    return process->state ? attachment->language->attach(process, error) : pfl_fail_memory(error);
+}
+
+static void attach(struct attachment *attachment)
+{
+    struct perflet_error error;
+    int result = try_to_attach(attachment, &error);
+    attachment->state = result == 0 ? ATTACHED : result == -EAGAIN ? UNATTACHED : FAILED;
+    if (attachment->state == FAILED)
+        pfl_runtime_explain(attachment->language, &error, attachment->process.notices);
+}
+
+static void detach(struct attachment *attachment)
+{
+    if (attachment->state == ATTACHED)
+        attachment->language->detach(&attachment->process);
+    free(attachment->process.state);
+    attachment->runtime->users--;
+}
+
 static void prepare(struct pfl_guide *guide, const struct perflet_record *record,
                     const struct pfl_thread_reader *reader)
 {
     struct pfl_guided_process *process = (struct pfl_guided_process *)guide;
     pfl_splice_clear(process->languages->splice);
+    process->languages->edge = NULL;
     guide->needs_prompt_reads = false;
     for (size_t i = 0; i < process->count; i++) {
         struct attachment *each = &process->attachments[i];
@@ -44,11 +75,8 @@ static void prepare(struct pfl_guide *guide, const struct perflet_record *record
         each->process.needs_prompt_reads = false;
         each->is_active =
             each->state != FAILED && pfl_runtime_binary_open(each->runtime, each->process.notices);
-        if (each->is_active && each->state == UNATTACHED) {
-            each->process.shared = each->runtime->shared;
-            int result = each->language->attach(&each->process);
-            each->state = result == 0 ? ATTACHED : result == -EAGAIN ? UNATTACHED : FAILED;
-        }
+        if (each->is_active && each->state == UNATTACHED)
+            attach(each);
         each->is_active &= each->state == ATTACHED;
     }
 }
@@ -57,19 +85,31 @@ static void begin(struct pfl_guide *guide, struct pfl_walker *walk)
 {
     struct pfl_guided_process *process = (struct pfl_guided_process *)guide;
     pfl_splice_clear(process->languages->splice);
+    process->languages->edge = &walk->unwinder->live.edge;
+    process->languages->visited.count = 0;
     walk->guide = NULL;
     for (size_t i = 0; i < process->count; i++) {
         struct attachment *each = &process->attachments[i];
-        walk->guide = each->is_active ? guide : walk->guide;
-        if (each->is_active && each->language->begin)
-            each->language->begin(&each->process, walk);
+        if (!each->is_active)
+            continue;
+        walk->guide = guide;
+        each->language->begin(&each->process, walk);
     }
+}
+
+static void note_visit(struct pfl_languages *languages, const struct pfl_chain *chain)
+{
+    size_t first = languages->edge->entry;
+    for (size_t entry = first + languages->visited.count; first && entry < chain->count; entry++)
+        if (!pfl_vector_push(&languages->visited, chain->entries[entry]))
+            break;
 }
 
 static enum pfl_step visit(struct pfl_guide *guide, struct pfl_walker *walk)
 {
     struct pfl_guided_process *process = (struct pfl_guided_process *)guide;
     enum pfl_step step = PFL_STEP_NO_RULE;
+    note_visit(process->languages, walk->chain);
     for (size_t i = 0; i < process->count; i++) {
         struct attachment *each = &process->attachments[i];
         if (each->is_active && step == PFL_STEP_NO_RULE)
@@ -78,24 +118,42 @@ static enum pfl_step visit(struct pfl_guide *guide, struct pfl_walker *walk)
     return step;
 }
 
+/* Whether the unwinder has put the callers of an earlier sample in place of those that it read. */
+static bool has_earlier_callers(const struct pfl_languages *languages,
+                                const struct pfl_chain *chain)
+{
+    size_t first = languages->edge ? languages->edge->entry : 0;
+    size_t end = chain->count - (chain->status.truncation == PERFLET_TRUNCATION_TOO_DEEP);
+    return first && first < end &&
+           (end - first > languages->visited.count ||
+            memcmp(chain->entries + first, languages->visited.items,
+                   (end - first) * sizeof *chain->entries) != 0);
+}
+
+static void cut_earlier_callers(const struct attachment *attachment, const struct pfl_chain *chain,
+                                size_t entry)
+{
+    while (entry < chain->count &&
+           !attachment->language->needs_visit(&attachment->process, chain->entries[entry]))
+        entry++;
+    pfl_splice_cut_callers(attachment->process.splice, chain, entry,
+                           PERFLET_TRUNCATION_STACK_CHANGED);
+}
+
 static bool finish(struct pfl_guide *guide, const struct perflet_record *record,
                    struct pfl_chain *chain)
 {
     struct pfl_guided_process *process = (struct pfl_guided_process *)guide;
     for (size_t i = 0; i < process->count; i++) {
         struct attachment *each = &process->attachments[i];
+        if (each->is_active && each->language->needs_visit &&
+            has_earlier_callers(process->languages, chain))
+            cut_earlier_callers(each, chain, process->languages->edge->entry);
         if (each->is_active && each->language->finish)
             each->language->finish(&each->process, record, chain);
         guide->needs_prompt_reads |= each->process.needs_prompt_reads;
     }
     return pfl_splice_apply(process->languages->splice, chain);
-}
-
-static void detach(struct attachment *attachment)
-{
-    if (attachment->state == ATTACHED)
-        attachment->language->detach(&attachment->process);
-    attachment->runtime->users--;
 }
 
 static void free_process(struct pfl_guided_process *process)
@@ -129,9 +187,12 @@ static struct pfl_guided_process *process_of(struct pfl_languages *languages,
     return process;
 }
 
-/* A runtime that is mapped again elsewhere takes the place of the first. */
+/*
+ * A runtime that is loaded again elsewhere takes the place of the first. A piece from the middle of
+ * its code does not: Node maps its builtins a second time, near the code that it generates.
+ */
 static int add_runtime(struct pfl_languages *languages, const struct pfl_thread *thread,
-                       struct pfl_runtime_binary *runtime, uint64_t bias)
+                       struct pfl_runtime_binary *runtime, uint64_t bias, bool is_piece)
 {
     struct pfl_guided_process *process = process_of(languages, thread->space);
     if (!process)
@@ -140,7 +201,7 @@ static int add_runtime(struct pfl_languages *languages, const struct pfl_thread 
     while (slot < process->attachments + process->count && slot->runtime != runtime)
         slot++;
     bool is_new = slot == process->attachments + process->count;
-    if (is_new ? process->count == MOST_RUNTIMES : slot->process.bias == bias)
+    if (is_new ? process->count == MOST_RUNTIMES : is_piece || slot->process.bias == bias)
         return 0;
     if (!is_new)
         detach(slot);
@@ -176,7 +237,8 @@ static int take_mapping(struct pfl_languages *languages, const struct perflet_mm
         struct pfl_runtime_binary *runtime =
             pfl_runtime_binaries_get(&languages->runtimes, mapping->binary);
         return runtime ? add_runtime(languages, thread, runtime,
-                                     mapping->bias + segment->offset - segment->address)
+                                     mapping->bias + segment->offset - segment->address,
+                                     offset > segment->offset)
                        : -ENOMEM;
     }
     return 0;
@@ -192,7 +254,7 @@ static int take_fork(struct pfl_languages *languages, const struct perflet_task 
     int result = 0;
     for (size_t i = 0; process && child && result == 0 && i < process->count; i++)
         result = add_runtime(languages, child, process->attachments[i].runtime,
-                             process->attachments[i].process.bias);
+                             process->attachments[i].process.bias, false);
     return result;
 }
 
@@ -269,6 +331,7 @@ void pfl_languages_free(struct pfl_languages *languages)
     if (languages->splice)
         pfl_vector_free(&languages->splice->edits);
     free(languages->splice);
+    pfl_vector_free(&languages->visited);
     pfl_vector_free(&languages->thread_names);
     pfl_list_copier_free(&languages->copier);
     pfl_notices_free(&languages->notices);

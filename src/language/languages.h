@@ -16,7 +16,9 @@ struct pfl_languages {
     struct pfl_frame_table tables[PFL_LANGUAGE_NUMBERS];
     pfl_runtime_binaries runtimes;
     PFL_VECTOR(struct pfl_guided_process *) processes;
-    struct pfl_splice *splice; /* NULL until there is a process */
+    struct pfl_splice *splice;         /* NULL until there is a process */
+    const struct pfl_stack_edge *edge; /* of the current sample's walk, or NULL */
+    PFL_VECTOR(uint64_t) visited;      /* its entries from there on */
     struct pfl_notices notices;
     struct pfl_thread_names thread_names;
     struct pfl_list_copier copier;

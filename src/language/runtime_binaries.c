@@ -1,10 +1,14 @@
 #include "language/runtime_binaries.h"
 
+#include "binary/exports.h"
+
 unsigned pfl_runtime_recognise(struct pfl_binary *binary)
 {
     for (unsigned i = 1; binary->image && !binary->is_examined && i < PFL_LANGUAGE_NUMBERS; i++) {
         const struct pfl_language *language = pfl_language_table[i].language;
-        if (!binary->language && language && language->recognise(binary))
+        Elf64_Sym symbol;
+        if (!binary->language && language &&
+            pfl_image_find_export(binary->image, language->symbol, &symbol))
             binary->language = (uint8_t)i;
     }
     binary->is_examined |= binary->image != NULL;
@@ -27,18 +31,37 @@ struct pfl_runtime_binary *pfl_runtime_binaries_get(pfl_runtime_binaries *list,
     return runtime;
 }
 
+void pfl_runtime_explain(const struct pfl_language *language, const struct perflet_error *error,
+                         struct pfl_notices *notices)
+{
+    pfl_notices_add(notices, "%s functions are not shown, because %s; %s", language->name,
+                    error->message, language->advice);
+}
+
+static int open_shared(struct pfl_runtime_binary *runtime, const struct pfl_language *language,
+                       struct perflet_error *error)
+{
+    if (!language->open)
+        return pfl_fail(error, ENOTSUP, "perflet does not read that runtime");
+    void *shared = calloc(1, language->shared_size);
+    int result = shared ? language->open(shared, runtime->binary, error) : pfl_fail_memory(error);
+    if (result < 0)
+        free(shared);
+    else
+        runtime->shared = shared;
+    return result;
+}
+
 bool pfl_runtime_binary_open(struct pfl_runtime_binary *runtime, struct pfl_notices *notices)
 {
     const struct pfl_language *language = pfl_language_table[runtime->language].language;
+    struct perflet_error error;
     if (!runtime->binary->image) /* it was overwritten */
         return false;
-    if (!runtime->was_tried && !language->open)
-        pfl_notices_add(notices, "perflet does not read %s functions, so its stacks are native; %s",
-                        language->name, language->advice);
-    if (!runtime->was_tried && language->open)
-        runtime->is_open = language->open(runtime->binary, notices, &runtime->shared) == 0;
+    if (!runtime->was_tried && open_shared(runtime, language, &error) < 0)
+        pfl_runtime_explain(language, &error, notices);
     runtime->was_tried = true;
-    return runtime->is_open;
+    return runtime->shared != NULL;
 }
 
 void pfl_runtime_binaries_trim(pfl_runtime_binaries *list, size_t kept)
@@ -51,8 +74,10 @@ void pfl_runtime_binaries_trim(pfl_runtime_binaries *list, size_t kept)
             list->items[count++] = runtime;
             continue;
         }
-        if (runtime->is_open)
-            pfl_language_table[runtime->language].language->close(runtime->shared);
+        const struct pfl_language *language = pfl_language_table[runtime->language].language;
+        if (runtime->shared && language->close)
+            language->close(runtime->shared);
+        free(runtime->shared);
         pfl_binary_release(runtime->binary);
         free(runtime);
         excess--;

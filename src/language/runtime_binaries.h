@@ -8,8 +8,8 @@ struct pfl_runtime_binary {
     struct pfl_binary *binary; /* held */
     unsigned language;         /* its number */
     size_t users;              /* processes */
-    bool was_tried, is_open;
-    void *shared;
+    bool was_tried;
+    void *shared; /* NULL unless it is open */
 };
 
 typedef PFL_VECTOR(struct pfl_runtime_binary *) pfl_runtime_binaries;
@@ -23,6 +23,10 @@ struct pfl_runtime_binary *pfl_runtime_binaries_get(pfl_runtime_binaries *list,
 
 /* Opens it at the first call. False if its language's functions cannot be read. */
 bool pfl_runtime_binary_open(struct pfl_runtime_binary *runtime, struct pfl_notices *notices);
+
+/* Tells the user why a language's functions are missing, and what would help. */
+void pfl_runtime_explain(const struct pfl_language *language, const struct perflet_error *error,
+                         struct pfl_notices *notices);
 
 /* Closes the oldest of those without users, while there are more than `kept`. */
 void pfl_runtime_binaries_trim(pfl_runtime_binaries *list, size_t kept);

@@ -41,10 +41,11 @@ static inline ssize_t read_heap(void *context, pid_t tid, const struct pfl_read_
     size_t done = 0;
     (void)tid;
     for (size_t i = 0; i < count; done += ranges[i++].size) {
-        uint64_t offset = ranges[i].address - HEAP;
-        if (offset > HEAP_SIZE || ranges[i].size > HEAP_SIZE - offset)
-            return done ? (ssize_t)done : -EFAULT;
-        memcpy((uint8_t *)into + done, fake->heap + offset, ranges[i].size);
+        uint64_t offset = PFL_MIN(ranges[i].address - HEAP, HEAP_SIZE);
+        size_t size = PFL_MIN(ranges[i].size, HEAP_SIZE - (size_t)offset);
+        memcpy((uint8_t *)into + done, fake->heap + offset, size);
+        if (size < ranges[i].size)
+            return done + size ? (ssize_t)(done + size) : -EFAULT;
     }
     return (ssize_t)done;
 }
@@ -147,7 +148,7 @@ static inline void destroy_python(struct python_process *fake)
     pfl_python_codes_clear(&fake->python.codes);
     pfl_python_threads_free(&fake->python.threads);
     pfl_python_places_free(&fake->binary.places);
-    pfl_vector_free(&fake->binary.activations);
+    pfl_python_activations_free(&fake->binary.activations);
     pfl_vector_free(&fake->splice.edits);
     pfl_vector_free(&fake->names);
     pfl_frame_table_free(&fake->table);

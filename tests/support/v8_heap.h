@@ -91,6 +91,7 @@ static inline uint64_t made_words(struct made_heap *heap, uint64_t instance_type
 /* Instance types: those of the layout, and those of strings. */
 #define MADE(type) (200 + PFL_V8_##type)
 enum {
+    MADE_STREAM = 198,
     MADE_ARRAY = 199,
     MADE_FLAT = 8,
     MADE_JOINED = 9,
@@ -137,7 +138,7 @@ static inline uint64_t made_code(struct made_heap *heap, int kind, uint64_t data
                                                       [MADE_CODE_SIZE + 16] = MADE_CALL_END,
                                                       2};
     heap->used = (size_t)pfl_align(heap->used, 32) + 16;
-    uint64_t stream = made_object(heap, MADE(STREAM), 0, 0, 0);
+    uint64_t stream = made_object(heap, MADE_STREAM, 0, 0, 0);
     memcpy(heap->bytes + heap->used, body, sizeof body);
     heap->used += sizeof body;
     made_set(heap, stream, 8,

@@ -73,9 +73,12 @@ static void find_saves(struct pfl_python_build *build, const struct pfl_fde *fde
         struct pfl_row row;
         if (!pfl_cfi_row(fde, fde->start + (fde->end - fde->start) / 4 * quarter, &row))
             continue;
-        for (size_t i = 0; i < PFL_REGISTERS; i++)
-            if (row.registers[i].where == PFL_AT_OFFSET && i != row.return_column)
-                build->saves[i] = -(uint32_t)row.registers[i].value;
+        for (size_t i = 0; i < PFL_REGISTERS; i++) {
+            if (row.registers[i].where != PFL_AT_OFFSET || i == row.return_column)
+                continue;
+            build->preserved |= UINT64_C(1) << i;
+            build->saves[i] = -(uint32_t)row.registers[i].value;
+        }
     }
 }
 
@@ -90,8 +93,8 @@ static bool find_evaluator(struct pfl_python_build *build, const struct pfl_bina
     return true;
 }
 
-bool pfl_python_build_open(struct pfl_python_build *build, const struct pfl_binary *binary,
-                           struct pfl_notices *notices)
+int pfl_python_build_open(struct pfl_python_build *build, const struct pfl_binary *binary,
+                          struct perflet_error *error)
 {
     const struct pfl_image *image = binary->image;
     const char *problem = NULL;
@@ -103,10 +106,5 @@ bool pfl_python_build_open(struct pfl_python_build *build, const struct pfl_bina
         problem = "is no usual build of CPython 3.9 to 3.15";
     else if (!find_evaluator(build, binary))
         problem = "has no unwind table";
-    if (problem)
-        pfl_notices_add(notices,
-                        "Python functions are not shown, because %s %s; from 3.12 on, python -X "
-                        "perf names them",
-                        binary->path, problem);
-    return !problem;
+    return problem ? pfl_fail(error, ENOTSUP, "%s %s", binary->path, problem) : 0;
 }

@@ -2,7 +2,7 @@
 #ifndef PFL_LANGUAGE_CPYTHON_BUILD_H
 #define PFL_LANGUAGE_CPYTHON_BUILD_H
 
-#include "base/notices.h"
+#include "base/error.h"
 #include "binary/binary.h"
 #include "language/cpython/layout.h"
 
@@ -17,13 +17,14 @@ struct pfl_python_build {
         uint64_t start, end;
     } parts[4];
 
-    /* Where the evaluator keeps its caller's registers, as distances below the CFA. */
-    uint32_t saves[PFL_REGISTERS]; /* 0 for one that a call does not preserve */
+    /* The registers that a call preserves, and how far below the CFA the evaluator saves them. */
+    uint64_t preserved;
+    uint32_t saves[PFL_REGISTERS];
 };
 
-/* False, with a notice, if it is a Python that we cannot read. */
-bool pfl_python_build_open(struct pfl_python_build *build, const struct pfl_binary *binary,
-                           struct pfl_notices *notices);
+/* Fails with -ENOTSUP if it is a Python that we cannot read. */
+int pfl_python_build_open(struct pfl_python_build *build, const struct pfl_binary *binary,
+                          struct perflet_error *error);
 
 static inline bool pfl_python_is_evaluator(const struct pfl_python_build *build, uint64_t address)
 {

@@ -26,6 +26,7 @@ struct reading {
     char name[PFL_PYTHON_LONGEST_TEXT], file[PFL_PYTHON_LONGEST_TEXT];
     uint64_t bytecode, size;
     uint64_t hash;
+    struct pfl_code_witness witness;
 };
 
 void pfl_python_codes_clear(struct pfl_python_codes *codes)
@@ -45,12 +46,29 @@ bool pfl_python_codes_are_full(const struct pfl_python_codes *codes)
 static bool accept_type(struct pfl_python_codes *codes, uint64_t type)
 {
     uint64_t name = type + codes->heap.layout->object.length + sizeof(uint64_t);
-    if (type != codes->type && (!codes->type_name || !pfl_python_may_point(type) ||
-                                pfl_python_read_word(&codes->heap, name) != codes->type_name))
+    if (type != codes->type &&
+        (!codes->type_name || !pfl_python_may_point(type) ||
+         pfl_language_read_word(codes->heap.process, name) != codes->type_name))
         return false;
     codes->type = type;
     codes->type_name = 0;
     return true;
+}
+
+/* The pointers to the file, the names and the line table follow each other. */
+static void witness_header(const struct pfl_python_layout *layout, uint64_t address,
+                           struct reading *reading)
+{
+    const uint16_t fields[][2] = {
+        {layout->object.type, 8},
+        {layout->code.bytecode ?: layout->object.length, 8},
+        {layout->code.first_line, 4},
+        {layout->code.file, (uint16_t)(layout->code.line_table + 8 - layout->code.file)},
+    };
+    reading->witness = (struct pfl_code_witness){0};
+    for (size_t i = 0; i < PFL_COUNT(fields); i++)
+        pfl_code_witness_add(&reading->witness, address + fields[i][0],
+                             reading->header + fields[i][0], fields[i][1]);
 }
 
 /* Takes the header that has been read, and reads what it points to. False if it is no code. */
@@ -59,14 +77,17 @@ static bool read_parts(struct pfl_python_codes *codes, uint64_t address, struct 
     const struct pfl_python_heap *heap = &codes->heap;
     const struct pfl_python_layout *layout = heap->layout;
     const uint8_t *header = reading->header;
+    witness_header(layout, address, reading);
     if (!accept_type(codes, pfl_python_u64(header, layout->object.type)) ||
-        !pfl_python_read_text(heap, pfl_python_u64(header, layout->code.name), reading->name) ||
-        !pfl_python_read_text(heap, pfl_python_u64(header, layout->code.file), reading->file))
+        !pfl_python_read_text(heap, pfl_python_u64(header, layout->code.name), &reading->witness,
+                              reading->name) ||
+        !pfl_python_read_text(heap, pfl_python_u64(header, layout->code.file), &reading->witness,
+                              reading->file))
         return false;
     if (layout->code.bytecode) {
         uint64_t bytes = pfl_python_u64(header, layout->code.bytecode);
         reading->bytecode = bytes + layout->object.bytes;
-        reading->size = pfl_python_read_word(heap, bytes + layout->object.length);
+        reading->size = pfl_language_read_word(heap->process, bytes + layout->object.length);
     } else {
         reading->bytecode = address + layout->code.size;
         reading->size = 2 * pfl_python_u64(header, layout->object.length);
@@ -106,7 +127,7 @@ static bool read_lines(struct pfl_python_codes *codes, const uint8_t *header,
 {
     const struct pfl_python_layout *layout = codes->heap.layout;
     uint64_t object = pfl_python_u64(header, layout->code.line_table);
-    uint64_t size = pfl_python_read_word(&codes->heap, object + layout->object.length);
+    uint64_t size = pfl_language_read_word(codes->heap.process, object + layout->object.length);
     const uint8_t *table = keep_from_process(codes, object + layout->object.bytes, size);
     uint32_t first_line = table ? pfl_python_u32(header, layout->code.first_line) : 0;
     struct pfl_python_runs runs = {0};
@@ -135,6 +156,7 @@ static struct pfl_python_code *create_code(struct pfl_python_codes *codes, uint6
         .is_shim = strcmp(reading->file, "<shim>") == 0 || strcmp(reading->file, "__init__") == 0,
         .hash = reading->hash,
         .first_read = codes->now,
+        .witness = reading->witness,
     };
     if (pfl_python_has_data_stack(layout)) {
         uint64_t slots = (uint64_t)pfl_python_u32(header, layout->code.locals) +
@@ -149,22 +171,6 @@ static struct pfl_python_code *create_code(struct pfl_python_codes *codes, uint6
     return is_whole ? keep(codes, &code, sizeof code) : NULL;
 }
 
-/* Notes where a code has bytecode, in place of whatever was there. */
-static void add_bytecode(struct pfl_python_codes *codes, struct pfl_python_code *code,
-                         uint64_t start)
-{
-    if (!pfl_vector_reserve(&codes->bytecodes, codes->bytecodes.count + 1))
-        return;
-    struct pfl_python_bytecode *items = codes->bytecodes.items;
-    size_t end = pfl_vector_count_up_to(&codes->bytecodes, start + code->size - 1);
-    size_t first = end;
-    while (first && items[first - 1].start + items[first - 1].code->size > start)
-        first--;
-    memmove(items + first + 1, items + end, (codes->bytecodes.count - end) * sizeof *items);
-    items[first] = (struct pfl_python_bytecode){start, code};
-    codes->bytecodes.count += first + 1 - end;
-}
-
 static bool is_current(const struct pfl_python_codes *codes, const struct pfl_python_code *code)
 {
     return pfl_map_get_pointer(&codes->by_address, code->address) == code;
@@ -175,15 +181,17 @@ static struct pfl_python_code *update(struct pfl_python_codes *codes, uint64_t a
                                       struct pfl_python_code *known, struct reading *reading)
 {
     bool is_code = read_parts(codes, address, reading);
-    if (is_code && known && known->hash == reading->hash)
+    if (is_code && known && known->hash == reading->hash) {
+        known->witness = reading->witness;
         return known;
+    }
     pfl_map_remove(&codes->by_address, address);
     struct pfl_python_code *code =
         is_code && !pfl_python_codes_are_full(codes) ? create_code(codes, address, reading) : NULL;
     if (!code || !pfl_map_set_pointer(&codes->by_address, address, code))
         return NULL;
     code->doubtful_until = known ? codes->now + LONGEST_DELAY : 0;
-    add_bytecode(codes, code, code->bytecode);
+    pfl_code_index_add(&codes->bytecodes, code->bytecode, code->size, code);
     return code;
 }
 
@@ -204,10 +212,10 @@ struct pfl_python_code *pfl_python_codes_get(struct pfl_python_codes *codes, uin
     if (!pfl_python_may_point(address) || (code && codes->now < code->next_read))
         return code;
 
-    /* If the code was freed or the process has ended, its last samples have what was read before.
-     */
+    /* Code that was freed keeps what was read before, for its last samples. */
     struct reading reading;
-    if (pfl_language_read(codes->heap.process, address, codes->heap.layout->code.size,
+    if (!(code && pfl_code_witness_holds(&code->witness, codes->heap.process)) &&
+        pfl_language_read(codes->heap.process, address, codes->heap.layout->code.size,
                           reading.header) &&
         !is_freed(codes->heap.layout, address, reading.header))
         code = update(codes, address, code, &reading);
@@ -221,9 +229,9 @@ struct pfl_python_code *pfl_python_codes_get(struct pfl_python_codes *codes, uin
 
 static struct pfl_python_position look_up(const struct pfl_python_codes *codes, uint64_t pointer)
 {
-    size_t count = pointer % 2 ? 0 : pfl_vector_count_up_to(&codes->bytecodes, pointer);
-    const struct pfl_python_bytecode *found = count ? &codes->bytecodes.items[count - 1] : NULL;
-    if (!found || pointer - found->start > found->code->size || !is_current(codes, found->code))
+    const struct pfl_indexed_code *found =
+        pointer % 2 ? NULL : pfl_code_index_nearest(&codes->bytecodes, pointer);
+    if (!found || pointer - found->start > found->size || !is_current(codes, found->code))
         return (struct pfl_python_position){0};
     return (struct pfl_python_position){found->code, pointer - found->start};
 }
@@ -262,15 +270,16 @@ static void add_thread_copy(struct pfl_python_codes *codes, struct pfl_python_co
                             uint64_t pointer)
 {
     const struct pfl_python_heap *heap = &codes->heap;
-    uint64_t array = pfl_python_read_word(heap, code->address + heap->layout->code.copies);
-    uint64_t length = pfl_python_read_word(heap, array);
+    uint64_t array =
+        pfl_language_read_word(heap->process, code->address + heap->layout->code.copies);
+    uint64_t length = pfl_language_read_word(heap->process, array);
     uint64_t copies[MOST_THREAD_COPIES];
     size_t count = (size_t)PFL_MIN(length, MOST_THREAD_COPIES);
     if (!pfl_language_read(heap->process, array + sizeof length, count * sizeof *copies, copies))
         return;
     for (size_t i = 0; i < count; i++)
         if (pfl_python_may_point(copies[i]) && pointer - copies[i] < code->size)
-            add_bytecode(codes, code, copies[i]);
+            pfl_code_index_add(&codes->bytecodes, copies[i], code->size, code);
 }
 
 struct pfl_python_position pfl_python_codes_locate(struct pfl_python_codes *codes,
@@ -280,7 +289,7 @@ struct pfl_python_position pfl_python_codes_locate(struct pfl_python_codes *code
         return (struct pfl_python_position){0};
     const struct pfl_python_code *owner = look_up(codes, code->bytecode).code;
     if (!owner || owner->bytecode != code->bytecode)
-        add_bytecode(codes, code, code->bytecode);
+        pfl_code_index_add(&codes->bytecodes, code->bytecode, code->size, code);
     if (pointer - code->bytecode < code->size)
         return (struct pfl_python_position){code, pointer - code->bytecode};
     if (pointer + 2 == code->bytecode) /* in 3.11 and 3.12, before its first instruction */
@@ -319,7 +328,7 @@ bool pfl_python_codes_is_in_generator(const struct pfl_python_codes *codes,
 static bool is_in_tuple(const struct pfl_python_heap *heap, uint64_t tuple, uint64_t object)
 {
     uint64_t items[MOST_NAMES];
-    uint64_t length = pfl_python_read_word(heap, tuple + heap->layout->object.length);
+    uint64_t length = pfl_language_read_word(heap->process, tuple + heap->layout->object.length);
     size_t count = (size_t)PFL_MIN(length, MOST_NAMES);
     if (!pfl_language_read(heap->process, tuple + heap->layout->object.items, count * sizeof *items,
                            items))

@@ -8,6 +8,7 @@
 #define PFL_LANGUAGE_CPYTHON_CODES_H
 
 #include "base/arena.h"
+#include "language/code_index.h"
 #include "language/cpython/line_table.h"
 #include "language/cpython/objects.h"
 
@@ -25,6 +26,7 @@ struct pfl_python_code {
     uint64_t doubtful_until; /* samples before this may be of the code that had its place */
     const uint8_t *opcodes;  /* a copy of the bytecode, or NULL */
     struct pfl_python_runs runs;
+    struct pfl_code_witness witness;
 };
 
 /* An instruction; `code` is NULL for none. */
@@ -43,11 +45,7 @@ struct pfl_python_codes {
     struct pfl_arena arena;
     size_t bytes;
     struct pfl_map by_address;
-    PFL_VECTOR(struct pfl_python_bytecode {
-        uint64_t start;
-        struct pfl_python_code *code;
-    })
-    bytecodes; /* sorted, and without overlaps */
+    pfl_code_index bytecodes;
 };
 
 void pfl_python_codes_clear(struct pfl_python_codes *codes);

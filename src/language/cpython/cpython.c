@@ -1,63 +1,32 @@
 #include "language/cpython/cpython.h"
 
-#include "binary/exports.h"
 #include "language/cpython/plumbing.h"
 #include "language/cpython/stack.h"
 
-#include <errno.h>
-
-enum {
-    PROLOGUE = 512, /* bytes of the evaluator, at most */
-};
-
-static bool recognise(const struct pfl_binary *binary)
+static int open_binary(void *shared, const struct pfl_binary *file, struct perflet_error *error)
 {
-    Elf64_Sym symbol;
-    return pfl_image_find_export(binary->image, "PyEval_EvalFrameEx", &symbol);
+    struct pfl_python_binary *binary = shared;
+    return pfl_python_build_open(&binary->build, file, error);
 }
 
 static void close_binary(void *shared)
 {
     struct pfl_python_binary *binary = shared;
     pfl_python_places_free(&binary->places);
-    pfl_vector_free(&binary->activations);
-    free(binary);
+    pfl_python_activations_free(&binary->activations);
 }
 
-static int open_binary(const struct pfl_binary *file, struct pfl_notices *notices, void **shared)
-{
-    struct pfl_python_binary *binary = calloc(1, sizeof *binary);
-    if (!binary)
-        return -ENOMEM;
-    if (!pfl_python_build_open(&binary->build, file, notices)) {
-        free(binary);
-        return -ENOTSUP;
-    }
-    *shared = binary;
-    return 0;
-}
-
-static int attach(struct pfl_language_process *process)
+static int attach(struct pfl_language_process *process, struct perflet_error *error)
 {
     const struct pfl_python_build *build = &((struct pfl_python_binary *)process->shared)->build;
+    struct pfl_python_process *python = process->state;
     uint64_t type = process->bias + build->code_type;
-    uint64_t name;
-    ssize_t size =
-        pfl_thread_read(process->reader, (pid_t)process->tid,
-                        type + build->layout->object.length + sizeof name, sizeof name, &name);
-    if (size == -EPERM || size == -ENOSYS) {
-        pfl_notices_add(process->notices,
-                        "Python functions are not shown, because reading the process's memory is "
-                        "not permitted (it needs ptrace rights)");
-        return (int)size;
-    }
-    if (size != sizeof name || name < process->bias) /* the loader has yet to relocate it */
+    uint64_t name =
+        pfl_language_read_word(process, type + build->layout->object.length + sizeof name);
+    (void)error;
+    if (!name || name < process->bias) /* the loader has yet to relocate it */
         return -EAGAIN;
-    struct pfl_python_process *python = calloc(1, sizeof *python);
-    if (!python)
-        return -ENOMEM;
     python->codes = (struct pfl_python_codes){{process, build->layout}, type, .type_name = name};
-    process->state = python;
     return 0;
 }
 
@@ -72,73 +41,19 @@ static void detach(struct pfl_language_process *process)
     struct pfl_python_process *python = process->state;
     forget_codes(python);
     pfl_python_threads_free(&python->threads);
-    free(python);
 }
 
 static void begin(struct pfl_language_process *process, struct pfl_walker *walk)
 {
     struct pfl_python_binary *binary = process->shared;
-    binary->activations.count = 0;
-    walk->keeps_registers = true;
+    (void)walk;
+    pfl_python_activations_clear(&binary->activations);
 }
 
-/* Copies the slots of the evaluator's frame, but for those that belong to its caller. */
-static void copy_slots(struct pfl_python_activation *activation,
-                       const struct pfl_python_build *build, const struct pfl_memory *memory)
-{
-    uint64_t *slots = activation->words + PFL_REGISTERS;
-    size_t count = (size_t)PFL_MIN((activation->cfa - activation->sp) / sizeof *slots,
-                                   PFL_PYTHON_PLACES - PFL_REGISTERS);
-    for (size_t i = 0; i < count; i++)
-        if (!pfl_memory_peek(memory, activation->sp + i * sizeof *slots, &slots[i]))
-            slots[i] = 0;
-    for (size_t i = 0; i < PFL_REGISTERS; i++) {
-        uint64_t index = (activation->cfa - build->saves[i] - activation->sp) / sizeof *slots;
-        if (index < count)
-            slots[index] = 0;
-    }
-    activation->count = PFL_REGISTERS + count;
-}
-
-static void add_activation(struct pfl_python_binary *binary, const struct pfl_walker *walk,
-                           uint64_t address)
-{
-    const struct pfl_frame *frame = &walk->frame;
-    if (!pfl_vector_reserve(&binary->activations, binary->activations.count + 1) ||
-        !binary->activations.items)
-        return;
-    struct pfl_python_activation *activation =
-        &binary->activations.items[binary->activations.count++];
-    activation->entry = walk->chain->count - 1;
-    activation->site = frame->interrupted ? 0 : address;
-    activation->is_starting =
-        frame->interrupted && address - binary->build.parts[0].start < PROLOGUE;
-    activation->sp = frame->registers.values[frame->arch->sp];
-    activation->cfa = 0;
-    activation->count = PFL_REGISTERS;
-    for (unsigned i = 0; i < PFL_REGISTERS; i++)
-        if (!(frame->interrupted || binary->build.saves[i]) ||
-            !pfl_registers_get(&frame->registers, i, &activation->words[i]))
-            activation->words[i] = 0;
-}
-
-/* An evaluator's slots are copied at its caller, when the step has fetched any beyond the copy. */
 static enum pfl_step visit(struct pfl_language_process *process, struct pfl_walker *walk)
 {
     struct pfl_python_binary *binary = process->shared;
-    const struct pfl_frame *frame = &walk->frame;
-    size_t count = binary->activations.count;
-    struct pfl_python_activation *last = count ? &binary->activations.items[count - 1] : NULL;
-    if (last && !last->cfa) {
-        last->cfa = frame->registers.values[frame->arch->sp];
-        copy_slots(last, &binary->build, frame->memory);
-        if (frame->site.binary->kind == PFL_BINARY_MEMORY) /* a trampoline of python -X perf */
-            pfl_splice_edit(process->splice, walk->chain, walk->chain->count - 1, PFL_EDIT_REMOVE,
-                            0);
-    }
-    uint64_t address = frame->registers.values[frame->arch->pc] - process->bias;
-    if (pfl_python_is_evaluator(&binary->build, address - !frame->interrupted))
-        add_activation(binary, walk, address);
+    pfl_python_activations_visit(&binary->activations, &binary->build, process, walk);
     return PFL_STEP_NO_RULE;
 }
 
@@ -179,7 +94,10 @@ static void finish(struct pfl_language_process *process, const struct perflet_re
 
 const struct pfl_language pfl_cpython_language = {
     .name = "Python",
-    .recognise = recognise,
+    .symbol = "PyEval_EvalFrameEx",
+    .advice = "from 3.12 on, python -X perf names them",
+    .shared_size = sizeof(struct pfl_python_binary),
+    .state_size = sizeof(struct pfl_python_process),
     .open = open_binary,
     .close = close_binary,
     .attach = attach,

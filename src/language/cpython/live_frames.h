@@ -7,8 +7,7 @@
 
 enum {
     PFL_PYTHON_MOST_FRAMES = 4096,
-    PFL_PYTHON_FRAME_HEADER =
-        PFL_LIST_NODE_SIZE,  /* has all the fields that we use but the locals */
+    PFL_PYTHON_FRAME_HEADER = PFL_LIST_NODE_SIZE, /* all that we use but the locals */
     PFL_PYTHON_TAG_BITS = 3, /* from 3.14 on, a frame's references may have these set */
 };
 

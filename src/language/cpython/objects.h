@@ -2,8 +2,8 @@
 #ifndef PFL_LANGUAGE_CPYTHON_OBJECTS_H
 #define PFL_LANGUAGE_CPYTHON_OBJECTS_H
 
+#include "language/code_witness.h"
 #include "language/cpython/layout.h"
-#include "language/language.h"
 
 enum {
     PFL_PYTHON_LONGEST_TEXT = 1024, /* bytes of UTF-8, with the terminator */
@@ -35,11 +35,9 @@ static inline bool pfl_python_may_point(uint64_t word)
     return word % 8 == 0 && word >= 1 << 16 && word >> 56 == 0;
 }
 
-/* The word at an address, or 0. */
-uint64_t pfl_python_read_word(const struct pfl_python_heap *heap, uint64_t address);
-
-/* A str as UTF-8, cut short if need be. False if the object is none. */
+/* A str as UTF-8, cut short if need be. False if the object is none. `witness` may be NULL. */
 bool pfl_python_read_text(const struct pfl_python_heap *heap, uint64_t object,
+                          struct pfl_code_witness *witness,
                           char text[static PFL_PYTHON_LONGEST_TEXT]);
 
 #endif

@@ -16,23 +16,10 @@
 #ifndef PFL_LANGUAGE_CPYTHON_PLACES_H
 #define PFL_LANGUAGE_CPYTHON_PLACES_H
 
+#include "language/cpython/activations.h"
 #include "language/cpython/sightings.h"
 
-enum {
-    PFL_PYTHON_PLACES = 176, /* the registers by their DWARF numbers, and then the slots */
-};
-
-/* One call of the evaluator in a sample. */
-struct pfl_python_activation {
-    size_t entry;     /* in the chain */
-    uint64_t site;    /* its return address in the image; 0 if it was interrupted */
-    bool is_starting; /* it was interrupted in its first instructions */
-    uint64_t sp, cfa;
-    size_t count;
-    uint64_t words[PFL_PYTHON_PLACES]; /* 0 if unknown */
-};
-
-/* What it was running. */
+/* What an activation was running. */
 struct pfl_python_finding {
     struct pfl_python_position position;
     uint64_t pointer;  /* that gave the position */

@@ -1,6 +1,7 @@
 #include "language/cpython/plumbing.h"
 
 #include "base/macros.h"
+#include "language/text.h"
 
 #include <string.h>
 
@@ -47,21 +48,12 @@ static const char *const interpreter_functions[] = {
 
 static const char *const interpreter_files[] = {"python3", "libpython3"};
 
-static bool starts_with_any(const char *text, const char *const *prefixes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(text, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
-}
-
 bool pfl_python_is_plumbing(const struct perflet_frame *frame)
 {
-    const char *slash = strrchr(frame->binary, '/');
-    const char *file = slash ? slash + 1 : frame->binary;
+    const char *file = pfl_text_base_name(frame->binary);
     if (strcmp(file, "python") == 0 ||
-        starts_with_any(file, interpreter_files, PFL_COUNT(interpreter_files)))
-        return !starts_with_any(frame->function, shown, PFL_COUNT(shown));
-    return !strstr(file, ".so") && starts_with_any(frame->function, interpreter_functions,
-                                                   PFL_COUNT(interpreter_functions));
+        pfl_starts_with_any(file, interpreter_files, PFL_COUNT(interpreter_files)))
+        return !pfl_starts_with_any(frame->function, shown, PFL_COUNT(shown));
+    return !strstr(file, ".so") && pfl_starts_with_any(frame->function, interpreter_functions,
+                                                       PFL_COUNT(interpreter_functions));
 }

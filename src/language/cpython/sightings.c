@@ -8,9 +8,9 @@ enum {
 };
 
 /* A frame with all its callers. Equal ones are shared, so they form a tree. */
-struct sighting {
+struct pfl_python_sighting {
     const struct pfl_python_code *code;
-    const struct sighting *caller;
+    const struct pfl_python_sighting *caller;
     uint64_t call; /* the caller's function and line */
     uint64_t base; /* the end of the data stack without it, or 0 */
     const struct pfl_python_code *outer;
@@ -19,7 +19,7 @@ struct sighting {
 
 /* Sightings that have something in common, the latest first. */
 struct recent {
-    const struct sighting *items[REMEMBERED];
+    const struct pfl_python_sighting *items[REMEMBERED];
 };
 
 enum key_kind {
@@ -47,6 +47,7 @@ void pfl_python_sightings_clear(struct pfl_python_sightings *sightings)
 {
     pfl_arena_free(&sightings->arena);
     pfl_map_free(&sightings->map);
+    pfl_vector_free(&sightings->latest);
 }
 
 bool pfl_python_sightings_are_full(const struct pfl_python_sightings *sightings)
@@ -54,38 +55,38 @@ bool pfl_python_sightings_are_full(const struct pfl_python_sightings *sightings)
     return sightings->map.count > MOST_KEYS;
 }
 
-static uint64_t size_of(const struct sighting *sighting)
+static uint64_t size_of(const struct pfl_python_sighting *sighting)
 {
     return sighting->is_in_generator ? 0 : sighting->code->frame_size;
 }
 
 /* NULL without memory. */
-static const struct sighting *intern(struct pfl_python_sightings *sightings,
-                                     const struct sighting *wanted)
+static const struct pfl_python_sighting *intern(struct pfl_python_sightings *sightings,
+                                                const struct pfl_python_sighting *wanted)
 {
     uint64_t traits = pfl_hash(wanted->call + wanted->is_entry) + wanted->base;
     uint64_t key = key_of(SAME, wanted->code, traits + wanted->is_in_generator, wanted->caller);
-    const struct sighting *found = pfl_map_get_pointer(&sightings->map, key);
+    const struct pfl_python_sighting *found = pfl_map_get_pointer(&sightings->map, key);
     if (found)
         return found;
     found = pfl_arena_copy(&sightings->arena, wanted, sizeof *wanted);
     return found && pfl_map_set_pointer(&sightings->map, key, found) ? found : NULL;
 }
 
-static const struct pfl_python_code *called_by(const struct sighting *sighting)
+static const struct pfl_python_code *called_by(const struct pfl_python_sighting *sighting)
 {
     return sighting->is_entry ? NULL : sighting->caller->code;
 }
 
-static const struct pfl_python_code *code_of(const struct sighting *sighting)
+static const struct pfl_python_code *code_of(const struct pfl_python_sighting *sighting)
 {
     return sighting->code;
 }
 
 /* Puts a sighting at the front of a list, in place of the one that has the same trait. */
 static void remember(struct pfl_python_sightings *sightings, uint64_t key,
-                     const struct sighting *sighting,
-                     const struct pfl_python_code *(*trait)(const struct sighting *))
+                     const struct pfl_python_sighting *sighting,
+                     const struct pfl_python_code *(*trait)(const struct pfl_python_sighting *))
 {
     struct recent *recent = pfl_map_get_pointer(&sightings->map, key);
     if (!recent) {
@@ -94,13 +95,13 @@ static void remember(struct pfl_python_sightings *sightings, uint64_t key,
             return;
     }
     for (size_t i = 0; i < REMEMBERED && sighting; i++) {
-        const struct sighting *moved = recent->items[i];
+        const struct pfl_python_sighting *moved = recent->items[i];
         recent->items[i] = sighting;
         sighting = moved && trait(moved) == trait(recent->items[0]) ? NULL : moved;
     }
 }
 
-static void note(struct pfl_python_sightings *sightings, const struct sighting *sighting,
+static void note(struct pfl_python_sightings *sightings, const struct pfl_python_sighting *sighting,
                  enum key_kind kind, uint64_t number)
 {
     struct pfl_map *map = &sightings->map;
@@ -108,23 +109,49 @@ static void note(struct pfl_python_sightings *sightings, const struct sighting *
     pfl_map_set_pointer(map, key_of(kind, sighting->code, number, &any_outer), sighting);
 }
 
+/* Leaves in `latest` the outer frames that have not moved since. They need no new notes. */
+static void keep_unmoved(struct pfl_python_sightings *sightings, uint64_t thread_state,
+                         const struct pfl_python_frames *frames)
+{
+    size_t most = thread_state == sightings->thread_state
+                      ? PFL_MIN(sightings->latest.count, frames->count)
+                      : 0;
+    size_t count = 0;
+    for (; count < most; count++) {
+        const struct pfl_python_sighted *old = &sightings->latest.items[count];
+        const struct pfl_python_frame *frame = &frames->items[frames->count - 1 - count];
+        if (old->address != frame->address || old->offset != frame->position.offset ||
+            old->sighting->code != frame->position.code ||
+            old->sighting->is_entry != frame->is_entry)
+            break;
+    }
+    sightings->latest.count = count;
+    sightings->thread_state = thread_state;
+}
+
 void pfl_python_sightings_add(struct pfl_python_sightings *sightings,
                               struct pfl_python_codes *codes, uint64_t thread_state,
                               const struct pfl_python_frames *frames)
 {
-    const struct sighting *caller = NULL;
-    for (size_t i = frames->count; i--;) {
+    keep_unmoved(sightings, thread_state, frames);
+    size_t kept = sightings->latest.count;
+    const struct pfl_python_sighting *caller =
+        kept ? sightings->latest.items[kept - 1].sighting : NULL;
+    for (size_t i = frames->count - kept; i--;) {
         const struct pfl_python_frame *frame = &frames->items[i];
-        struct sighting wanted = {frame->position.code, caller, .is_entry = frame->is_entry,
-                                  .is_in_generator = frame->is_in_generator};
+        struct pfl_python_sighting wanted = {frame->position.code, caller,
+                                             .is_entry = frame->is_entry,
+                                             .is_in_generator = frame->is_in_generator};
         if (caller) {
             wanted.call = pfl_python_codes_frame(codes, frame[1].position);
             wanted.base = caller->base ? caller->base + size_of(caller) : 0;
             wanted.outer = frame->is_entry ? caller->code : caller->outer;
         }
         wanted.base = frame->is_in_generator ? wanted.base : frame->address;
-        const struct sighting *sighting = intern(sightings, &wanted);
-        if (!sighting)
+        const struct pfl_python_sighting *sighting = intern(sightings, &wanted);
+        if (!sighting || !pfl_vector_push(&sightings->latest,
+                                          (struct pfl_python_sighted){sighting, frame->address,
+                                                                      frame->position.offset}))
             return;
 
         remember(sightings, key_of(CALLS, sighting->code, sighting->is_in_generator, NULL),
@@ -161,7 +188,8 @@ struct search {
     unsigned tries;
 };
 
-static bool take_callers_of(struct pfl_python_callers *callers, const struct sighting *sighting)
+static bool take_callers_of(struct pfl_python_callers *callers,
+                            const struct pfl_python_sighting *sighting)
 {
     for (; !sighting->is_entry; sighting = sighting->caller) {
         if (callers->count == PFL_COUNT(callers->frames))
@@ -183,7 +211,7 @@ static const void *look_up(const struct search *search, enum key_kind kind,
 static bool take_sighting(struct search *search, enum key_kind kind,
                           const struct pfl_python_code *code, uint64_t number)
 {
-    const struct sighting *sighting = look_up(search, kind, code, number);
+    const struct pfl_python_sighting *sighting = look_up(search, kind, code, number);
     return sighting && take_callers_of(search->callers, sighting);
 }
 
@@ -196,7 +224,7 @@ static const struct recent *calls_of(const struct search *search,
     return calls ? calls : &none;
 }
 
-static bool may_be_entry(const struct pfl_python_leaf *leaf, const struct sighting *call,
+static bool may_be_entry(const struct pfl_python_leaf *leaf, const struct pfl_python_sighting *call,
                          uint64_t base)
 {
     return leaf->outer_end ? base == leaf->outer_end : leaf->outer && call->outer == leaf->outer;
@@ -213,7 +241,7 @@ static bool take_callers(struct search *search, const struct pfl_python_code *co
         return true;
     const struct recent *calls = calls_of(search, code, is_in_generator);
     for (size_t i = 0; i < REMEMBERED && calls->items[i] && count < search->most_strung; i++) {
-        const struct sighting *call = calls->items[i];
+        const struct pfl_python_sighting *call = calls->items[i];
         callers->count = count;
         if (call->is_entry && may_be_entry(search->leaf, call, base))
             return true;
@@ -236,7 +264,7 @@ static bool take_callers_of_returning(struct search *search)
         return true;
     const struct recent *calls = calls_of(search, leaf->code, leaf->is_in_generator);
     for (size_t i = 0; i < REMEMBERED && calls->items[i]; i++) {
-        const struct sighting *call = calls->items[i];
+        const struct pfl_python_sighting *call = calls->items[i];
         search->callers->frames[0] = call->call;
         search->callers->count = 1;
         if (!call->is_entry && !call->caller->is_in_generator &&
@@ -265,7 +293,7 @@ static bool take_callers_of_leaf(struct search *search)
 }
 
 static bool take_if_referring(const struct search *search, const struct pfl_python_codes *codes,
-                              const struct sighting *caller)
+                              const struct pfl_python_sighting *caller)
 {
     if (!caller || !pfl_python_codes_refers_to(codes, caller->code, search->leaf->code))
         return false;

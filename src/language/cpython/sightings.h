@@ -13,10 +13,19 @@
 
 #include "language/cpython/live_frames.h"
 
+struct pfl_python_sighted {
+    const struct pfl_python_sighting *sighting;
+    uint64_t address, offset;
+};
+
 /* All zeros is an empty one. It refers to codes, and is cleared with them. */
 struct pfl_python_sightings {
     struct pfl_arena arena;
     struct pfl_map map; /* with keys of several kinds */
+
+    /* The frames of the latest read, outermost first. The next one mostly begins with them. */
+    uint64_t thread_state;
+    PFL_VECTOR(struct pfl_python_sighted) latest;
 };
 
 /* What a sample knows of the innermost Python frame in one call of the evaluator. */

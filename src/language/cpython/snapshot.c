@@ -3,10 +3,9 @@
 void pfl_snapshot_take(struct pfl_snapshot *snapshot, const struct pfl_language_process *process,
                        struct pfl_snapshot_plan *plan)
 {
-    const struct pfl_thread_reader *reader = process->reader;
-    ssize_t size = plan->count ? reader->read(reader->context, (pid_t)process->tid, plan->blocks,
-                                              plan->count, snapshot->blocks)
-                               : 0;
+    ssize_t size =
+        plan->count ? pfl_language_read_ranges(process, plan->blocks, plan->count, snapshot->blocks)
+                    : 0;
     snapshot->process = process;
     snapshot->plan = plan;
     snapshot->count = size < 0 ? 0 : (size_t)size / PFL_SNAPSHOT_BLOCK;

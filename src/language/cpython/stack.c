@@ -4,9 +4,7 @@
 #include "language/cpython/thread_name.h"
 
 #define NAMING_PAUSE (100 * PFL_MILLISECOND)
-#define PAUSE_PER_FRAME                                                       \
-    (PFL_MILLISECOND / 100) /* between reads, so that deep stacks cost little \
-                             */
+#define PAUSE_PER_FRAME (PFL_MILLISECOND / 100) /* between reads, so deep stacks cost little */
 
 enum {
     MOST_FAILURES = 3,

@@ -2,7 +2,6 @@
 #ifndef PFL_LANGUAGE_CPYTHON_STATE_H
 #define PFL_LANGUAGE_CPYTHON_STATE_H
 
-#include "language/cpython/build.h"
 #include "language/cpython/threads.h"
 
 struct pfl_python_binary {
@@ -10,7 +9,7 @@ struct pfl_python_binary {
     struct pfl_python_places places;
 
     /* Of the current sample. */
-    PFL_VECTOR(struct pfl_python_activation) activations; /* innermost first */
+    struct pfl_python_activations activations;
     struct pfl_python_reading reading;
     struct pfl_python_callers callers;
 };

@@ -21,31 +21,30 @@ struct entries {
 static struct attributes attributes_of(const struct pfl_python_heap *heap, uint64_t object)
 {
     const struct pfl_python_layout *layout = heap->layout;
-    uint64_t type = pfl_python_read_word(heap, object + layout->object.type);
-    uint64_t of_type = pfl_python_read_word(heap, type + layout->object.attributes);
+    uint64_t type = pfl_language_read_word(heap->process, object + layout->object.type);
+    uint64_t of_type = pfl_language_read_word(heap->process, type + layout->object.attributes);
     uint64_t header = layout->object.length;
     uint64_t values_header = layout->minor == 13 ? WORD : 0;
     uint64_t words_before = layout->is_free_threaded ? 1 : 3;
-    uint64_t dictionary = pfl_python_read_word(
-        heap, layout->minor <= 10 ? object + of_type : object - words_before * WORD);
+    uint64_t dictionary = pfl_language_read_word(
+        heap->process, layout->minor <= 10 ? object + of_type : object - words_before * WORD);
 
     /* From 3.11 on, there is no dictionary until one is asked for. */
     if (layout->minor == 11 && !dictionary)
-        return (struct attributes){of_type,
-                                   pfl_python_read_word(heap, object - UINT64_C(4) * WORD)};
+        return (struct attributes){
+            of_type, pfl_language_read_word(heap->process, object - UINT64_C(4) * WORD)};
     if (layout->minor == 12 && dictionary % 2)
         return (struct attributes){of_type, dictionary + 1};
     if (layout->minor == 13 && !dictionary)
         return (struct attributes){of_type, object + header + values_header};
 
     uint64_t keys = dictionary + header + UINT64_C(2) * WORD; /* after its length and version */
-    uint64_t values = pfl_python_read_word(heap, keys + WORD);
-    return (struct attributes){pfl_python_read_word(heap, keys),
+    uint64_t values = pfl_language_read_word(heap->process, keys + WORD);
+    return (struct attributes){pfl_language_read_word(heap->process, keys),
                                values ? values + values_header : 0};
 }
 
-/* The entries follow a header and a hash table. From 3.11 on, keys that are strings need no hash.
- */
+/* The entries follow a header and a hash table. From 3.11 on, strings need no hash there. */
 static struct entries entries_of(const struct pfl_python_heap *heap, uint64_t keys)
 {
     uint8_t header[KEYS_HEADER];
@@ -69,15 +68,17 @@ bool pfl_python_read_thread_name(const struct pfl_python_heap *heap,
     const char *function = layout->minor <= 10 ? "_bootstrap" : "Thread._bootstrap";
     if (layout->minor > LAST_UNNAMED_VERSION || strcmp(root->position.code->name, function) != 0)
         return false;
-    struct attributes attributes =
-        attributes_of(heap, pfl_python_read_word(heap, root->address + layout->frame.locals));
+    struct attributes attributes = attributes_of(
+        heap, pfl_language_read_word(heap->process, root->address + layout->frame.locals));
     struct entries entries = entries_of(heap, attributes.keys);
     for (uint64_t i = 0; i < PFL_MIN(entries.count, MOST_ATTRIBUTES); i++) {
         uint64_t key = entries.first + i * entries.size + entries.key;
         uint64_t value = attributes.values ? attributes.values + i * WORD : key + WORD;
-        if (pfl_python_read_text(heap, pfl_python_read_word(heap, key), name) &&
+        if (pfl_python_read_text(heap, pfl_language_read_word(heap->process, key), NULL, name) &&
             strcmp(name, "_name") == 0)
-            return pfl_python_read_text(heap, pfl_python_read_word(heap, value), name) && *name;
+            return pfl_python_read_text(heap, pfl_language_read_word(heap->process, value), NULL,
+                                        name) &&
+                   *name;
     }
     return false;
 }

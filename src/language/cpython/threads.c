@@ -77,8 +77,8 @@ static bool may_be_state(const struct pfl_python_codes *codes, uint64_t address)
         !pfl_language_read(codes->heap.process, address, sizeof start, start) ||
         !pfl_python_may_point(start[2]))
         return false;
-    return (!start[0] || pfl_python_read_word(&codes->heap, start[0] + 8) == address) &&
-           (!start[1] || pfl_python_read_word(&codes->heap, start[1]) == address);
+    return (!start[0] || pfl_language_read_word(codes->heap.process, start[0] + 8) == address) &&
+           (!start[1] || pfl_language_read_word(codes->heap.process, start[1]) == address);
 }
 
 static bool find_state(struct pfl_python_thread *thread, struct pfl_python_codes *codes,

@@ -1,6 +1,6 @@
 #include "language/hotspot/adapters.h"
 
-#include "arch/x86_decode.h"
+#include "language/x86_code.h"
 
 enum {
     MOST_INSTRUCTIONS = 1024,
@@ -20,7 +20,7 @@ enum adapter_move {
 static enum adapter_move move_on_x86(struct pfl_code code)
 {
     struct pfl_x86_instruction in;
-    if (!pfl_x86_decode(pfl_cursor_over(code.at, (size_t)(code.end - code.at)), true, &in))
+    if (!pfl_x86_code_decode(code, &in))
         return OTHER;
     bool moves_top = in.reg == RAX && in.in_memory && in.rm == RSP && !in.displacement;
     if ((in.opcode == 0x58 && in.rm == RAX) || (in.opcode == 0x8b && moves_top))

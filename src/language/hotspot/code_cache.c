@@ -5,7 +5,6 @@ enum {
     FREE_SEGMENT = 0xff,
     MOST_MAP_READS = 256,
     HEADER_SIZE = 128, /* of a block, and as much of its blob as all kinds have */
-    GRANULE = 64,      /* no two blobs share one */
     LONGEST_NAME = 80,
 };
 
@@ -86,7 +85,7 @@ static void add_witness(struct pfl_hotspot_blob *blob, uint64_t address, struct 
                         struct pfl_hotspot_fact field)
 {
     uint64_t value = pfl_hotspot_field(bytes, field);
-    pfl_hotspot_witness_add(&blob->witness, address + field.value, &value, field.size);
+    pfl_code_witness_add(&blob->lifetime.witness, address + field.value, &value, field.size);
 }
 
 /* Fills in what follows from its bytes. */
@@ -117,7 +116,7 @@ static bool describe(struct pfl_hotspot *vm, struct pfl_hotspot_blob *blob)
 static struct pfl_hotspot_blob *read_blob(struct pfl_hotspot *vm, uint64_t address)
 {
     const struct pfl_hotspot_layout *layout = &vm->layout;
-    struct pfl_hotspot_blob blob = {.witness = pfl_hotspot_witness_new(vm->time, 0)};
+    struct pfl_hotspot_blob blob = {.lifetime = pfl_hotspot_lifetime_new(vm->time, 0)};
     const struct pfl_hotspot_heap *heap = pfl_hotspot_heap_at(vm, address);
     uint64_t block = heap ? find_block(vm, heap, address) : 0;
     uint8_t bytes[HEADER_SIZE];
@@ -142,13 +141,12 @@ static struct pfl_hotspot_blob *read_blob(struct pfl_hotspot *vm, uint64_t addre
 
 struct pfl_hotspot_blob *pfl_hotspot_blob_at(struct pfl_hotspot *vm, uint64_t address)
 {
-    struct pfl_hotspot_blob *blob = pfl_map_get_pointer(&vm->blobs, address / GRANULE);
+    struct pfl_hotspot_blob *blob = pfl_code_index_find(&vm->blobs, address);
     enum pfl_hotspot_verdict verdict =
-        blob ? pfl_hotspot_witness_check(&blob->witness, vm->process, vm->time)
+        blob ? pfl_hotspot_lifetime_check(&blob->lifetime, vm->process, vm->time)
              : PFL_HOTSPOT_REPLACED;
     if (verdict == PFL_HOTSPOT_REPLACED && (blob = read_blob(vm, address)))
-        for (uint64_t at = blob->code_start / GRANULE; at <= (blob->code_end - 1) / GRANULE; at++)
-            pfl_map_set_pointer(&vm->blobs, at, blob);
+        pfl_code_index_add(&vm->blobs, blob->code_start, blob->code_end - blob->code_start, blob);
     return blob && verdict != PFL_HOTSPOT_UNSURE && address >= blob->code_start &&
                    address < blob->code_end
                ? blob

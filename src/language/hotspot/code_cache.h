@@ -2,11 +2,11 @@
 #ifndef PFL_LANGUAGE_HOTSPOT_CODE_CACHE_H
 #define PFL_LANGUAGE_HOTSPOT_CODE_CACHE_H
 
+#include "language/hotspot/lifetime.h"
 #include "language/hotspot/vm.h"
-#include "language/hotspot/witness.h"
 
 struct pfl_hotspot_blob {
-    struct pfl_hotspot_witness witness;
+    struct pfl_hotspot_lifetime lifetime;
     enum pfl_hotspot_blob_kind {
         PFL_BLOB_STUB,
         PFL_BLOB_METHOD, /* a compiled one, or the wrapper of a native one */

@@ -41,8 +41,7 @@ static inline struct pfl_hotspot_value pfl_hotspot_stored_at(unsigned base, int3
     return (struct pfl_hotspot_value){(uint8_t)base, true, offset};
 }
 
-/* Where the caller's registers are. Its stack pointer is the one that its frame size counts from.
- */
+/* Where the caller's registers are. Its frame size counts from that stack pointer. */
 struct pfl_hotspot_link {
     struct pfl_hotspot_value pc, sp, fp;
 };

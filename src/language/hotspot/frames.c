@@ -34,9 +34,9 @@ static void add_frames(const struct visit *visit, const uint64_t *frames, size_t
     edit(visit, PFL_EDIT_REMOVE, 0);
 }
 
-static void note_witness(const struct visit *visit, const struct pfl_hotspot_witness *witness)
+static void infer_if_late(const struct visit *visit, const struct pfl_hotspot_lifetime *lifetime)
 {
-    if (pfl_hotspot_witness_is_late(witness, visit->vm->time))
+    if (pfl_hotspot_lifetime_is_late(lifetime, visit->vm->time))
         edit(visit, PFL_EDIT_INFER, PFL_INFERENCE_MOVED_CODE);
 }
 
@@ -217,7 +217,7 @@ static bool add_interpreted_method(const struct visit *visit)
         bytecode = 0;
     if (bytecode > method->code_size)
         return false;
-    note_witness(visit, &method->witness);
+    infer_if_late(visit, &method->lifetime);
     uint64_t word;
     if (!is_entering && !pfl_memory_read_copy(visit->walk->frame.memory, slot, &word))
         edit(visit, PFL_EDIT_INFER, PFL_INFERENCE_LIVE_STACK);
@@ -265,7 +265,7 @@ enum pfl_step pfl_hotspot_visit(struct pfl_hotspot *vm, struct pfl_walker *walk)
     const struct pfl_hotspot_site *named =
         visit.site->is_deoptimised ? site_before_deoptimisation(&visit) : visit.site;
     if (visit.site->blob->kind == PFL_BLOB_METHOD)
-        note_witness(&visit, &visit.site->blob->witness);
+        infer_if_late(&visit, &visit.site->blob->lifetime);
     add_frames(&visit, named->frames, named->count);
     vm->has_approximate_frames |= named->is_approximate;
     return leave(&visit);

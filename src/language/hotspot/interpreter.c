@@ -1,7 +1,7 @@
 #include "language/hotspot/interpreter.h"
 
-#include "arch/x86_decode.h"
 #include "base/text.h"
+#include "language/x86_code.h"
 
 enum {
     MOST_CODELETS = 1024,
@@ -50,12 +50,6 @@ static void read_codelets(struct pfl_hotspot *vm, const struct pfl_hotspot_blob 
     }
 }
 
-static unsigned x86_register(unsigned encoded)
-{
-    static const uint8_t numbers[] = {0, 2, 1, 3, 7, 6, 4, 5};
-    return encoded < PFL_COUNT(numbers) ? numbers[encoded] : encoded;
-}
-
 /* A pass over a codelet from its start, as if no jump were taken. */
 struct codelet_scan {
     struct pfl_hotspot_phase phase;
@@ -70,19 +64,20 @@ static void follow_x86(struct codelet_scan *scan, struct pfl_code code,
     const struct pfl_arch *arch = &pfl_arch_x86_64;
     struct pfl_hotspot_value *pc = &scan->link.pc;
     struct pfl_x86_instruction in;
-    if (!pfl_x86_decode(pfl_cursor_over(code.at, (size_t)(code.end - code.at)), true, &in))
+    if (!pfl_x86_code_decode(code, &in))
         return;
     if (scan->phase.state == PFL_FRAME_WHOLE) {
-        if (in.opcode == 0x8b && in.in_memory && x86_register(in.rm) == arch->fp &&
+        if (in.opcode == 0x8b && in.in_memory && pfl_x86_code_register(in.rm) == arch->fp &&
             in.displacement == PFL_HOTSPOT_SENDER_SLOT)
-            scan->sender = x86_register(in.reg);
+            scan->sender = pfl_x86_code_register(in.reg);
         if (in.opcode == 0xc9 && scan->sender != NO_REGISTER) {
             scan->phase.state = PFL_FRAME_RELEASED;
             scan->link = pfl_hotspot_link_at_entry(arch);
         }
     } else if (in.opcode >> 3 == 0x58 >> 3 && pc->is_stored && !pc->offset) {
-        *pc = pfl_hotspot_in_register(x86_register(in.rm), 0);
-    } else if (in.opcode >> 3 == 0x50 >> 3 && !pc->is_stored && x86_register(in.rm) == pc->base) {
+        *pc = pfl_hotspot_in_register(pfl_x86_code_register(in.rm), 0);
+    } else if (in.opcode >> 3 == 0x50 >> 3 && !pc->is_stored &&
+               pfl_x86_code_register(in.rm) == pc->base) {
         *pc = pfl_hotspot_stored_at(arch->sp, 0);
     } else if (pc->is_stored) {
         pc->offset = (int32_t)(pc->offset - effect->sp_change);

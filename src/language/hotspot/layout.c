@@ -1,8 +1,8 @@
 #include "language/hotspot/layout.h"
 
+#include "base/text.h"
 #include "binary/exports.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 enum {
@@ -160,11 +160,12 @@ const char *pfl_hotspot_read_text(const struct pfl_language_process *process, ui
                                   char *text, size_t capacity)
 {
     struct pfl_cursor stored = pfl_image_bytes(process->binary->image, address - process->bias);
-    ssize_t size = (ssize_t)PFL_MIN(pfl_cursor_left(&stored), capacity - 1);
-    memcpy(text, stored.at, (size_t)size);
-    if (!size && address)
-        size = pfl_thread_read(process->reader, (pid_t)process->tid, address, capacity - 1, text);
-    text[PFL_MAX(size, 0)] = '\0';
+    if (!pfl_cursor_left(&stored) && address)
+        stored = pfl_language_read_up_to(process, address, capacity - 1, text);
+    size_t size = PFL_MIN(pfl_cursor_left(&stored), capacity - 1);
+    if (size)
+        memmove(text, stored.at, size);
+    text[size] = '\0';
     return text;
 }
 
@@ -220,7 +221,7 @@ static void learn_field(struct layout_reading *reading, struct pfl_cursor entry)
     struct pfl_hotspot_fact fact = {
         column(reading, entry, is_static ? FIELD_ADDRESS : FIELD_OFFSET, 8), 8, false};
     const char *type = text_column(reading, entry, FIELD_TYPE, texts[0]);
-    type += strncmp(type, "const ", strlen("const ")) == 0 ? strlen("const ") : 0;
+    type += pfl_text_starts_with(type, "const ") ? strlen("const ") : 0;
     for (size_t i = 0; i < PFL_COUNT(narrow_types); i++)
         if (strcmp(type, narrow_types[i].name) == 0)
             fact = (struct pfl_hotspot_fact){fact.value, narrow_types[i].size,
@@ -253,13 +254,12 @@ static int read_table(struct layout_reading *reading, enum table_variable table,
                       enum table_variable stride_variable,
                       void (*learn_entry)(struct layout_reading *, struct pfl_cursor))
 {
-    const struct pfl_language_process *process = reading->process;
     size_t stride = (size_t)PFL_MIN(reading->values[stride_variable], LARGEST_ENTRY);
     void *bytes = malloc(MOST_ENTRIES * stride + 1);
     if (!bytes)
         return -ENOMEM;
-    ssize_t size = pfl_thread_read(process->reader, (pid_t)process->tid, reading->values[table],
-                                   MOST_ENTRIES * stride, bytes);
+    struct pfl_read_range range = {reading->values[table], MOST_ENTRIES * stride};
+    ssize_t size = pfl_language_read_ranges(reading->process, &range, 1, bytes);
     struct pfl_cursor entries = pfl_cursor_over(bytes, (size_t)PFL_MAX(size, 0));
     for (;;) {
         struct pfl_cursor entry = pfl_cursor_split(&entries, stride);
@@ -279,8 +279,7 @@ int pfl_hotspot_layout_read(const struct pfl_language_process *process,
     struct pfl_read_range ranges[VARIABLES];
     for (size_t i = 0; i < VARIABLES; i++)
         ranges[i] = (struct pfl_read_range){process->bias + tables->variables[i], 8};
-    ssize_t size = process->reader->read(process->reader->context, (pid_t)process->tid, ranges,
-                                         VARIABLES, reading.values);
+    ssize_t size = pfl_language_read_ranges(process, ranges, VARIABLES, reading.values);
     if (size != (ssize_t)sizeof reading.values)
         return size < 0 ? (int)size : -EFAULT;
 

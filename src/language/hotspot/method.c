@@ -18,38 +18,33 @@ struct method_symbols {
 
 /* `witness` may be NULL, here and below. */
 static uint64_t follow(const struct pfl_hotspot *vm, uint64_t address,
-                       struct pfl_hotspot_witness *witness)
+                       struct pfl_code_witness *witness)
 {
-    uint64_t pointer;
-    if (!pfl_language_read(vm->process, address, sizeof pointer, &pointer))
-        return 0;
+    uint64_t pointer = pfl_language_read_word(vm->process, address);
     if (witness)
-        pfl_hotspot_witness_add(witness, address, &pointer, sizeof pointer);
+        pfl_code_witness_add(witness, address, &pointer, sizeof pointer);
     return pointer;
 }
 
 /* Reads the Symbol that the pointer at `slot` leads to. Names have no zero bytes. */
 static bool read_symbol(const struct pfl_hotspot *vm, uint64_t slot,
-                        struct pfl_hotspot_witness *witness, char text[static LONGEST_SYMBOL + 1])
+                        struct pfl_code_witness *witness, char text[static LONGEST_SYMBOL + 1])
 {
-    const struct pfl_language_process *process = vm->process;
     uint8_t bytes[LONGEST_SYMBOL];
     uint64_t address = follow(vm, slot, witness);
-    ssize_t size =
-        pfl_thread_read(process->reader, (pid_t)process->tid, address, sizeof bytes, bytes);
-    struct pfl_cursor symbol = pfl_cursor_over(bytes, (size_t)PFL_MAX(size, 0));
+    struct pfl_cursor symbol = pfl_language_read_up_to(vm->process, address, sizeof bytes, bytes);
     struct pfl_cursor body = pfl_cursor_from(symbol, vm->layout.symbol.body.value);
     size_t length = (size_t)PFL_MIN(pfl_hotspot_field(symbol, vm->layout.symbol.length),
                                     pfl_cursor_left(&body));
     pfl_cursor_copy(&body, text, length);
     text[length] = '\0';
     if (witness)
-        pfl_hotspot_witness_add(witness, address + vm->layout.symbol.body.value, text, length);
+        pfl_code_witness_add(witness, address + vm->layout.symbol.body.value, text, length);
     return length && strlen(text) == length;
 }
 
 static bool read_symbols(const struct pfl_hotspot *vm, struct pfl_cursor header,
-                         struct pfl_hotspot_witness *witness, struct method_symbols *symbols)
+                         struct pfl_code_witness *witness, struct method_symbols *symbols)
 {
     const struct pfl_hotspot_layout *layout = &vm->layout;
     uint64_t pool = pfl_hotspot_field(header, layout->method.pool);
@@ -70,8 +65,7 @@ static bool read_symbols(const struct pfl_hotspot *vm, struct pfl_cursor header,
     return true;
 }
 
-/* Classes that are made at run time have an address or a count in their names, which differ between
- * runs. */
+/* Classes that are made at run time have an address or a count in their names. */
 static void drop_serial_numbers(char *holder)
 {
     char *address = strstr(holder, "+0x");
@@ -157,10 +151,10 @@ static bool read_lines(struct pfl_hotspot *vm, struct pfl_hotspot_method *method
 static struct pfl_hotspot_method *read_method(struct pfl_hotspot *vm, uint64_t address)
 {
     const struct pfl_hotspot_layout *layout = &vm->layout;
-    struct pfl_hotspot_method method = {.witness =
-                                            pfl_hotspot_witness_new(vm->time, PFL_WITNESS_GRACE)};
+    struct pfl_hotspot_method method = {.lifetime =
+                                            pfl_hotspot_lifetime_new(vm->time, PFL_HOTSPOT_GRACE)};
     uint64_t constant_part =
-        follow(vm, address + layout->method.constant_part.value, &method.witness);
+        follow(vm, address + layout->method.constant_part.value, &method.lifetime.witness);
     uint8_t bytes[HEADER_SIZE];
     size_t size = (size_t)PFL_MIN(layout->method.type_size.value, sizeof bytes);
     if (!pfl_language_read(vm->process, constant_part, size, bytes))
@@ -169,14 +163,14 @@ static struct pfl_hotspot_method *read_method(struct pfl_hotspot *vm, uint64_t a
     /* Only a hash of the signature, which is worked out on demand, comes before the pool. */
     struct pfl_cursor header = pfl_cursor_over(bytes, size);
     struct pfl_cursor fixed = pfl_cursor_from(header, layout->method.pool.value);
-    pfl_hotspot_witness_add(&method.witness, constant_part + layout->method.pool.value, fixed.at,
-                            pfl_cursor_left(&fixed));
+    pfl_code_witness_add(&method.lifetime.witness, constant_part + layout->method.pool.value,
+                         fixed.at, pfl_cursor_left(&fixed));
     method.code = constant_part + size;
     method.code_size = pfl_hotspot_field(header, layout->method.code_size);
 
     struct method_symbols symbols;
-    if (!read_symbols(vm, header, &method.witness, &symbols) || !set_names(vm, &method, &symbols) ||
-        !read_lines(vm, &method, header))
+    if (!read_symbols(vm, header, &method.lifetime.witness, &symbols) ||
+        !set_names(vm, &method, &symbols) || !read_lines(vm, &method, header))
         return NULL;
     struct pfl_hotspot_method *kept = pfl_hotspot_allocate(vm, sizeof method);
     return kept ? memcpy(kept, &method, sizeof method) : NULL;
@@ -186,7 +180,7 @@ struct pfl_hotspot_method *pfl_hotspot_method_at(struct pfl_hotspot *vm, uint64_
 {
     struct pfl_hotspot_method *method = pfl_map_get_pointer(&vm->methods, address);
     enum pfl_hotspot_verdict verdict =
-        method ? pfl_hotspot_witness_check(&method->witness, vm->process, vm->time)
+        method ? pfl_hotspot_lifetime_check(&method->lifetime, vm->process, vm->time)
                : PFL_HOTSPOT_REPLACED;
     if (verdict != PFL_HOTSPOT_REPLACED)
         return verdict == PFL_HOTSPOT_SAME ? method : NULL;

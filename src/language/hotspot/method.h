@@ -2,8 +2,8 @@
 #ifndef PFL_LANGUAGE_HOTSPOT_METHOD_H
 #define PFL_LANGUAGE_HOTSPOT_METHOD_H
 
+#include "language/hotspot/lifetime.h"
 #include "language/hotspot/vm.h"
-#include "language/hotspot/witness.h"
 
 struct pfl_hotspot_line {
     uint64_t first_bytecode;
@@ -12,7 +12,7 @@ struct pfl_hotspot_line {
 };
 
 struct pfl_hotspot_method {
-    struct pfl_hotspot_witness witness;
+    struct pfl_hotspot_lifetime lifetime;
     const char *name, *signature, *file;
     uint64_t code, code_size;       /* its bytecodes, in the process */
     size_t count;                   /* at least 1 */

@@ -156,8 +156,8 @@ const struct pfl_hotspot_site *pfl_hotspot_site_at(struct pfl_hotspot *vm, uint6
 {
     uint64_t key = 2 * pc + is_interrupted;
     struct pfl_hotspot_site *kept = pfl_map_get_pointer(&vm->sites, key);
-    if (kept &&
-        pfl_hotspot_witness_check(&kept->blob->witness, vm->process, vm->time) == PFL_HOTSPOT_SAME)
+    if (kept && pfl_hotspot_lifetime_check(&kept->blob->lifetime, vm->process, vm->time) ==
+                    PFL_HOTSPOT_SAME)
         return kept;
 
     struct pfl_hotspot_site site = {.blob = pfl_hotspot_blob_at(vm, pc - !is_interrupted)};

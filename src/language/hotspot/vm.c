@@ -35,7 +35,7 @@ uint32_t pfl_hotspot_number(const struct pfl_hotspot *vm, struct pfl_cursor *str
 void pfl_hotspot_empty_caches(struct pfl_hotspot *vm)
 {
     pfl_map_free(&vm->sites);
-    pfl_map_free(&vm->blobs);
+    pfl_vector_free(&vm->blobs);
     pfl_map_free(&vm->methods);
     pfl_arena_free(&vm->arena);
     vm->cached_bytes = 0;

@@ -2,6 +2,7 @@
 #ifndef PFL_LANGUAGE_HOTSPOT_VM_H
 #define PFL_LANGUAGE_HOTSPOT_VM_H
 
+#include "language/code_index.h"
 #include "language/hotspot/layout.h"
 
 enum {
@@ -37,6 +38,7 @@ struct pfl_hotspot {
     unsigned version;
     uint64_t time;               /* of the current sample */
     bool has_approximate_frames; /* see struct pfl_hotspot_site */
+    bool has_explained_those;
 
     PFL_VECTOR(struct pfl_hotspot_heap) heaps; /* of the code cache */
     uint64_t call_stub_return;                 /* where Java returns to native code */
@@ -46,7 +48,8 @@ struct pfl_hotspot {
     uint64_t newest_routine; /* when `routines` was read */
 
     /* Caches. Nothing in them is freed while a sample is walked; they are emptied all at once. */
-    struct pfl_map sites, blobs, methods;
+    struct pfl_map sites, methods;
+    pfl_code_index blobs;
     struct pfl_arena arena;
     size_t cached_bytes;
 };

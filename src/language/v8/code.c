@@ -5,11 +5,8 @@ struct pfl_v8_code *pfl_v8_code_create(struct pfl_v8_heap *heap, enum pfl_v8_tie
 {
     struct pfl_v8_code *code = pfl_v8_heap_keep(heap, 1, sizeof *code);
     if (code)
-        *code = (struct pfl_v8_code){.tier = tier,
-                                     .object = object,
-
-                                     .entry = PFL_V8_NOWHERE,
-                                     .known_since = UINT64_MAX};
+        *code = (struct pfl_v8_code){
+            .tier = tier, .object = object, .entry = PFL_V8_NOWHERE, .known_since = UINT64_MAX};
     return code;
 }
 

@@ -214,22 +214,6 @@ static bool search_back(struct pfl_v8_code_cache *cache, uint64_t address, uint6
     return false;
 }
 
-/* Puts code in the place of all that it overlaps. */
-static void insert(struct pfl_v8_code_cache *cache, struct pfl_v8_code *code)
-{
-    __typeof__(cache->machine_code) *list = &cache->machine_code;
-    if (!pfl_vector_reserve(list, list->count + 1))
-        return;
-    size_t end = pfl_vector_count_up_to(list, code->start + code->size - 1);
-    size_t first = end;
-    while (first &&
-           list->items[first - 1].address + list->items[first - 1].code->size > code->start)
-        first--;
-    memmove(list->items + first + 1, list->items + end, (list->count - end) * sizeof *list->items);
-    list->items[first] = (struct pfl_v8_code_start){code->start, code};
-    list->count += 1 - (end - first);
-}
-
 static struct pfl_v8_code *read_machine_code(struct pfl_v8_code_cache *cache, uint64_t address,
                                              uint64_t lowest, const struct pfl_v8_clues *clues)
 {
@@ -252,10 +236,7 @@ struct pfl_v8_code *pfl_v8_code_cache_machine_code(struct pfl_v8_code_cache *cac
                                                    uint64_t address, uint64_t lowest,
                                                    const struct pfl_v8_clues *clues)
 {
-    size_t count = pfl_vector_count_up_to(&cache->machine_code, address);
-    struct pfl_v8_code *old = count ? cache->machine_code.items[count - 1].code : NULL;
-    if (old && address - old->start >= old->size)
-        old = NULL;
+    struct pfl_v8_code *old = pfl_code_index_find(&cache->machine_code, address);
     if (old && is_in_place(cache, old, clues->closure))
         return note_use(cache, old, clues);
 
@@ -264,7 +245,7 @@ struct pfl_v8_code *pfl_v8_code_cache_machine_code(struct pfl_v8_code_cache *cac
     if (!is_confirmed && has_just_gone(cache, old, clues->closure))
         return old;
     if (code)
-        insert(cache, code);
+        pfl_code_index_add(&cache->machine_code, code->start, code->size, code);
     return code;
 }
 

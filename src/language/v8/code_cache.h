@@ -6,6 +6,7 @@
 #ifndef PFL_LANGUAGE_V8_CODE_CACHE_H
 #define PFL_LANGUAGE_V8_CODE_CACHE_H
 
+#include "language/code_index.h"
 #include "language/v8/code.h"
 
 /*
@@ -14,24 +15,18 @@
  */
 struct pfl_v8_clues {
     uint64_t closure;
-    uint64_t entered;  /* the closure in a register, while the frame is being made */
-    uint64_t feedback; /* the FeedbackVector, which moves only with the code */
-    uint64_t
-        closure_slot; /* an address: if the frame is still there, the collector has updated it */
-};
-
-struct pfl_v8_code_start {
-    uint64_t address;
-    struct pfl_v8_code *code;
+    uint64_t entered;      /* the closure in a register, while the frame is being made */
+    uint64_t feedback;     /* the FeedbackVector, which moves only with the code */
+    uint64_t closure_slot; /* its address: in a live frame, the collector updates it */
 };
 
 /* Starts as all zeros but for the heap's own beginning. */
 struct pfl_v8_code_cache {
     struct pfl_v8_code_reader reader;
-    struct pfl_map bytecodes;                          /* by pointer */
-    PFL_VECTOR(struct pfl_v8_code_start) machine_code; /* sorted, and none overlap */
-    struct pfl_map builtin_closures;                   /* by pointer: when it was last checked */
-    struct pfl_map foreign_pages; /* of code that is not in the heap: when it was searched */
+    struct pfl_map bytecodes; /* by pointer */
+    pfl_code_index machine_code;
+    struct pfl_map builtin_closures; /* by pointer: when it was last checked */
+    struct pfl_map foreign_pages;    /* of code that is not in the heap: when it was searched */
     uint64_t sample_time, now;
     uint64_t last_loss; /* just after code was last found missing */
     bool has_checked;   /* any code of the current sample */

@@ -281,8 +281,7 @@ static enum pfl_step visit_generated(const struct v8_visit *visit,
     return step_through_frame(visit);
 }
 
-/* Every collection runs under PushAllRegistersAndIterateStack, which is assembly without a table.
- */
+/* Every collection runs under PushAllRegistersAndIterateStack, which has no unwind table. */
 static bool is_under_collector(const struct pfl_language_process *process,
                                const struct pfl_frame *frame)
 {
@@ -301,7 +300,6 @@ void pfl_v8_frames_begin(struct pfl_language_process *process, struct pfl_walker
     const struct pfl_registers *registers = &walk->frame.registers;
     pfl_v8_code_cache_begin(&state->cache, walk->record->time, pfl_now());
     walk->guided_code = runtime->layout.builtins;
-    runtime->visited_count = walk->chain->count;
     state->leaf_entry = walk->chain->count + 1;
     if (!pfl_registers_get(registers, BYTECODE_REGISTER, &state->leaf_bytecode) ||
         !pfl_registers_get(registers, OFFSET_REGISTER, &state->leaf_offset))
@@ -314,9 +312,6 @@ enum pfl_step pfl_v8_frames_visit(struct pfl_language_process *process, struct p
 {
     struct pfl_v8_runtime *runtime = process->shared;
     struct pfl_frame *frame = &walk->frame;
-    for (; runtime->visited_count < walk->chain->count; runtime->visited_count++)
-        runtime->visited[runtime->visited_count] = walk->chain->entries[runtime->visited_count];
-
     if (walk->rule.from_code && is_under_collector(process, frame))
         walk->rule.from_code = false;
     bool is_generated = frame->site.binary->kind == PFL_BINARY_MEMORY;
@@ -336,42 +331,11 @@ enum pfl_step pfl_v8_frames_visit(struct pfl_language_process *process, struct p
     return is_generated ? visit_generated(&visit, walk->mapping) : visit_builtin(&visit);
 }
 
-/*
- * The unwinder may have put a precise address in place of the leaf, or frames of earlier samples in
- * place of the outer ones. Those lack their slots, so the stack ends at the first that is V8's.
- */
-void pfl_v8_frames_finish(struct pfl_language_process *process, const struct perflet_record *record,
-                          const struct pfl_chain *chain)
+bool pfl_v8_frames_need_visit(const struct pfl_language_process *process, uint64_t pc)
 {
-    struct pfl_v8_runtime *runtime = process->shared;
-    struct pfl_v8_process *state = process->state;
-    struct v8_visit visit = {
-        .process = process, .runtime = runtime, .state = state, .chain = chain};
-    bool has_diverged = false;
-    (void)record;
-    for (visit.entry = state->leaf_entry; visit.entry < chain->count; visit.entry++) {
-        uint64_t pc = chain->entries[visit.entry];
-        bool is_leaf = visit.entry == state->leaf_entry;
-        if (!has_diverged && visit.entry < runtime->visited_count &&
-            runtime->visited[visit.entry] == pc)
-            continue;
-        has_diverged = !is_leaf;
-        const struct pfl_mapping *mapping = pfl_space_find(process->space, pc);
-        bool is_generated = mapping && mapping->binary->kind == PFL_BINARY_MEMORY;
-        struct pfl_v8_code *code =
-            is_leaf && is_generated
-                ? pfl_v8_code_cache_machine_code(&state->cache, pc, mapping->start,
-                                                 &(struct pfl_v8_clues){0})
-                : NULL;
-        if (code)
-            replace_by_code(&visit, code, pc - code->start);
-        if (!is_leaf && mapping &&
-            (is_generated ||
-             pfl_file_span_has(&runtime->layout.builtins,
-                               (struct pfl_code_site){mapping->binary, pc - mapping->bias}))) {
-            edit(&visit, PFL_EDIT_CUT, PERFLET_TRUNCATION_STACK_CHANGED);
-            break;
-        }
-    }
-    state->leaf_entry = PFL_CHAIN_LONGEST; /* the next sample may have no walk */
+    const struct pfl_v8_runtime *runtime = process->shared;
+    struct pfl_code_site site;
+    return pfl_code_site_at(process->space, pc, &site) &&
+           (site.binary->kind == PFL_BINARY_MEMORY ||
+            pfl_file_span_has(&runtime->layout.builtins, site));
 }

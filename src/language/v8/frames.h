@@ -9,9 +9,7 @@
 /* What all processes with one binary share. */
 struct pfl_v8_runtime {
     struct pfl_v8_layout layout;
-    struct pfl_map builtin_sites;        /* of frames.c */
-    uint64_t visited[PFL_CHAIN_LONGEST]; /* the entries of the current walk, up to the last visit */
-    size_t visited_count;
+    struct pfl_map builtin_sites; /* of frames.c */
 };
 
 struct pfl_v8_process {
@@ -26,7 +24,6 @@ struct pfl_v8_process {
 /* The calls of a pfl_language whose `shared` and `state` are those two. */
 void pfl_v8_frames_begin(struct pfl_language_process *process, struct pfl_walker *walk);
 enum pfl_step pfl_v8_frames_visit(struct pfl_language_process *process, struct pfl_walker *walk);
-void pfl_v8_frames_finish(struct pfl_language_process *process, const struct perflet_record *record,
-                          const struct pfl_chain *chain);
+bool pfl_v8_frames_need_visit(const struct pfl_language_process *process, uint64_t pc);
 
 #endif

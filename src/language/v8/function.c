@@ -82,10 +82,8 @@ static bool read_scope(struct pfl_v8_function *function, struct pfl_v8_heap *hea
     uint64_t skipped =
         (locals < FEWEST_HASHED_LOCALS ? locals : 1) + locals + !!(flags & HAS_CLASS_VARIABLE);
     uint64_t words[4] = {0};
-    struct pfl_read_range rest = {
-        pfl_v8_field_address(pointer, version->scope_variables + skipped * PFL_V8_WORD),
-        sizeof words};
-    if (!pfl_v8_heap_read_ranges(heap, &rest, 1, words))
+    uint64_t rest = pfl_v8_field_address(pointer, version->scope_variables + skipped * PFL_V8_WORD);
+    if (!pfl_v8_heap_read_near(heap, &scope, rest, sizeof words, words))
         return false;
 
     const uint64_t *inferred = words + (flags & HAS_NAME ? 2 : 0);
@@ -98,6 +96,35 @@ static bool read_scope(struct pfl_v8_function *function, struct pfl_v8_heap *hea
     function->start = (uint32_t)pfl_v8_integer(
         version->scope_start ? pfl_v8_field(&scope, version->scope_start) : *start);
     return true;
+}
+
+/* 0 if it is unknown. */
+static uint32_t line_of(const struct pfl_v8_script *script, int64_t position)
+{
+    size_t low = 0;
+    for (size_t high = script->lines.count; script->lines.starts && low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (script->lines.starts[middle] <= position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    int64_t line = (int64_t)low + 1 + script->line_offset;
+    return script->lines.starts ? (uint32_t)PFL_MAX(line, 0) : 0;
+}
+
+/* False without memory. */
+static bool set_declaration(struct pfl_v8_function *function, struct pfl_v8_heap *heap)
+{
+    const struct pfl_v8_script *script = function->script;
+    if (!script->file)
+        return true;
+    size_t size = strlen(script->file) + sizeof ":4294967295";
+    char *text = pfl_v8_heap_keep(heap, size, 1);
+    if (text)
+        snprintf(text, size, "%s:%u", script->file, line_of(script, function->start));
+    function->declaration = text;
+    return text != NULL;
 }
 
 const struct pfl_v8_function *pfl_v8_functions_get(struct pfl_v8_functions *known,
@@ -126,40 +153,21 @@ const struct pfl_v8_function *pfl_v8_functions_get(struct pfl_v8_functions *know
     function->name = function->name ?: ANONYMOUS;
     function->script = get_script(known, heap, &script);
     function->script_pointer = script.pointer;
-    if (!function->script)
+    if (!function->script || !set_declaration(function, heap))
         return NULL;
     pfl_map_set_pointer(&known->functions, key, function);
     return function;
-}
-
-/* 0 if it is unknown. */
-static uint32_t line_of(const struct pfl_v8_script *script, int64_t position)
-{
-    size_t low = 0;
-    for (size_t high = script->lines.count; script->lines.starts && low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (script->lines.starts[middle] <= position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    int64_t line = (int64_t)low + 1 + script->line_offset;
-    return script->lines.starts ? (uint32_t)PFL_MAX(line, 0) : 0;
 }
 
 uint64_t pfl_v8_function_frame(const struct pfl_v8_function *function, int64_t position,
                                struct pfl_language_process *process)
 {
     const struct pfl_v8_script *script = function->script;
-    char declaration[4096];
-    if (script->file)
-        snprintf(declaration, sizeof declaration, "%s:%u", script->file,
-                 line_of(script, function->start));
     return pfl_language_frame(
         process, &(struct perflet_frame){
                      .function = function->name,
                      .file = script->file,
                      .line = line_of(script, position < 0 ? function->start : position),
-                     .declaration = script->file ? declaration : NULL,
+                     .declaration = function->declaration,
                  });
 }

@@ -12,7 +12,7 @@ struct pfl_v8_script {
 
 /* It is kept by the heap, and never changes. */
 struct pfl_v8_function {
-    const char *name;
+    const char *name, *declaration;
     const struct pfl_v8_script *script;
     uint64_t script_pointer; /* where that was when the function was read */
     uint32_t start;          /* a position: a number of characters into the script */

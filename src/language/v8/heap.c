@@ -39,8 +39,7 @@ size_t pfl_v8_heap_read_ranges(struct pfl_v8_heap *heap, const struct pfl_read_r
 {
     if (heap->debt > MOST_DEBT)
         return 0;
-    const struct pfl_thread_reader *reader = heap->process->reader;
-    ssize_t got = reader->read(reader->context, (pid_t)heap->process->tid, ranges, count, into);
+    ssize_t got = pfl_language_read_ranges(heap->process, ranges, count, into);
     size_t size = (size_t)PFL_MAX(got, 0);
     heap->debt += CALL_COST + size;
     return size;
@@ -87,6 +86,17 @@ enum pfl_v8_type pfl_v8_heap_object(struct pfl_v8_heap *heap, uint64_t pointer,
     return object->type;
 }
 
+bool pfl_v8_heap_read_near(struct pfl_v8_heap *heap, const struct pfl_v8_object *object,
+                           uint64_t address, size_t size, void *into)
+{
+    struct pfl_cursor known = pfl_cursor_from(pfl_cursor_over(object->bytes, sizeof object->bytes),
+                                              address - pfl_v8_field_address(object->pointer, 0));
+    if (size > pfl_cursor_left(&known))
+        return pfl_v8_heap_read(heap, address, size, into);
+    pfl_cursor_copy(&known, into, size);
+    return true;
+}
+
 bool pfl_v8_heap_bytes(struct pfl_v8_heap *heap, uint64_t pointer, pfl_v8_bytes *bytes)
 {
     struct pfl_v8_object array;
@@ -98,9 +108,8 @@ bool pfl_v8_heap_bytes(struct pfl_v8_heap *heap, uint64_t pointer, pfl_v8_bytes 
     if ((type != PFL_V8_BYTES && type != PFL_V8_TRUSTED_BYTES && type != PFL_V8_BYTECODE) ||
         length > LONGEST_ARRAY || !pfl_vector_reserve(bytes, length + 1))
         return false;
-    if (length <= sizeof array.bytes - start)
-        memcpy(bytes->items, array.bytes + start, length);
-    else if (!pfl_v8_heap_read(heap, pfl_v8_field_address(pointer, start), length, bytes->items))
+    if (!pfl_v8_heap_read_near(heap, &array, pfl_v8_field_address(pointer, start), length,
+                               bytes->items))
         return false;
     bytes->count = length;
     return true;

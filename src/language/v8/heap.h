@@ -16,12 +16,12 @@ struct pfl_v8_heap {
     size_t kept_bytes;
 };
 
-/* The first bytes of an object, which hold all fields that are used. */
+/* The first bytes of an object, which hold all fields that are used, and often its items too. */
 struct pfl_v8_object {
     uint64_t pointer; /* its address + 1 */
     enum pfl_v8_type type;
     unsigned instance_type;
-    uint8_t bytes[128];
+    uint8_t bytes[256];
 };
 
 static inline bool pfl_v8_is_pointer(uint64_t word)
@@ -75,6 +75,10 @@ uint64_t pfl_v8_heap_word(struct pfl_v8_heap *heap, uint64_t pointer, uint64_t o
 /* Returns the object's type, which is PFL_V8_OTHER if there is none. */
 enum pfl_v8_type pfl_v8_heap_object(struct pfl_v8_heap *heap, uint64_t pointer,
                                     struct pfl_v8_object *object);
+
+/* Like pfl_v8_heap_read(), but bytes that `object` has are not read again. */
+bool pfl_v8_heap_read_near(struct pfl_v8_heap *heap, const struct pfl_v8_object *object,
+                           uint64_t address, size_t size, void *into);
 
 typedef PFL_VECTOR(uint8_t) pfl_v8_bytes;
 

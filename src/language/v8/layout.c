@@ -2,8 +2,6 @@
 
 #include "binary/exports.h"
 
-#define ADVICE "node --perf-basic-prof gives names to compiled functions"
-
 enum {
     FEWEST_BUILTIN_BYTES = 512 << 10,
 };
@@ -51,7 +49,6 @@ static const struct {
     [PFL_V8_SHARED] = {"v8dbg_type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE", false},
     [PFL_V8_SHARED_WRAPPER] =
         {"v8dbg_type_SharedFunctionInfoWrapper__SHARED_FUNCTION_INFO_WRAPPER_TYPE", true},
-    [PFL_V8_STREAM] = {"v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE", false},
 };
 
 const struct pfl_v8_version *pfl_v8_version_at(size_t index)
@@ -79,8 +76,7 @@ static bool read_types(struct pfl_v8_layout *layout, const struct pfl_image *ima
     return true;
 }
 
-/* The builtins are by far the longest code without unwind tables, which also holds when stripped.
- */
+/* The builtins are by far the longest code without unwind tables. This needs no symbols. */
 static bool find_builtins(struct pfl_v8_layout *layout, const struct pfl_binary *binary)
 {
     const struct pfl_frames_index *index = &binary->frames.loaded;
@@ -113,11 +109,10 @@ static void read_bytecode_sizes(struct pfl_v8_layout *layout, const struct pfl_i
     struct pfl_cursor bytes = pfl_image_bytes(image, symbol.st_value);
     for (size_t i = 0; i < scales; i++)
         pfl_cursor_copy(&bytes, layout->bytecode_sizes[i], (size_t)(symbol.st_size / scales));
-    layout->bytecode_count = bytes.failed ? 0 : (unsigned)(symbol.st_size / scales);
 }
 
-bool pfl_v8_layout_read(struct pfl_v8_layout *layout, const struct pfl_binary *binary,
-                        struct pfl_notices *notices)
+int pfl_v8_layout_read(struct pfl_v8_layout *layout, const struct pfl_binary *binary,
+                       struct perflet_error *error)
 {
     const struct pfl_image *image = binary->image;
     int32_t major = constant(image, "_ZN2v88internal7Version6major_E");
@@ -126,23 +121,17 @@ bool pfl_v8_layout_read(struct pfl_v8_layout *layout, const struct pfl_binary *b
         if (versions[i].major == major && versions[i].minor == minor)
             layout->version = versions[i];
 
-    if (!layout->version.major || image->arch != &pfl_arch_x86_64) {
-        pfl_notices_add(notices,
-                        "%s has V8 %d.%d, and JavaScript functions are read only from Node 20, 22 "
-                        "and 24 on x86-64, so its stacks are native; " ADVICE,
+    if (!layout->version.major || image->arch != &pfl_arch_x86_64)
+        return pfl_fail(error, ENOTSUP,
+                        "%s has V8 %d.%d, and perflet reads Node 20, 22 and 24 on x86-64",
                         binary->path, major, minor);
-        return false;
-    }
     if (constant(image, "v8dbg_TaggedSize") != PFL_V8_WORD || !read_types(layout, image) ||
-        !find_builtins(layout, binary)) {
-        pfl_notices_add(notices,
-                        "%s was built with compressed pointers or other unusual options, so its "
-                        "JavaScript functions are not read and its stacks are native; " ADVICE,
+        !find_builtins(layout, binary))
+        return pfl_fail(error, ENOTSUP,
+                        "%s was built with compressed pointers or other unusual options",
                         binary->path);
-        return false;
-    }
     Elf64_Sym symbol;
     layout->has_builtin_names = pfl_image_find_symbol(image, "Builtins_JSEntry", &symbol);
     read_bytecode_sizes(layout, image);
-    return true;
+    return 0;
 }

@@ -2,7 +2,7 @@
 #ifndef PFL_LANGUAGE_V8_LAYOUT_H
 #define PFL_LANGUAGE_V8_LAYOUT_H
 
-#include "base/notices.h"
+#include "base/error.h"
 #include "unwind/code_site.h"
 
 /* The same in all versions that are read. */
@@ -56,7 +56,6 @@ enum pfl_v8_type {
     PFL_V8_SCRIPT,
     PFL_V8_SHARED, /* a SharedFunctionInfo: what all closures of a function have in common */
     PFL_V8_SHARED_WRAPPER,
-    PFL_V8_STREAM, /* an InstructionStream: generated code, after a short header */
     PFL_V8_TYPES,
 };
 
@@ -65,15 +64,14 @@ struct pfl_v8_layout {
     uint16_t instance_types[PFL_V8_TYPES]; /* they depend on build options; 0 for one it lacks */
     struct pfl_file_span builtins;
     bool has_builtin_names;
-    unsigned bytecode_count;        /* 0 if their sizes are unknown */
-    uint8_t bytecode_sizes[3][256]; /* with single, double and quadruple operands */
+    uint8_t bytecode_sizes[3][256]; /* with single, double and quadruple operands; or zeros */
 };
 
 /* NULL past the last version that is read. */
 const struct pfl_v8_version *pfl_v8_version_at(size_t index);
 
-/* Fills in a layout of all zeros. A failure comes with a notice. */
-bool pfl_v8_layout_read(struct pfl_v8_layout *layout, const struct pfl_binary *binary,
-                        struct pfl_notices *notices);
+/* Fills in a layout of all zeros. Fails with -ENOTSUP. */
+int pfl_v8_layout_read(struct pfl_v8_layout *layout, const struct pfl_binary *binary,
+                       struct perflet_error *error);
 
 #endif

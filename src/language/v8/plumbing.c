@@ -4,7 +4,7 @@
  */
 #include "language/v8/plumbing.h"
 
-#include "base/text.h"
+#include "language/text.h"
 #include "language/v8/frames.h"
 
 #define BUILTIN_PREFIX "Builtins_"
@@ -55,19 +55,11 @@ static const char *const plumbing_prefixes[] = {
     "uv__run_",
 };
 
-static bool has_any_prefix(const char *text, const char *const *prefixes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (pfl_text_starts_with(text, prefixes[i]))
-            return true;
-    return false;
-}
-
 bool pfl_v8_is_plumbing(const struct perflet_frame *frame)
 {
     const char *name = frame->function;
     if (pfl_text_starts_with(name, BUILTIN_PREFIX))
-        return !has_any_prefix(name + strlen(BUILTIN_PREFIX), library_prefixes,
-                               PFL_COUNT(library_prefixes));
-    return has_any_prefix(name, plumbing_prefixes, PFL_COUNT(plumbing_prefixes));
+        return !pfl_starts_with_any(name + strlen(BUILTIN_PREFIX), library_prefixes,
+                                    PFL_COUNT(library_prefixes));
+    return pfl_starts_with_any(name, plumbing_prefixes, PFL_COUNT(plumbing_prefixes));
 }

@@ -1,6 +1,6 @@
 #include "language/v8/return_address.h"
 
-#include "arch/x86_decode.h"
+#include "language/x86_code.h"
 
 enum {
     RSP = 4,
@@ -93,13 +93,12 @@ static void apply(struct move_path *path, const struct pfl_x86_instruction *in,
 
 static struct pfl_v8_return return_from(uint8_t origin)
 {
-    static const uint8_t dwarf_numbers[REGISTERS] = {0, 2, 1,  3,  7,  6,  4,  5,
-                                                     8, 9, 10, 11, 12, 13, 14, 15};
     if (origin >= FROM_SLOT)
         return (struct pfl_v8_return){PFL_V8_RETURN_ON_STACK, (unsigned)origin - FROM_SLOT};
     if (origin == LOST)
         return undecided;
-    return (struct pfl_v8_return){PFL_V8_RETURN_IN_REGISTER, dwarf_numbers[origin - FROM_REGISTER]};
+    return (struct pfl_v8_return){PFL_V8_RETURN_IN_REGISTER,
+                                  pfl_x86_code_register((unsigned)origin - FROM_REGISTER)};
 }
 
 static bool leaves_frame(const struct pfl_x86_instruction *in, const struct pfl_effect *effect)
@@ -140,8 +139,7 @@ static struct pfl_v8_return follow(struct move_search *search, struct move_path 
         struct pfl_code code = code_at(search, path.address);
         struct pfl_effect effect = pfl_arch_x86_64.effect_at(code);
         struct pfl_x86_instruction in;
-        if (effect.flow == PFL_STOPS ||
-            !pfl_x86_decode(pfl_cursor_over(code.at, (size_t)(code.end - code.at)), true, &in))
+        if (effect.flow == PFL_STOPS || !pfl_x86_code_decode(code, &in))
             break;
         if (effect.fp_from_sp)
             return return_from(load(&path, WORD));

@@ -1,5 +1,7 @@
 #include "language/v8/strings.h"
 
+#include "language/text.h"
+
 enum {
     /* Fields. */
     LENGTH = 12,
@@ -38,7 +40,8 @@ struct string_slice {
 struct string_pieces {
     struct string_piece items[MOST_NODES];
     size_t count;
-    bool is_absent; /* what stands for the string is undefined or a number */
+    struct pfl_v8_object node; /* the last that was read */
+    bool is_absent;            /* what stands for the string is undefined or a number */
 };
 
 static uint64_t characters_of(struct pfl_v8_heap *heap, const struct pfl_v8_object *flat)
@@ -67,28 +70,28 @@ static enum pfl_v8_type read_node(struct pfl_v8_heap *heap, uint64_t pointer,
 static bool find_pieces(struct pfl_v8_heap *heap, uint64_t pointer, struct string_pieces *pieces)
 {
     struct string_slice pending[MOST_NODES + 1] = {{pointer, 0, UINT32_MAX}};
+    struct pfl_v8_object *node = &pieces->node;
     size_t count = 1;
     pieces->count = 0;
     for (int nodes = 0; count && nodes < MOST_NODES; nodes++) {
         struct string_slice slice = pending[--count];
-        struct pfl_v8_object node;
-        enum pfl_v8_type type = read_node(heap, slice.pointer, &node);
+        enum pfl_v8_type type = read_node(heap, slice.pointer, node);
         pieces->is_absent = !nodes && (type == PFL_V8_ODDBALL || pointer % 2 == 0);
         if (type != PFL_V8_STRING)
             return false;
-        unsigned form = node.instance_type & FORM;
-        unsigned width = node.instance_type & ONE_BYTE ? 1 : 2;
-        slice.length = PFL_MIN(slice.length, (uint32_t)pfl_v8_field(&node, LENGTH));
+        unsigned form = node->instance_type & FORM;
+        unsigned width = node->instance_type & ONE_BYTE ? 1 : 2;
+        slice.length = PFL_MIN(slice.length, (uint32_t)pfl_v8_field(node, LENGTH));
         if (form == SEQUENTIAL || form == EXTERNAL) {
             pieces->items[pieces->count++] = (struct string_piece){
-                characters_of(heap, &node) + (uint64_t)slice.skipped * width, slice.length, width};
+                characters_of(heap, node) + (uint64_t)slice.skipped * width, slice.length, width};
             continue;
         }
         if (form == CONCATENATED)
-            pending[count++] = (struct string_slice){pfl_v8_field(&node, SECOND), 0, slice.length};
+            pending[count++] = (struct string_slice){pfl_v8_field(node, SECOND), 0, slice.length};
         if (form == SLICED)
-            slice.skipped += (uint32_t)pfl_v8_integer(pfl_v8_field(&node, SECOND));
-        slice.pointer = pfl_v8_field(&node, FIRST);
+            slice.skipped += (uint32_t)pfl_v8_integer(pfl_v8_field(node, SECOND));
+        slice.pointer = pfl_v8_field(node, FIRST);
         pending[count++] = slice;
     }
     return count == 0;
@@ -97,16 +100,6 @@ static bool find_pieces(struct pfl_v8_heap *heap, uint64_t pointer, struct strin
 static uint32_t unit_at(const uint8_t *bytes, size_t index, unsigned width)
 {
     return width == 1 ? bytes[index] : bytes[2 * index] | (uint32_t)bytes[2 * index + 1] << 8;
-}
-
-static char *put_utf8(char *out, uint32_t point)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    *out++ = (char)(leads[more] | point >> 6 * more);
-    while (more--)
-        *out++ = (char)(0x80 | (point >> 6 * more & 0x3f));
-    return out;
 }
 
 /* What a C string in UTF-8 cannot hold becomes the replacement character. */
@@ -118,7 +111,7 @@ static char *keep_as_utf8(struct pfl_v8_heap *heap, const uint16_t *units, size_
         uint32_t point = units[i];
         if (point >> 10 == 0xd800 >> 10 && i + 1 < count && units[i + 1] >> 10 == 0xdc00 >> 10)
             point = 0x10000 + ((point & 0x3ff) << 10 | (units[++i] & 0x3ffU));
-        end = put_utf8(end, !point || point >> 11 == 0xd800 >> 11 ? 0xfffd : point);
+        end = pfl_put_utf8(end, !point || point >> 11 == 0xd800 >> 11 ? 0xfffd : point);
     }
     char *kept = pfl_v8_heap_keep(heap, (size_t)(end - text) + 1, 1);
     return kept ? memcpy(kept, text, (size_t)(end - text)) : NULL;
@@ -135,7 +128,8 @@ bool pfl_v8_string_text(struct pfl_v8_heap *heap, uint64_t pointer, char **text)
     for (const struct string_piece *piece = pieces.items; pieces.count--; piece++) {
         uint8_t bytes[sizeof units];
         size_t length = PFL_MIN(piece->length, LONGEST_TEXT - count);
-        if (length && !pfl_v8_heap_read(heap, piece->address, length * piece->width, bytes))
+        if (length && !pfl_v8_heap_read_near(heap, &pieces.node, piece->address,
+                                             length * piece->width, bytes))
             return false;
         for (size_t i = 0; i < length; i++)
             units[count++] = (uint16_t)unit_at(bytes, i, piece->width);

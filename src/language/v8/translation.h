@@ -1,5 +1,4 @@
-/* A translation describes the frames, and their values, that one exit of optimised code leads to.
- */
+/* A translation describes the frames and values that one exit of optimised code leads to. */
 #ifndef PFL_LANGUAGE_V8_TRANSLATION_H
 #define PFL_LANGUAGE_V8_TRANSLATION_H
 
