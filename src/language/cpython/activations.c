@@ -97,28 +97,38 @@ static void add_activation(struct pfl_python_activations *activations,
         activation->words[i] = usable >> i & 1 ? frame->registers.values[i] : 0;
 }
 
+/* No register can be followed through a frame that has no table. */
+static void add_callee(struct pfl_python_activations *activations, const struct pfl_frame *frame,
+                       struct pfl_rule rule)
+{
+    if (rule.from_code || !pfl_vector_push(&activations->callees, *frame))
+        activations->callees.count = 0;
+}
+
 /* An evaluator's slots are copied at its caller, when the step has fetched any beyond the copy. */
 void pfl_python_activations_visit(struct pfl_python_activations *activations,
                                   const struct pfl_python_build *build,
                                   const struct pfl_language_process *process,
                                   const struct pfl_walker *walk)
 {
-    struct pfl_frame frame = walk->frame;
+    const struct pfl_frame *frame = &walk->frame;
     size_t entry = walk->chain->count - 1;
     size_t count = activations->count;
     struct pfl_python_activation *last = count ? &activations->items[count - 1] : NULL;
     if (last && !last->cfa) {
-        last->cfa = frame.registers.values[frame.arch->sp];
-        copy_slots(last, build, frame.memory);
-        if (frame.site.binary->kind == PFL_BINARY_MEMORY) /* a trampoline of python -X perf */
+        last->cfa = frame->registers.values[frame->arch->sp];
+        copy_slots(last, build, frame->memory);
+        if (frame->site.binary->kind == PFL_BINARY_MEMORY) /* a trampoline of python -X perf */
             pfl_splice_edit(process->splice, walk->chain, entry, PFL_EDIT_REMOVE, 0);
     }
-    uint64_t address = frame.registers.values[frame.arch->pc] - process->bias;
-    if (pfl_python_is_evaluator(build, address - !frame.interrupted)) {
-        restore_registers(activations, build->preserved, &frame);
-        add_activation(activations, build, &frame, entry, address);
-        activations->callees.count = 0;
+    uint64_t address = frame->registers.values[frame->arch->pc] - process->bias;
+    if (!pfl_python_is_evaluator(build, address - !frame->interrupted)) {
+        add_callee(activations, frame, walk->rule);
+        return;
     }
-    if (walk->rule.from_code || !pfl_vector_push(&activations->callees, frame))
-        activations->callees.count = 0;
+    struct pfl_frame evaluator = *frame;
+    restore_registers(activations, build->preserved, &evaluator);
+    add_activation(activations, build, &evaluator, entry, address);
+    activations->callees.count = 0;
+    add_callee(activations, &evaluator, walk->rule);
 }

@@ -119,6 +119,8 @@ static void rank_places(const struct inquiry *inquiry)
 static bool is_worth_searching(const struct inquiry *inquiry, size_t place)
 {
     const struct pfl_python_places *places = inquiry->places;
+    if (inquiry->site->surveys >= FEW_SURVEYS && !inquiry->site->hits[place])
+        return false;
     bool is_new_site = inquiry->site->surveys < 2;
     return place == places->reference || agreement(places, place) > PROMISING ||
            (is_new_site &&
