@@ -177,7 +177,11 @@ static struct perflet_profile *read_store(const struct viewing *viewing, const c
     struct perflet_error error;
     struct perflet_profile *profile;
     struct perflet_store_query query = store_choice_query(&viewing->store);
-    query.keys = viewing->report.keys;
+    const struct perflet_report_options *report = &viewing->report;
+    query.keys = report->keys;
+    if (report->format == PERFLET_REPORT_TEXT && !viewing->is_analysis && !report->focus &&
+        !report->ignore && !report->binaries && !report->symbols)
+        query.flags = PERFLET_STORE_ONLY_KEYS;
     progress_begin("reading", "the store");
     int result = perflet_store_read(address, &query, options, &profile, &error);
     progress_end();

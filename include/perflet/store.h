@@ -62,6 +62,11 @@ PERFLET_API int perflet_exporter_add(struct perflet_exporter *exporter,
 PERFLET_API int perflet_exporter_flush(struct perflet_exporter *exporter, int timeout_ms,
                                        struct perflet_error *error);
 
+enum perflet_store_query_flag {
+    /* The profile is only for a table by `keys`. If those need no frames, CPU time gets none. */
+    PERFLET_STORE_ONLY_KEYS = 1 << 0,
+};
+
 struct perflet_store_query {
     size_t size;
     const char *password, *ca_file; /* as for an exporter */
@@ -72,6 +77,7 @@ struct perflet_store_query {
     const char *const *conditions;
     uint64_t since, until; /* seconds since 1970: batches that began from one up to the other */
     const char *keys;      /* as for a report; the labels among them are kept apart */
+    uint64_t flags;        /* enum perflet_store_query_flag */
 };
 
 /*

@@ -101,6 +101,7 @@ struct perflet_profile {
     const char *selection;
     uint64_t step;
     uint64_t shortest_wait; /* shorter ones were left out */
+    bool lacks_stacks;      /* they were not read from the store */
     bool is_by_perf;
     bool has_waits; /* one of its events is spans of time */
     struct pfl_arena arena;

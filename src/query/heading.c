@@ -116,6 +116,8 @@ struct pfl_words pfl_heading_stacks(const struct pfl_view *view)
 {
     const struct perflet_summary *summary = &view->summary;
     struct pfl_words words = {""};
+    if (view->given->lacks_stacks)
+        return words;
     append(&words, "%" PRIu64 " exact, %" PRIu64 " inferred, %" PRIu64 " truncated", summary->exact,
            summary->inferred, summary->truncated);
     if (summary->samples) {

@@ -195,7 +195,8 @@ static int take_cells(struct pfl_cursor *in, struct pfl_loader *loader, struct p
         if (is_total)
             result = pfl_loader_add_total(loader, event, time, tally);
         else if (!set || (result = pfl_loader_cell(loader, event, set, time)) < 0 ||
-                 !pfl_map_set(cells, hash, (uint64_t)result + 1))
+                 !pfl_map_set(cells, hash, (uint64_t)result + 1) ||
+                 pfl_loader_add_whole(loader, (uint32_t)result, tally) < 0)
             result = -ENOMEM;
     }
     pfl_buffer_free(&buffer);
@@ -228,7 +229,7 @@ static void keep_reply(struct clickhouse_session *session, struct pfl_buffer *su
 static struct pfl_store_extent choose_minutes(const struct pfl_store_selection *selection,
                                               uint32_t step)
 {
-    bool can_serve = step % MINUTE == 0 || step == UINT32_MAX;
+    bool can_serve = !selection->skips_stacks && (step % MINUTE == 0 || step == UINT32_MAX);
     pfl_vector_each (condition, &selection->conditions)
         can_serve &= pfl_is_in_series(condition->key);
     pfl_vector_each (key, &selection->kept_keys)
@@ -289,6 +290,8 @@ static int sum_stacks(struct clickhouse_session *session, uint32_t step, struct 
     say_cell(session, step);
     say(session, "SELECT cell, stacks, counts, values");
     say_selection(session);
+    if (session->question->selection.skips_stacks)
+        say(session, " AND event != '" PFL_CPU_EVENT "'");
     if (result > 0)
         say(session, " AND (time < toDateTime(%u) OR time >= toDateTime(%u))", minutes.start,
             minutes.end);

@@ -12,6 +12,11 @@
 
 #define WANTED UINT64_MAX /* in place of a frame's location */
 
+enum {
+    CPU_EVENT = 0,   /* its number */
+    EMPTY_STACK = 0, /* an id that needs no row */
+};
+
 /* Each step of a timeline may repeat every stack, so a larger selection gets fewer. */
 static const struct {
     uint64_t most_entries;
@@ -161,7 +166,8 @@ int pfl_loader_add(struct pfl_loader *loader, uint32_t cell, uint64_t stack, str
     if (!tally.samples)
         return 0;
     uint64_t number = pfl_map_get(&loader->stack_ids, stack);
-    if (!number && (!pfl_vector_push(&loader->stacks, (struct loaded_stack){.row.id = stack}) ||
+    struct loaded_stack added = {.row.id = stack, .is_defined = stack == EMPTY_STACK};
+    if (!number && (!pfl_vector_push(&loader->stacks, added) ||
                     !pfl_map_set(&loader->stack_ids, stack, number = loader->stacks.count)))
         return -ENOMEM;
 
@@ -176,6 +182,15 @@ int pfl_loader_add(struct pfl_loader *loader, uint32_t cell, uint64_t stack, str
     loader->sums.items[number - 1].tally.samples += tally.samples;
     loader->sums.items[number - 1].tally.period += tally.period;
     return 0;
+}
+
+int pfl_loader_add_whole(struct pfl_loader *loader, uint32_t number, struct pfl_tally tally)
+{
+    const struct loaded_cell *cell = loader->cells.entries.items[number].bytes;
+    const struct pfl_stack_key *key = loader->series.entries.items[cell->series].bytes;
+    if (!loader->selection->skips_stacks || key->event != CPU_EVENT)
+        return 0;
+    return pfl_loader_add(loader, number, EMPTY_STACK, tally) ?: 1;
 }
 
 /* A later release may have more totals. */
@@ -208,12 +223,14 @@ static int add_row(struct pfl_loader *loader, struct pfl_sample_row row, uint32_
         return pfl_loader_add_total(loader, row.event, time,
                                     (struct pfl_tally){row.samples, row.value});
     int cell = pfl_loader_cell(loader, row.event, set, time);
-    int result = PFL_MIN(cell, 0);
+    int result = cell < 0 ? cell
+                          : pfl_loader_add_whole(loader, (uint32_t)cell,
+                                                 (struct pfl_tally){row.samples, row.value});
     while (result == 0 && pfl_cursor_left(&row.stacks)) {
         struct pfl_tally tally = {pfl_row_u32(&row.counts), pfl_row_u64(&row.values)};
         result = pfl_loader_add(loader, (uint32_t)cell, pfl_row_u64(&row.stacks), tally);
     }
-    return result;
+    return PFL_MIN(result, 0);
 }
 
 int pfl_loader_add_batch(struct pfl_loader *loader, const struct pfl_store_batch *batch)
@@ -307,7 +324,7 @@ static struct pfl_stack_key key_of(const struct pfl_loader *loader, const struct
 static int count_sums(struct pfl_loader *loader, const struct loaded_stack *stack)
 {
     uint32_t path[PFL_DEEPEST_STACK];
-    size_t depth = stack->is_defined ? pfl_cursor_left(&stack->row.frames) / 8 : 0;
+    size_t depth = pfl_cursor_left(&stack->row.frames) / 8;
     bool is_whole = stack->is_defined && find_path(loader, stack->row.frames, path);
     const struct loaded_sum *sum;
     for (uint32_t number = stack->last_sum; number; number = sum->previous) {
@@ -395,6 +412,7 @@ int pfl_loader_finish(struct pfl_loader *loader, struct perflet_profile **finish
         add_events(loader, user_only && user_only == loader->totals[PFL_TOTAL_CPU_TIME].samples);
     for (size_t i = 0; result == 0 && i < loader->stacks.count; i++)
         result = count_sums(loader, &loader->stacks.items[i]);
+    profile->lacks_stacks = loader->selection->skips_stacks;
     set_times(loader);
     add_notices(loader);
     profile->selection =

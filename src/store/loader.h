@@ -26,6 +26,9 @@ int pfl_loader_cell(struct pfl_loader *loader, struct pfl_cursor event, const ch
                     uint32_t time);
 int pfl_loader_add(struct pfl_loader *loader, uint32_t cell, uint64_t stack,
                    struct pfl_tally tally);
+
+/* Returns 1 if the sum of a cell's stacks has counted in place of them, or 0 if they are wanted. */
+int pfl_loader_add_whole(struct pfl_loader *loader, uint32_t cell, struct pfl_tally tally);
 int pfl_loader_add_total(struct pfl_loader *loader, struct pfl_cursor event, uint32_t time,
                          struct pfl_tally tally);
 

@@ -32,9 +32,13 @@ int pfl_store_selection_read(struct pfl_store_selection *selection,
     selection->until = query->until ? (uint32_t)PFL_MIN(query->until, UINT32_MAX) : UINT32_MAX;
     if (selection->until <= selection->since)
         return pfl_fail(error, EINVAL, "the range of time must end after it begins");
+    if (query->flags & ~(uint64_t)PERFLET_STORE_ONLY_KEYS)
+        return pfl_fail(error, EINVAL, "a flag of the query is unknown");
 
     struct pfl_sort_keys keys;
     int result = pfl_sort_keys_read(&keys, query->keys, true, &selection->arena, error);
+    selection->skips_stacks =
+        result == 0 && (query->flags & PERFLET_STORE_ONLY_KEYS) && keys.count && !keys.has_code;
     if (result == 0 && !pfl_vector_push(&selection->kept_keys, "comm"))
         result = pfl_fail_memory(error);
     for (size_t i = 0; result == 0 && i < keys.count; i++)

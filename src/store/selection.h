@@ -17,6 +17,7 @@ struct pfl_store_selection {
     uint32_t since, until; /* the second is after the range */
     PFL_VECTOR(struct pfl_label_condition) conditions;
     PFL_VECTOR(const char *) kept_keys; /* comm is one */
+    bool skips_stacks;                  /* of CPU time, which are most of a store */
     struct pfl_arena arena;
 };
 
