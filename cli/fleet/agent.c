@@ -202,6 +202,8 @@ static int sample(struct agent *agent)
     int flushed = perflet_exporter_flush(agent->exporter, FLUSH_MS, &agent->error);
     if (flushed < 0)
         cli_fail(&agent->error);
+    else if (result == 0 && !strstr(agent->address, "://"))
+        cli_say("wrote %s, which 'perflet report -i' reads", agent->address);
     int status = child_close(&agent->child); /* a command outlives a failure of its profiler */
     return status == 0 && (result < 0 || (flushed < 0 && flushed != -EAGAIN)) ? EXIT_FAILURE
                                                                               : status;

@@ -211,6 +211,14 @@ static void close_recorder(struct top *top)
     top->recorder = NULL;
 }
 
+/* Those of the recorder from `next` on. Returns how many it has. */
+static size_t say_notices(const struct top *top, size_t next)
+{
+    for (; perflet_recorder_notice(top->recorder, next); next++)
+        cli_say_notice(NULL, perflet_recorder_notice(top->recorder, next));
+    return next;
+}
+
 static int watch(struct top *top, bool has_screen)
 {
     int result = take_snapshot(top);
@@ -227,14 +235,14 @@ static int watch(struct top *top, bool has_screen)
         return child_fail(&top->child, true, &top->error);
     }
     targets_begin(&top->targets, &top->child);
-    for (size_t i = 0; perflet_recorder_notice(top->recorder, i); i++)
-        cli_say_notice(NULL, perflet_recorder_notice(top->recorder, i));
+    size_t said = say_notices(top, 0);
 
     result = has_screen ? show_screens(top) : print_tables(top);
     if (result == 0)
         result = perflet_recorder_finish(top->recorder, NULL, &top->error);
     if (result == 0)
         result = take_snapshot(top);
+    say_notices(top, said);
     if (result < 0)
         close_recorder(top);
     top->child.deadline = cli_now();

@@ -464,6 +464,7 @@ static int check_reading(struct perflet_recorder *recorder, enum pfl_live_way wa
     if (pfl_ring_source_has_failed(&recorder->rings))
         return pfl_ring_source_stop(&recorder->rings, error);
     pfl_languages_explain(&recorder->pipeline.languages, &recorder->notices);
+    pfl_span_rings_explain(&recorder->pipeline.spans, &recorder->notices);
     return pfl_live_choose(recorder->live, way, error);
 }
 

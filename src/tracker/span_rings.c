@@ -101,9 +101,13 @@ static int add_reader(struct pfl_span_rings *rings, const char *path, bool is_ne
 
 int pfl_span_rings_take_record(struct pfl_span_rings *rings, const struct perflet_record *record)
 {
-    if (!rings->handle || record->type != PERF_RECORD_MMAP2 ||
+    if (record->type != PERF_RECORD_MMAP2 ||
         !pfl_text_starts_with(record->mmap.filename, "/memfd:" PFL_SPAN_RING_NAME))
         return 0;
+    if (!rings->handle) {
+        __atomic_store_n(&rings->has_ignored, true, __ATOMIC_RELAXED);
+        return 0;
+    }
     char path[64];
     int length = snprintf(path, sizeof path, "/proc/%" PRIu32 "/fd/", record->mmap.pid);
     struct pfl_arena arena = {0};
@@ -275,6 +279,9 @@ int pfl_span_rings_end_round(struct pfl_span_rings *rings, uint64_t time)
 
 void pfl_span_rings_explain(const struct pfl_span_rings *rings, struct pfl_notices *notices)
 {
+    if (__atomic_load_n(&rings->has_ignored, __ATOMIC_RELAXED))
+        pfl_notices_add(notices, "a program marks spans, which are left out: only a recording in "
+                                 "a file has them");
     pfl_notices_add_all(notices, &rings->notices);
     if (rings->gaps)
         pfl_notices_add(notices,

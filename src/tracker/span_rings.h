@@ -49,6 +49,7 @@ struct pfl_span_rings {
     PFL_VECTOR(struct pfl_span_reader) readers;
     uint64_t last_sweep;
     uint64_t gaps, marks, strangers;
+    bool has_ignored; /* a ring, for lack of `handle`; atomic */
     struct pfl_notices notices;
 };
 
@@ -63,6 +64,7 @@ int pfl_span_rings_advance(struct pfl_span_rings *rings, uint64_t time);
 /* Does that, passes on requests for dumps, and lets the programs write more. */
 int pfl_span_rings_end_round(struct pfl_span_rings *rings, uint64_t time);
 
+/* Without `handle`, any thread may call it. */
 void pfl_span_rings_explain(const struct pfl_span_rings *rings, struct pfl_notices *notices);
 
 #endif
