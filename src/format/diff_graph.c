@@ -41,7 +41,7 @@ static void describe(const void *context, uint32_t branch, struct pfl_flame_box 
 
 int pfl_write_diff_graph(struct pfl_diff *diff)
 {
-    if (pfl_diff_link(diff, 1) < 0)
+    if (pfl_diff_order(diff, 1) < 0)
         return -ENOMEM;
     struct pfl_flame flame = {
         .tree = &diff->tree,

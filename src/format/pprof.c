@@ -198,7 +198,7 @@ static int encode(struct encoder *encoder)
         put_sample(encoder, &view->path);
     /* A stack that is cut to the least share can start in the middle of an address's calls. */
     for (size_t i = 0; result == 0 && i < view->sites.count; i++)
-        if (!continues(view, i) || (view->flags & PFL_VIEW_MERGE))
+        if (!continues(view, i) || pfl_view_merges(view))
             put_location(encoder, i);
     pfl_vector_each (entry, &encoder->strings.entries)
         pfl_proto_bytes(&encoder->profile, PROFILE_STRING, entry->bytes, entry->size);

@@ -4,29 +4,31 @@
 #include "format/formats.h"
 #include "format/text/lines.h"
 #include "query/functions.h"
+#include "query/growth.h"
 
 enum {
     KNOWN_FLAGS = (PERFLET_REPORT_SELF_ONLY << 1) - 1,
-    STACKS = PFL_VIEW_MARKS | PFL_VIEW_MERGE,
+    MARKS = PFL_VIEW_MARKS,
     PEOPLE = PFL_VIEW_FOR_PEOPLE,
 };
 
 static const struct format {
     int (*write)(struct pfl_view *view);
-    uint32_t flags; /* enum pfl_view_flag */
+    uint32_t flags;          /* enum pfl_view_flag */
+    bool merges_small_calls; /* below the least share */
 } formats[] = {
-    [PERFLET_REPORT_TEXT] = {pfl_write_table, PEOPLE},
-    [PERFLET_REPORT_TREE] = {pfl_write_tree, PEOPLE | PFL_VIEW_MARKS | PFL_VIEW_THREADS},
-    [PERFLET_REPORT_FOLDED] = {pfl_write_folded, STACKS | PFL_VIEW_THREADS},
-    [PERFLET_REPORT_JSON] = {pfl_write_json, STACKS},
-    [PERFLET_REPORT_HTML] = {pfl_write_html,
-                             PEOPLE | STACKS | PFL_VIEW_TIMES | PFL_VIEW_ALL_EVENTS},
-    [PERFLET_REPORT_SVG] = {pfl_write_svg, PEOPLE | STACKS},
-    [PERFLET_REPORT_PPROF] = {pfl_write_pprof, STACKS},
-    [PERFLET_REPORT_FIREFOX] = {pfl_write_firefox, STACKS | PFL_VIEW_TIMES},
-    [PERFLET_REPORT_SPEEDSCOPE] = {pfl_write_speedscope, STACKS | PFL_VIEW_TIMES},
-    [PERFLET_REPORT_SOURCE] = {pfl_write_annotations, PEOPLE},
-    [PERFLET_REPORT_ASSEMBLY] = {pfl_write_annotations, 0},
+    [PERFLET_REPORT_TEXT] = {pfl_write_table, PEOPLE, false},
+    [PERFLET_REPORT_TREE] = {pfl_write_tree, PEOPLE | MARKS | PFL_VIEW_THREADS, false},
+    [PERFLET_REPORT_FOLDED] = {pfl_write_folded, MARKS | PFL_VIEW_THREADS, true},
+    [PERFLET_REPORT_JSON] = {pfl_write_json, MARKS, true},
+    [PERFLET_REPORT_HTML] = {pfl_write_html, PEOPLE | MARKS | PFL_VIEW_TIMES | PFL_VIEW_ALL_EVENTS,
+                             true},
+    [PERFLET_REPORT_SVG] = {pfl_write_svg, PEOPLE | MARKS, true},
+    [PERFLET_REPORT_PPROF] = {pfl_write_pprof, MARKS, true},
+    [PERFLET_REPORT_FIREFOX] = {pfl_write_firefox, MARKS | PFL_VIEW_TIMES, true},
+    [PERFLET_REPORT_SPEEDSCOPE] = {pfl_write_speedscope, MARKS | PFL_VIEW_TIMES, true},
+    [PERFLET_REPORT_SOURCE] = {pfl_write_annotations, PEOPLE, false},
+    [PERFLET_REPORT_ASSEMBLY] = {pfl_write_annotations, 0, false},
 };
 
 static int read_options(struct pfl_view *view, const struct perflet_report_options *options)
@@ -67,7 +69,7 @@ static int open_once(struct pfl_view *view)
 static uint64_t weigh_selection(struct pfl_view *view)
 {
     uint64_t weight = view->function ? 0 : view->summary.period;
-    while (view->function && pfl_view_next_whole(view) > 0)
+    while (view->function && pfl_view_next_for_sums(view) > 0)
         weight += pfl_functions_is_on_path(view) ? view->path.weight : 0;
     return weight;
 }
@@ -113,6 +115,8 @@ static int write_view(struct pfl_view *view)
         view->flags |= PFL_VIEW_OWN_WAITS;
 
     int result = open_view(view);
+    if (result == 0 && view->stream && format->merges_small_calls && pfl_grow_to_merge(view) < 0)
+        result = pfl_fail_memory(view->error);
     if (result == 0 && (view->stream || shows_code))
         result = finish(view, format->write(view));
     if (result == 0)

@@ -58,7 +58,7 @@ int pfl_annotation_collect(struct pfl_annotation *annotation, struct pfl_view *v
     struct pfl_pool known = {0};
     int result;
     *annotation = (struct pfl_annotation){.view = view};
-    while ((result = pfl_view_next(view)) > 0 &&
+    while ((result = pfl_view_next_for_sums(view)) > 0 &&
            (result = add_path(annotation, &known, by_offset)) == 0)
         ;
     pfl_pool_free(&known);

@@ -201,14 +201,14 @@ int pfl_diff_compare(struct pfl_diff *diff)
     return list_changes(diff);
 }
 
-int pfl_diff_link(struct pfl_diff *diff, uint64_t least)
+int pfl_diff_order(struct pfl_diff *diff, uint64_t least)
 {
     struct pfl_labels labels = {0};
     bool fits = true;
     pfl_vector_each (function, &diff->functions)
         fits &= pfl_vector_push(&labels.list, (struct pfl_label){.text = function->name});
     uint32_t *ranks = fits ? pfl_labels_rank(&labels) : NULL;
-    int result = ranks ? pfl_call_tree_link(&diff->tree, least, ranks) : -ENOMEM;
+    int result = ranks ? pfl_call_tree_order(&diff->tree, least, ranks) : -ENOMEM;
     free(ranks);
     pfl_labels_free(&labels);
     return result;

@@ -56,12 +56,7 @@ void pfl_diff_free(struct pfl_diff *diff);
 struct pfl_change_verdict pfl_diff_judge_part(const struct pfl_diff *diff, uint32_t function,
                                               const struct pfl_cost *cost);
 
-/* Links the branches that weigh at least `least`, in order of their names. Returns 0 or -ENOMEM. */
-int pfl_diff_link(struct pfl_diff *diff, uint64_t least);
-
-static inline const char *pfl_diff_name(const struct pfl_diff *diff, uint32_t branch)
-{
-    return diff->functions.items[diff->tree.list.items[branch].key].name;
-}
+/* Orders the branches that weigh at least `least` by their names. Returns 0 or -ENOMEM. */
+int pfl_diff_order(struct pfl_diff *diff, uint64_t least);
 
 #endif

@@ -1,6 +1,7 @@
 #include "query/diff_costs.h"
 
 #include "base/text.h"
+#include "query/growth.h"
 
 struct matching {
     struct pfl_diff *diff;
@@ -12,8 +13,10 @@ struct matching {
     PFL_VECTOR(size_t) last_path;       /* by function: the last that added to its total */
     size_t paths;
 
-    PFL_VECTOR(uint32_t) function_of_label; /* for the run that is being added */
-    PFL_VECTOR(uint32_t) path;
+    /* For the run that is being added. */
+    int run;
+    PFL_VECTOR(uint32_t) function_of_label;
+    struct pfl_growth growth;
 };
 
 static bool list_binaries(struct matching *matching, int run)
@@ -89,6 +92,28 @@ static int match_label(struct matching *matching, struct pfl_view *view,
     return pfl_vector_push(&matching->function_of_label, (uint32_t)number) ? 0 : -ENOMEM;
 }
 
+static bool match_new_labels(struct matching *matching)
+{
+    struct pfl_view *view = &matching->diff->views[matching->run];
+    for (size_t i = matching->function_of_label.count; i < view->labels.list.count; i++)
+        if (match_label(matching, view, pfl_view_label(view, (uint32_t)i)) < 0)
+            return false;
+    return true;
+}
+
+static int function_of_site(void *context, const struct pfl_view_site *site)
+{
+    struct matching *matching = context;
+    return match_new_labels(matching) && matching->function_of_label.items
+               ? (int)matching->function_of_label.items[site->label]
+               : -ENOMEM;
+}
+
+static struct pfl_diff_function *function_of(const struct matching *matching, uint32_t label)
+{
+    return &matching->diff->functions.items[matching->function_of_label.items[label]];
+}
+
 /*
  * Interrupts depend on what else the machine does, and come in bursts that look like a change. So
  * they are compared only if the focus is on a function in them.
@@ -97,8 +122,7 @@ static bool is_left_out(const struct matching *matching, const struct pfl_view *
 {
     const struct pfl_path *path = &view->path;
     size_t at = 0;
-    while (at < path->length &&
-           !matching->diff->functions.items[matching->path.items[at]].is_interrupt_entry)
+    while (at < path->length && !function_of(matching, path->labels[at])->is_interrupt_entry)
         at++;
     for (size_t i = at; i < path->length; i++)
         if (pfl_pattern_matches(&view->filter.focus, pfl_view_label(view, path->labels[i])))
@@ -106,39 +130,34 @@ static bool is_left_out(const struct matching *matching, const struct pfl_view *
     return at < path->length;
 }
 
-static void add_to_functions(struct matching *matching, size_t length, const struct pfl_cost *cost)
+static void add_to_functions(struct matching *matching, const struct pfl_view *view,
+                             const struct pfl_cost *cost)
 {
-    bool has_leaf = false;
-    matching->paths++;
-    for (size_t i = length; matching->last_path.items && i--;) {
-        uint32_t number = matching->path.items[i];
-        struct pfl_diff_function *function = &matching->diff->functions.items[number];
-        if (function->kind >= PFL_LABEL_THREAD)
-            continue;
-        if (!has_leaf)
-            pfl_cost_add(&function->self, cost);
-        if (matching->last_path.items[number] != matching->paths)
+    const struct pfl_path *path = &view->path;
+    size_t number = ++matching->paths;
+    if (path->leaf == UINT32_MAX || !matching->last_path.items)
+        return;
+    pfl_cost_add(&function_of(matching, view->sites.items[path->leaf].label)->self, cost);
+    for (size_t i = 0; i < path->length; i++) {
+        struct pfl_diff_function *function = function_of(matching, path->labels[i]);
+        size_t *last = &matching->last_path.items[function - matching->diff->functions.items];
+        if (*last != number && function->kind < PFL_LABEL_THREAD)
             pfl_cost_add(&function->total, cost);
-        matching->last_path.items[number] = matching->paths;
-        has_leaf = true;
+        *last = number;
     }
 }
 
-static int add_path(struct matching *matching, int run)
+static int add_path(struct matching *matching)
 {
     struct pfl_diff *diff = matching->diff;
+    int run = matching->run;
     struct pfl_view *view = &diff->views[run];
     const struct pfl_path *path = &view->path;
-    for (size_t i = matching->function_of_label.count; i < view->labels.list.count; i++)
-        if (match_label(matching, view, pfl_view_label(view, (uint32_t)i)) < 0)
-            return -ENOMEM;
-    if (!pfl_vector_reserve(&matching->path, path->length))
+    if (!match_new_labels(matching))
         return -ENOMEM;
-    for (size_t i = 0; matching->function_of_label.items && i < path->length; i++)
-        matching->path.items[i] = matching->function_of_label.items[path->labels[i]];
-
-    int branch = pfl_call_tree_add(&diff->tree, matching->path.items,
-                                   diff->has_paths ? path->length : 0, false, path->weight);
+    int branch = diff->has_paths
+                     ? pfl_growth_add(&matching->growth, path->stack, PFL_NO_KEY, path->weight)
+                     : pfl_call_tree_add(&diff->tree, NULL, 0, false, path->weight);
     while (branch >= 0 && diff->paths.count < diff->tree.list.count)
         if (!pfl_vector_push(&diff->paths, (struct pfl_diff_path){0}))
             return -ENOMEM;
@@ -154,7 +173,7 @@ static int add_path(struct matching *matching, int run)
     pfl_cost_add(&diff->paths.items[branch].self, &cost);
     if (!is_left_out(matching, view)) {
         pfl_cost_add(&diff->paths.items[branch].compared, &cost);
-        add_to_functions(matching, path->length, &cost);
+        add_to_functions(matching, view, &cost);
     }
     return 0;
 }
@@ -189,17 +208,30 @@ static double evidence_of(const struct pfl_view *view)
     return seen < estimated ? (double)seen / (double)estimated : 1;
 }
 
+static int add_run(struct matching *matching, int run)
+{
+    struct pfl_view *view = &matching->diff->views[run];
+    matching->run = run;
+    matching->function_of_label.count = 0;
+    matching->evidence = evidence_of(view);
+    matching->growth =
+        (struct pfl_growth){view, &matching->diff->tree, function_of_site, .context = matching};
+
+    /* With a focus it matters whether a call comes again within an interrupt. */
+    int (*next)(struct pfl_view *) = view->options.focus ? pfl_view_next : pfl_view_next_for_sums;
+    int result = 0;
+    while (result == 0 && (result = next(view)) > 0)
+        result = add_path(matching);
+    pfl_growth_free(&matching->growth);
+    return result;
+}
+
 int pfl_diff_add_up(struct pfl_diff *diff)
 {
     struct matching matching = {.diff = diff};
     int result = list_binaries(&matching, 0) && list_binaries(&matching, 1) ? 0 : -ENOMEM;
-    for (int run = 0; result == 0 && run < 2; run++) {
-        matching.function_of_label.count = 0;
-        matching.evidence = evidence_of(&diff->views[run]);
-        while ((result = pfl_view_next(&diff->views[run])) > 0 &&
-               (result = add_path(&matching, run)) == 0)
-            ;
-    }
+    for (int run = 0; result == 0 && run < 2; run++)
+        result = add_run(&matching, run);
     if (result == 0)
         sum_paths(diff);
     pfl_pool_free(&matching.binaries[0]);
@@ -209,6 +241,5 @@ int pfl_diff_add_up(struct pfl_diff *diff)
     pfl_vector_free(&matching.first_of_name);
     pfl_vector_free(&matching.last_path);
     pfl_vector_free(&matching.function_of_label);
-    pfl_vector_free(&matching.path);
     return result;
 }

@@ -12,20 +12,49 @@ enum {
     LEAST_ANNOTATED_PERCENT = 1,
 };
 
-/* `lines` maps a hash of function, file and line to its weight + 1. */
-static int add_own_line(struct pfl_map *lines, struct pfl_function *function,
-                        const struct perflet_frame *frame, uint64_t weight)
+/* The weight of the own code of each function, line by line. */
+struct own_lines {
+    struct pfl_pool known;             /* of function, file and line */
+    PFL_VECTOR(uint64_t) weights;      /* by their number */
+    PFL_VECTOR(uint32_t) line_of_site; /* the number + 1, or 0 until it is a leaf */
+};
+
+/* NULL without memory. */
+static uint64_t *weight_of_line(struct own_lines *lines, const struct pfl_view *view, uint32_t site)
 {
+    while (lines->line_of_site.count <= site)
+        if (!pfl_vector_push(&lines->line_of_site, 0))
+            return NULL;
+    uint32_t *number = &lines->line_of_site.items[site];
+    if (!*number) {
+        const struct pfl_view_site *own = &view->sites.items[site];
+        uint64_t line[] = {own->label, (uintptr_t)own->frame->file, own->frame->line};
+        int index = pfl_pool_add(&lines->known, line, sizeof line);
+        if (index < 0 ||
+            ((size_t)index == lines->weights.count && !pfl_vector_push(&lines->weights, 0)))
+            return NULL;
+        *number = (uint32_t)index + 1;
+    }
+    return lines->weights.items ? &lines->weights.items[*number - 1] : NULL;
+}
+
+static int add_leaf(const struct pfl_view *view, struct pfl_function *function,
+                    struct own_lines *lines)
+{
+    const struct pfl_path *path = &view->path;
+    const struct perflet_frame *frame = view->sites.items[path->leaf].frame;
+    pfl_sums_add(&function->sums, path, true);
     if (!frame->file || !frame->line)
         return 0;
-    uint64_t line[] = {function->label, (uintptr_t)frame->file, frame->line};
-    uint64_t key = pfl_hash_bytes(line, sizeof line);
-    uint64_t sum = PFL_MAX(pfl_map_get(lines, key), 1) + weight;
-    if (sum > function->hottest_weight) {
+    uint64_t *weight = weight_of_line(lines, view, path->leaf);
+    if (!weight)
+        return -ENOMEM;
+    *weight += path->weight;
+    if (!function->hottest || *weight > function->hottest_weight) {
         function->hottest = frame;
-        function->hottest_weight = sum;
+        function->hottest_weight = *weight;
     }
-    return pfl_map_set(lines, key, sum) ? 0 : -ENOMEM;
+    return 0;
 }
 
 static bool list_new_labels(const struct pfl_view *view, pfl_functions *functions)
@@ -37,22 +66,18 @@ static bool list_new_labels(const struct pfl_view *view, pfl_functions *function
     return true;
 }
 
-static int add_path(const struct pfl_view *view, pfl_functions *functions, struct pfl_map *lines)
+static int add_path(const struct pfl_view *view, pfl_functions *functions, struct own_lines *lines)
 {
-    const struct pfl_path *path = &view->path;
-    bool has_leaf = false;
+    const struct pfl_path path = view->path;
     if (!list_new_labels(view, functions))
         return -ENOMEM;
-    for (size_t i = path->length; functions->items && i--;) {
-        struct pfl_function *function = &functions->items[path->labels[i]];
-        const struct perflet_frame *leaf =
-            has_leaf ? NULL : view->sites.items[path->sites[i]].frame;
-        pfl_sums_add(&function->sums, path, leaf != NULL);
-        if (leaf && add_own_line(lines, function, leaf, path->weight) < 0)
-            return -ENOMEM;
-        has_leaf |= leaf != NULL;
-    }
-    return 0;
+    if (!functions->items)
+        return 0;
+    for (size_t i = 0; i < path.length; i++)
+        pfl_sums_add(&functions->items[path.labels[i]].sums, &path, false);
+    return path.leaf == UINT32_MAX
+               ? 0
+               : add_leaf(view, &functions->items[view->sites.items[path.leaf].label], lines);
 }
 
 static int add_small_calls(struct pfl_view *view, pfl_functions *functions)
@@ -71,13 +96,14 @@ static int add_small_calls(struct pfl_view *view, pfl_functions *functions)
 
 int pfl_functions_add_up(struct pfl_view *view, pfl_functions *functions)
 {
-    struct pfl_map lines = {0};
+    struct own_lines lines = {0};
     int result = 0;
-    while (result == 0 && (result = pfl_view_next_whole(view)) > 0)
+    while (result == 0 && (result = pfl_view_next_for_sums(view)) > 0)
         result = add_path(view, functions, &lines);
-    pfl_map_free(&lines);
-    return result == 0 && (view->flags & PFL_VIEW_MERGE) ? add_small_calls(view, functions)
-                                                         : result;
+    pfl_pool_free(&lines.known);
+    pfl_vector_free(&lines.weights);
+    pfl_vector_free(&lines.line_of_site);
+    return result == 0 && pfl_view_merges(view) ? add_small_calls(view, functions) : result;
 }
 
 static int compare_texts(const void *left, const void *right)

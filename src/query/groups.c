@@ -17,6 +17,7 @@ struct grouping {
     struct pfl_map process_names; /* by pid */
     struct pfl_pool sets;
     PFL_VECTOR(uint32_t) set_of_site;
+    uint32_t *set_of_key;   /* its number + 1, or 0 until a stack has the key */
     struct pfl_map by_sets; /* of a stack and of a frame, to the group + 1 */
 };
 
@@ -149,9 +150,11 @@ static int add_path(struct grouping *grouping)
         if (set < 0 || !pfl_vector_push(&grouping->set_of_site, (uint32_t)set))
             return -ENOMEM;
     }
-    int stack_set = number_set(grouping, true, NULL);
+    uint32_t *known = &grouping->set_of_key[view->profile->stacks.items[path->stack].key];
+    int stack_set = *known ? (int)*known - 1 : number_set(grouping, true, NULL);
     if (stack_set < 0)
         return stack_set;
+    *known = (uint32_t)stack_set + 1;
 
     bool has_leaf = false;
     for (size_t i = path->length; view->keys.has_code && grouping->set_of_site.items && i--;) {
@@ -172,13 +175,15 @@ static int add_path(struct grouping *grouping)
 int pfl_groups_add_up(struct pfl_view *view, struct pfl_groups *groups)
 {
     struct grouping grouping = {.view = view, .groups = groups};
-    int result = name_processes(&grouping) ? 0 : -ENOMEM;
-    while (result == 0 && (result = pfl_view_next_whole(view)) > 0)
+    grouping.set_of_key = calloc(view->profile->keys.entries.count + 1, sizeof(uint32_t));
+    int result = grouping.set_of_key && name_processes(&grouping) ? 0 : -ENOMEM;
+    while (result == 0 && (result = pfl_view_next_for_sums(view)) > 0)
         result = add_path(&grouping);
     pfl_buffer_free(&grouping.cell);
     pfl_map_free(&grouping.process_names);
     pfl_pool_free(&grouping.sets);
     pfl_vector_free(&grouping.set_of_site);
+    free(grouping.set_of_key);
     pfl_map_free(&grouping.by_sets);
     return result;
 }

@@ -163,7 +163,7 @@ struct pfl_words pfl_heading_filters(const struct pfl_view *view)
                    .text);
     if (profile->flags & PERFLET_PROFILE_EXACT)
         append(&words, "%sinferred frames cut off", *words.text ? ", " : "");
-    if (view->flags & PFL_VIEW_MERGE)
+    if (pfl_view_merges(view))
         append(&words, "%scalls below %g%% merged into %s", *words.text ? ", " : "",
                options->least_percent, pfl_label_mark(PFL_LABEL_SMALL));
     return words;

@@ -23,7 +23,7 @@ int pfl_stacks_add_up(struct pfl_view *view, struct pfl_thread_stacks *stacks);
 void pfl_stacks_free(struct pfl_thread_stacks *stacks);
 
 /*
- * Grows a tree in which labels with the same text are one, even in different binaries, and links it
+ * Grows a tree in which labels with the same text are one, even in different binaries, and puts it
  * in order of the texts. It weighs paths by their samples or by their weight.
  */
 int pfl_stacks_merge_by_text(struct pfl_view *view, struct pfl_call_tree *tree, bool by_weight);

@@ -25,7 +25,7 @@ static int add(const struct pfl_view *view, pfl_tracks *tracks, struct pfl_map *
         return -ENOMEM;
 
     struct pfl_track *track = &tracks->items[number - 1];
-    track->comm = *key->comm ? key->comm : "[no name]";
+    track->comm = pfl_thread_name(key);
     track->weight += pfl_moment_weight(view, &moment);
     return pfl_vector_push(&track->moments, moment) ? 0 : -ENOMEM;
 }

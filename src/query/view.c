@@ -4,14 +4,11 @@
 #include "profile/waits.h"
 #include "query/frame_choice.h"
 #include "query/notices.h"
+#include "query/recursion.h"
 #include "query/waits/names.h"
 
 enum {
     MOST_MARKS = 4, /* in one path */
-};
-
-struct pfl_site_range {
-    uint32_t first, count;
 };
 
 static void add_up(struct pfl_view *view)
@@ -71,8 +68,9 @@ int pfl_view_open(struct pfl_view *view)
     view->labels.with_lines = view->options.flags & PERFLET_REPORT_LINES;
     view->room_size = profile->current_frames.capacity + MOST_MARKS;
     view->room = calloc(2 * view->room_size, sizeof *view->room);
-    view->spans = calloc(profile->locations.count + 1, sizeof *view->spans);
-    if (!view->room || !view->spans ||
+    view->ranges = calloc(profile->locations.count + 1, sizeof *view->ranges);
+    view->thread_sites = calloc(profile->keys.entries.count + 1, sizeof *view->thread_sites);
+    if (!view->room || !view->ranges || !view->thread_sites ||
         pfl_namesakes_find(&view->namesakes, profile, view->compared_with) < 0 ||
         pfl_measures_list(profile, &view->arena, &view->measures) < 0)
         return pfl_fail_memory(view->error);
@@ -87,27 +85,20 @@ int pfl_view_open(struct pfl_view *view)
     if (result < 0)
         return result;
     add_up(view);
-    if (pfl_view_collect_notices(view) < 0)
-        return pfl_fail_memory(view->error);
-
-    uint32_t merges = view->options.least_percent > 0 ? view->flags & PFL_VIEW_MERGE : 0;
-    view->flags &= ~(uint32_t)PFL_VIEW_MERGE;
-    if (merges && pfl_view_grow(view, &view->merged, false) < 0)
-        return pfl_fail_memory(view->error);
-    view->flags |= merges;
-    return 0;
+    return pfl_view_collect_notices(view) < 0 ? pfl_fail_memory(view->error) : 0;
 }
 
 void pfl_view_free(struct pfl_view *view)
 {
     pfl_frame_choice_free(&view->reduced);
     free(view->room);
-    free(view->spans);
+    free(view->ranges);
+    free(view->thread_sites);
+    free(view->callers);
     pfl_filter_free(&view->filter);
     pfl_notices_free(&view->notices);
     pfl_namesakes_free(&view->namesakes);
     pfl_call_tree_free(&view->merged);
-    pfl_map_free(&view->text_sites);
     pfl_vector_free(&view->sites);
     pfl_labels_free(&view->labels);
     pfl_vector_free(&view->measures);
@@ -119,11 +110,11 @@ static bool cuts_waits(const struct pfl_view *view)
     return (view->flags & PFL_VIEW_OWN_WAITS) && view->measure->has_waits;
 }
 
-static int add_sites(struct pfl_view *view, uint32_t location)
+int pfl_view_add_sites(struct pfl_view *view, uint32_t location)
 {
     bool with_inlined = !(view->profile->flags & PERFLET_PROFILE_NO_INLINE);
-    struct pfl_site_range *span = &view->spans[location];
-    span->first = (uint32_t)view->sites.count;
+    struct pfl_site_range *range = &view->ranges[location];
+    range->first = (uint32_t)view->sites.count;
     for (const struct perflet_frame *frame = view->profile->locations.items[location].frame; frame;
          frame = frame->inlined_into) {
         if (!with_inlined && frame->inlined_into)
@@ -133,9 +124,43 @@ static int add_sites(struct pfl_view *view, uint32_t location)
         if (label < 0 ||
             !pfl_vector_push(&view->sites, (struct pfl_view_site){(uint32_t)label, rank, frame}))
             return -ENOMEM;
-        span->count++;
+        range->count++;
     }
     return 0;
+}
+
+/* `*known` is the site + 1, or 0 the first time. */
+static int site_of_text(struct pfl_view *view, uint32_t *known, enum pfl_label_kind kind,
+                        const char *text)
+{
+    if (*known)
+        return (int)*known - 1;
+    int label = pfl_labels_of_text(&view->labels, kind, text ?: pfl_label_mark(kind));
+    if (label < 0 ||
+        !pfl_vector_push(&view->sites, (struct pfl_view_site){.label = (uint32_t)label}))
+        return -ENOMEM;
+    *known = (uint32_t)view->sites.count;
+    return (int)*known - 1;
+}
+
+static int site_of_kind(struct pfl_view *view, enum pfl_label_kind kind)
+{
+    return site_of_text(view, &view->mark_sites[kind], kind, NULL);
+}
+
+int pfl_view_mark(struct pfl_view *view, size_t stack, enum pfl_path_mark mark)
+{
+    if (!(view->flags & (mark == PFL_MARK_THREAD ? PFL_VIEW_THREADS : PFL_VIEW_MARKS)))
+        return -ENOENT;
+    const struct pfl_stack_key *key = pfl_profile_key(view->profile, stack);
+    if (mark == PFL_MARK_THREAD)
+        return site_of_text(view, &view->thread_sites[view->profile->stacks.items[stack].key],
+                            PFL_LABEL_THREAD, pfl_thread_name(key));
+    if (mark == PFL_MARK_TRUNCATED)
+        return key->truncation ? site_of_kind(view, PFL_LABEL_TRUNCATED) : -ENOENT;
+    return key->wait == PERFLET_WAIT_BLOCKED     ? site_of_kind(view, PFL_LABEL_BLOCKED)
+           : key->wait == PERFLET_WAIT_PREEMPTED ? site_of_kind(view, PFL_LABEL_PREEMPTED)
+                                                 : -ENOENT;
 }
 
 static void put_site(struct pfl_view *view, size_t at, uint32_t site)
@@ -144,53 +169,45 @@ static void put_site(struct pfl_view *view, size_t at, uint32_t site)
     view->room[view->room_size + at] = site;
 }
 
-static bool put_text(struct pfl_view *view, size_t at, enum pfl_label_kind kind, const char *text)
+static bool prepend_mark(struct pfl_view *view, size_t *at, enum pfl_path_mark mark)
 {
-    int label = pfl_labels_of_text(&view->labels, kind, text);
-    if (label < 0)
-        return false;
-    if (!pfl_map_get(&view->text_sites, (uint64_t)label) &&
-        (!pfl_vector_push(&view->sites, (struct pfl_view_site){.label = (uint32_t)label}) ||
-         !pfl_map_set(&view->text_sites, (uint64_t)label, view->sites.count)))
-        return false;
-    put_site(view, at, (uint32_t)pfl_map_get(&view->text_sites, (uint64_t)label) - 1);
-    return true;
+    int site = pfl_view_mark(view, view->path.stack, mark);
+    if (site >= 0)
+        put_site(view, --*at, (uint32_t)site);
+    return site != -ENOMEM;
 }
 
-static bool put_mark(struct pfl_view *view, size_t at, enum pfl_label_kind kind)
+/*
+ * Nodes link from the innermost frame outwards, so the buffer is filled from its end. `callers`
+ * replaces those links, unless it is NULL.
+ */
+static bool trace(struct pfl_view *view, size_t stack, const uint32_t *callers)
 {
-    return put_text(view, at, kind, pfl_label_mark(kind));
-}
+    const struct perflet_profile *profile = view->profile;
+    const struct pfl_node *nodes = profile->nodes.items;
+    struct pfl_path *path = &view->path;
+    path->stack = stack;
+    path->key = pfl_profile_key(profile, stack);
+    path->samples = profile->tallies.items[stack].samples;
+    path->weight = pfl_view_weight(view, stack);
 
-/* Nodes link from the innermost frame outwards, so the buffer is filled from its end. */
-static bool trace(struct pfl_view *view, struct pfl_path *path)
-{
-    const struct pfl_stack_key *key = path->key;
-    const struct pfl_node *nodes = view->profile->nodes.items;
-    uint32_t leaf = pfl_profile_node(view->profile, path->stack);
-    bool with_marks = view->flags & PFL_VIEW_MARKS;
     size_t at = view->room_size;
-    bool fits = true;
-    if (with_marks && key->wait == PERFLET_WAIT_BLOCKED)
-        fits = put_mark(view, --at, PFL_LABEL_BLOCKED);
-    if (with_marks && key->wait == PERFLET_WAIT_PREEMPTED)
-        fits = put_mark(view, --at, PFL_LABEL_PREEMPTED);
-
+    bool fits = prepend_mark(view, &at, PFL_MARK_WAIT);
+    uint32_t leaf = pfl_profile_node(profile, stack);
+    uint32_t exact_depth = callers ? UINT32_MAX : path->key->exact_depth;
     size_t exact_from = 0;
-    for (uint32_t node = leaf, depth = 0; node; node = nodes[node - 1].parent) {
-        const struct pfl_site_range *span = &view->spans[nodes[node - 1].location];
-        if (!span->count && add_sites(view, nodes[node - 1].location) < 0)
+    for (uint32_t node = leaf, depth = 0; node;
+         node = callers ? callers[node] : nodes[node - 1].parent) {
+        const struct pfl_site_range *sites = pfl_view_sites(view, nodes[node - 1].location);
+        if (!sites)
             return false;
-        exact_from = depth++ == key->exact_depth ? at : exact_from;
-        for (uint32_t i = 0; i < span->count; i++)
-            put_site(view, --at, span->first + i);
+        exact_from = depth++ == exact_depth ? at : exact_from;
+        for (uint32_t site = sites->first, end = site + sites->count; site < end; site++)
+            put_site(view, --at, site);
     }
+    fits &= prepend_mark(view, &at, PFL_MARK_TRUNCATED) && prepend_mark(view, &at, PFL_MARK_THREAD);
 
-    if (with_marks && key->truncation)
-        fits &= put_mark(view, --at, PFL_LABEL_TRUNCATED);
-    if (view->flags & PFL_VIEW_THREADS)
-        fits &= put_text(view, --at, PFL_LABEL_THREAD, *key->comm ? key->comm : "[no name]");
-    path->leaf = leaf ? view->spans[nodes[leaf - 1].location].first : UINT32_MAX;
+    path->leaf = leaf ? view->ranges[nodes[leaf - 1].location].first : UINT32_MAX;
     path->labels = view->room + at;
     path->sites = path->labels + view->room_size;
     path->length = view->room_size - at;
@@ -218,71 +235,77 @@ static void cut_at_own_function(struct pfl_view *view, struct pfl_path *path)
     path->exact_from = PFL_MIN(path->exact_from, own + 1);
 }
 
-static bool merge_small_calls(struct pfl_view *view, struct pfl_path *path)
+static int merge_small_calls(struct pfl_view *view, struct pfl_path *path)
 {
-    struct pfl_call_tree *tree = &view->merged;
-    if (pfl_call_tree_add(tree, path->labels, path->length, false, 0) < 0)
-        return false;
     uint64_t least = pfl_view_least(view);
-    for (size_t i = 0; i < path->length; i++) {
-        if (tree->list.items[tree->trail.items[i]].total < least) {
-            path->length = i + 1;
-            path->exact_from = PFL_MIN(path->exact_from, i);
-            return put_mark(view, (size_t)(path->labels - view->room) + i, PFL_LABEL_SMALL);
-        }
+    for (uint32_t i = 0, branch = 0; i < path->length; i++) {
+        if (!(branch = pfl_call_tree_child(&view->merged, branch, path->labels[i])))
+            return -ENOMEM;
+        if (view->merged.list.items[branch].total >= least)
+            continue;
+        int site = site_of_kind(view, PFL_LABEL_SMALL);
+        if (site < 0)
+            return site;
+        put_site(view, (size_t)(path->labels - view->room) + i, (uint32_t)site);
+        path->length = i + 1;
+        path->exact_from = PFL_MIN(path->exact_from, i);
     }
-    return true;
+    return 0;
 }
 
-bool pfl_view_shows(const struct pfl_view *view, size_t stack)
+static bool ends_at_own_function(const struct pfl_view *view, size_t stack)
 {
-    return pfl_filter_passes(&view->filter, stack) &&
-           ((view->flags & PFL_VIEW_ALL_EVENTS) ||
-            view->measure->by_event[pfl_profile_key(view->profile, stack)->event].is_shown);
+    return cuts_waits(view) && pfl_profile_is_span(view->profile, stack);
+}
+
+static bool may_end_in_small_calls(const struct pfl_view *view, size_t stack)
+{
+    return pfl_view_merges(view) && pfl_view_counts(view, stack);
+}
+
+bool pfl_view_cuts(const struct pfl_view *view, size_t stack)
+{
+    return ends_at_own_function(view, stack) || may_end_in_small_calls(view, stack);
+}
+
+/* Where a wait is cut depends on all its frames, so it goes without `callers`. */
+static int visit_unmerged(struct pfl_view *view, size_t stack, const uint32_t *callers)
+{
+    bool is_cut = ends_at_own_function(view, stack);
+    if (!trace(view, stack, is_cut ? NULL : callers))
+        return -ENOMEM;
+    if (is_cut)
+        cut_at_own_function(view, &view->path);
+    return 0;
 }
 
 int pfl_view_visit(struct pfl_view *view, size_t stack)
 {
-    const struct pfl_stack_key *key = pfl_profile_key(view->profile, stack);
-    struct pfl_tally tally = view->profile->tallies.items[stack];
-    bool counts = view->measure->by_event[key->event].is_shown;
-    view->path = (struct pfl_path){.stack = stack, .key = key, .samples = tally.samples};
-    view->path.weight = counts ? pfl_measure_weigh(view->measure, key->event, tally) : 0;
-    bool merges = counts && (view->flags & PFL_VIEW_MERGE);
-    if (!trace(view, &view->path))
+    if (visit_unmerged(view, stack, NULL) < 0)
         return -ENOMEM;
-    if (cuts_waits(view) && pfl_profile_is_span(view->profile, stack))
-        cut_at_own_function(view, &view->path);
-    return !merges || merge_small_calls(view, &view->path) ? 0 : -ENOMEM;
+    return may_end_in_small_calls(view, stack) ? merge_small_calls(view, &view->path) : 0;
+}
+
+/* Moves `next_stack` past one that the view shows, or back to the start. */
+static bool advance(struct pfl_view *view)
+{
+    while (view->next_stack < view->profile->tallies.count)
+        if (pfl_view_shows(view, view->next_stack++))
+            return true;
+    view->next_stack = 0;
+    return false;
 }
 
 int pfl_view_next(struct pfl_view *view)
 {
-    while (view->next_stack < view->profile->tallies.count)
-        if (pfl_view_shows(view, view->next_stack++))
-            return pfl_view_visit(view, view->next_stack - 1) < 0 ? -ENOMEM : 1;
-    view->next_stack = 0;
-    return 0;
+    return advance(view) ? pfl_view_visit(view, view->next_stack - 1) ?: 1 : 0;
 }
 
-int pfl_view_next_whole(struct pfl_view *view)
+int pfl_view_next_for_sums(struct pfl_view *view)
 {
-    uint32_t flags = view->flags;
-    view->flags &= ~(uint32_t)PFL_VIEW_MERGE;
-    int result = pfl_view_next(view);
-    view->flags = flags;
-    return result;
-}
-
-int pfl_view_grow(struct pfl_view *view, struct pfl_call_tree *tree, bool backwards)
-{
-    const struct pfl_path *path = &view->path;
-    int result;
-    while ((result = pfl_view_next(view)) > 0)
-        if (pfl_call_tree_add(tree, path->labels, path->length, backwards, path->weight) < 0)
-            return -ENOMEM;
-    pfl_call_tree_sum(tree);
-    return result;
+    if (!view->callers && !(view->callers = pfl_recursion_skip(view->profile)))
+        return -ENOMEM;
+    return advance(view) ? visit_unmerged(view, view->next_stack - 1, view->callers) ?: 1 : 0;
 }
 
 double pfl_view_percent(const struct pfl_view *view, uint64_t weight)

@@ -15,13 +15,12 @@
 
 /* What a format wants of a view. */
 enum pfl_view_flag {
-    PFL_VIEW_THREADS = 1 << 0, /* a path starts with its thread's name */
-    PFL_VIEW_MARKS = 1 << 1,   /* and has [truncated], [blocked] and [preempted] */
-    PFL_VIEW_MERGE = 1 << 2,   /* and ends in [small calls] where it falls below the least share */
-    PFL_VIEW_ALL_EVENTS = 1 << 3, /* stacks of other events come too, with no weight */
-    PFL_VIEW_TIMES = 1 << 4,      /* the profile must have them */
-    PFL_VIEW_FOR_PEOPLE = 1 << 5, /* by default, a language's plumbing is hidden */
-    PFL_VIEW_OWN_WAITS = 1 << 6,  /* the code of a wait ends at the program's own function */
+    PFL_VIEW_THREADS = 1 << 0,    /* a path starts with its thread's name */
+    PFL_VIEW_MARKS = 1 << 1,      /* and has [truncated], [blocked] and [preempted] */
+    PFL_VIEW_ALL_EVENTS = 1 << 2, /* stacks of other events come too, with no weight */
+    PFL_VIEW_TIMES = 1 << 3,      /* the profile must have them */
+    PFL_VIEW_FOR_PEOPLE = 1 << 4, /* by default, a language's plumbing is hidden */
+    PFL_VIEW_OWN_WAITS = 1 << 5,  /* the code of a wait ends at the program's own function */
 };
 
 /* A label at one address. The sites of inlined calls are consecutive, innermost first. */
@@ -29,6 +28,17 @@ struct pfl_view_site {
     uint32_t label;
     uint32_t rank;                     /* an enum pfl_frame_rank, with PFL_VIEW_OWN_WAITS */
     const struct perflet_frame *frame; /* NULL if it is no code */
+};
+
+struct pfl_site_range {
+    uint32_t first, count;
+};
+
+/* What a path can have beside code: the first two before it, and the last after it. */
+enum pfl_path_mark {
+    PFL_MARK_THREAD,
+    PFL_MARK_TRUNCATED,
+    PFL_MARK_WAIT,
 };
 
 struct pfl_path {
@@ -66,9 +76,11 @@ struct pfl_view {
     struct pfl_namesakes namesakes;
     struct pfl_labels labels;
     PFL_VECTOR(struct pfl_view_site) sites;
-    struct pfl_site_range *spans; /* of sites, by location */
-    struct pfl_map text_sites;    /* by label, to the site + 1 */
-    struct pfl_call_tree merged;  /* with PFL_VIEW_MERGE: all paths, to know their shares */
+    struct pfl_site_range *ranges;        /* by location; empty until a path has it */
+    uint32_t *thread_sites;               /* by the profile's key: the site + 1, or 0 */
+    uint32_t mark_sites[PFL_LABEL_KINDS]; /* likewise */
+    uint32_t *callers;                    /* see recursion.h; NULL until it is needed */
+    struct pfl_call_tree merged;          /* all paths, if small calls are merged; else empty */
 
     size_t next_stack;
     struct pfl_path path;
@@ -83,15 +95,60 @@ void pfl_view_free(struct pfl_view *view);
 /* Moves `path` on to the next stack: 1, 0 at the end, or -ENOMEM. After the end it starts again. */
 int pfl_view_next(struct pfl_view *view);
 
-/* Likewise, but never with [small calls], so that what it adds up is true for every function. */
-int pfl_view_next_whole(struct pfl_view *view);
+/*
+ * Likewise, for sums by function or line, in which a stack counts once. The path never ends in
+ * [small calls], may lack the repeated calls of a recursion, and has no `exact_from`.
+ */
+int pfl_view_next_for_sums(struct pfl_view *view);
 
 /* Moves it to a stack that the view shows. Returns 0 or -ENOMEM. */
 int pfl_view_visit(struct pfl_view *view, size_t stack);
-bool pfl_view_shows(const struct pfl_view *view, size_t stack);
 
-/* Adds each path's labels and weight to a tree, and sums that. Returns 0 or -ENOMEM. */
-int pfl_view_grow(struct pfl_view *view, struct pfl_call_tree *tree, bool backwards);
+/* Whether a stack's path may end before its innermost frame. */
+bool pfl_view_cuts(const struct pfl_view *view, size_t stack);
+
+/* The site of a stack's mark, -ENOENT if its path has none, or -ENOMEM. */
+int pfl_view_mark(struct pfl_view *view, size_t stack, enum pfl_path_mark mark);
+
+int pfl_view_add_sites(struct pfl_view *view, uint32_t location);
+
+/* Those of a location. NULL without memory. */
+static inline const struct pfl_site_range *pfl_view_sites(struct pfl_view *view, uint32_t location)
+{
+    return view->ranges[location].count || pfl_view_add_sites(view, location) == 0
+               ? &view->ranges[location]
+               : NULL;
+}
+
+/* Whether a stack is of an event that the view weighs by. */
+static inline bool pfl_view_counts(const struct pfl_view *view, size_t stack)
+{
+    return view->measure->by_event[pfl_profile_key(view->profile, stack)->event].is_shown;
+}
+
+static inline bool pfl_view_shows(const struct pfl_view *view, size_t stack)
+{
+    return pfl_filter_passes(&view->filter, stack) &&
+           ((view->flags & PFL_VIEW_ALL_EVENTS) || pfl_view_counts(view, stack));
+}
+
+static inline uint64_t pfl_view_weight(const struct pfl_view *view, size_t stack)
+{
+    return pfl_view_counts(view, stack)
+               ? pfl_measure_weigh(view->measure, pfl_profile_key(view->profile, stack)->event,
+                                   view->profile->tallies.items[stack])
+               : 0;
+}
+
+static inline bool pfl_view_merges(const struct pfl_view *view)
+{
+    return view->merged.list.count;
+}
+
+static inline const char *pfl_thread_name(const struct pfl_stack_key *key)
+{
+    return *key->comm ? key->comm : "[no name]";
+}
 
 static inline const struct pfl_label *pfl_view_label(const struct pfl_view *view, uint32_t label)
 {

@@ -30,10 +30,11 @@ static size_t pattern_of(const struct pfl_stack_key *key, char pattern[PFL_COMM_
 
 int pfl_families_find(struct pfl_families *families, const struct pfl_view *view)
 {
-    for (size_t stack = 0; stack < view->profile->tallies.count; stack++) {
-        if (!pfl_view_shows(view, stack))
+    const struct pfl_stack_key *key = NULL;
+    for (size_t stack = 0; stack < view->profile->stacks.count; stack++) {
+        if (key == pfl_profile_key(view->profile, stack) || !pfl_view_shows(view, stack))
             continue;
-        const struct pfl_stack_key *key = pfl_profile_key(view->profile, stack);
+        key = pfl_profile_key(view->profile, stack);
         char pattern[PFL_COMM_SIZE];
         int index = pfl_pool_add(&families->patterns, pattern, pattern_of(key, pattern));
         if (index < 0 ||

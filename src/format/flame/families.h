@@ -19,9 +19,4 @@ void pfl_families_free(struct pfl_families *families);
 /* For a stack that the view shows. A thread without siblings keeps its name. */
 const char *pfl_family_name(const struct pfl_families *families, const struct pfl_stack_key *key);
 
-static inline const char *pfl_thread_name(const struct pfl_stack_key *key)
-{
-    return *key->comm ? key->comm : "[no name]";
-}
-
 #endif

@@ -130,8 +130,8 @@ static int write_boxes(FILE *stream, const struct pfl_flame *flame, size_t top, 
     if (!starts)
         return -ENOMEM;
     fputs("<svg id=\"boxes\" x=\"1%\" width=\"98%\" cursor=\"pointer\">\n", stream);
-    size_t depth = 0;
-    for (uint32_t at = 0; (at = pfl_call_tree_next(tree, at, &depth));) {
+    for (uint32_t at = 0; (at = pfl_call_tree_next(tree, at));) {
+        size_t depth = tree->list.items[at].depth;
         if (tree->list.items[at].total < flame->least)
             continue;
         write_box(stream, flame, at, starts[depth], top + (depth - 1) * ROW);
@@ -150,14 +150,13 @@ static int write_data(FILE *stream, const struct pfl_flame *flame)
     struct pfl_embedded data;
     int result = pfl_embedded_begin(&data);
     if (result == 0) {
-        size_t depth = 0;
-        size_t count = 0;
-        for (uint32_t at = 0; (at = pfl_call_tree_next(flame->tree, at, &depth)); count++) {
-            pfl_buffer_uleb(&data.numbers, depth);
-            pfl_buffer_uleb(&data.numbers, flame->tree->list.items[at].key);
-            pfl_buffer_uleb(&data.numbers, flame->tree->list.items[at].total);
+        for (uint32_t at = 0; (at = pfl_call_tree_next(flame->tree, at));) {
+            const struct pfl_branch *branch = &flame->tree->list.items[at];
+            pfl_buffer_uleb(&data.numbers, branch->depth);
+            pfl_buffer_uleb(&data.numbers, branch->key);
+            pfl_buffer_uleb(&data.numbers, branch->total);
         }
-        pfl_json_number(&data.tables, "count", count);
+        pfl_json_number(&data.tables, "count", flame->tree->order.count);
         pfl_json_number(&data.tables, "least", flame->least);
         pfl_json_text(&data.tables, "whole", flame->whole);
         pfl_json_open(&data.tables, "names", '[');
@@ -176,10 +175,9 @@ static int write_data(FILE *stream, const struct pfl_flame *flame)
 int pfl_flame_finish(struct pfl_flame *flame, FILE *stream)
 {
     flame->least = PFL_MAX(flame->least, least_to_draw(flame->tree));
-    size_t depth = 0;
     size_t rows = 0;
-    for (uint32_t at = 0; (at = pfl_call_tree_next(flame->tree, at, &depth));)
-        rows = flame->tree->list.items[at].total < flame->least ? rows : PFL_MAX(rows, depth);
+    pfl_vector_each (branch, &flame->tree->list)
+        rows = branch->total < flame->least ? rows : PFL_MAX(rows, branch->depth);
 
     size_t top = TITLE_HEIGHT + flame->lines.count * LINE + MARGIN;
     write_heading(stream, flame, top + rows * ROW + MARGIN);

@@ -13,8 +13,8 @@ struct pfl_flame_box {
 
 /* The fields after `context` start as zeros. */
 struct pfl_flame {
-    const struct pfl_call_tree
-        *tree;      /* summed, and linked wholly: a search counts what is not drawn */
+    /* It is summed, and its order leaves nothing out: a search counts what is not drawn. */
+    const struct pfl_call_tree *tree;
     uint64_t least; /* lighter branches are not drawn; it rises if there are many */
     const char *title;
     const char *whole; /* what the tree's weight is, as in "5% of all samples" */

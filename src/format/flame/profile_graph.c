@@ -2,6 +2,7 @@
 #include "format/flame/families.h"
 #include "format/flame/graph.h"
 #include "format/formats.h"
+#include "query/growth.h"
 
 /* Each kind has a few shades, which tell neighbours apart. */
 static const uint32_t shades[PFL_LABEL_KINDS][3] = {
@@ -64,21 +65,26 @@ static void describe(const void *context, uint32_t number, struct pfl_flame_box 
 static int grow(struct pfl_view *view, const struct pfl_families *families,
                 struct pfl_call_tree *tree)
 {
-    const struct pfl_path *path = &view->path;
-    bool backwards = view->options.flags & PERFLET_REPORT_CALLERS;
-    uint32_t *keys = calloc(view->room_size + 1, sizeof *keys);
-    int result = keys ? 0 : -ENOMEM;
-    while (result >= 0 && (result = pfl_view_next(view)) > 0) {
-        result = pfl_labels_of_text(&view->labels, PFL_LABEL_THREAD,
-                                    pfl_family_name(families, path->key));
-        keys[0] = (uint32_t)result;
-        memcpy(keys + 1, path->labels, path->length * sizeof *keys);
-        if (result >= 0)
-            result = pfl_call_tree_add(tree, keys, path->length + 1, backwards, path->weight);
+    struct pfl_growth growth = {view, tree,
+                                .backwards = view->options.flags & PERFLET_REPORT_CALLERS};
+    const struct pfl_stack_key *last_key = NULL;
+    int family = 0;
+    int result = 0;
+    for (size_t stack = 0; result >= 0 && stack < view->profile->stacks.count; stack++) {
+        const struct pfl_stack_key *key = pfl_profile_key(view->profile, stack);
+        if (!pfl_view_shows(view, stack))
+            continue;
+        if (key != last_key)
+            family =
+                pfl_labels_of_text(&view->labels, PFL_LABEL_THREAD, pfl_family_name(families, key));
+        last_key = key;
+        result = family < 0 ? family
+                            : pfl_growth_add(&growth, stack, (uint32_t)family,
+                                             pfl_view_weight(view, stack));
     }
+    pfl_growth_free(&growth);
     pfl_call_tree_sum(tree);
-    free(keys);
-    return result;
+    return PFL_MIN(result, 0);
 }
 
 static int draw(struct drawing *drawing)
@@ -109,7 +115,7 @@ int pfl_write_svg(struct pfl_view *view)
     if (result == 0)
         result = grow(view, &families, &drawing.tree);
     uint32_t *ranks = result == 0 ? pfl_labels_rank(&view->labels) : NULL;
-    result = ranks ? pfl_call_tree_link(&drawing.tree, 1, ranks) : -ENOMEM;
+    result = ranks ? pfl_call_tree_order(&drawing.tree, 1, ranks) : -ENOMEM;
     if (result == 0)
         result = draw(&drawing);
     free(ranks);

@@ -13,8 +13,7 @@ enum {
 
 struct diff_page {
     const struct pfl_diff *diff;
-    uint32_t *node_numbers; /* by branch */
-    size_t node_count, stack_count;
+    size_t stack_count;
 };
 
 static void put_stacks(struct diff_page *page, struct pfl_buffer *out)
@@ -23,19 +22,19 @@ static void put_stacks(struct diff_page *page, struct pfl_buffer *out)
     struct pfl_buffer periods = {0};
     uint64_t last_period = 0;
     uint32_t last_node = 0;
-    size_t depth = 0;
-    for (uint32_t at = 0; (at = pfl_call_tree_next(&diff->tree, at, &depth)); page->node_count++) {
+    for (uint32_t at = 0; (at = pfl_call_tree_next(&diff->tree, at));) {
+        uint32_t node = diff->tree.list.items[at].place;
         const struct pfl_diff_path *path = &diff->paths.items[at];
         for (unsigned run = 0; run < RUNS; run++) {
             uint64_t period = (uint64_t)path->self.weight[run];
             if (!period)
                 continue;
-            pfl_buffer_uleb(out, page->node_numbers[at] - last_node);
+            pfl_buffer_uleb(out, node - last_node);
             pfl_buffer_uleb(out, 0);
             pfl_buffer_uleb(out, run + RUNS * path->is_interrupt);
             pfl_buffer_uleb(out, 0);
             pfl_buffer_uleb(&periods, pfl_zigzag(period - last_period));
-            last_node = page->node_numbers[at];
+            last_node = node;
             last_period = period;
             page->stack_count++;
         }
@@ -54,7 +53,7 @@ static void put_numbers(struct diff_page *page, struct pfl_buffer *out)
         pfl_buffer_uleb(out, function);
         pfl_buffer_put(out, NULL, 3); /* no file, no line, not inlined */
     }
-    pfl_page_put_nodes(&page->diff->tree, page->node_numbers, out);
+    pfl_page_put_nodes(&page->diff->tree, out);
     put_stacks(page, out);
 }
 
@@ -78,7 +77,7 @@ static void write_profile(const struct diff_page *page, struct pfl_json *json)
     const struct pfl_measure *measure = diff->views->measure;
     pfl_json_text(json, "title", "What changed");
     pfl_json_number(json, "frameCount", diff->functions.count);
-    pfl_json_number(json, "nodeCount", page->node_count + 1);
+    pfl_json_number(json, "nodeCount", diff->tree.order.count + 1);
     pfl_json_number(json, "stackCount", page->stack_count);
     pfl_json_raw(json, "waitEvents", "[0,0,0,0]");
     pfl_json_open(json, "measures", '[');
@@ -204,8 +203,7 @@ static int invert_path(const struct pfl_diff *diff, uint32_t branch, struct inve
             return -ENOMEM;
     if (end < 0 || !inverted->costs.items)
         return -ENOMEM;
-    for (uint32_t at = (uint32_t)end; at; at = inverted->tree.list.items[at].parent)
-        pfl_cost_add(&inverted->costs.items[at].cost, &diff->paths.items[branch].self);
+    pfl_cost_add(&inverted->costs.items[end].cost, &diff->paths.items[branch].self);
     return 0;
 }
 
@@ -230,6 +228,7 @@ static int write_changes(const struct pfl_diff *diff, struct pfl_json *json)
             !branch->parent && diff->functions.items[branch->key].kind >= PFL_LABEL_THREAD;
         double sure =
             is_mark ? own->sure_below : pfl_diff_judge_part(diff, own->function, &own->cost).sure;
+        pfl_cost_add(&inverted.costs.items[branch->parent].cost, &own->cost);
         inverted.costs.items[branch->parent].sure_below += sure;
         write_change(json, &inverted.tree, (uint32_t)at, sure);
     }
@@ -242,12 +241,11 @@ static int write_changes(const struct pfl_diff *diff, struct pfl_json *json)
 
 int pfl_write_diff_html(struct pfl_diff *diff)
 {
-    struct diff_page page = {.diff = diff,
-                             .node_numbers = calloc(diff->tree.list.count, sizeof(uint32_t))};
+    struct diff_page page = {.diff = diff};
     struct pfl_embedded data;
     int result = pfl_embedded_begin(&data);
     if (result == 0)
-        result = page.node_numbers ? pfl_diff_link(diff, 1) : -ENOMEM;
+        result = pfl_diff_order(diff, 1);
     if (result == 0) {
         put_numbers(&page, &data.numbers);
         write_profile(&page, &data.tables);
@@ -262,6 +260,5 @@ int pfl_write_diff_html(struct pfl_diff *diff)
     if (result == 0)
         result = pfl_embedded_write_page(&data, diff->views->stream);
     pfl_embedded_free(&data);
-    free(page.node_numbers);
     return result;
 }

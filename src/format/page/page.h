@@ -44,8 +44,7 @@ struct pfl_page {
 int pfl_page_write_numbers(struct pfl_page *page, struct pfl_buffer *out);
 int pfl_page_write_tables(const struct pfl_page *page, struct pfl_json *json);
 
-/* Puts the nodes of a linked tree of frames, and stores each branch's number as a node. */
-void pfl_page_put_nodes(const struct pfl_call_tree *tree, uint32_t *node_numbers,
-                        struct pfl_buffer *out);
+/* Puts the nodes of an ordered tree of frames. The number of a node is its place. */
+void pfl_page_put_nodes(const struct pfl_call_tree *tree, struct pfl_buffer *out);
 
 #endif

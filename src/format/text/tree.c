@@ -2,6 +2,7 @@
 #include "format/formats.h"
 #include "format/text/lines.h"
 #include "query/functions.h"
+#include "query/growth.h"
 
 enum {
     SHARES_WIDTH = 17,
@@ -47,16 +48,23 @@ static int write_branch(struct pfl_view *view, const struct pfl_branch *branch, 
     return 0;
 }
 
+static bool has_later_sibling(const struct pfl_call_tree *tree, uint32_t at)
+{
+    uint32_t depth = tree->list.items[at].depth;
+    while ((at = pfl_call_tree_next(tree, at)) && tree->list.items[at].depth > depth)
+        ;
+    return tree->list.items[at].depth == depth;
+}
+
 /* Each level is indented by one column, which has a bar while a sibling is still to come. */
 static int write_branches(struct pfl_view *view, const struct pfl_call_tree *tree)
 {
     char *margin = calloc(view->room_size + 1, 1);
     int result = margin ? 0 : -ENOMEM;
-    size_t depth = 0;
-    for (uint32_t at = 0; result == 0 && (at = pfl_call_tree_next(tree, at, &depth));) {
+    for (uint32_t at = 0; result == 0 && (at = pfl_call_tree_next(tree, at));) {
         const struct pfl_branch *branch = &tree->list.items[at];
-        result = write_branch(view, branch, margin, depth - 1);
-        margin[depth - 1] = branch->next_sibling && branch->parent ? '|' : ' ';
+        result = write_branch(view, branch, margin, branch->depth - 1);
+        margin[branch->depth - 1] = branch->parent && has_later_sibling(tree, at) ? '|' : ' ';
     }
     free(margin);
     return result;
@@ -77,9 +85,9 @@ int pfl_write_tree(struct pfl_view *view)
     bool upwards = view->options.flags & PERFLET_REPORT_CALLERS;
     struct pfl_call_tree tree = {0};
     int result = view->function ? pfl_functions_grow_tree(view, &tree, upwards)
-                                : pfl_view_grow(view, &tree, upwards);
+                                : pfl_grow_labels(view, &tree, upwards);
     if (result == 0)
-        result = pfl_call_tree_link(&tree, pfl_view_least(view), NULL);
+        result = pfl_call_tree_order(&tree, pfl_view_least(view), NULL);
     if (result == 0) {
         pfl_lines_heading(view);
         pfl_line_skip(view);
