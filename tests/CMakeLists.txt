@@ -18,6 +18,13 @@ target_include_directories(test-support PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test-support PUBLIC
   process-support perflet-profile perflet-dependencies ${PERFLET_CMOCKA})
 
+# These cases run with no other test beside them. They use up the locked memory that a user's
+# processes share, or compare times that a preemption would upset.
+set(alone_diff a_real_rebuild*)
+set(alone_record an_ordinary_user*)
+set(alone_refusals too_little_locked_memory*)
+set(alone_waits *_them_inferred*)
+
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
@@ -25,18 +32,22 @@ foreach(source ${sources})
   target_link_libraries(test-${name} PRIVATE test-support)
   if(name STREQUAL stat) # its metrics need counts that a machine without a PMU cannot give
     target_sources(test-stat PRIVATE
-      ../cli/stat/metrics.c ../cli/stat/results.c ../cli/common/output.c ../cli/common/advice.c)
+      ../cli/stat/metrics.c ../cli/stat/results.c ../cli/common/output.c ../cli/common/advice.c
+      ../cli/common/short_file.c)
     target_include_directories(test-stat PRIVATE ${PROJECT_SOURCE_DIR}/cli)
     target_link_libraries(test-stat PRIVATE m)
   endif()
-  add_test(NAME ${name} COMMAND test-${name})
+  add_test(NAME ${name} COMMAND test-${name} * ${alone_${name}})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  if(alone_${name})
+    add_test(NAME ${name}-alone COMMAND test-${name} ${alone_${name}})
+    set_tests_properties(${name}-alone PROPERTIES TIMEOUT 600 RUN_SERIAL ON)
+  endif()
 endforeach()
 
-# Two run at a time, the longest first. These use up the locked memory that a user's processes
-# share, or compare times that a preemption would upset.
-set_tests_properties(page installed stacks workloads habits PROPERTIES COST 100)
-set_tests_properties(diff record refusals waits PROPERTIES RUN_SERIAL ON)
+# Two run at a time, the longest first.
+set_tests_properties(installed PROPERTIES COST 100)
+set_tests_properties(page workloads stacks habits script live PROPERTIES COST 50)
 
 # These take longer or need more to be installed, and have make targets of their own.
 file(GLOB sources CONFIGURE_DEPENDS heavy/*.c)

@@ -167,10 +167,12 @@ static const struct habit viewing[] = {
     {"perf list sw", "page-faults", 0},
 };
 
-/* These options spare perf a second for each recording, and its slow search for inlined frames. */
-#define REAL_PERF                                                               \
-    "verb=$1; shift; case $verb in record) set -- -N --no-bpf-event \"$@\" ;; " \
-    "script|report) set -- --no-inline \"$@\" ;; esac; command perf --buildid-dir cache $verb"
+/* These options spare perf most of its time: a second's wait, names in the kernel, inlined frames.
+ */
+#define REAL_PERF                                                                  \
+    "verb=$1; shift; case $verb in record) set -- -B -N --no-bpf-event \"$@\" ;; " \
+    "script|report) set -- --no-inline --kallsyms /dev/null \"$@\" ;; esac; "      \
+    "command perf --buildid-dir cache $verb"
 
 static struct process run_as(const char *program, const char *line)
 {

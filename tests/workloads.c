@@ -87,27 +87,30 @@ TEST(clang_has_whole_stacks)
 
 TEST(xz_with_two_threads_has_whole_stacks)
 {
-    output_of("sh", "-c", "seq 2500000 >numbers");
+    output_of("sh", "-c", "seq 1200000 >numbers");
     expect_whole_stacks(WORDS("xz", "-T2", "-2", "--block-size=2MiB", "-c", "numbers"));
     expect_share(folded(), "^xz", ";main;", 0, 0.2);
 }
 
 TEST(parallel_sort_has_whole_stacks)
 {
-    output_of("sh", "-c", "seq 1500000 | shuf >shuffled");
+    output_of("sh", "-c", "seq 800000 | shuf >shuffled");
     expect_whole_stacks(WORDS("sort", "--parallel=2", "-n", "-o", "/dev/null", "shuffled"));
 }
 
 TEST(perl_has_whole_stacks)
 {
     expect_whole_stacks(WORDS("perl", "-e",
-                              "my %h; $h{$_} = sprintf '%x', $_ for 1 .. 1e6; "
+                              "my %h; $h{$_} = sprintf '%x', $_ for 1 .. 4e5; "
                               "print scalar grep /a.*b/, sort values %h"));
 }
 
 TEST(gcc_and_its_children_have_whole_stacks)
 {
-    expect_whole_stacks(WORDS("g++", "-O0", "-c", "heavy.cpp", "-o", "/dev/null"));
+    const char *source = "#include <regex>\n"
+                         "int f(std::map<std::string, int> m) { return m[\"a\"]; }\n";
+    write_file("light.cpp", source, strlen(source));
+    expect_whole_stacks(WORDS("g++", "-O2", "-g", "-c", "light.cpp", "-o", "/dev/null"));
     assert_true(samples_matching(folded(), "^as;") > 0);
 }
 

@@ -18,7 +18,13 @@ function launchFirefox() {
         executablePath: pathOf(process.env.PERFLET_FIREFOX ?? 'firefox-esr'),
         defaultViewport: { width: 1400, height: 900 },
         env: { ...process.env, HOME: process.cwd() },
+        timeout: 120000,
         extraPrefsFirefox: {
+            'fission.autostart': false,
+            'dom.ipc.processCount': 1,
+            'dom.ipc.processPrelaunch.enabled': false,
+            'browser.newtab.preload': false,
+            'ui.prefersReducedMotion': 1,
             'network.dns.disabled': true,
             'network.proxy.type': 0,
             'network.captive-portal-service.enabled': false,
