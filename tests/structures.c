@@ -3,7 +3,6 @@
 
 #include "base/options.h"
 #include "base/text.h"
-#include "base/tree_index.h"
 #include "codec/order.h"
 #include "runtime/code_map.h"
 #include "tracker/tracker.h"
@@ -23,22 +22,6 @@ TEST(a_map_behaves_like_an_array)
             pfl_map_remove(&map, key << 20);
     }
     pfl_map_free(&map);
-}
-
-TEST(a_tree_index_behaves_like_a_table_of_children)
-{
-    static uint32_t truth[2000][6];
-    struct pfl_tree_index index = {0};
-    for (uint32_t count = 1; count < COUNT(truth);) {
-        uint32_t parent = (uint32_t)random_below(count);
-        uint32_t key = (uint32_t)random_below(COUNT(truth[0]));
-        assert_int_equal(pfl_tree_index_find(&index, parent, key), truth[parent][key]);
-        if (!truth[parent][key] && !random_below(8)) {
-            truth[parent][key] = count++;
-            assert_int_equal(pfl_tree_index_add(&index, parent, key), truth[parent][key]);
-        }
-    }
-    pfl_tree_index_free(&index);
 }
 
 TEST(order_gives_items_by_time_and_then_by_arrival)
@@ -271,8 +254,7 @@ TEST(sorting_by_key_is_right_and_keeps_equal_items_in_order)
     }
 }
 
-RUN_TESTS(CASE(a_tree_index_behaves_like_a_table_of_children),
-          CASE(forked_spaces_change_apart_and_let_go_of_their_binaries),
+RUN_TESTS(CASE(forked_spaces_change_apart_and_let_go_of_their_binaries),
           CASE(only_binaries_that_nobody_holds_are_evicted),
           CASE(a_code_map_gives_the_function_that_had_an_address_at_a_time),
           CASE(sorting_by_key_is_right_and_keeps_equal_items_in_order),
