@@ -57,6 +57,10 @@ void agree(const char *what, double ours, double theirs, double tolerance);
 /* Prints the recorder's CPU time as a share of the command's, with and without its language. */
 void compare_readers(const char *title, const char *const *command);
 
+/* Records tests/programs/crowd.c with that count and with ten times as many, and prints the costs.
+ */
+void grow(const char *title, const char *const *recorder, const char *way, long count);
+
 void bench_reading(void);
 void bench_large(void);
 void bench_symbolize(void);

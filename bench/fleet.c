@@ -54,13 +54,16 @@ static double megabytes(pid_t pid, const char *field)
     return number_from(format("sed -n 's/^%s://p' /proc/%d/status", field, pid)) * 1024 / 1e6;
 }
 
-/* Under a loop for each CPU; as root it samples the whole system. Returns the CPU seconds of all.
+/*
+ * Under a loop for each CPU; as root it samples the whole system. Returns the CPU seconds of all.
+ * The loops, and the agent with them, end even if the benchmark is killed.
  */
 static double watch_agent(const char *address, int minutes, int minutes_apart)
 {
     const char *load = format("for i in $(seq $(nproc)); do (%s) & done; wait", CHURN);
-    struct process agent = start(&(struct launch){.own_group = true}, "./perflet", "agent", "--to",
-                                 address, geteuid() == 0 ? "-a" : "-F49", "sh", "-c", load);
+    struct process agent =
+        start(NULL, "./perflet", "agent", "--to", address, geteuid() == 0 ? "-a" : "-F49",
+              "timeout", format("%d", 60 * minutes + 20), "sh", "-c", load);
     double used = 0;
     double all = 0;
     for (int minute = minutes_apart; minute <= minutes; minute += minutes_apart) {
@@ -75,20 +78,35 @@ static double watch_agent(const char *address, int minutes, int minutes_apart)
         used += own;
         all += load_time;
     }
-    kill(-agent.pid, SIGTERM);
+    kill(agent.pid, SIGTERM);
     finish(agent);
     printf("  in all: %.2f%%\n", 100 * used / all);
     return all;
 }
 
+/* Copies of the segments stand for those of other machines. */
+static void ask_directories(void)
+{
+    number_from("for copies in 100 1000; do mkdir $copies; for file in store/*; do "
+                "for i in $(seq $copies); do ln $file $copies/$(basename ${file%-*})-$i.batches; "
+                "done; done; done");
+    struct runner runners[] = {{.name = "100 hosts", .line = "./perflet report -i 100"},
+                               {.name = "1,000 hosts", .line = "./perflet report -i 1000"}};
+    race("A table of those minutes, from a directory", runners, COUNT(runners));
+}
+
 void bench_agent(void)
 {
-    struct process server = start_server();
+    grow("Processes that come and go",
+         WORDS("./perflet", "agent", "--off-cpu", "--interval", "1", "--to", "crowded"), "commands",
+         100);
     printf("To a directory:\n");
     double seconds = watch_agent("store", 2, 1);
     printf("  %.0f MB stored for a day of one busy CPU, at this rate\n",
            number_from("cat store/* | wc -c") / 1e6 * 86400 / seconds);
-    printf("To ClickHouse:\n");
+    ask_directories();
+    struct process server = start_server();
+    printf("To ClickHouse, which runs on this machine too:\n");
     seconds = watch_agent(SERVER "/agent", 2, 1);
     static const char *const tables[] = {"samples", "minutes", "stacks", "frames"};
     for (size_t i = 0; i < COUNT(tables); i++) {
@@ -121,8 +139,9 @@ void bench_fleet(void)
     struct runner runners[] = {
         {.name = "a page of all", .line = format("%s -o all.html", report)},
         {.name = "a table of all", .line = report},
-        {.name = "a page of a service",
-         .line = format("%s --where service=service-1 -o one.html", report)},
+        {.name = "a page of 100 hosts",
+         .line =
+             format("%s --where service=service-1 --where service=service-2 -o one.html", report)},
         {.name = "a page of a host", .line = format("%s --where host=host-1 -o one.html", report)},
         {.name = "a table by host", .line = format("%s --sort host", report)},
     };

@@ -17,14 +17,23 @@ SELECT number AS n, arrayReduce('sumMap',
     [arrayWithConstant(490, 1)]) AS sums
 FROM numbers(7200) SETTINGS max_block_size = 1000;
 
+-- The view would sort and merge 57 million rows, so the minutes are added up once, at the end.
+DROP VIEW into_minutes;
+
 INSERT INTO samples SELECT toStartOfHour(now()) - 3600 + step * 10 AS time, 10, intHash64(number), 'cpu-clock',
     map('service', name, 'version', '1', 'host', concat('host-', toString(host)), 'comm', name,
         'exe', concat('/srv/', name), 'unit', concat(name, '.service')),
     490, 490 * 20408163, sums.1, sums.2, arrayMap(count -> count * 20408163, sums.2), time + 86400
 FROM (SELECT number, intDiv(number, 1000) AS step, number % 1000 AS host, concat('service-', toString(host % 20)) AS name,
              toUInt64((step + intDiv(host, 20) * 7) % 360 * 20 + host % 20) AS n FROM numbers(360000)) AS hosts
-JOIN batches USING n SETTINGS max_block_size = 6000, min_insert_block_size_rows = 6000;
+JOIN batches USING n SETTINGS max_block_size = 60000, min_insert_block_size_rows = 60000;
 
-OPTIMIZE TABLE samples FINAL;
+INSERT INTO minutes SELECT minute, series, stack, sum(each), sum(spent), now() + 86400 FROM (
+    SELECT toStartOfMinute(time) AS minute, stacks, counts, values,
+           sipHash64(event, mapFilter((k, v) -> k != 'host' AND k != 'container', labels)) AS series
+    FROM samples) ARRAY JOIN stacks AS stack, counts AS each, values AS spent
+GROUP BY minute, series, stack;
 
 OPTIMIZE TABLE minutes FINAL;
+
+OPTIMIZE TABLE samples FINAL;

@@ -1,5 +1,4 @@
-/* What record --heap costs, and whether its totals are those of heaptrack, which sees every call.
- */
+/* What record --heap costs, and whether its totals are those of heaptrack. */
 #include "bench.h"
 
 static const char *join(const char *const *words)
@@ -20,16 +19,19 @@ static void compare_own_time(const char *const *workload)
     "./perflet", "stat", "-x,", "-e", "task-clock", "sh", "-c", \
         "exec taskset -c 0 \"$@\" >/dev/null", "sh"
     struct series slowdown = {0};
+    struct series recorder = {0};
     for (int turn = 0; turn < runs; turn++) {
         struct process plain = start_joined(NULL, WORDS(TIMED), workload);
-        struct process ours = start_joined(
+        struct watched ours = watch(
             NULL,
             WORDS("taskset", "-c", "1", "./perflet", "record", "--heap", "-o", "/dev/null", TIMED),
             workload);
-        double before = strtod(succeeded(finish(plain)).out, NULL);
-        series_add(&slowdown, strtod(succeeded(finish(ours)).out, NULL) / before - 1);
+        double milliseconds = strtod(succeeded(finish(plain)).out, NULL);
+        series_add(&slowdown, strtod(succeeded(ours.recorder).out, NULL) / milliseconds - 1);
+        series_add(&recorder, ours.cpu_seconds * 1000 / milliseconds);
     }
     printf("  the program's CPU time grows by %s %%\n", series_text(&slowdown, 100, 1));
+    printf("  the recorder takes %s %% of it, naming included\n", series_text(&recorder, 100, 1));
 }
 
 static double our_total(const char *field)
@@ -71,4 +73,6 @@ void bench_heap(void)
     bool has_heaptrack = has_peer("heaptrack");
     compare_heap("python", PYTHON_WORKLOAD, has_heaptrack);
     compare_heap("clang", CLANG_WORKLOAD, has_heaptrack);
+    grow("Live blocks, all recorded, with a process for each 200",
+         WORDS("./perflet", "record", "--heap=1", "-o", "/dev/null"), "blocks", 10000);
 }

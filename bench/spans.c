@@ -11,4 +11,6 @@ void bench_spans(void)
     }
     printf("  a call while nobody records %s ns\n", series_text(&alone, 1, 1));
     printf("  a call that is recorded     %s ns\n", series_text(&recorded, 1, 1));
+    grow("Processes that mark spans at once", WORDS("./perflet", "record", "-o", "/dev/null"),
+         "markers", 50);
 }

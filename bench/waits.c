@@ -62,4 +62,11 @@ void bench_waits(void)
     compare_share("tiny_nap", printed);
     compare_share("other_tiny_nap", printed);
     compare_share("longer_nap", printed);
+
+    grow("Threads that meet, take a lock and sleep",
+         WORDS("./perflet", "record", "--off-cpu", "-o", "waits.data"), "waiters", 200);
+    grow("Processes with 8 kB of arguments, under the flight recorder",
+         WORDS("./perflet", "record", "--off-cpu", "--overwrite", "--keep", "0.3", "-o",
+               "waits.data"),
+         "commands", 100);
 }

@@ -75,6 +75,10 @@ TEST(sigterm_flushes_samples_and_waits)
     assert_true(samples_matching(output_of("./perflet", "report", "-i", "ended", "--event",
                                            "off-cpu", "--format", "folded"),
                                  "^sleep;.*blocked") > 100000);
+    const char *waits =
+        output_of("./perflet", "report", "-i", "ended", "--event", "off-cpu", "--format", "json");
+    expect_text(waits, "\"kind\":\"sleep\"");
+    expect_no_text(waits, "\"longest\"");
 }
 
 TEST(a_full_disk_delays_batches_and_loses_none)

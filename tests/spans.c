@@ -113,7 +113,15 @@ TEST(a_program_gets_the_dump_that_it_asks_for)
     globfree(&found);
 }
 
-RUN_TESTS(CASE(samples_are_in_the_spans_of_their_own_thread),
+TEST(live_recorders_say_that_they_leave_spans_out)
+{
+    need_sampling();
+    expect_text(run("./perflet", "agent", "./crowd", "markers", "1").err, "marks spans");
+    expect_text(run("./perflet", "top", "./crowd", "markers", "1").err, "marks spans");
+}
+
+RUN_TESTS(CASE(live_recorders_say_that_they_leave_spans_out),
+          CASE(samples_are_in_the_spans_of_their_own_thread),
           CASE(waits_are_in_spans_and_the_page_shows_the_slow_one),
           CASE(a_fork_goes_on_in_its_parents_spans), CASE(a_recorder_may_come_later),
           CASE(lost_marks_put_no_sample_into_the_wrong_span),
