@@ -62,7 +62,8 @@ static const char *const inferences[256] = {
         "a runtime moved or freed code, or ended, before it was read, so a "
         "function is named as it was a moment before or after",
     [PFL_INFERENCE_LATER_READ] =
-        "Python's callers are not in the sample, and come from reading the thread a moment later",
+        "Python's callers are not in the sample, and come from reading the thread a moment later; "
+        "with root, or CAP_BPF and CAP_PERFMON, nearly all are exact",
     [PFL_INFERENCE_FIBER_ROOT] =
         "a function without a caller on its stack is taken for the entry of a fiber",
     [PFL_INFERENCE_SKID] = "a precise address is from an earlier moment than the stack, so its "
@@ -178,9 +179,8 @@ static void explain_missing_symbols(const struct perflet_profile *profile, const
         const struct pfl_profile_binary *binary = profile->binaries.items[i];
         if (percent >= NOTABLE_PERCENT && (binary->names->flags & PERFLET_FRAME_JIT))
             pfl_notices_add(notices,
-                            "%u%% of the samples are in JIT code without names: try node "
-                            "--perf-basic-prof, python -X perf, or for Java jcmd %" PRIu64
-                            " Compiler.perfmap",
+                            "%u%% of the samples are in JIT code without names: its runtime may "
+                            "have an option to write /tmp/perf-%" PRIu64 ".map or a jitdump",
                             percent, binary->identity.inode);
         else if (percent >= NOTABLE_PERCENT && binary->kind == PFL_BINARY_FILE &&
                  !binary->is_unreadable && pfl_elf_provider.open)

@@ -11,35 +11,50 @@ enum {
     LONG_LINE_ENTRY = 0xff,
 };
 
-struct method_symbols {
-    char holder[LONGEST_SYMBOL + 1], name[LONGEST_SYMBOL + 1], signature[LONGEST_SYMBOL + 1],
-        source[LONGEST_SYMBOL + 1];
+enum method_symbol {
+    HOLDER,
+    NAME,
+    SIGNATURE,
+    SOURCE,
+    SYMBOLS
 };
 
-/* `witness` may be NULL, here and below. */
+struct method_symbols {
+    char texts[SYMBOLS][LONGEST_SYMBOL + 1];
+};
+
 static uint64_t follow(const struct pfl_hotspot *vm, uint64_t address,
                        struct pfl_code_witness *witness)
 {
     uint64_t pointer = pfl_language_read_word(vm->process, address);
-    if (witness)
-        pfl_code_witness_add(witness, address, &pointer, sizeof pointer);
+    pfl_code_witness_add(witness, address, &pointer, sizeof pointer);
     return pointer;
 }
 
-/* Reads the Symbol that the pointer at `slot` leads to. Names have no zero bytes. */
-static bool read_symbol(const struct pfl_hotspot *vm, uint64_t slot,
-                        struct pfl_code_witness *witness, char text[static LONGEST_SYMBOL + 1])
+/* Reads `size` bytes for each symbol, as a rule in one call. What cannot be read is zeros. */
+static void read_each(const struct pfl_hotspot *vm, const uint64_t addresses[static SYMBOLS],
+                      size_t size, void *into)
 {
-    uint8_t bytes[LONGEST_SYMBOL];
-    uint64_t address = follow(vm, slot, witness);
-    struct pfl_cursor symbol = pfl_language_read_up_to(vm->process, address, sizeof bytes, bytes);
-    struct pfl_cursor body = pfl_cursor_from(symbol, vm->layout.symbol.body.value);
-    size_t length = (size_t)PFL_MIN(pfl_hotspot_field(symbol, vm->layout.symbol.length),
-                                    pfl_cursor_left(&body));
+    struct pfl_read_range ranges[SYMBOLS];
+    for (size_t i = 0; i < SYMBOLS; i++)
+        ranges[i] = (struct pfl_read_range){addresses[i], size};
+    memset(into, 0, SYMBOLS * size);
+    for (size_t i = 0; i < SYMBOLS;) {
+        ssize_t done = pfl_language_read_ranges(vm->process, ranges + i, SYMBOLS - i,
+                                                (uint8_t *)into + i * size);
+        i += (size_t)PFL_MAX(done, 0) / size + 1;
+    }
+}
+
+/* Names have no zero bytes. */
+static bool take_text(const struct pfl_hotspot_layout *layout, struct pfl_cursor symbol,
+                      char text[static LONGEST_SYMBOL + 1])
+{
+    struct pfl_cursor body = pfl_cursor_from(symbol, layout->symbol.body.value);
+    size_t length =
+        (size_t)PFL_MIN(pfl_hotspot_field(symbol, layout->symbol.length), pfl_cursor_left(&body));
     pfl_cursor_copy(&body, text, length);
     text[length] = '\0';
-    if (witness)
-        pfl_code_witness_add(witness, address + vm->layout.symbol.body.value, text, length);
     return length && strlen(text) == length;
 }
 
@@ -48,20 +63,34 @@ static bool read_symbols(const struct pfl_hotspot *vm, struct pfl_cursor header,
 {
     const struct pfl_hotspot_layout *layout = &vm->layout;
     uint64_t pool = pfl_hotspot_field(header, layout->method.pool);
-    uint64_t slots = pool + layout->pool.type_size.value;
+    uint64_t constants = pool + layout->pool.type_size.value;
     uint64_t klass = follow(vm, pool + layout->pool.holder.value, witness);
-    if (!read_symbol(vm, klass + layout->klass.name.value, witness, symbols->holder) ||
-        !read_symbol(vm, slots + 8 * pfl_hotspot_field(header, layout->method.name), witness,
-                     symbols->name) ||
-        !read_symbol(vm, slots + 8 * pfl_hotspot_field(header, layout->method.signature), NULL,
-                     symbols->signature))
-        return false;
-
     uint64_t source = layout->pool.source.size
                           ? pfl_hotspot_read_field(vm->process, pool, layout->pool.source)
                           : pfl_hotspot_read_field(vm->process, klass, layout->klass.source);
-    if (!source || !read_symbol(vm, slots + 8 * source, NULL, symbols->source))
-        symbols->source[0] = '\0';
+    const uint64_t slots[SYMBOLS] = {
+        [HOLDER] = klass + layout->klass.name.value,
+        [NAME] = constants + 8 * pfl_hotspot_field(header, layout->method.name),
+        [SIGNATURE] = constants + 8 * pfl_hotspot_field(header, layout->method.signature),
+        [SOURCE] = constants + 8 * source,
+    };
+    uint64_t addresses[SYMBOLS];
+    uint8_t bytes[SYMBOLS][LONGEST_SYMBOL];
+    read_each(vm, slots, sizeof *addresses, addresses);
+    read_each(vm, addresses, sizeof *bytes, bytes);
+
+    for (size_t i = 0; i < SYMBOLS; i++) {
+        char *text = symbols->texts[i];
+        bool is_read = take_text(layout, pfl_cursor_over(bytes[i], sizeof bytes[i]), text);
+        if (i == SOURCE && (!source || !is_read))
+            *text = '\0';
+        else if (!is_read)
+            return false;
+        if (i != HOLDER && i != NAME)
+            continue;
+        pfl_code_witness_add(witness, slots[i], &addresses[i], sizeof addresses[i]);
+        pfl_code_witness_add(witness, addresses[i] + layout->symbol.body.value, text, strlen(text));
+    }
     return true;
 }
 
@@ -87,23 +116,26 @@ static bool set_names(struct pfl_hotspot *vm, struct pfl_hotspot_method *method,
                       struct method_symbols *symbols)
 {
     char text[3 * LONGEST_SYMBOL + 3];
-    drop_serial_numbers(symbols->holder);
-    const char *slash = strrchr(symbols->holder, '/');
-    int package = slash ? (int)(slash + 1 - symbols->holder) : 0;
-    snprintf(text, sizeof text, "%.*s%s", package, symbols->holder, symbols->source);
-    method->file = symbols->source[0] ? keep(vm, text, strlen(text)) : NULL;
+    char *holder = symbols->texts[HOLDER];
+    const char *source = symbols->texts[SOURCE];
+    const char *signature = symbols->texts[SIGNATURE];
+    drop_serial_numbers(holder);
+    const char *slash = strrchr(holder, '/');
+    int package = slash ? (int)(slash + 1 - holder) : 0;
+    snprintf(text, sizeof text, "%.*s%s", package, holder, source);
+    method->file = source[0] ? keep(vm, text, strlen(text)) : NULL;
 
     /* Other languages allow characters in names that a descriptor gives a meaning. */
-    snprintf(text, sizeof text, "%s.%s", symbols->holder, symbols->name);
+    snprintf(text, sizeof text, "%s.%s", holder, symbols->texts[NAME]);
     for (char *at = text; (at = strchr(at, '/'));)
         *at = '.';
     method->name = keep(vm, text, strlen(text));
 
     struct pfl_buffer parameters = {0};
-    bool is_whole = pfl_java_parameters(symbols->signature, &parameters) && !parameters.failed;
+    bool is_whole = pfl_java_parameters(signature, &parameters) && !parameters.failed;
     method->signature = is_whole ? keep(vm, parameters.bytes, parameters.size) : "(...)";
     pfl_buffer_free(&parameters);
-    return method->name && symbols->signature[0] == '(';
+    return method->name && signature[0] == '(';
 }
 
 static uint32_t signed_number(const struct pfl_hotspot *vm, struct pfl_cursor *stream)

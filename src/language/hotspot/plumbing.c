@@ -44,8 +44,8 @@ static const char *const in_libjvm[] = {
 
 static bool matches(const char *name, const char *const *patterns, size_t count)
 {
-    while (count--)
-        if (fnmatch(*patterns++, name, 0) == 0)
+    for (; count--; patterns++)
+        if ((**patterns == *name || **patterns == '*') && fnmatch(*patterns, name, 0) == 0)
             return true;
     return false;
 }

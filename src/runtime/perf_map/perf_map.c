@@ -1,9 +1,17 @@
 #include "runtime/perf_map/perf_map.h"
 
+#include "base/clock.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+
+#define LONGEST_PAUSE (100 * PFL_MILLISECOND)
+
+enum {
+    AGE_PER_PAUSE = 32,
+};
 
 /* A map has no times. Its size at each look tells when a line cannot have been there yet. */
 struct look {
@@ -12,6 +20,7 @@ struct look {
 
 struct perf_map {
     PFL_VECTOR(struct look) looks;
+    uint64_t first_look;
     struct pfl_file_progress progress;
     struct pfl_code_map *map; /* these two while it is read */
     bool may_grow;
@@ -93,11 +102,22 @@ static int locate(const struct pfl_process_files *process, char path[static PATH
     return pfl_process_files_in_tmp(process, name, path, PATH_MAX);
 }
 
+/* Most processes never write a map, so the longer there has been none, the rarer are the looks. */
+static bool is_look_due(const struct perf_map *file, uint64_t now)
+{
+    const struct look *last = file->looks.count ? &file->looks.items[file->looks.count - 1] : NULL;
+    return !last || last->size ||
+           now - last->time >= PFL_MIN((now - file->first_look) / AGE_PER_PAUSE, LONGEST_PAUSE);
+}
+
 static void watch(void *state, struct pfl_process_files *process, uint64_t now)
 {
     struct perf_map *file = state;
     char path[PATH_MAX];
     struct stat status;
+    file->first_look = file->first_look ?: now;
+    if (!is_look_due(file, now))
+        return;
     if (fstatat(locate(process, path), path, &status, AT_SYMLINK_NOFOLLOW) < 0)
         status.st_size = 0;
     struct look look = {(uint64_t)status.st_size, now};
