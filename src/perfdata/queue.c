@@ -3,6 +3,8 @@
 enum {
     IS_COPY = 1,     /* is added to the address of an item, since records are aligned */
     ENTRY_COST = 64, /* what a queued record takes besides its own bytes */
+    PREFETCH_RECORDS = 2,
+    PREFETCH_BYTES = 512,
 };
 
 struct copy {
@@ -32,6 +34,26 @@ static uint64_t time_of(const struct pfl_demux *demux, const struct perf_event_h
     return time == UINT64_MAX ? 0 : time;
 }
 
+static inline bool add(struct pfl_queue *queue, struct pfl_lane *lane,
+                       const struct pfl_demux *demux, const struct perf_event_header *header,
+                       struct copy *copy)
+{
+    uint64_t time = time_of(demux, header);
+    lane->latest = PFL_MAX(lane->latest, time);
+    lane->bytes += ENTRY_COST + (copy || lane->counts_mapped || !time ? header->size : 0);
+    return pfl_order_add(&queue->order, time, copy ? (char *)copy + IS_COPY : (char *)header);
+}
+
+bool pfl_queue_add_samples(struct pfl_queue *queue, struct pfl_lane *lane,
+                           const struct pfl_demux *demux)
+{
+    for (const struct perf_event_header *header;
+         !pfl_lane_is_full(lane) && (header = pfl_stream_next_sample(&lane->stream));)
+        if (!add(queue, lane, demux, header, NULL))
+            return false;
+    return true;
+}
+
 bool pfl_queue_add(struct pfl_queue *queue, struct pfl_lane *lane,
                    const struct pfl_raw_record *record, struct pfl_demux *demux)
 {
@@ -41,15 +63,10 @@ bool pfl_queue_add(struct pfl_queue *queue, struct pfl_lane *lane,
         if (!copy)
             return false;
     }
-    uint64_t time = time_of(demux, copy ? (const void *)copy->words : record->bytes);
-    if (!pfl_order_add(&queue->order, time,
-                       copy ? (char *)copy + IS_COPY : (char *)record->bytes)) {
-        free(copy);
-        return false;
-    }
-    lane->latest = PFL_MAX(lane->latest, time);
-    lane->bytes += ENTRY_COST + (copy || lane->counts_mapped || !time ? record->header.size : 0);
-    return true;
+    if (add(queue, lane, demux, copy ? (const void *)copy->words : record->bytes, copy))
+        return true;
+    free(copy);
+    return false;
 }
 
 void pfl_queue_end_round(struct pfl_queue *queue, struct pfl_lane *lane)
@@ -77,6 +94,17 @@ struct pfl_lane *pfl_queue_next_lane(struct pfl_queue *queue)
     return NULL;
 }
 
+/* Two rounds may not fit the cache. */
+static void prefetch_later(const struct pfl_order *order)
+{
+    if (order->next + PREFETCH_RECORDS >= order->entries.count)
+        return;
+    const char *record = order->entries.items[order->next + PREFETCH_RECORDS].item;
+#pragma GCC unroll 8
+    for (size_t at = 0; at < PREFETCH_BYTES; at += 64)
+        __builtin_prefetch(record + at);
+}
+
 const struct perf_event_header *pfl_queue_take(struct pfl_queue *queue)
 {
     if (queue->given) {
@@ -84,6 +112,7 @@ const struct perf_event_header *pfl_queue_take(struct pfl_queue *queue)
         queue->given = NULL;
     }
     char *item = pfl_order_take(&queue->order, queue->safe_time);
+    prefetch_later(&queue->order);
     if (!((uintptr_t)item & IS_COPY))
         return (const void *)item;
     struct copy *copy = queue->given = item - IS_COPY;

@@ -37,6 +37,10 @@ struct pfl_queue {
 bool pfl_queue_add(struct pfl_queue *queue, struct pfl_lane *lane,
                    const struct pfl_raw_record *record, struct pfl_demux *demux);
 
+/* Queues what pfl_stream_next_sample() gives, until the lane is full. False without memory. */
+bool pfl_queue_add_samples(struct pfl_queue *queue, struct pfl_lane *lane,
+                           const struct pfl_demux *demux);
+
 /* Whether the lane's round has to end without a mark. */
 static inline bool pfl_lane_is_full(const struct pfl_lane *lane)
 {

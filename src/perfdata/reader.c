@@ -24,7 +24,8 @@ static bool is_known(uint32_t type)
                                              : type < PFL_RECORD_FIRST_UNKNOWN;
 }
 
-/* Queues the lane's next record. Returns its type, 0 at the lane's end, or a failure. */
+/* Queues the lane's next record, or row of samples. Returns its type, 0 at the lane's end, or a
+ * failure. */
 static int queue_record(struct perflet_reader *reader, struct pfl_lane *lane,
                         struct perflet_error *error)
 {
@@ -44,6 +45,9 @@ static int queue_record(struct perflet_reader *reader, struct pfl_lane *lane,
         reader->unknown_type = type;
     if (!result && type != PFL_RECORD_FINISHED_ROUND &&
         !pfl_queue_add(&reader->queue, lane, &record, &reader->demux))
+        return pfl_fail_memory(error);
+    if (type == PERF_RECORD_SAMPLE && reader->events_are_final &&
+        !pfl_queue_add_samples(&reader->queue, lane, &reader->demux))
         return pfl_fail_memory(error);
     if (type != PFL_RECORD_FINISHED_ROUND && !pfl_lane_is_full(lane))
         return (int)type;

@@ -8,7 +8,6 @@
 enum {
     HEADER_SIZE = sizeof(struct perf_event_header),
     LONGEST_LINE = 4096,
-    PREFETCH_BYTES = 2048,
     MOST_TOLD_DAMAGES = 8,
     FIRST_IMPOSSIBLE_TYPE = 1 << 24, /* text has no zero bytes, so it is never below this */
 };
@@ -105,13 +104,7 @@ static int take_stored(struct pfl_stream *stream, struct pfl_raw_record *record,
     if (!pfl_input_want(input, record->header.size))
         return give_up(stream, "ends inside the record", record->offset, error);
     take_record(&input->ahead, record);
-
-    /* Each header tells where the next one is, so without this each is waited for in turn. */
-    size_t far = PFL_MAX(record->header.size, PREFETCH_BYTES);
-    for (size_t at = 0; at <= PFL_MIN(record->header.size, PREFETCH_BYTES / 4) &&
-                        far + at < pfl_cursor_left(&input->ahead);
-         at += 64)
-        __builtin_prefetch(input->ahead.at + far + at);
+    pfl_stream_prefetch(input->ahead, record->header.size);
     record->is_mapped = input->pipe < 0;
     return 1;
 }

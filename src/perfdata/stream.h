@@ -33,6 +33,35 @@ struct pfl_raw_record {
  */
 int pfl_stream_next(struct pfl_stream *stream, struct pfl_raw_record *record,
                     struct perflet_error *error);
+
+/* Each header tells where the next one is, so without this each is waited for in turn. */
+static inline void pfl_stream_prefetch(struct pfl_cursor ahead, size_t record_size)
+{
+    enum {
+        DISTANCE = 2048,
+        MOST = 512
+    };
+    size_t far = PFL_MAX(record_size, DISTANCE);
+    size_t end = PFL_MIN(far + PFL_MIN(record_size, MOST) + 1, pfl_cursor_left(&ahead));
+    for (size_t at = far; at < end; at += 64)
+        __builtin_prefetch(ahead.at + at);
+}
+
+/* A shortcut for most records: takes the next one if it is a sample that can be read in place. */
+static inline const struct perf_event_header *pfl_stream_next_sample(struct pfl_stream *stream)
+{
+    struct pfl_cursor *ahead = &stream->input.ahead;
+    const struct perf_event_header *header = (const void *)ahead->at;
+    if (stream->input.pipe >= 0 || stream->is_swapped || stream->inflater.context ||
+        (uintptr_t)ahead->at % 8 || pfl_cursor_left(ahead) < sizeof *header ||
+        header->type != PERF_RECORD_SAMPLE || header->size < sizeof *header ||
+        header->size > pfl_cursor_left(ahead))
+        return NULL;
+    ahead->at += header->size;
+    pfl_stream_prefetch(*ahead, header->size);
+    return header;
+}
+
 void pfl_stream_close(struct pfl_stream *stream);
 
 #endif

@@ -9,6 +9,9 @@
 enum {
     PROGRESS_SAMPLES = 1 << 13,
     LOOK_AHEAD_SAMPLES = 1 << 7,
+    REPEAT_TRIAL = 1 << 13,            /* samples */
+    TRIAL_EVERY = 1 << 17,             /* samples */
+    FEWEST_REPEATS = REPEAT_TRIAL / 8, /* in a trial, which pay for the signatures */
 };
 
 static uint64_t since(uint64_t origin, uint64_t time)
@@ -80,16 +83,28 @@ static int is_long_enough(struct pfl_profile_sink *sink, const struct pfl_sample
     return length >= least;
 }
 
+static int take_repeat(struct pfl_sink *base, const struct pfl_sample *sample);
+
+/* Where most stacks differ, signatures are only tried now and then. */
+static void judge_repeats(struct pfl_profile_sink *sink)
+{
+    bool pays = sink->repeats >= FEWEST_REPEATS || sink->samples % TRIAL_EVERY == 0;
+    sink->sink.take_repeat = pays ? take_repeat : NULL;
+    sink->repeats = 0;
+}
+
 static int note_sample(struct pfl_profile_sink *sink)
 {
-    if (++sink->samples % PROGRESS_SAMPLES == 0 && sink->options.progress) {
+    if (++sink->samples % LOOK_AHEAD_SAMPLES)
+        return 0;
+    if (sink->samples % REPEAT_TRIAL == 0)
+        judge_repeats(sink);
+    if (sink->samples % PROGRESS_SAMPLES == 0 && sink->options.progress) {
         char text[48];
         snprintf(text, sizeof text, "%" PRIu64 " samples read", sink->samples);
         sink->options.progress(text, sink->options.context);
     }
-    return sink->is_from_file && sink->samples % LOOK_AHEAD_SAMPLES == 0
-               ? pfl_stack_counter_look_ahead(&sink->counter)
-               : 0;
+    return sink->is_from_file ? pfl_stack_counter_look_ahead(&sink->counter) : 0;
 }
 
 static uint64_t signature_of(const struct pfl_profile_sink *sink, const struct pfl_sample *sample)
@@ -155,6 +170,7 @@ static int take_repeat(struct pfl_sink *base, const struct pfl_sample *sample)
         if (is_known <= 0)
             return is_known;
     }
+    sink->repeats++;
     return note_sample(sink) < 0 ? -ENOMEM : 1;
 }
 

@@ -14,6 +14,7 @@ struct pfl_profile_sink {
     bool is_from_file;   /* naming may begin early, and repeats are told by their signatures */
     bool repeats_losses; /* as perf does: once more at the end, as dropped samples */
     uint64_t samples;    /* in the range or not */
+    size_t repeats;      /* among the latest of those */
     struct pfl_members members;
     struct pfl_live_blocks live;
     struct pfl_open_spans spans;

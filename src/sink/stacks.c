@@ -323,6 +323,12 @@ int pfl_stack_counter_look_ahead(struct pfl_stack_counter *counter)
 /* Gives a node of folded code a location of its own, where its caller tells the function. */
 static int choose_among_folded(struct perflet_profile *profile)
 {
+    uint32_t flags = 0;
+    pfl_vector_each (location, &profile->locations)
+        flags |= location->frame->flags;
+    if (!(flags & PERFLET_FRAME_FOLDED))
+        return 0;
+
     struct pfl_map numbers = {0}; /* of the new locations, by their frame */
     bool fits = true;
     pfl_vector_each (node, &profile->nodes) {

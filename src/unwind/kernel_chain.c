@@ -49,38 +49,49 @@ static enum pfl_link find_link(struct pfl_links *links, const struct pfl_space *
     return link;
 }
 
+static inline enum pfl_link recent_link(struct pfl_links *links, const struct pfl_space *space,
+                                        uint64_t version, uint64_t address, bool in_call)
+{
+    uint64_t tag = 2 * (version + 1) + in_call;
+    struct pfl_recent_link *recent =
+        &links->recent[pfl_hash(address) >> (64 - PFL_RECENT_LINK_BITS)];
+    if (PFL_UNLIKELY(recent->address != address || recent->tag != tag))
+        *recent = (struct pfl_recent_link){address, tag,
+                                           find_link(links, space, address - in_call, in_call)};
+    return recent->link;
+}
+
 struct pfl_kernel_frames pfl_kernel_chain_check(struct pfl_links *links,
                                                 struct perflet_callchain given, size_t first,
                                                 const struct pfl_space *space)
 {
-    /* The sampled address counts even if it is in no known code. */
-    struct pfl_kernel_frames frames = {given.ips + first, !first, SIZE_MAX, false,
-                                       PERFLET_TRUNCATION_NO_FRAME_POINTER};
-    for (size_t i = first; i < given.nr; i++) {
-        uint64_t address = given.ips[i] - (i > 0);
-        uint64_t tag = 2 * space->version + (i > 0);
-        struct pfl_recent_link *recent =
-            &links->recent[pfl_hash(address) % PFL_COUNT(links->recent)];
-        if (recent->address != address || recent->tag != tag || !recent->link)
-            *recent =
-                (struct pfl_recent_link){address, tag, find_link(links, space, address, i > 0)};
-
-        if (recent->link == PFL_LINK_NO_FRAME)
-            break;
-        frames.count = i + 1 - first;
-        if (recent->link == PFL_LINK_ROOT) {
-            frames.end = PERFLET_TRUNCATION_NONE;
-            break;
+    const uint64_t version = space->version;
+    const uint64_t *start = given.ips + first;
+    const uint64_t *end = given.ips + PFL_MAX(given.nr, first);
+    const uint64_t *at = start;
+    size_t exact_count = SIZE_MAX;
+    enum pfl_link worst = PFL_LINK_SOUND;
+    enum pfl_link link =
+        at < end ? recent_link(links, space, version, *at, first) : PFL_LINK_NO_FRAME;
+    while (link >= PFL_LINK_SOUND) {
+        at++;
+        if (PFL_UNLIKELY(link > worst)) {
+            exact_count = PFL_MIN(exact_count, (size_t)(at - start));
+            worst = link;
         }
-        if (recent->link != PFL_LINK_SOUND) {
-            frames.exact_count = PFL_MIN(frames.exact_count, frames.count);
-            frames.skips_callers |= recent->link == PFL_LINK_SKIPS;
-        } else if (i + 1 == given.nr && given.nr >= PERF_MAX_STACK_DEPTH / 2) {
-            frames.end = PERFLET_TRUNCATION_TOO_DEEP;
-        }
+        if (at == end)
+            break;
+        link = recent_link(links, space, version, *at, true);
     }
-    frames.exact_count = PFL_MIN(frames.exact_count, frames.count);
-    return frames;
+
+    /* The sampled address counts even if it is in no known code. */
+    size_t count = PFL_MAX((size_t)(at - start) + (link == PFL_LINK_ROOT), (size_t)!first);
+    bool is_full = link == PFL_LINK_SOUND && given.nr >= PERF_MAX_STACK_DEPTH / 2;
+    return (struct pfl_kernel_frames){start, count, PFL_MIN(exact_count, count),
+                                      worst == PFL_LINK_SKIPS,
+                                      link == PFL_LINK_ROOT ? PERFLET_TRUNCATION_NONE
+                                      : is_full             ? PERFLET_TRUNCATION_TOO_DEEP
+                                                            : PERFLET_TRUNCATION_NO_FRAME_POINTER};
 }
 
 void pfl_kernel_frames_restore_callers(struct pfl_kernel_frames *frames, struct pfl_links *links,

@@ -11,9 +11,10 @@
 
 enum {
     PFL_LONGEST_RESTORED_CHAIN = 256,
+    PFL_RECENT_LINK_BITS = 13,
 };
 
-/* What the tables say about following the frame pointer from an address. */
+/* What the tables say about following the frame pointer from an address. The order matters. */
 enum pfl_link {
     PFL_LINK_NO_FRAME = 1, /* the address is not in code, or follows no call */
     PFL_LINK_ROOT,
@@ -28,7 +29,7 @@ struct pfl_links {
     struct pfl_recent_link {
         uint64_t address, tag;
         enum pfl_link link;
-    } recent[1 << 13];
+    } recent[1 << PFL_RECENT_LINK_BITS];
     uint64_t restored[PFL_LONGEST_RESTORED_CHAIN];
 };
 
