@@ -39,6 +39,9 @@ struct process succeeded(struct process process);
 /* The number that a shell command prints. */
 double number_from(const char *line);
 
+/* The first field of that name in the JSON report of a recording. */
+double reported(const char *recording, const char *field);
+
 /* False, after saying that it is skipped, if the program is not installed. */
 bool has_peer(const char *program);
 

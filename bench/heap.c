@@ -34,21 +34,16 @@ static void compare_own_time(const char *const *workload)
     printf("  the recorder takes %s %% of it, naming included\n", series_text(&recorder, 100, 1));
 }
 
-static double our_total(const char *field)
-{
-    return number_from(format("./perflet report -i heap.data --format json | "
-                              "grep -o '\"%s\":[0-9]*' | head -n 1 | cut -d: -f2",
-                              field));
-}
-
 static void compare_totals(void)
 {
     double allocated = number_from("heaptrack_print -p 0 -a 0 -T 0 -H sizes tracked.* >summary && "
                                    "awk '{ sum += $1 * $2 } END { printf \"%.0f\", sum }' sizes");
     double peak = number_from("sed -n 's/^peak heap memory consumption: //p' summary | "
                               "LC_ALL=C numfmt --from=si");
-    agree("bytes allocated, and heaptrack's", our_total("weight"), allocated, allocated / 10);
-    printf("  bytes at the peak, and heaptrack's: %.0f and %.0f\n", our_total("peak"), peak);
+    agree("bytes allocated, and heaptrack's", reported("heap.data", "weight"), allocated,
+          allocated / 10);
+    printf("  bytes at the peak, and heaptrack's: %.0f and %.0f\n", reported("heap.data", "peak"),
+           peak);
 }
 
 static void compare_heap(const char *name, const char *const *workload, bool has_heaptrack)

@@ -66,7 +66,8 @@ static void compare_maps(void)
 static double percent_lost(const char *program, const char *depth)
 {
     succeeded(run(program, "record", "-F", "10000", "./distinct", "deep", depth));
-    return number_from("./perflet report | awk 'NR == 1 {print 100 * $(NF-1) / ($2 + $(NF-1))}'");
+    double lost = reported("perf.data", "lost");
+    return 100 * lost / (reported("perf.data", "samples") + lost);
 }
 
 static void compare_recursion(const char *depth)

@@ -31,6 +31,13 @@ double number_from(const char *line)
     return strtod(succeeded(run("sh", "-c", line)).out, NULL);
 }
 
+double reported(const char *recording, const char *field)
+{
+    return number_from(format("./perflet report -i %s --format json | "
+                              "grep -o '\"%s\":[0-9]*' | head -n 1 | cut -d: -f2",
+                              recording, field));
+}
+
 bool has_peer(const char *program)
 {
     bool is_there = run(program, "--version").status == 0;

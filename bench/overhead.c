@@ -5,7 +5,7 @@ enum {
     PLAIN,
     FLOOR,
     OURS,
-    NARROW,
+    NO_CHAIN,
     WAYS
 };
 
@@ -22,7 +22,7 @@ static void compare_slowdown(const char *name, const char *const *workload)
         "exec taskset -c 0 \"$@\" >/dev/null", "sh"
     const char *const *ways[WAYS] = {WORDS(TIMED), WORDS(RECORD, "--call-graph", "none", TIMED),
                                      WORDS(RECORD, TIMED),
-                                     WORDS(RECORD, "--call-graph", "dwarf,8192", TIMED)};
+                                     WORDS(RECORD, "--call-graph", "dwarf,65528", TIMED)};
     struct series floor = {0};
     struct series beyond[WAYS] = {0};
     int runs_with_losses = 0;
@@ -34,7 +34,7 @@ static void compare_slowdown(const char *name, const char *const *workload)
         for (int way = 0; way < WAYS; way++) {
             struct process ended = succeeded(finish(processes[way]));
             times[way] = strtod(ended.out, NULL);
-            runs_with_losses += way == OURS && !strstr(ended.err, " 0 lost");
+            runs_with_losses += way == OURS && strstr(ended.err, "records were lost");
         }
         series_add(&floor, times[FLOOR] / times[PLAIN] - 1);
         for (int way = OURS; way < WAYS; way++)
@@ -43,7 +43,8 @@ static void compare_slowdown(const char *name, const char *const *workload)
     printf("%s at 10 kHz is slower by\n", name);
     printf("  %-24s %24s %%\n", "without stacks", series_text(&floor, 100, 1));
     printf("  %-24s %24s points more\n", "by default", series_text(&beyond[OURS], 100, 1));
-    printf("  %-24s %24s points more\n", "with dwarf,8192", series_text(&beyond[NARROW], 100, 1));
+    printf("  %-24s %24s points more\n", "with dwarf,65528",
+           series_text(&beyond[NO_CHAIN], 100, 1));
     agree("runs in which records were lost, and none", runs_with_losses, 0, 0);
 }
 

@@ -24,7 +24,8 @@ struct tool {
         WORDS("perf", "report", "--stdio", "--no-inline")
 
 static const struct tool tools[] = {
-    {"perflet", WORDS("./perflet", "record", "--"), WORDS("./perflet", "report")},
+    {"perflet", WORDS("./perflet", "record", "--frames", "native", "--"),
+     WORDS("./perflet", "report")},
     {"perf dwarf", PERF_WITH("dwarf")},
     {"perf dwarf,65528", PERF_WITH("dwarf,65528")},
 };
