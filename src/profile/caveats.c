@@ -63,7 +63,8 @@ static const char *const inferences[256] = {
         "function is named as it was a moment before or after",
     [PFL_INFERENCE_LATER_READ] =
         "Python's callers are not in the sample, and come from reading the thread a moment later; "
-        "with root, or CAP_BPF and CAP_PERFMON, nearly all are exact",
+        "with root, or CAP_BPF and CAP_PERFMON, nearly all are exact where Python is the command "
+        "itself or is attached to",
     [PFL_INFERENCE_FIBER_ROOT] =
         "a function without a caller on its stack is taken for the entry of a fiber",
     [PFL_INFERENCE_SKID] = "a precise address is from an earlier moment than the stack, so its "
