@@ -276,6 +276,25 @@ TEST(deep_recursion_has_every_frame)
     }
 }
 
+TEST(a_flood_of_deep_stacks_is_compressed_and_read_in_order)
+{
+    need_sampling();
+    record("-F", "5000", "./distinct", "deep", "3000");
+    char *rest = folded();
+    expect_share(rest, ";recurse", FROM_MAIN ";recurse", 0.95, 1);
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        if (strstr(line, ";main;") && strstr(line, ";clock"))
+            assert_int_equal(count_text(line, "recurse"), 3001);
+
+    size_t size;
+    read_file("perf.data", &size);
+    assert_true(size < open_summary()->samples * 3000 * 8 / 2);
+    shell("./perflet script -G -F time >times; sort -nc times");
+    need_program("perf");
+    assert_int_equal(count_text(output_of("perf", "script", "-G", "-F", "time"), ":"),
+                     open_summary()->samples);
+}
+
 TEST(a_live_stack_that_has_moved_on_gives_no_false_callers)
 {
     need_sampling();
@@ -376,6 +395,7 @@ RUN_TESTS(CASE(frames_and_lines_are_those_that_gdb_shows), CASE(a_split_of_70_to
           CASE(a_frame_found_through_a_saved_register_is_exact),
           CASE(code_with_nothing_to_go_by_is_truncated_and_not_made_up),
           CASE(frames_past_the_window_are_inferred), CASE(deep_recursion_has_every_frame),
+          CASE(a_flood_of_deep_stacks_is_compressed_and_read_in_order),
           CASE(a_live_stack_that_has_moved_on_gives_no_false_callers),
           CASE(a_direct_call_at_first_does_not_hide_later_calls_through_a_pointer),
           CASE(a_function_that_is_twice_in_the_kernels_chain_keeps_both_frames),

@@ -5,11 +5,45 @@
 
 #include <errno.h>
 
+enum {
+    MOST_WAITING = 2 << 20, /* bytes */
+    LARGE_RECORD = 8 << 10,
+};
+
+static int write_until(struct pfl_file_sink *sink, uint64_t time)
+{
+    int result = 0;
+    for (struct perf_event_header *record;
+         result == 0 && (record = pfl_order_take(&sink->order, time));) {
+        sink->waiting -= record->size;
+        sink->has_open_round = true;
+        result = pfl_writer_add(&sink->writer, record);
+        free(record);
+    }
+    return result;
+}
+
+/*
+ * A flood of large records comes from stacks that are thousands of frames deep, which repeat
+ * themselves. Compressing those takes less time than writing them. They need not wait either, since
+ * a reader sorts within a round.
+ */
+static int write_flood(struct pfl_file_sink *sink)
+{
+    sink->has_open_round = true;
+    bool begins = !sink->writer.compressor && !sink->writer.is_pipe;
+    return write_until(sink, UINT64_MAX) ?: begins ? pfl_writer_compress(&sink->writer) : 0;
+}
+
 /* Queues the record that the encoder has just written with that `size`. */
 static int enqueue(struct pfl_file_sink *sink, uint64_t time, int size)
 {
     if (size < 0)
         return size;
+    sink->is_flooded |= size >= LARGE_RECORD && sink->waiting >= MOST_WAITING;
+    if (sink->is_flooded && size >= LARGE_RECORD)
+        return write_flood(sink) ?: pfl_writer_add(&sink->writer, (void *)sink->encoder->bytes);
+    sink->waiting += (size_t)size;
     void *copy = malloc((size_t)size);
     if (!copy || !pfl_order_add(&sink->order, time, copy)) {
         free(copy);
@@ -76,17 +110,12 @@ int pfl_file_sink_copy(struct pfl_file_sink *sink, const struct perflet_record *
 static int settle(struct pfl_sink *base, bool is_last)
 {
     struct pfl_file_sink *sink = (struct pfl_file_sink *)base;
-    uint64_t limit = is_last ? UINT64_MAX : sink->settled_time;
-    bool has_written = false;
+    int result = write_until(sink, is_last ? UINT64_MAX : sink->settled_time);
     sink->settled_time = sink->order.latest;
-    for (struct perf_event_header *record; (record = pfl_order_take(&sink->order, limit));) {
-        int result = pfl_writer_add(&sink->writer, record);
-        free(record);
-        if (result < 0)
-            return result;
-        has_written = true;
-    }
-    return has_written && !is_last ? pfl_writer_end_round(&sink->writer) : 0;
+    if (result < 0 || is_last || !sink->has_open_round)
+        return result;
+    sink->has_open_round = false;
+    return pfl_writer_end_round(&sink->writer);
 }
 
 int pfl_file_sink_begin(struct pfl_file_sink *sink, struct pfl_encoder *encoder,

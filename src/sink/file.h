@@ -17,7 +17,9 @@ struct pfl_file_sink {
     struct pfl_writer writer;
     struct pfl_order order; /* of encoded records, which it owns */
     struct pfl_map defined; /* the languages' frames that the file has, by address */
-    uint64_t settled_time;  /* no record still to come is expected to be earlier */
+    size_t waiting;         /* bytes in `order` */
+    bool is_flooded, has_open_round;
+    uint64_t settled_time; /* no record still to come is expected to be earlier */
 };
 
 /* Writes the header. The encoder has all its events, and must outlive the sink. */

@@ -27,14 +27,26 @@ static uint64_t next_state(struct pfl_history *history, uint64_t place, uint64_t
     return pfl_map_get(&history->former, place + pfl_hash(number)) ? TAKING_TURNS : CHANGED;
 }
 
+/* Or -ENOMEM. Comparing a long tail is quicker than hashing it, and it is often the last one. */
+static int number_tail(struct pfl_history *history, struct perflet_callchain tail)
+{
+    size_t size = (size_t)tail.nr * 8;
+    size_t known = history->tails.entries.count;
+    if ((size_t)history->last < known) {
+        const struct pfl_pool_entry *last = &history->tails.entries.items[history->last];
+        if (last->size == size && memcmp(last->bytes, tail.ips, size) == 0)
+            return history->last;
+    }
+    history->last = pfl_pool_add(&history->tails, tail.ips, size);
+    history->bytes += (size_t)history->last == known ? size : 0;
+    return history->last;
+}
+
 bool pfl_history_note(struct pfl_history *history, uint64_t place, struct perflet_callchain tail)
 {
     if (history->bytes > MOST_BYTES)
         pfl_history_free(history);
-    size_t known = history->tails.entries.count;
-    int number = pfl_pool_add(&history->tails, tail.ips, (size_t)tail.nr * 8);
-    if ((size_t)number == known)
-        history->bytes += (size_t)tail.nr * 8;
+    int number = number_tail(history, tail);
     uint64_t state = next_state(history, place, (uint64_t)number);
     if (number < 0 || !pfl_map_set(&history->places, place, (uint64_t)number * STATES + state))
         pfl_history_free(history);

@@ -14,6 +14,7 @@ struct pfl_history {
     struct pfl_map places; /* to the number of the latest tail, and a state */
     struct pfl_map former; /* a set: hashes of a place and a tail that another has followed */
     struct pfl_pool tails;
+    int last; /* the number of the tail that was noted last */
     size_t bytes;
 };
 

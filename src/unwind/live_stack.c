@@ -21,28 +21,38 @@ static size_t guard_count(const struct pfl_memory *memory)
 
 /*
  * Reads the guards and then `size` bytes at `start`, in one call. Returns how many of those bytes
- * were read, or a negative errno. They begin at PFL_GUARDS words into the buffer.
+ * were read, or a negative errno. They begin PFL_GUARD_ROOM bytes into the buffer.
  */
 static ssize_t read_with_guards(struct pfl_live_stack *live, uint64_t start, size_t size,
                                 bool *is_unchanged)
 {
     const struct pfl_memory *memory = &live->memory;
-    size_t count = guard_count(memory);
-    size_t guard_size = count * memory->word_size;
-    uint8_t *into = live->buffer + PFL_GUARDS * sizeof(uint64_t) - guard_size;
     struct pfl_read_range ranges[PFL_GUARDS + 1];
-    for (size_t i = 0; i < count; i++)
-        ranges[i] = (struct pfl_read_range){guard(memory, i)->address, memory->word_size};
+    size_t offsets[PFL_GUARDS];
+    size_t count = 0;
+    size_t guard_size = 0;
+
+    /* A range costs as much as some thousand bytes, so neighbours share one. */
+    for (size_t i = guard_count(memory); i-- > 0;) {
+        uint64_t address = guard(memory, i)->address;
+        if (!count || address - ranges[count - 1].address - ranges[count - 1].size > PFL_GUARD_GAP)
+            ranges[count++] = (struct pfl_read_range){address, 0};
+        struct pfl_read_range *range = &ranges[count - 1];
+        size_t more = (size_t)(address + memory->word_size - range->address) - range->size;
+        range->size += more;
+        guard_size += more;
+        offsets[i] = guard_size - memory->word_size;
+    }
     ranges[count] = (struct pfl_read_range){start, size};
+    uint8_t *into = live->buffer + PFL_GUARD_ROOM - guard_size;
     ssize_t got = live->reader.read(live->reader.context, live->edge.tid, ranges, count + 1, into);
 
     struct pfl_stack_bytes words = {0, (uint64_t)PFL_MAX(got, 0), into};
     *is_unchanged = count > 0;
-    for (size_t i = 0; *is_unchanged && i < count; i++) {
+    for (size_t i = 0; *is_unchanged && i < guard_count(memory); i++) {
         uint64_t value;
-        *is_unchanged =
-            pfl_stack_bytes_read(&words, i * memory->word_size, memory->word_size, &value) &&
-            value == guard(memory, i)->value;
+        *is_unchanged = pfl_stack_bytes_read(&words, offsets[i], memory->word_size, &value) &&
+                        value == guard(memory, i)->value;
     }
     return got < 0 ? got : PFL_MAX(got - (ssize_t)guard_size, 0);
 }
@@ -90,8 +100,8 @@ static enum perflet_truncation fetch(void *owner, uint64_t address)
         return PERFLET_TRUNCATION_STACK_DENIED;
     if (size < READ_BEHIND + (ssize_t)live->memory.word_size)
         return PERFLET_TRUNCATION_STACK_GONE;
-    live->memory.fetched = (struct pfl_stack_bytes){start, (uint64_t)size,
-                                                    live->buffer + PFL_GUARDS * sizeof(uint64_t)};
+    live->memory.fetched =
+        (struct pfl_stack_bytes){start, (uint64_t)size, live->buffer + PFL_GUARD_ROOM};
 
     /* Guards that are in place before and after the read very likely were during it. */
     if (is_unchanged)

@@ -23,6 +23,8 @@
 
 enum {
     PFL_GUARDS = 4,
+    PFL_GUARD_GAP = 504, /* bytes between two guards that are read as one range, at most */
+    PFL_GUARD_ROOM = PFL_GUARDS * (PFL_GUARD_GAP + 8),
     PFL_FETCH_SIZE = 32 << 10,
 };
 
@@ -49,7 +51,7 @@ struct pfl_live_stack {
         struct pfl_kernel_frames frames;
     } joint;
 
-    uint8_t buffer[PFL_GUARDS * 8 + PFL_FETCH_SIZE];
+    uint8_t buffer[PFL_GUARD_ROOM + PFL_FETCH_SIZE];
 };
 
 /* `tid` is 0 if the thread cannot be read. */

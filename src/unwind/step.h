@@ -44,7 +44,15 @@ static inline bool pfl_frame_has_popped(const struct pfl_frame *frame, uint64_t 
     return frame->interrupted && slot < sp && cfa >= sp;
 }
 
-/* Applies a PFL_RULE_FROM_* rule. Afterwards only sp, fp and pc are known. */
+/* Forgets all but sp, fp and pc, which are those that a PFL_RULE_FROM_* rule restores. */
+static inline void pfl_frame_keep_compact_registers(struct pfl_frame *frame)
+{
+    const struct pfl_arch *arch = frame->arch;
+    frame->registers.known &=
+        pfl_register_bit(arch->sp) | pfl_register_bit(arch->fp) | pfl_register_bit(arch->pc);
+}
+
+/* Applies a PFL_RULE_FROM_* rule. */
 static inline enum pfl_step pfl_step_compact(struct pfl_frame *frame, struct pfl_rule rule)
 {
     const struct pfl_arch *arch = frame->arch;
@@ -70,8 +78,7 @@ static inline enum pfl_step pfl_step_compact(struct pfl_frame *frame, struct pfl
         registers->known |= pfl_register_bit(arch->fp);
     }
     registers->values[arch->sp] = cfa;
-    registers->known &=
-        pfl_register_bit(arch->sp) | pfl_register_bit(arch->fp) | pfl_register_bit(arch->pc);
+    pfl_frame_keep_compact_registers(frame);
     return PFL_STEP_DONE;
 }
 
