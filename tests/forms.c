@@ -214,6 +214,34 @@ TEST(memory_does_not_grow_with_a_pipe)
     assert_string_equal(script.out, "4000000\n");
 }
 
+TEST(a_large_file_is_whole_and_is_given_back_behind_the_reader)
+{
+    enum {
+        SAMPLES = 4000,
+        PADDING = 40000
+    };
+    struct piped piped = piped_begin(PLAIN);
+    static uint64_t body[PADDING / 8];
+    for (uint64_t i = 1; i <= SAMPLES; i++) {
+        body[0] = body[2] = i; /* the address and the time */
+        piped_add_raw(&piped.bytes, PERF_RECORD_SAMPLE, body, sizeof body);
+        piped_end_round(&piped);
+    }
+    piped_finish(&piped, "large");
+    expect_whole("large", SAMPLES);
+
+    struct perflet_reader *reader;
+    const struct perflet_record *record;
+    expect_ok(perflet_reader_open("large", &reader, &error));
+    while (perflet_reader_next(reader, &record, NULL) > 0)
+        ;
+    const char *resident = format("awk '/\\/large$/ {on = 1} on && /^Rss/ {print $2; exit}' "
+                                  "/proc/%d/smaps",
+                                  getpid());
+    wait_until(strtol(shell(resident), NULL, 10) < 32 << 10);
+    perflet_reader_close(reader);
+}
+
 static void add_app(struct piped *piped)
 {
     piped_add(piped,
@@ -350,7 +378,9 @@ RUN_TESTS(CASE(records_come_in_order_of_time_whatever_the_packing),
           CASE(the_parts_of_a_directory_are_merged),
           CASE(a_cut_pipe_gives_what_is_whole_and_the_offset),
           CASE(what_is_not_understood_is_skipped_with_a_note),
-          CASE(memory_does_not_grow_with_a_pipe), CASE(the_calls_in_a_branch_stack_make_a_stack),
+          CASE(memory_does_not_grow_with_a_pipe),
+          CASE(a_large_file_is_whole_and_is_given_back_behind_the_reader),
+          CASE(the_calls_in_a_branch_stack_make_a_stack),
           CASE(deferred_chains_are_joined_with_their_samples),
           CASE(a_kernel_without_a_build_id_is_known_by_its_release),
           CASE(any_damage_to_a_public_recording_gives_an_error_or_samples))

@@ -12,6 +12,7 @@
 enum {
     FIRST_CAPACITY = 256 << 10,
     RELEASE_STEP = 1 << 20,
+    LARGE_FILE = 128 << 20,
 };
 
 static int map_file(struct pfl_input *input, int fd, uint64_t size, struct perflet_error *error)
@@ -44,6 +45,7 @@ int pfl_input_open(struct pfl_input *input, int fd, const char *name, struct per
 
 void pfl_input_close(struct pfl_input *input)
 {
+    pfl_pager_stop(input->pager);
     if (pfl_cursor_left(&input->file))
         munmap((void *)input->file.at, pfl_cursor_left(&input->file));
     pfl_file_close(&input->pipe);
@@ -124,7 +126,11 @@ void pfl_input_release(struct pfl_input *input, uint64_t offset)
     if (input->pipe >= 0)
         return;
     const uint8_t *end = input->file.at + (offset - offset % RELEASE_STEP);
-    if (end > input->released) {
+    if (end > input->released && !input->pager && pfl_cursor_left(&input->file) >= LARGE_FILE)
+        input->pager = pfl_pager_start(input->file);
+    if (input->pager) {
+        pfl_pager_follow(input->pager, (size_t)offset, (size_t)pfl_input_offset(input));
+    } else if (end > input->released) {
         madvise((void *)input->released, (size_t)(end - input->released), MADV_DONTNEED);
         input->released = end;
     }

@@ -2,7 +2,7 @@
 #ifndef PFL_PERFDATA_INPUT_H
 #define PFL_PERFDATA_INPUT_H
 
-#include "base/cursor.h"
+#include "perfdata/pager.h"
 
 #include <perflet/base.h>
 
@@ -15,6 +15,7 @@ struct pfl_input {
     struct pfl_cursor file;  /* all of it; empty for a pipe */
     struct pfl_cursor ahead; /* the bytes at hand that are not taken yet */
     const uint8_t *released; /* the pages below were given back */
+    struct pfl_pager *pager; /* does that instead for a large file, or is NULL */
 
     int pipe;    /* or -1 */
     int failure; /* an errno that ended the reading */
