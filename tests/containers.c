@@ -142,7 +142,7 @@ static bool is_opened_despite_its_inode(const char *flags, const char *afterward
     shell(afterwards);
     mapping.ino += 1000000;
     struct pfl_binaries binaries = {0};
-    const struct pfl_binary *binary = pfl_binaries_capture(&binaries, &mapping);
+    const struct pfl_binary *binary = pfl_binaries_capture(&binaries, &mapping, 0);
     bool has_symbols = binary->image && pfl_image_find_section(binary->image, ".symtab");
     bool is_other = binary->image && pfl_image_find_section(binary->image, ".debug_info");
     pfl_binaries_free(&binaries);
@@ -162,7 +162,33 @@ TEST(a_file_with_another_inode_is_taken_only_if_it_has_the_mapped_code)
         is_opened_despite_its_inode("-Wl,--build-id=none", replace)); /* through /proc/PID/exe */
 }
 
-RUN_TESTS(CASE(debug_files_are_found_in_a_mount_namespace),
+/* Of a mapping that has only an inode, as where whole CPUs are sampled. */
+static uint8_t captured_build_id(struct pfl_binaries *binaries, const char *path)
+{
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    struct perflet_mmap mapping = {.len = 1, .ino = status.st_ino, .filename = path};
+    assert_non_null(pfl_binaries_capture(binaries, &mapping, 0)->image);
+    assert_int_equal(mapping.build_id.size, 4);
+    return *(const uint8_t *)mapping.build_id.data;
+}
+
+TEST(a_file_that_is_written_again_gets_its_new_build_id)
+{
+    shell("for id in 1 2; do echo 'int main(void) { return 0; }' | "
+          "gcc -xc - -Wl,--build-id=0x0${id}000000 -o with-$id; done; cp with-1 written");
+    char path[PATH_MAX];
+    assert_non_null(realpath("written", path));
+    struct pfl_binaries binaries = {0};
+    assert_int_equal(captured_build_id(&binaries, path), 1);
+    assert_int_equal(captured_build_id(&binaries, path), 1);
+    shell("sleep 0.02; cat with-2 >written"); /* file times go by the kernel's tick */
+    assert_int_equal(captured_build_id(&binaries, path), 2);
+    pfl_binaries_free(&binaries);
+}
+
+RUN_TESTS(CASE(a_file_that_is_written_again_gets_its_new_build_id),
+          CASE(debug_files_are_found_in_a_mount_namespace),
           CASE(debug_files_are_found_after_chroot),
           CASE(a_package_of_split_dwarf_is_found_inside_too),
           CASE(a_library_in_a_zip_archive_is_named_and_unwound),

@@ -63,6 +63,8 @@ struct pfl_binary {
     uint64_t last_use;      /* the registry's `uses` when it was last asked for */
     uint64_t embedded_from; /* see pfl_embedded_first_offset(); 0 until it is needed */
     size_t copied_size;     /* of its image, if that was detached */
+    uint64_t file_version;  /* if its mappings lacked a build id: of the file that had this one */
+    struct pfl_identity file_identity;
     struct pfl_binary *next_with_hash;
 };
 
@@ -76,6 +78,10 @@ struct pfl_binaries {
     size_t copied_bytes;            /* of images that were detached */
     uint64_t own_root;              /* its id; 0 until it is needed */
     struct pfl_search_paths *paths; /* NULL until it is needed */
+    struct pfl_seen_root {
+        uint64_t id, time;
+        uint32_t tid;
+    } last_root;
 };
 
 /* A binary that nobody holds may be evicted. Any thread may let go, or hold one a second time. */
@@ -156,10 +162,11 @@ void pfl_binary_load_all_frames(struct pfl_binary *binary);
 
 /*
  * Like pfl_binaries_get_mapped(), for a live process: opens the image now, before it can vanish.
- * If it has a build id that `mapping` lacks, that replaces the inode there.
+ * If it has a build id that `mapping` lacks, that replaces the inode there. `time` is that of the
+ * mapping, or 0.
  */
-struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries,
-                                        struct perflet_mmap *mapping);
+struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries, struct perflet_mmap *mapping,
+                                        uint64_t time);
 
 /* Lets go of an image whose file was overwritten in place, since its mapping changed too. */
 void pfl_binary_check(struct pfl_binary *binary);

@@ -1,6 +1,7 @@
 /* Opens the binaries of a live process, by whichever way still leads to them. */
 #include "binary/binary.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "binary/embedded.h"
 #include "binary/memory_image.h"
@@ -62,8 +63,20 @@ static void open_file(struct pfl_binary *binary, const struct perflet_mmap *mapp
     pfl_binary_adopt(binary, result, image);
 }
 
+/* One look serves for all mappings that the thread had made by then. */
+static uint64_t root_of(struct pfl_binaries *binaries, uint32_t tid, uint64_t time)
+{
+    struct pfl_seen_root *last = &binaries->last_root;
+    if (last->tid != tid || !time || time >= last->time) {
+        *last = (struct pfl_seen_root){.time = pfl_now(), .tid = tid};
+        last->id = pfl_process_root_id(tid);
+    }
+    return last->id;
+}
+
 /* They must be opened now, since the process's mounts go when it ends. */
-static void keep_debug_files(struct pfl_binaries *binaries, struct pfl_binary *binary, uint32_t tid)
+static void keep_debug_files(struct pfl_binaries *binaries, struct pfl_binary *binary, uint32_t tid,
+                             uint64_t time)
 {
     const struct pfl_debug_files *kept = &binary->debug_files;
     if (binary->kind != PFL_BINARY_FILE || !binary->image || kept->debug || kept->shared ||
@@ -71,7 +84,7 @@ static void keep_debug_files(struct pfl_binaries *binaries, struct pfl_binary *b
         return;
     if (!binaries->own_root)
         binaries->own_root = pfl_process_root_id(0);
-    uint64_t root = pfl_process_root_id(tid);
+    uint64_t root = root_of(binaries, tid, time);
     if (!root || root == binaries->own_root || root == binary->searched_root)
         return;
     struct pfl_debug_files files = pfl_process_root_debug_files(tid, binary->image, binary->path);
@@ -97,37 +110,77 @@ static void keep_safe(struct pfl_binaries *binaries, struct pfl_binary *binary)
     pthread_mutex_unlock(&binary->lock);
 }
 
+static uint64_t version_of(const struct stat *status)
+{
+    const uint64_t numbers[] = {status->st_dev, status->st_ino, status->st_size,
+                                status->st_ctim.tv_sec, status->st_ctim.tv_nsec};
+    return pfl_hash_bytes(numbers, sizeof numbers) | 1;
+}
+
+/* Whether the file is still the one that `file_identity` was read from. */
+static bool is_unchanged(const struct pfl_binary *binary, uint32_t tid)
+{
+    char inside[PATH_MAX + 32];
+    struct stat status;
+    snprintf(inside, sizeof inside, "/proc/%u/root%s", tid, binary->path);
+    return (stat(binary->path, &status) == 0 && version_of(&status) == binary->file_version) ||
+           (stat(inside, &status) == 0 && version_of(&status) == binary->file_version);
+}
+
+/* Puts the build id into the mapping, in place of the inode, and returns the binary of that. */
+static struct pfl_binary *identify(struct pfl_binaries *binaries, struct perflet_mmap *mapping,
+                                   struct perflet_bytes build_id)
+{
+    mapping->ino = mapping->ino_generation = 0;
+    mapping->build_id = build_id;
+    struct pfl_binary *identified = pfl_binaries_get_mapped(binaries, mapping);
+    if (identified) {
+        mapping->build_id = pfl_identity_build_id(&identified->identity);
+        pfl_binary_check(identified);
+    }
+    return identified;
+}
+
 static struct pfl_binary *capture(struct pfl_binaries *binaries, struct perflet_mmap *mapping)
 {
     struct pfl_binary *found = pfl_binaries_get_mapped(binaries, mapping);
-    if (found)
-        binaries->paths->is_recording = true;
-    if (found && found->kind == PFL_BINARY_VDSO)
+    if (!found)
+        return NULL;
+    binaries->paths->is_recording = true;
+
+    /* Where whole CPUs are sampled, no mapping has a build id, and most are of the same files. */
+    if (found->file_version && is_unchanged(found, mapping->tid)) {
+        struct perflet_mmap known = *mapping;
+        struct pfl_binary *identified =
+            identify(binaries, &known, pfl_identity_build_id(&found->file_identity));
+        if (!identified || identified->image) {
+            *mapping = known;
+            return identified;
+        }
+    }
+
+    if (found->kind == PFL_BINARY_VDSO)
         open_vdso(found, mapping);
-    else if (found && found->kind == PFL_BINARY_FILE)
+    else if (found->kind == PFL_BINARY_FILE)
         open_file(found, mapping);
-    if (!found || !found->image || found->identity.build_id_size || !found->image->build_id.size)
+    if (!found->image || found->identity.build_id_size || !found->image->build_id.size)
         return found;
 
-    mapping->ino = mapping->ino_generation = 0;
-    mapping->build_id = found->image->build_id;
-    struct pfl_binary *identified = pfl_binaries_get_mapped(binaries, mapping);
-    if (!identified)
-        return NULL;
-    mapping->build_id = pfl_identity_build_id(&identified->identity);
-
-    pfl_binary_check(identified);
-    if (!identified->image)
+    found->file_version = found->image->status.st_ino ? version_of(&found->image->status) : 0;
+    found->file_identity = pfl_identity_of_build_id(found->image->build_id);
+    struct pfl_binary *identified = identify(binaries, mapping, found->image->build_id);
+    if (identified && !identified->image)
         pfl_binary_adopt(identified, 0, pfl_image_share(found->image));
     pfl_binary_close_image(found);
     return identified;
 }
 
-struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries, struct perflet_mmap *mapping)
+struct pfl_binary *pfl_binaries_capture(struct pfl_binaries *binaries, struct perflet_mmap *mapping,
+                                        uint64_t time)
 {
     struct pfl_binary *binary = capture(binaries, mapping);
     if (binary)
-        keep_debug_files(binaries, binary, mapping->tid);
+        keep_debug_files(binaries, binary, mapping->tid, time);
     if (binary && binary->identity.build_id_size)
         keep_safe(binaries, binary);
     return binary;

@@ -21,7 +21,7 @@ static int add_mapping(void *context, const struct perflet_record *record)
 {
     struct perflet_symbolizer *symbolizer = context;
     struct perflet_mmap mapping = record->mmap;
-    struct pfl_binary *binary = pfl_binaries_capture(&symbolizer->binaries, &mapping);
+    struct pfl_binary *binary = pfl_binaries_capture(&symbolizer->binaries, &mapping, 0);
     return binary ? pfl_space_map(symbolizer->space, &mapping, binary) : -ENOMEM;
 }
 

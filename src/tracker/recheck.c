@@ -107,7 +107,7 @@ static int restore_moved_code(struct proc_reading *reading, size_t index)
         struct perflet_mmap neighbour = reading->mappings.items[i];
         if (i == index || !is_file(&neighbour))
             continue;
-        struct pfl_binary *binary = pfl_binaries_capture(binaries, &neighbour);
+        struct pfl_binary *binary = pfl_binaries_capture(binaries, &neighbour, 0);
         struct pfl_mapping original;
         if (!binary)
             return -ENOMEM;
@@ -161,7 +161,7 @@ static int compare_all(struct proc_reading *reading, const struct pfl_space *spa
         struct pfl_binary *binary = image && image->status.st_ino == mapping->ino &&
                                             is_path_of(mapping->filename, known->binary)
                                         ? known->binary
-                                        : pfl_binaries_capture(binaries, mapping);
+                                        : pfl_binaries_capture(binaries, mapping, 0);
         const char *shown = mapping->filename;
         if (!binary ||
             (pfl_moved_code_may_be_in(binary, true) && restore_moved_code(reading, i) < 0))

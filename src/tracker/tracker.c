@@ -160,9 +160,9 @@ static int map_binary(struct pfl_tracker *tracker, const struct pfl_thread *thre
 static int apply_user_mapping(struct pfl_tracker *tracker, struct perflet_record *record)
 {
     struct perflet_mmap *mapping = &record->mmap;
-    struct pfl_binary *binary = tracker->is_live
-                                    ? pfl_binaries_capture(&tracker->binaries, mapping)
-                                    : pfl_binaries_get_mapped(&tracker->binaries, mapping);
+    struct pfl_binary *binary =
+        tracker->is_live ? pfl_binaries_capture(&tracker->binaries, mapping, record->time)
+                         : pfl_binaries_get_mapped(&tracker->binaries, mapping);
     /* Pid 0 stands for every process outside the recorder's pid namespace. */
     struct pfl_thread *thread =
         mapping->pid ? pfl_tracker_thread(tracker, mapping->pid, mapping->tid) : NULL;
