@@ -145,12 +145,6 @@ static int open_reader(int fd, const char *name, struct perflet_reader **opened,
     return result;
 }
 
-int pfl_reader_open_fd(int fd, const char *name, struct perflet_reader **reader,
-                       struct perflet_error *error)
-{
-    return open_reader(fd, name, reader, error);
-}
-
 int perflet_reader_open(const char *path, struct perflet_reader **reader,
                         struct perflet_error *error)
 {

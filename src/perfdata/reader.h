@@ -30,10 +30,6 @@ struct perflet_reader {
     uint32_t unknown_type;             /* the first */
 };
 
-/* Like perflet_reader_open(), for a descriptor that stays the caller's. */
-int pfl_reader_open_fd(int fd, const char *name, struct perflet_reader **reader,
-                       struct perflet_error *error);
-
 /* The last step of opening: reads on until the events are known. */
 int pfl_reader_begin(struct perflet_reader *reader, struct perflet_error *error);
 

@@ -3,12 +3,11 @@
 #include "unwind/fiber.h"
 #include "unwind/frame_pointer_search.h"
 #include "unwind/go_switch.h"
+#include "unwind/recursion.h"
 
 enum {
     WIDEST_ADDRESS = 48, /* bits; ARM64's pointer authentication uses the rest */
     NARROWEST_ADDRESS = 36,
-    SMALL_FRAME = 1024,
-    READ_AHEAD = 2048,
     USUAL_DEPTH = 128,  /* after so many frames, a stack may be in a recursion */
     MOST_DESCENTS = 64, /* a damaged stack may have a cycle */
 };
@@ -62,12 +61,6 @@ static inline size_t recent_index(uint64_t pc)
     return (size_t)((pc ^ pc >> 13) % PFL_RECENT_RULES);
 }
 
-static inline bool is_plain(struct pfl_rule rule)
-{
-    return (rule.kind == PFL_RULE_FROM_SP || rule.kind == PFL_RULE_FROM_FP) && !rule.from_code &&
-           !rule.is_throwing && rule.return_offset;
-}
-
 /* Finds the binary and the rule of the frame at `pc`. False if it is not mapped. */
 static inline bool locate(struct pfl_walker *walk, uint64_t pc)
 {
@@ -89,7 +82,7 @@ static inline bool locate(struct pfl_walker *walk, uint64_t pc)
         if (walk->unwinder->is_live && !walk->guide)
             walk->rule = rule_of_jit_code(walk, pc);
     }
-    if (in_call && is_plain(walk->rule))
+    if (in_call && pfl_rule_is_plain(walk->rule))
         walk->unwinder->recent_rules[recent_index(pc)] =
             (struct pfl_recent_rule){pc, walk->space->version, walk->rule};
     return true;
@@ -254,13 +247,6 @@ static inline bool add_caller(struct pfl_walker *walk, struct pfl_callee callee,
     return true;
 }
 
-static bool allows_fast_path(const struct pfl_walker *walk)
-{
-    const struct pfl_frame *frame = &walk->frame;
-    return is_plain(walk->rule) && !frame->interrupted && !frame->has_vague_sp && !walk->guide &&
-           !walk->keeps_registers && (frame->registers.known & pfl_register_bit(frame->arch->fp));
-}
-
 /*
  * The fast path. It does what add_caller() would, in local variables, while frames are exact,
  * inside the copy, and have a plain rule in the cache of recent return addresses.
@@ -271,7 +257,7 @@ static void add_usual_callers(struct pfl_walker *walk)
     const struct pfl_arch *arch = frame->arch;
     struct pfl_rule rule = walk->rule;
     uint64_t *values = frame->registers.values;
-    if (!allows_fast_path(walk) || walk->chain->status.inference)
+    if (!pfl_walker_may_hurry(walk) || walk->chain->status.inference)
         return;
 
     const struct pfl_stack_bytes copy = frame->memory->copy;
@@ -310,72 +296,6 @@ static void add_usual_callers(struct pfl_walker *walk)
     values[arch->pc] = entries[count - 1];
     pfl_frame_keep_compact_registers(frame);
     locate(walk, values[arch->pc]);
-}
-
-/* How many frames in a row, `size` bytes apart from `cfa` on, return to `pc` by that rule. */
-static size_t count_repeats(struct pfl_stack_bytes stack, struct pfl_rule rule, uint64_t pc,
-                            uint64_t cfa, uint64_t size, size_t most)
-{
-    const uint64_t return_at = cfa + (uint64_t)rule.return_offset - stack.start;
-    const uint64_t fp_at =
-        rule.fp_offset ? cfa + (uint64_t)rule.fp_offset - stack.start : return_at;
-    const uint64_t last = PFL_MAX(return_at, fp_at);
-    if (last >= stack.size || stack.size - last < sizeof pc)
-        return 0;
-    most = (size_t)PFL_MIN(most, (stack.size - last - sizeof pc) / size + 1);
-
-    size_t count = 0;
-    for (uint64_t at = 0, word; count < most; count++, at += size) {
-        __builtin_prefetch(stack.bytes + PFL_MIN(last + at + READ_AHEAD, stack.size));
-        memcpy(&word, stack.bytes + return_at + at, sizeof word);
-        if (word != pc)
-            break;
-        memcpy(&word, stack.bytes + fp_at + at, sizeof word);
-        if (rule.kind == PFL_RULE_FROM_FP && word + rule.cfa_offset != cfa + at + size)
-            break;
-    }
-    return count;
-}
-
-/*
- * The fast path for a deep recursion, in the copy or in a read of the live thread. After a function
- * was accepted as its own caller, further frames of the same size need no checks.
- */
-static void add_recursion(struct pfl_walker *walk)
-{
-    struct pfl_frame *frame = &walk->frame;
-    struct pfl_memory *memory = frame->memory;
-    struct pfl_chain *chain = walk->chain;
-    const struct pfl_arch *arch = frame->arch;
-    const struct pfl_rule rule = walk->rule;
-    uint64_t *values = frame->registers.values;
-    const uint64_t pc = values[arch->pc];
-    const uint64_t sp = values[arch->sp];
-    bool is_beyond = sp >= memory->copy.start + memory->copy.size;
-    if (chain->entries[chain->count - 2] != pc || !allows_fast_path(walk) ||
-        (is_beyond ? !walk->unwinder->live.edge.entry || walk->by_kernel.nr > 1
-                   : chain->status.inference != PFL_INFERENCE_NONE))
-        return;
-
-    const uint64_t cfa = (rule.kind == PFL_RULE_FROM_SP ? sp : values[arch->fp]) + rule.cfa_offset;
-    const uint64_t size = cfa - sp;
-    const struct pfl_stack_bytes stack = is_beyond ? memory->fetched : memory->copy;
-    size_t count =
-        cfa <= sp || size > SMALL_FRAME || arch->word_size != sizeof pc
-            ? 0
-            : count_repeats(stack, rule, pc, cfa, size, PFL_CHAIN_LONGEST - 3 - chain->count);
-    if (!count)
-        return;
-    for (size_t i = 0; i < count; i++)
-        chain->entries[chain->count + i] = pc;
-    chain->count += count;
-    for (size_t i = count - PFL_MIN(count, PFL_GUARDS); i < count; i++)
-        pfl_memory_note_return(memory, cfa + i * size + (uint64_t)rule.return_offset, pc);
-    values[arch->sp] = sp + count * size;
-    if (rule.fp_offset)
-        pfl_stack_bytes_read(&stack, values[arch->sp] + (uint64_t)rule.fp_offset, arch->word_size,
-                             &values[arch->fp]);
-    pfl_frame_keep_compact_registers(frame);
 }
 
 /*
@@ -418,7 +338,7 @@ static enum perflet_truncation add_callers(struct pfl_walker *walk)
     bool is_retry = false;
     while (walk->chain->count + 3 <= PFL_CHAIN_LONGEST) {
         add_usual_callers(walk);
-        add_recursion(walk);
+        pfl_walker_add_recursion(walk);
         if (PFL_UNLIKELY(walk->rule.kind == PFL_RULE_GO_SWITCH ||
                          walk->rule.kind == PFL_RULE_GO_MORESTACK))
             pfl_go_switch_simplify(walk);

@@ -31,4 +31,19 @@ static inline size_t pfl_walker_kernel_index(const struct pfl_walker *walk, uint
     return pfl_kernel_chain_find_slot(walk->by_kernel, walk->frame.memory, walk->sampled_fp, slot);
 }
 
+static inline bool pfl_rule_is_plain(struct pfl_rule rule)
+{
+    return (rule.kind == PFL_RULE_FROM_SP || rule.kind == PFL_RULE_FROM_FP) && !rule.from_code &&
+           !rule.is_throwing && rule.return_offset;
+}
+
+/* Whether a fast path may take the next steps. */
+static inline bool pfl_walker_may_hurry(const struct pfl_walker *walk)
+{
+    const struct pfl_frame *frame = &walk->frame;
+    return pfl_rule_is_plain(walk->rule) && !frame->interrupted && !frame->has_vague_sp &&
+           !walk->guide && !walk->keeps_registers &&
+           (frame->registers.known & pfl_register_bit(frame->arch->fp));
+}
+
 #endif
