@@ -8,7 +8,7 @@ enum {
 };
 
 /* How far down a path the tree is known to reach. */
-struct descent {
+struct path_descent {
     const uint32_t *next, *end;
     uint32_t node;
 };
@@ -49,7 +49,7 @@ static inline uint32_t check_child(const struct pfl_node_index *index, const str
 }
 
 static void descend(const struct pfl_node_index *index, const struct pfl_node *nodes,
-                    struct descent *descent)
+                    struct path_descent *descent)
 {
     uint32_t node = descent->node;
     const uint32_t *next = descent->next;
@@ -67,15 +67,15 @@ static void descend(const struct pfl_node_index *index, const struct pfl_node *n
 /* Takes a step down each path in turn. A guess is fetched while the other paths have their turns.
  */
 static void descend_together(const struct pfl_node_index *index, const struct pfl_node *nodes,
-                             struct descent *descents, size_t count)
+                             struct path_descent *descents, size_t count)
 {
     struct runner {
-        struct descent at;
+        struct path_descent at;
         uint32_t guess;
-        struct descent *result;
+        struct path_descent *result;
     } runners[GROUP], *end = runners;
     const uint32_t *others = index->other_children.items;
-    for (struct descent *each = descents; each < descents + count; each++)
+    for (struct path_descent *each = descents; each < descents + count; each++)
         if (each->next < each->end)
             *end++ =
                 (struct runner){*each, guess_child(nodes, others, each->node, *each->next), each};
@@ -115,7 +115,7 @@ static bool make_room(struct pfl_node_index *index, struct perflet_profile *prof
 
 /* Adds the rest of a path, for which there is room. */
 static bool add_run(struct pfl_node_index *index, struct perflet_profile *profile,
-                    struct descent *descent)
+                    struct path_descent *descent)
 {
     uint32_t count = (uint32_t)profile->nodes.count;
     uint32_t parent = descent->node;
@@ -138,8 +138,8 @@ static bool add_run(struct pfl_node_index *index, struct perflet_profile *profil
     return is_whole;
 }
 
-static struct descent begin_descent(const struct pfl_node_index *index,
-                                    const struct pfl_node_path *path)
+static struct path_descent begin_descent(const struct pfl_node_index *index,
+                                         const struct pfl_node_path *path)
 {
     size_t level = 0;
     size_t most = PFL_MIN(path->depth, index->last_depth);
@@ -148,8 +148,8 @@ static struct descent begin_descent(const struct pfl_node_index *index,
         level += 4;
     while (level < most && path->locations[level] == index->last_locations[level])
         level++;
-    return (struct descent){path->locations + level, path->locations + path->depth,
-                            index->last_nodes[level]};
+    return (struct path_descent){path->locations + level, path->locations + path->depth,
+                                 index->last_nodes[level]};
 }
 
 static void remember(struct pfl_node_index *index, const struct pfl_node *nodes,
@@ -166,7 +166,7 @@ static void remember(struct pfl_node_index *index, const struct pfl_node *nodes,
 static int intern_group(struct pfl_node_index *index, struct perflet_profile *profile,
                         struct pfl_node_path *paths, size_t count)
 {
-    struct descent descents[GROUP];
+    struct path_descent descents[GROUP];
     size_t levels = 0;
     size_t shared = 0;
     for (size_t i = 0; i < count; i++) {
@@ -183,7 +183,7 @@ static int intern_group(struct pfl_node_index *index, struct perflet_profile *pr
 
     /* One of the paths may have added what the next one lacked. */
     for (size_t i = 0; i < count; i++) {
-        struct descent descent = descents[i];
+        struct path_descent descent = descents[i];
         descend(index, nodes, &descent);
         if (descent.next < descent.end && !add_run(index, profile, &descent))
             return -ENOMEM;

@@ -143,7 +143,7 @@ static int end_process(struct pfl_derivation *host, uint32_t pid, uint64_t time,
 /* Adds a copy that is a list of its own. NULL without memory. */
 static struct held_block *add_block(struct pfl_map *map, uint32_t key, struct held_block contents)
 {
-    struct held_block *block = malloc(sizeof *block);
+    struct held_block *block = calloc(1, sizeof *block);
     if (!block || !pfl_map_set_pointer(map, key, block)) {
         free(block);
         return NULL;
