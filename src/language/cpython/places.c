@@ -157,15 +157,27 @@ static void survey_instructions(const struct inquiry *inquiry)
     rank_places(inquiry);
 }
 
-/* Until a site has counts of its own, it takes the place that is the most usual at all sites. */
+static bool is_usual_for_frames(const struct pfl_python_places *places, size_t place)
+{
+    for (size_t other = 0; other < PFL_PYTHON_PLACES; other++)
+        if (places->places[other].frames > 2 * places->places[place].frames)
+            return false;
+    return true;
+}
+
+/*
+ * Until a site has counts of its own, it takes the place that is the most usual at all sites. Once
+ * any usual place has the caller's frame, the function has returned, even if another has its own.
+ */
 static void choose_frame_place(const struct inquiry *inquiry)
 {
     struct site *site = inquiry->site;
     uint64_t best = 0;
     for (size_t kind = 0; kind < 2; kind++) {
         for (size_t place = 0; place < PFL_PYTHON_PLACES; place++) {
-            uint64_t own =
-                (uint64_t)site->frames[kind][place] << 48 | inquiry->places->places[place].frames;
+            uint64_t count = site->frames[kind][place];
+            count *= kind && count && is_usual_for_frames(inquiry->places, place) ? 5 : 4;
+            uint64_t own = count << 48 | inquiry->places->places[place].frames;
             if (own <= best || !word_at(inquiry, place))
                 continue;
             best = own;
