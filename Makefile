@@ -9,7 +9,7 @@ LANGUAGE_TESTS ?= test-python_versions test-java_versions test-node_versions
 ASAN_TESTS ?= $(filter-out allocations installed,$(basename $(notdir $(wildcard tests/*.c))))
 TSAN_TESTS ?= 'stacks:several_threads*' 'record:*whole_recording' 'planted:*shrinks*' names \
 	'top:keys*' 'top:it_follows*' 'live:each_sample*' 'live:cuts*' 'live:dead_jit*' images \
-	'sampler:*thread*' 'sampler:an_overflow*' 'long_runs:no_sample*'
+	'sampler:*thread*' 'sampler:an_overflow*' 'long_runs:no_sample*' 'forms:*large*' agent
 MAKEFLAGS += --no-print-directory
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
