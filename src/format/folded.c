@@ -19,6 +19,9 @@ bool pfl_folded_line_name(struct pfl_folded_line *line, const char *name)
 
 bool pfl_folded_line_set(struct pfl_folded_line *line, const struct pfl_branch *branch)
 {
+    if (!line->name_ends.items || !pfl_vector_reserve(&line->ends, branch->depth) ||
+        !line->ends.items)
+        return false;
     line->ends.count = branch->depth - 1;
     line->text.size = line->ends.count ? line->ends.items[line->ends.count - 1] : 0;
     if (line->text.size)

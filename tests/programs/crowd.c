@@ -47,8 +47,9 @@ static void waiters(long count)
 FRAME static void *allocate(void *previous)
 {
     void **block = malloc(sizeof *block);
-    if (block)
-        *block = previous;
+    if (!block)
+        err(1, "malloc");
+    *block = previous;
     return block;
 }
 

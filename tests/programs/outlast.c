@@ -22,8 +22,10 @@ int main(int argc, char **argv)
     for (int i = 2; i < argc; i++) {
         double used = cpu_seconds(argv[i]);
         double end = used + strtod(argv[1], NULL);
-        for (; used >= 0 && used < end; used = cpu_seconds(argv[i]))
+        while (used >= 0 && used < end) {
             usleep(5000);
+            used = cpu_seconds(argv[i]);
+        }
     }
     return 0;
 }

@@ -123,7 +123,8 @@ static void put_stacks_of_node(struct packer *packer, uint32_t first, uint32_t c
         struct stack_variant own = {packer->stacks[at - 1].inferred_levels, key->event,
                                     (uint32_t)(trust.inferred + 2 * trust.truncated)};
         size_t i = 0;
-        while (i < packer->variants.count && memcmp(&packer->variants.items[i], &own, sizeof own))
+        while (i < packer->variants.count &&
+               memcmp(&packer->variants.items[i], &own, sizeof own) != 0)
             i++;
         packer->stacks[at - 1].number = (uint32_t)(packer->page->stack_count + i);
         if (i < packer->variants.count)
