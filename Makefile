@@ -15,6 +15,7 @@ MAKEFLAGS += --no-print-directory
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
 	-DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) -j $(JOBS)
+run_cases = $(BUILD)/tests/run-cases $(BUILD)/tests
 
 .PHONY: all install package small demo test test-languages test-stall test-fleet test-compatible test-sanitized test-foreign test-arm64-languages fuzz bench lint format clean
 
@@ -63,21 +64,21 @@ test-languages:
 	scripts/conda $(BUILD)/node-20 nodejs=20
 	scripts/conda $(BUILD)/node-24 nodejs=24
 	$(compile) --target $(LANGUAGE_TESTS)
-	for test in $(LANGUAGE_TESTS); do $(BUILD)/tests/$$test || exit; done
+	for test in $(LANGUAGE_TESTS); do $(run_cases)/$$test || exit; done
 
 # A minute under the flight recorder.
 test-stall:
 	scripts/packages install build test
 	$(configure) -DPERFLET_TESTS=ON
 	$(compile) --target test-stall
-	$(BUILD)/tests/test-stall
+	$(run_cases)/test-stall
 
 test-fleet:
 	scripts/packages install build test
 	$(configure) -DPERFLET_TESTS=ON
 	scripts/fleet-tools $(BUILD)/fleet-tools
 	$(compile) --target test-fleet
-	$(BUILD)/tests/test-fleet
+	$(run_cases)/test-fleet
 
 test-compatible:
 	scripts/packages install build test

@@ -18,6 +18,10 @@ target_include_directories(test-support PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test-support PUBLIC
   process-support perflet-profile perflet-dependencies ${PERFLET_CMOCKA})
 
+add_executable(run-cases runner/run_cases.c)
+target_link_options(run-cases PRIVATE -pthread)
+add_dependencies(test-support run-cases)
+
 # These cases run with no other test beside them. They use up the locked memory that a user's
 # processes share, or compare times that a preemption would upset.
 set(alone_diff a_real_rebuild*)
@@ -37,10 +41,10 @@ foreach(source ${sources})
     target_include_directories(test-stat PRIVATE ${PROJECT_SOURCE_DIR}/cli)
     target_link_libraries(test-stat PRIVATE m)
   endif()
-  add_test(NAME ${name} COMMAND test-${name} * ${alone_${name}})
+  add_test(NAME ${name} COMMAND run-cases $<TARGET_FILE:test-${name}> * ${alone_${name}})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
   if(alone_${name})
-    add_test(NAME ${name}-alone COMMAND test-${name} ${alone_${name}})
+    add_test(NAME ${name}-alone COMMAND run-cases $<TARGET_FILE:test-${name}> ${alone_${name}})
     set_tests_properties(${name}-alone PROPERTIES TIMEOUT 600 RUN_SERIAL ON)
   endif()
 endforeach()
