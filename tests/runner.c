@@ -17,12 +17,12 @@ static struct process run_failing(int failures, const char *pause)
 
 #define PAUSE "sleep 0.2; kill -STOP $PPID; sleep 0.1; kill -CONT $PPID; sleep 0.2"
 
-TEST(a_case_that_failed_during_a_pause_has_three_tries)
+TEST(a_case_that_failed_during_a_pause_has_five_tries)
 {
     struct process process = run_failing(2, PAUSE);
     expect_status(process, 0);
     assert_int_equal(count_text(process.out, "repeated one: a CPU stood still"), 2);
-    expect_status(run_failing(3, PAUSE), 1);
+    expect_status(run_failing(5, PAUSE), 1);
 }
 
 TEST(other_failures_count)
@@ -36,4 +36,4 @@ TEST(other_failures_count)
     expect_status(run_failing(0, ":"), 0);
 }
 
-RUN_TESTS(CASE(a_case_that_failed_during_a_pause_has_three_tries), CASE(other_failures_count))
+RUN_TESTS(CASE(a_case_that_failed_during_a_pause_has_five_tries), CASE(other_failures_count))

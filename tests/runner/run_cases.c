@@ -22,7 +22,7 @@
 enum {
     TICK_MS = 10,
     LEAST_PAUSE_MS = 30, /* a thread that mostly sleeps gets even a busy CPU far sooner */
-    MOST_TRIES = 3,
+    MOST_TRIES = 5,
     MOST_CASES = 8,
 };
 
