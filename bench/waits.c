@@ -33,15 +33,38 @@ static void measure_game(const char *title, const struct launch *launch,
     printf("and the file by %s MB/s\n", series_text(&rate, 1e-6, 1));
 }
 
-/* In percent of the time in all three of the program's naps. */
-static void compare_share(const char *function, const char *printed)
+static const char *const naps[] = {"tiny_nap", "other_tiny_nap", "longer_nap"};
+
+/* Adds each nap's percentage of the time off the CPU to its series. */
+static void measure_naps(const struct launch *launch, struct series shares[COUNT(naps)])
 {
-#define SHARE "awk '/(^|;)%s[ ;]/ { own += $NF } { all += $NF } END { print 100 * own / all }'"
-    double truth = number_from(format("printf %%s '%s' | " SHARE, printed, function));
-    double shown = number_from(format(
-        "./perflet report -i waits.data --event off-cpu --format folded 2>/dev/null | " SHARE,
-        function));
-    agree(format("percent in %s, for an ordinary user and in truth", function), shown, truth, 5);
+    unlink("waits.data");
+    succeeded(run_with(launch, "./perflet", "record", "-q", "-o", "waits.data", "--off-cpu",
+                       "./planted_waits", "naps"));
+    for (size_t i = 0; i < COUNT(naps); i++)
+        series_add(&shares[i],
+                   number_from(format(
+                       "./perflet report -i waits.data --event off-cpu --format folded | awk "
+                       "'/;%s;/ { own += $NF } { all += $NF } END { print 100 * own / all }'",
+                       naps[i])));
+}
+
+/* Root has a sample of every wait, where an ordinary user has an estimate. */
+static void compare_naps(const struct launch *user)
+{
+    if (geteuid() != 0) {
+        printf("  skipped: comparing the shares of naps needs root\n");
+        return;
+    }
+    struct series estimated[COUNT(naps)] = {0};
+    struct series sampled[COUNT(naps)] = {0};
+    for (int turn = 0; turn < runs; turn++) {
+        measure_naps(user, estimated);
+        measure_naps(NULL, sampled);
+    }
+    for (size_t i = 0; i < COUNT(naps); i++)
+        agree(format("percent in %s, for an ordinary user and for root", naps[i]),
+              series_median(&estimated[i]), series_median(&sampled[i]), 5);
 }
 
 void bench_waits(void)
@@ -54,14 +77,7 @@ void bench_waits(void)
         measure_game("perf record -g, each switch:", NULL,
                      WORDS("taskset", "-c", "1", PERF_RECORD, "-o", "waits.data", "-g", "-e",
                            "context-switches", "-c", "1", "--switch-events"));
-
-    unlink("waits.data");
-    const char *printed = succeeded(run_with(&user, "./perflet", "record", "-q", "-o", "waits.data",
-                                             "--off-cpu", "./planted_waits", "naps"))
-                              .out;
-    compare_share("tiny_nap", printed);
-    compare_share("other_tiny_nap", printed);
-    compare_share("longer_nap", printed);
+    compare_naps(&user);
 
     grow("Threads that meet, take a lock and sleep",
          WORDS("./perflet", "record", "--off-cpu", "-o", "waits.data"), "waiters", 200);
