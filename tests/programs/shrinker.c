@@ -39,9 +39,12 @@ static int is_mapped_by_parent(void)
 
 int main(void)
 {
-    for (int i = 0; i < 100 && !is_mapped_by_parent(); i++)
+    /* The recorder first maps it for a moment, to see whether it holds another ELF file. */
+    for (int i = 0, seen = 0; i < 100 && seen < 3; i++) {
         FOR_SECONDS(0.1)
-    before(100000);
+        before(100000);
+        seen += is_mapped_by_parent();
+    }
     if (truncate("libshrinking.so", 1 << 20) < 0)
         return 1;
     FOR_SECONDS(0.1)
