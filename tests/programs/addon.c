@@ -11,10 +11,13 @@ int napi_create_function(void *env, const char *name, size_t length,
 int napi_set_named_property(void *env, void *object, const char *name, void *value);
 void *napi_register_module_v1(void *env, void *exports);
 
+/* About as long as the callback. A volatile counter's speed varies widely between processors. */
 __attribute__((noinline)) static void spin(void)
 {
-    for (volatile int i = 0; i < 100000; i++)
-        continue;
+    for (unsigned i = 0, sum = 0; i < 500000; i++) {
+        sum = sum * 31 + i;
+        __asm__ volatile("" : "+r"(sum));
+    }
 }
 
 static void *call_back(void *env, void *info)
