@@ -152,6 +152,35 @@ TEST(static_functions_of_one_name_differ_by_their_declaration)
     expect_text(frames, "\nfirst_user||||\n");
 }
 
+/* Each word is a function's symbol, which is public if a plus sign precedes it. */
+static void write_unit(const char *path, const char *words)
+{
+    const char *source = "";
+    char *rest = format("%s", words);
+    for (int i = 0; rest; i++) {
+        const char *word = strsep(&rest, " ");
+        source = format("%s%s void f%d(void) __asm__(\"%s\"); void f%d(void) {}\n", source,
+                        *word == '+' ? "" : "static", i, word + (*word == '+'), i);
+    }
+    write_file(path, source, strlen(source));
+}
+
+TEST(clones_have_the_identity_of_their_function_without_debug_information)
+{
+    write_unit("a.c", "open.part.0 +open own own.cold own.part.0.cold lone.isra.0 far.cold "
+                      "_Z4bothi.isra.0 _ZL4eachi.isra.0");
+    write_unit("b.c", "own _Z4bothi.isra.0 _ZL4eachi.isra.0");
+    write_unit("c.c", "+lone +far +own +main");
+    output_of("gcc", "-O0", "a.c", "b.c", "c.c", "-o", "built");
+    const char *frames = list_frames("built", 0);
+    const char *const functions[] = {
+        "open|||", "own||a.c|", "own||b.c|",    "own|||",          "lone||a.c|",
+        "lone|||", "far|||",    "both|(int)||", "each|(int)|a.c|", "each|(int)|b.c|"};
+    for (size_t i = 0; i < COUNT(functions); i++)
+        expect_text(frames, format("\n%s", functions[i]));
+    assert_int_equal(count_text(frames, "|a.c|") + count_text(frames, "|b.c|"), 5);
+}
+
 static void expect_callers_to_name_folded_code(void)
 {
     expect_text(list_frames("built", 0), "|folded\n");
@@ -203,6 +232,7 @@ RUN_TESTS(CASE(symbols_of_each_language_are_demangled),
           CASE(an_inlined_function_has_the_identity_of_its_symbol),
           CASE(overloads_differ_without_debug_information),
           CASE(static_functions_of_one_name_differ_by_their_declaration),
+          CASE(clones_have_the_identity_of_their_function_without_debug_information),
           CASE(code_that_the_compiler_folded_is_named_by_its_call_site),
           CASE(code_that_the_linker_folded_is_named_by_its_call_site_or_else_marked),
           CASE(aliases_are_not_folded_code))

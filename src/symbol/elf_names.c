@@ -1,6 +1,7 @@
 #include "symbol/elf_names.h"
 
 #include "binary/sections.h"
+#include "symbol/clones.h"
 #include "symbol/mini_debug.h"
 #include "symbol/plt.h"
 
@@ -126,13 +127,11 @@ static int add_bare_frame(struct pfl_elf_names *names, const struct pfl_symbol *
                           pfl_frame_list *frames)
 {
     struct perflet_frame frame = {0};
-    if (symbol && symbol->file) {
-        frame.declaration = pfl_pool_string(names->options.pool,
-                                            names->symbols.table.files.items[symbol->file - 1]);
-        if (!frame.declaration)
-            return -ENOMEM;
-    }
-    return pfl_vector_push(frames, frame) ? 0 : -ENOMEM;
+    const struct pfl_symbols *table = &names->symbols.table;
+    int64_t file = symbol ? pfl_clones_find_file(&names->symbols.originals, table, symbol) : 0;
+    if (file > 0)
+        frame.declaration = pfl_pool_string(names->options.pool, table->files.items[file - 1]);
+    return (!file || frame.declaration) && pfl_vector_push(frames, frame) ? 0 : -ENOMEM;
 }
 
 int pfl_elf_names_find(struct pfl_elf_names *names, uint64_t address, pfl_frame_list *frames)

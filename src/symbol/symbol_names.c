@@ -52,6 +52,7 @@ void pfl_symbol_names_free(struct pfl_symbol_names *symbols)
     pfl_symbols_free(&symbols->table);
     pfl_map_free(&symbols->names);
     pfl_map_free(&symbols->folded);
+    pfl_map_free(&symbols->originals);
     pfl_arena_free(&symbols->arena);
     pfl_pool_free(&symbols->unshown);
 }

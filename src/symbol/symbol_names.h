@@ -10,8 +10,9 @@ struct pfl_symbol_names {
     struct pfl_demangler demangler;
     struct pfl_symbols table;
     bool linker_can_fold;
-    struct pfl_map names;  /* by the address of a symbol's text */
-    struct pfl_map folded; /* by the address of a symbol: 1 for no, 2 for yes */
+    struct pfl_map names;     /* by the address of a symbol's text */
+    struct pfl_map folded;    /* by the address of a symbol: 1 for no, 2 for yes */
+    struct pfl_map originals; /* for clones.h */
     struct pfl_arena arena;
     struct pfl_pool unshown; /* names that are only compared */
 };
