@@ -181,8 +181,8 @@ TEST(an_unknown_version_gets_a_notice_and_native_stacks)
 {
     need_sampling();
     const char source[] = "const long Py_Version = 0x036300f0;\n"
-                          "int PyEval_EvalFrameEx(void) { for (volatile int i = 0; i < 1 << 27;) "
-                          "i++; return 0; }\n"
+                          "int PyEval_EvalFrameEx(void) { volatile unsigned n = 3;"
+                          " for (int i = 0; i < 1 << 27; i++) n *= n; return 0; }\n"
                           "int main(void) { return PyEval_EvalFrameEx(); }\n";
     write_file("future.c", source, strlen(source));
     output_of("cc", "-rdynamic", "future.c", "-o", "future");

@@ -9,9 +9,9 @@
 #ifdef LIBRARY
 static __attribute__((noinline)) long library_leaf(long count)
 {
-    volatile long sum = 0;
+    volatile unsigned sum = 0; /* multiplied, since a mere sum can be too quick to sample */
     for (long i = 0; i < count; i++)
-        sum += i;
+        sum = sum * sum + 1;
     return sum;
 }
 

@@ -8,18 +8,18 @@ void decode(void);
 void encode(void);
 #endif
 
-static volatile int sink;
+static volatile unsigned sink; /* multiplied, since a mere sum can be too quick to sample */
 
 LINKAGE __attribute__((noinline)) void decode(void)
 {
-    for (int i = 0; i < 100000000; i++)
-        sink += i;
+    for (unsigned i = 0; i < 100000000; i++)
+        sink = sink * sink + i;
 }
 
 LINKAGE __attribute__((noinline)) void encode(void)
 {
-    for (int i = 0; i < 100000000; i++)
-        sink += i;
+    for (unsigned i = 0; i < 100000000; i++)
+        sink = sink * sink + i;
 }
 
 int main(int argc, char **argv)
@@ -36,5 +36,5 @@ int main(int argc, char **argv)
         encode();
     else if (pointer)
         pointer();
-    return sink & 0;
+    return (int)(sink & 0);
 }
