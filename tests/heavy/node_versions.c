@@ -37,9 +37,11 @@ TEST(known_programs_have_their_true_stacks)
     with_each_node(__func__, check_known_programs);
 }
 
+/* V8's profiler counts wall time, so no compiler thread may take the processor from the script. */
 static void check_tsc(const char *node)
 {
-    record(node, "--cpu-prof", "--cpu-prof-name=tsc.cpuprofile", TSC, "--skipLibCheck", "--project",
+    record("-F", "2999", node, "--single-threaded", "--cpu-prof", "--cpu-prof-interval=333",
+           "--cpu-prof-name=tsc.cpuprofile", TSC, "--skipLibCheck", "--project",
            SOURCE_DIRECTORY "/viewer");
     const char *lines = folded();
     expect_named_and_whole(lines);
