@@ -29,9 +29,9 @@ __asm__(".macro function name, size\n"
         "function left, 8; site left_huge, huge; site left_handler, handler\n"
         "site left_small, small; site left_pointer, *%rax; finish\n"
         "function right, 8; site right_huge, huge; site right_small, small\n"
-        "site right_spin, spin; site right_pointer, *%rax; finish\n"
+        "site right_spin, spin; site right_pointer, *%rax; site right_again, *%rax; finish\n"
         "function huge, 20008; site huge_first, spin; site huge_second, spin; finish\n"
-        "function handler, 20008; site handler_spin, spin; finish\n"
+        "function handler, 20008; site handler_spin, spin; site handler_other, spin; finish\n"
         "function small, 1032; site small_spin, spin; site small_other, spin; finish\n"
         "framed visit, 20008; site visit_pointer, *%rax; finish\n"
         "framed inner, 8; site inner_visit, visit; finish\n"
@@ -41,8 +41,9 @@ __asm__(".macro function name, size\n"
 
 extern const char root_left[], root_right[], root_visit[], left_huge[], left_handler[],
     left_small[], left_pointer[], right_huge[], right_small[], right_spin[], right_pointer[],
-    huge_first[], huge_second[], handler_spin[], small_spin[], small_other[], visit_pointer[],
-    inner_visit[], root_outer[], outer_thin[], thin_visit[], spin_pc[];
+    right_again[], huge_first[], huge_second[], handler_spin[], handler_other[], small_spin[],
+    small_other[], visit_pointer[], inner_visit[], root_outer[], outer_thin[], thin_visit[],
+    spin_pc[];
 
 // clang-format off
 #define PLAIN(site, size) {#site, site, size, false}
@@ -62,7 +63,7 @@ static const struct frame_kind {
     PLAIN(huge_second, 20008), PLAIN(handler_spin, 20008),   PLAIN(small_spin, 1032),
     PLAIN(small_other, 1032),  FRAMED(visit_pointer, 20008), FRAMED(inner_visit, 8),
     PLAIN(spin_pc, 8),         PLAIN(root_outer, 0),         FRAMED(outer_thin, 8),
-    PLAIN(thin_visit, 8),
+    PLAIN(thin_visit, 8),      PLAIN(handler_other, 20008),  PLAIN(right_again, 8),
 };
 
 enum {
@@ -237,22 +238,51 @@ TEST(a_call_through_a_pointer_leads_only_to_a_function_whose_address_is_taken)
                  "root_right right_pointer | handler_spin spin_pc");
 }
 
-TEST(an_unchecked_pointer_is_doubted_where_a_direct_call_keeps_coming_back)
-{
-    /* The binary is taken for one that is too large to search for references. */
-    struct pfl_code_site site = {0};
-    expect(pfl_code_site_at(unwinder.space, (uintptr_t)huge_first, &site), "it is not mapped");
-    expect(pfl_binary_image(site.binary), "cannot open the test's own binary");
-    assert_true(pfl_vector_push(&site.binary->image->segments,
-                                (struct pfl_segment){.address = UINT64_C(1) << 40,
-                                                     .offset = UINT64_C(1) << 40,
-                                                     .size = 1 << 30}));
+#define LEFT_HANDLER "root_left left_handler handler_spin spin_pc"
+#define LEFT_HANDLER_INFERRED "root_left left_handler | handler_spin spin_pc"
+#define BY_POINTER "root_right right_pointer handler_spin spin_pc"
+#define BY_POINTER_INFERRED "root_right right_pointer | handler_spin spin_pc"
+#define OTHER_POINTER_CALL "root_right right_pointer spin_pc"
 
-    static const char by_pointer[] = "root_right right_pointer huge_first spin_pc";
-    expect_stack(LEFT_HUGE, NULL, LEFT_HUGE_INFERRED);
-    expect_stack(by_pointer, NULL, "root_right right_pointer | huge_first spin_pc");
-    expect_stack(LEFT_HUGE, NULL, LEFT_HUGE_INFERRED);
-    expect_stack(LEFT_HUGE, "root_right right_pointer spin_pc", "[changed] huge_first spin_pc");
+TEST(a_call_through_a_pointer_is_doubted_while_calls_keep_changing_in_its_slot)
+{
+    expect_stack(LEFT_HANDLER, NULL, LEFT_HANDLER_INFERRED);
+    expect_stack(BY_POINTER, NULL, BY_POINTER_INFERRED);
+    for (int i = 0; i < 10; i++) {
+        expect_stack(LEFT_HANDLER, NULL, LEFT_HANDLER_INFERRED);
+        expect_stack(LEFT_HANDLER, OTHER_POINTER_CALL, "[changed] handler_spin spin_pc");
+    }
+    for (int i = 0; i < 64; i++)
+        sample_then(BY_POINTER, NULL);
+    expect_stack(BY_POINTER, NULL, BY_POINTER_INFERRED);
+}
+
+TEST(slow_turns_and_stray_calls_put_no_pointer_in_doubt)
+{
+    for (int i = 0; i < 400; i++) {
+        bool is_direct = i < 200 ? i / 40 % 2 : i % 80 == 0;
+        expect_stack(is_direct ? LEFT_HANDLER : BY_POINTER, NULL,
+                     is_direct ? LEFT_HANDLER_INFERRED : BY_POINTER_INFERRED);
+    }
+}
+
+TEST(pointer_calls_in_one_function_do_not_contest_each_other)
+{
+    for (int i = 0; i < 10; i++) {
+        expect_stack(BY_POINTER, NULL, BY_POINTER_INFERRED);
+        expect_stack("root_right right_again handler_spin spin_pc", NULL,
+                     "root_right right_again | handler_spin spin_pc");
+    }
+}
+
+TEST(fast_turns_through_pointers_keep_the_callers_that_the_guards_tell_apart)
+{
+    static const char left[] = "root_left left_pointer handler_other spin_pc";
+    for (int i = 0; i < 10; i++) {
+        expect_stack(left, NULL, "root_left left_pointer | handler_other spin_pc");
+        expect_stack(BY_POINTER, NULL, BY_POINTER_INFERRED);
+    }
+    expect_stack(BY_POINTER, left, BY_POINTER_INFERRED);
 }
 
 TEST(earlier_stacks_stand_in_if_two_agree_and_none_differs)
@@ -326,7 +356,10 @@ RUN_TESTS(SCRIPTED(a_thread_that_stayed_gives_inferred_callers),
           SCRIPTED(a_small_frame_needs_its_guards_before_and_after_the_read),
           SCRIPTED(the_callees_of_a_large_frame_may_change),
           SCRIPTED(a_call_through_a_pointer_leads_only_to_a_function_whose_address_is_taken),
-          SCRIPTED(an_unchecked_pointer_is_doubted_where_a_direct_call_keeps_coming_back),
+          SCRIPTED(a_call_through_a_pointer_is_doubted_while_calls_keep_changing_in_its_slot),
+          SCRIPTED(slow_turns_and_stray_calls_put_no_pointer_in_doubt),
+          SCRIPTED(pointer_calls_in_one_function_do_not_contest_each_other),
+          SCRIPTED(fast_turns_through_pointers_keep_the_callers_that_the_guards_tell_apart),
           SCRIPTED(earlier_stacks_stand_in_if_two_agree_and_none_differs),
           SCRIPTED(earlier_stacks_never_overrule_a_read),
           SCRIPTED(where_callers_take_turns_changed_guards_fail_the_read),

@@ -1,6 +1,7 @@
 #include "unwind/call_check.h"
 
 #include "unwind/cfi.h"
+#include "unwind/references.h"
 #include "unwind/rule.h"
 
 enum {
@@ -230,25 +231,25 @@ struct pfl_found_call pfl_calls_find_between(struct pfl_calls *calls, struct pfl
     return found;
 }
 
-enum pfl_references pfl_calls_references(struct pfl_calls *calls, struct pfl_code_site site)
+bool pfl_calls_is_only_called(struct pfl_calls *calls, struct pfl_code_site site)
 {
     /* Go's method tables refer to functions by offsets. */
     uint64_t start;
     uint64_t end;
     if (site.binary->go.count || !pfl_code_site_bounds(site, &start, &end))
-        return PFL_REFERENCES_UNKNOWN;
+        return false;
     uint64_t key = pfl_hash(start) + site.binary->index;
-    enum pfl_references references = (enum pfl_references)pfl_map_get(&calls->references, key);
-    if (!references) {
-        references = pfl_references_find(site.binary->image, start);
-        pfl_map_set(&calls->references, key, references);
+    uint64_t known = pfl_map_get(&calls->only_called, key);
+    if (!known) {
+        known = 1 + (uint64_t)pfl_references_are_only_calls(site.binary->image, start);
+        pfl_map_set(&calls->only_called, key, known);
     }
-    return references;
+    return known == 2;
 }
 
 void pfl_calls_free(struct pfl_calls *calls)
 {
-    pfl_map_free(&calls->references);
+    pfl_map_free(&calls->only_called);
     pfl_map_free(&calls->searches);
     pfl_map_free(&calls->verdicts);
 }

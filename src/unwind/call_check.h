@@ -6,7 +6,6 @@
 #define PFL_UNWIND_CALL_CHECK_H
 
 #include "unwind/code_site.h"
-#include "unwind/references.h"
 
 enum pfl_call_verdict {
     PFL_CALL_IMPOSSIBLE = 1,
@@ -18,7 +17,7 @@ enum pfl_call_verdict {
 struct pfl_calls {
     struct pfl_map verdicts;
     struct pfl_map searches;
-    struct pfl_map references;
+    struct pfl_map only_called; /* 1 for no, 2 for yes */
 };
 
 /* `call` is the last byte of the supposed call; `callee` is anywhere in the function. */
@@ -44,8 +43,8 @@ struct pfl_found_call pfl_calls_find(struct pfl_calls *calls, struct pfl_code_si
 struct pfl_found_call pfl_calls_find_between(struct pfl_calls *calls, struct pfl_code_site call,
                                              struct pfl_code_site callee);
 
-/* How its binary refers to the function around `site`. */
-enum pfl_references pfl_calls_references(struct pfl_calls *calls, struct pfl_code_site site);
+/* Whether it is known that no pointer can lead to the function around `site`. */
+bool pfl_calls_is_only_called(struct pfl_calls *calls, struct pfl_code_site site);
 
 void pfl_calls_free(struct pfl_calls *calls);
 

@@ -14,6 +14,13 @@ enum {
     STATES,
 };
 
+/* A slot's score rises with each change of its call, and falls by one with each other read. */
+enum {
+    SCORE_OF_CHANGE = 32,
+    CONTESTED_SCORE = 2 * SCORE_OF_CHANGE, /* one stray call makes two changes, which is too few */
+    HIGHEST_SCORE = 127,
+};
+
 static uint64_t next_state(struct pfl_history *history, uint64_t place, uint64_t number)
 {
     uint64_t before = pfl_map_get(&history->places, place);
@@ -53,6 +60,22 @@ bool pfl_history_note(struct pfl_history *history, uint64_t place, struct perfle
     return state == TAKING_TURNS;
 }
 
+bool pfl_history_note_call(struct pfl_history *history, uint64_t slot, uint64_t call)
+{
+    if (history->bytes > MOST_BYTES)
+        pfl_history_free(history);
+    uint64_t before = pfl_map_get(&history->slots, slot);
+    uint64_t score = before & HIGHEST_SCORE;
+    uint64_t tag = (call | 1) * (HIGHEST_SCORE + 1);
+    if (before && before - score != tag)
+        score = PFL_MIN(score + SCORE_OF_CHANGE, HIGHEST_SCORE);
+    else if (score)
+        score--;
+    history->bytes += before ? 0 : BYTES_PER_KEY;
+    pfl_map_set(&history->slots, slot, tag + score);
+    return score > CONTESTED_SCORE;
+}
+
 struct perflet_callchain pfl_history_latest(const struct pfl_history *history, uint64_t place)
 {
     uint64_t value = pfl_map_get(&history->places, place);
@@ -73,6 +96,7 @@ void pfl_history_free(struct pfl_history *history)
 {
     pfl_map_free(&history->places);
     pfl_map_free(&history->former);
+    pfl_map_free(&history->slots);
     pfl_pool_free(&history->tails);
     history->bytes = 0;
 }

@@ -13,6 +13,7 @@
 struct pfl_history {
     struct pfl_map places; /* to the number of the latest tail, and a state */
     struct pfl_map former; /* a set: hashes of a place and a tail that another has followed */
+    struct pfl_map slots;  /* to the hash of the latest call, with a score in its low bits */
     struct pfl_pool tails;
     int last; /* the number of the tail that was noted last */
     size_t bytes;
@@ -20,6 +21,12 @@ struct pfl_history {
 
 /* Returns whether tails take turns at the place: one has come back after another. */
 bool pfl_history_note(struct pfl_history *history, uint64_t place, struct perflet_callchain tail);
+
+/*
+ * `slot` and `call` are hashes. Returns whether the slot is contested: for a while, more than about
+ * one read in 32 has found another call there than the read before it.
+ */
+bool pfl_history_note_call(struct pfl_history *history, uint64_t slot, uint64_t call);
 
 /* Tails last until the next note. They are empty if there is none. */
 struct perflet_callchain pfl_history_latest(const struct pfl_history *history, uint64_t place);

@@ -146,11 +146,29 @@ void pfl_live_stack_note_first_step(struct pfl_live_stack *live, struct pfl_chai
 {
     live->edge.entry = chain->count;
     live->edge.site = callee;
+    live->edge.is_far = is_far_from_guards(&live->memory, live->edge.address);
     live->edge.guard_hash = 1;
     for (size_t i = 0; i < guard_count(&live->memory); i++)
         live->edge.guard_hash +=
             pfl_hash_bytes(guard(&live->memory, i), sizeof(struct pfl_return_slot));
     pfl_chain_infer_from(chain, chain->count, PFL_INFERENCE_LIVE_STACK);
+}
+
+/*
+ * Notes the call in a slot, and returns whether it is a contested one. Unproven calls count as one
+ * if they are in one function, or in one other binary, where a PLT mostly names their target.
+ */
+static bool note_call(struct pfl_live_stack *live, const struct pfl_frame *caller,
+                      struct pfl_code_site callee, bool is_proven)
+{
+    uint64_t slot[] = {(uint64_t)live->edge.tid, pfl_code_site_function(callee),
+                       caller->return_slot};
+    uint64_t call = is_proven ? 0
+                    : caller->site.binary == callee.binary
+                        ? pfl_code_site_function(caller->site)
+                        : pfl_hash(caller->site.binary->index + 1);
+    return pfl_history_note_call(&live->history, pfl_hash_bytes(slot, sizeof slot), call) &&
+           !is_proven;
 }
 
 bool pfl_live_stack_accepts(struct pfl_live_stack *live, struct pfl_calls *calls,
@@ -170,17 +188,20 @@ bool pfl_live_stack_accepts(struct pfl_live_stack *live, struct pfl_calls *calls
     enum pfl_call_verdict verdict = pfl_rule_is_uncalled(rule)
                                         ? PFL_CALL_POSSIBLE
                                         : pfl_calls_check(calls, caller->site, callee->site);
-    if (verdict != PFL_CALL_POSSIBLE || !live->edge.entry ||
-        !is_far_from_guards(&live->memory, caller->return_slot))
+    if (verdict == PFL_CALL_IMPOSSIBLE || !live->edge.entry)
         return verdict != PFL_CALL_IMPOSSIBLE;
 
     /*
      * Past a large frame the call is the only evidence, and one through a pointer fits any function
-     * whose address is taken.
+     * whose address is taken. It may be a later call that has taken the slot.
      */
-    enum pfl_references references = pfl_calls_references(calls, callee->site);
-    live->edge.has_unchecked_pointer |= references == PFL_REFERENCES_UNKNOWN;
-    return references != PFL_REFERENCES_ONLY_CALLS;
+    bool is_proven = verdict == PFL_CALL_PROVEN;
+    if (!is_proven && is_far_from_guards(&live->memory, caller->return_slot) &&
+        pfl_calls_is_only_called(calls, callee->site))
+        return false;
+    if (live->edge.is_far)
+        live->edge.has_contested_call |= note_call(live, caller, callee->site, is_proven);
+    return true;
 }
 
 /* Whether `tail`, as the entries from the edge on, has the frames that the kernel saw for sure. */
@@ -211,7 +232,6 @@ static bool stand_in(const struct pfl_live_stack *live, struct pfl_chain *chain,
 struct history_keys {
     uint64_t all;         /* every read that reached a root */
     uint64_t same_guards; /* those that found the guards which this sample has */
-    uint64_t checked;     /* those without an unchecked pointer */
 };
 
 static struct history_keys keys_of(const struct pfl_stack_edge *edge, uint64_t space_version)
@@ -219,7 +239,7 @@ static struct history_keys keys_of(const struct pfl_stack_edge *edge, uint64_t s
     uint64_t words[] = {(uint64_t)edge->tid, space_version, pfl_code_site_function(edge->site),
                         edge->address};
     uint64_t place = pfl_hash_bytes(words, sizeof words);
-    return (struct history_keys){place, place + edge->guard_hash, ~place};
+    return (struct history_keys){place, place + edge->guard_hash};
 }
 
 static enum perflet_truncation settle_failed_read(const struct pfl_live_stack *live,
@@ -249,18 +269,16 @@ static enum perflet_truncation settle_read(struct pfl_live_stack *live, struct p
 
     /*
      * Where callers take turns, the slot may hold a later call. Then the read has failed if the
-     * guards have changed, or if it has an unchecked pointer where other reads had none.
+     * guards have changed, or if one of its calls is contested.
      */
     bool has_turns = pfl_history_note(history, keys.all, tail);
     if (has_turns && chain->status.inference == PFL_INFERENCE_LIVE_STACK)
         chain->status.inference = PFL_INFERENCE_RESTLESS_STACK;
-    if (!edge->has_unchecked_pointer)
-        pfl_history_note(history, keys.checked, tail);
-    else if (has_turns && pfl_history_latest(history, keys.checked).nr)
-        return settle_failed_read(live, chain, keys, end);
     if (edge->has_same_guards)
         pfl_history_note(history, keys.same_guards, tail);
-    else if (has_turns)
+    if (edge->has_contested_call)
+        return settle_failed_read(live, chain, keys, end);
+    if (has_turns && !edge->has_same_guards)
         stand_in(live, chain, pfl_history_latest(history, keys.same_guards));
     return PERFLET_TRUNCATION_NONE;
 }

@@ -7,7 +7,8 @@
  * 2. A read of the live thread, which has run on since the sample. The read succeeds if it agrees
  *    with the kernel's chain, each return address follows a call that can lead to the frame below,
  *    the frames reach a root, and the guards pass. The guards are the outermost return addresses
- *    found so far, which are read again together with the stack.
+ *    found so far, which are read again together with the stack. Past a large frame it also fails
+ *    at a call through a pointer, if reads keep finding different calls in that slot.
  * 3. The thread's earlier stacks. They stand in for a failed read, and never replace a good one.
  *
  * A walk calls begin(), then join(), note_step() and accepts() as it goes, and finish() at its end.
@@ -35,13 +36,14 @@ struct pfl_live_stack {
 
     /* Where the current walk left the copy. */
     struct pfl_stack_edge {
-        pid_t tid;                  /* 0 if there is no live thread */
-        uint64_t address;           /* the first that the walk needed beyond the copy, or 0 */
-        size_t entry;               /* the first of the chain that depends on it, or 0 */
-        struct pfl_code_site site;  /* of the frame before that entry */
-        uint64_t guard_hash;        /* identifies the calls below that frame */
-        bool has_same_guards;       /* the first read found them unchanged */
-        bool has_unchecked_pointer; /* a call that may not be able to reach its large callee */
+        pid_t tid;                 /* 0 if there is no live thread */
+        uint64_t address;          /* the first that the walk needed beyond the copy, or 0 */
+        size_t entry;              /* the first of the chain that depends on it, or 0 */
+        struct pfl_code_site site; /* of the frame before that entry */
+        uint64_t guard_hash;       /* identifies the calls below that frame */
+        bool has_same_guards;      /* the first read found them unchanged */
+        bool is_far;               /* from the guards, which then prove little */
+        bool has_contested_call;   /* an unproven one, in a slot where calls keep changing */
     } edge;
 
     /* Where it met the kernel's chain. */

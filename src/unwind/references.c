@@ -37,15 +37,13 @@ static bool has_pointer_to(struct pfl_cursor bytes, uint64_t address, uint64_t s
 }
 
 /* Every four bytes of code are tried as an operand. A chance match is merely lenient. */
-enum pfl_references pfl_references_find(const struct pfl_image *image, uint64_t start)
+bool pfl_references_are_only_calls(const struct pfl_image *image, uint64_t start)
 {
     uint64_t size = 0;
     pfl_vector_each (segment, &image->segments)
         size += segment->size;
-    if (image->arch != &pfl_arch_x86_64 || size > LARGEST_SCAN)
-        return PFL_REFERENCES_UNKNOWN;
-    if (has_short_jump_to(image, start))
-        return PFL_REFERENCES_OF_ANY_KIND;
+    if (image->arch != &pfl_arch_x86_64 || size > LARGEST_SCAN || has_short_jump_to(image, start))
+        return false;
 
     bool is_called = false;
     bool has_separate_code = size && !image->segments.items[0].executable;
@@ -54,7 +52,7 @@ enum pfl_references pfl_references_find(const struct pfl_image *image, uint64_t 
         struct pfl_cursor bytes = pfl_image_bytes(image, segment->address);
         if ((!segment->executable || !has_separate_code) &&
             has_pointer_to(bytes, segment->address, start))
-            return PFL_REFERENCES_OF_ANY_KIND;
+            return false;
         uint32_t distance = (uint32_t)(start - segment->address - 4);
         size_t code_size = segment->executable ? pfl_cursor_left(&bytes) : 0;
         for (size_t at = 1; at + 4 <= code_size; at++) {
@@ -63,9 +61,9 @@ enum pfl_references pfl_references_find(const struct pfl_image *image, uint64_t 
             bool is_relative = word == (uint32_t)(distance - at);
             if ((word == start && has_fixed_addresses) ||
                 (is_relative && precedes_jump_or_address(bytes.at[at - 1])))
-                return PFL_REFERENCES_OF_ANY_KIND;
+                return false;
             is_called |= is_relative && bytes.at[at - 1] == OP_CALL;
         }
     }
-    return is_called ? PFL_REFERENCES_ONLY_CALLS : PFL_REFERENCES_OF_ANY_KIND;
+    return is_called;
 }

@@ -4,13 +4,10 @@
 
 #include "binary/image.h"
 
-enum pfl_references {
-    PFL_REFERENCES_UNKNOWN = 1, /* the binary is too large to read, or not for x86-64 */
-    PFL_REFERENCES_ONLY_CALLS,
-    PFL_REFERENCES_OF_ANY_KIND,
-};
-
-/* Reads the whole binary for references to the function at `start`. */
-enum pfl_references pfl_references_find(const struct pfl_image *image, uint64_t start);
+/*
+ * Reads the whole binary for references to the function at `start`, and tells whether they are all
+ * direct calls. False too if the binary is too large to read, or not for x86-64.
+ */
+bool pfl_references_are_only_calls(const struct pfl_image *image, uint64_t start);
 
 #endif
