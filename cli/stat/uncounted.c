@@ -17,13 +17,13 @@ double counted_seconds(const struct perflet_counters *counters)
     return NAN;
 }
 
-/* The kernel tears a process down after it removes the events, so some system time is normal. */
+/* Parts of exits and context switches are outside the events, so some system time is normal. */
 void say_if_uncounted(const char *name, double counted, double user, double system)
 {
     double used = user + system;
     if (used - counted > BEFORE_EXEC + fmin(system, used / 3))
         cli_say("the counts cover only %.3f s of the %.3f s of CPU time that %s used: the kernel "
-                "cannot follow a program that is setuid, setgid or unreadable, nor the teardown of "
-                "a process",
+                "cannot follow a program that is setuid, setgid or unreadable, nor all of an exit "
+                "or a context switch",
                 counted, used, name);
 }

@@ -78,7 +78,7 @@ enum perflet_unsampled_cause {
     PERFLET_UNSAMPLED_SHORT_TASKS, /* tasks ended before their next sample was due */
     PERFLET_UNSAMPLED_LOST,        /* samples were lost or dropped */
     PERFLET_UNSAMPLED_THROTTLED,   /* the kernel paused sampling */
-    PERFLET_UNSAMPLED_EXITS,       /* the kernel tears a process down after it removes the events */
+    PERFLET_UNSAMPLED_EXITS,       /* parts of exits and context switches are outside the events */
     PERFLET_UNSAMPLED_UNFOLLOWED,  /* a program was setuid or unreadable; a notice names it */
 };
 

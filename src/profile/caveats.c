@@ -78,7 +78,7 @@ static const char *const unsampled_causes[] = {
     [PERFLET_UNSAMPLED_SHORT_TASKS] = "tasks ended before their next sample was due",
     [PERFLET_UNSAMPLED_LOST] = "samples were lost",
     [PERFLET_UNSAMPLED_THROTTLED] = "the kernel paused sampling",
-    [PERFLET_UNSAMPLED_EXITS] = "the kernel tears a process down after it removes the events",
+    [PERFLET_UNSAMPLED_EXITS] = "the kernel does not measure all of an exit or a context switch",
     [PERFLET_UNSAMPLED_UNFOLLOWED] = "a program was setuid or unreadable",
 };
 
