@@ -212,6 +212,19 @@ TEST(a_binary_or_debug_file_that_changes_while_it_is_read_gives_no_wrong_name)
     expect_no_name_after(": >copy.debug");
 }
 
+TEST(a_binary_that_is_cut_short_while_it_is_opened_is_reported_once_and_gives_no_name)
+{
+    assert_true(compile("gcc", "cutter.c", "-shared", "-fPIC", "-o", "cutter.so"));
+    shell("cp known copy; truncate -s +100000 copy");
+    struct process process = run(
+        "sh", "-c",
+        "nm known | sed -n 's/ . main$//p' | ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 "
+        "CUT=copy CUT_TO=$(stat -c %s known) LD_PRELOAD=./cutter.so ./perflet symbolize -e copy");
+    assert_string_equal(process.out, "??\n??:0\n");
+    assert_int_equal(count_text(process.err, "was cut short"), 1);
+    expect_text(process.err, "has no names: it has changed");
+}
+
 TEST(a_recording_that_shrinks_while_it_is_read_gives_what_came_before)
 {
     struct piped piped = piped_begin((union perflet_attr){0});
@@ -239,4 +252,5 @@ RUN_TESTS(CASE(a_recording_replaces_a_link_instead_of_following_it),
           CASE(a_fifo_or_link_in_place_of_a_perf_map_is_refused),
           CASE(a_library_that_shrinks_while_it_is_recorded_gives_no_wrong_stack),
           CASE(a_binary_or_debug_file_that_changes_while_it_is_read_gives_no_wrong_name),
+          CASE(a_binary_that_is_cut_short_while_it_is_opened_is_reported_once_and_gives_no_name),
           CASE(a_recording_that_shrinks_while_it_is_read_gives_what_came_before))

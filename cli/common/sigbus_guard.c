@@ -17,8 +17,9 @@
 #define TEXT(text) ((struct iovec){text, sizeof(text) - 1})
 
 static uintptr_t page_size;
+static uintptr_t last_replaced = UINTPTR_MAX; /* its first page; atomic */
 
-// NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): these calls take no lock, and keep no state
+// NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): these calls take no lock, and share no state
 
 /* Leaves its line of /proc/self/maps, and returns its end; or 0. */
 static uintptr_t find_mapping(uintptr_t address, char *line, size_t capacity)
@@ -59,11 +60,12 @@ static void fill_with_zeros(int number, siginfo_t *info, void *context)
     struct iovec parts[] = {TEXT("perflet: "),
                             {path, path ? perflet_text_plain_length(path) : 0},
                             TEXT(" was cut short while it was being read\n")};
-    if (is_replaced) {
-        (void)!writev(STDERR_FILENO, parts, COUNT(parts));
-    } else {
+    if (!is_replaced) {
         signal(number, SIG_DFL);
         raise(number);
+    } else if (__atomic_exchange_n(&last_replaced, page, __ATOMIC_RELAXED) != end) {
+        /* Otherwise this is the part just before one that was reported. */
+        (void)!writev(STDERR_FILENO, parts, COUNT(parts));
     }
     errno = saved;
 }

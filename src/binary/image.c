@@ -197,11 +197,17 @@ int pfl_image_open_at(const char *path, uint64_t offset, struct pfl_image **open
     if (fd < 0)
         return finish_opening(image, fd, opened);
     int result = map_file(image, fd, offset);
-    close(fd);
     image->path = strdup(path);
     if (result == 0)
         result = image->path ? read_headers(image, offset != 0) : -ENOMEM;
-    return finish_opening(image, result, opened);
+    result = finish_opening(image, result, opened);
+
+    /* The witnesses show only a write that comes after they were taken. */
+    struct stat now;
+    if (result == 0)
+        image->is_torn = fstat(fd, &now) == 0 && pfl_image_was_written(image, &now);
+    close(fd);
+    return result;
 }
 
 int pfl_image_open(const char *path, struct pfl_image **image)

@@ -52,6 +52,7 @@ struct pfl_image {
     void *mapping; /* starts at the page that holds `bytes`; NULL for a copy */
     size_t mapping_size;
     bool is_detached;
+    bool is_torn;          /* it was written while it was being opened */
     struct stat status;    /* of the file, when it was opened */
     char *path;            /* of the file, or NULL */
     void *copy;            /* the bytes, if they came from memory */
@@ -95,7 +96,7 @@ static inline bool pfl_image_is_intact(const struct pfl_image *image)
         if (memcmp(image->bytes + witness->offset, witness->bytes, sizeof witness->bytes) != 0)
             return false;
     }
-    return true;
+    return !image || !image->is_torn;
 }
 
 /* Replaces the file's mapping by a copy, so that writing to the file changes nothing. */

@@ -366,7 +366,8 @@ int pfl_stack_counter_finish(struct pfl_stack_counter *counter)
             return -ENOMEM;
         binary->names = pfl_name_table_hold(entry->resolver->table);
         binary->path = binary->names->path;
-        binary->is_unreadable = entry->resolver->failure && entry->resolver->has_lacked_names;
+        binary->is_unreadable = (entry->resolver->failure || entry->resolver->has_changed) &&
+                                entry->resolver->has_lacked_names;
     }
     pfl_vector_each (location, &profile->locations)
         location->frame = pfl_name_table_find(location->binary->names, location->offset);
