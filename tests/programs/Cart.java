@@ -20,9 +20,14 @@ public class Cart {
         return sum;
     }
 
-    /* shares: two callers take turns, for about 50 microseconds together. */
-    static int seventy() { return spin(28000) + 1; }
-    static int thirty() { return spin(12000) + 1; }
+    /*
+     * shares: two callers take turns, for about 50 microseconds together. Turns vary in length, or
+     * they would keep step with the samples.
+     */
+    static final Random LENGTHS = new Random(1);
+    static int unit = 4000;
+    static int seventy() { return spin(7 * unit) + 1; }
+    static int thirty() { return spin(3 * unit) + 1; }
     static int total(long[] prices, String name) {
         return seventy() + thirty(); // the line of total
     }
@@ -145,7 +150,7 @@ public class Cart {
 
     static int once(String way) throws Exception {
         switch (way) {
-        case "shares": return total(null, way);
+        case "shares": unit = 2000 + LENGTHS.nextInt(4000); return total(null, way);
         case "routines": return routines();
         case "calls": return calls();
         case "guests": return guests();
@@ -170,5 +175,6 @@ public class Cart {
             do sink += once(word); while (cpuTime() < end);
             nanoseconds = 0;
         }
+        Thread.sleep(150); // so that code which was compiled just now can still be read
     }
 }

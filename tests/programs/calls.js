@@ -90,14 +90,21 @@ function roundsOf(work) {
 }
 
 // The helper is called through an array, since an inlined copy for each caller may differ in speed.
+// Turns vary in length, or they would keep step with the samples.
 function split() {
-    const rounds = Math.ceil(roundsOf(helper) / 5);
+    const usual = roundsOf(helper) / 5;
+    let rounds = Math.ceil(usual);
     const work = [helper, (n) => n, (n) => -n];
     function share(parts) { let sum = 0; while (parts--) sum += work[0](rounds); return sum; }
     function seventy() { return share(7); }
     function thirty() { return share(3); }
     for (let i = 0; i < 100; i++) work.forEach(() => { work.unshift(work.pop()); share(1); });
-    repeat(() => { for (let i = 0; i < 50; i++) seventy() + thirty(); });
+    repeat(() => {
+        for (let i = 0; i < 50; i++) {
+            rounds = Math.ceil(usual * (0.5 + Math.random()));
+            seventy() + thirty();
+        }
+    });
 }
 
 function lines() {
@@ -178,3 +185,4 @@ function serve() {
 const workloads =
     {tangle, churn, split, lines, routines, regexp, wasm, workers, addon, waits, deep, serve};
 for (const name of process.argv[2].split(',')) workloads[name]();
+setTimeout(() => {}, 100); // so that code which was compiled just now can still be read

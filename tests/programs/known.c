@@ -8,16 +8,17 @@
 #include <unistd.h>
 
 static volatile size_t opaque_size = 200;
+static long unit = 100000;
 
 FRAME static void seventy(void)
 {
-    spin(700000);
+    spin(7 * unit);
     KEEP_FRAME();
 }
 
 FRAME static void thirty(void)
 {
-    spin(300000);
+    spin(3 * unit);
     KEEP_FRAME();
 }
 
@@ -25,6 +26,7 @@ FRAME static void split(void)
 {
     FOR_SECONDS(seconds)
     {
+        unit = 50000 + (unit * 7919 + 1) % 100003; /* or turns could keep step with the samples */
         seventy();
         thirty();
     }

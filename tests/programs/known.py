@@ -1,5 +1,6 @@
 """Python programs whose true profile is known. The arguments are a habit, and its CPU seconds."""
 import binascii
+import itertools
 import os
 import sys
 import threading
@@ -36,6 +37,8 @@ def calibrate(work, seconds):
 def shares(seconds):
     """Two callers with frames of one size share a helper 70 to 30, and take turns every 50 us."""
     unit = calibrate(spin, 10e-6)
+    # Turns vary in length, or they would keep step with the samples.
+    units = itertools.cycle([int(unit * (0.5 + i * i % 997 / 997)) for i in range(997)])
 
     def seventy():
         for _ in range(7):
@@ -46,6 +49,8 @@ def shares(seconds):
             spin(unit)
 
     def both():
+        nonlocal unit
+        unit = next(units)
         seventy()
         thirty()
 
