@@ -65,7 +65,7 @@ TEST(a_stripped_node_has_its_functions)
     need_program("strip");
     output_of("sh", "-c", "strip -o stripped \"$(node -p process.execPath)\"");
     skip_unless(run("./stripped", "--version").status == 0, "a copy of Node does not run");
-    record("-F", "4999", "./stripped", copy_of_calls(), "tangle", "300");
+    record("-F", "4999", "./stripped", ROOMY_HEAP, copy_of_calls(), "tangle", "900");
     expect_named_and_whole(folded());
     expect_legal_tangle();
     expect_share(folded_with("--frames=language"), ";tangle;", "\\(builtin\\)", 0, 0);

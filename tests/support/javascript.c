@@ -68,15 +68,11 @@ static size_t line_with(const char *comment)
 
 void check_tiers(const char *node)
 {
-    /*
-     * The interpreter, then the baseline compiler, Maglev where it is built in, and TurboFan. With
-     * room for young objects, the names do not depend on how soon the recorder gets a CPU.
-     */
+    /* The interpreter, then the baseline compiler, Maglev where it is built in, and TurboFan. */
     bool has_maglev = *output_of(node, "-p", "process.config.variables.v8_enable_maglev") == '1';
     for (int tier = 0; tier < 4; tier += tier == 1 && !has_maglev ? 2 : 1) {
-        record(USER_TIME, "-F", "4999", node, "--min-semi-space-size=64",
-               format("--max-opt=%d", tier), copy_of_calls(), "tangle,lines",
-               tier < 2 ? "150" : "250");
+        record(USER_TIME, "-F", "4999", node, ROOMY_HEAP, format("--max-opt=%d", tier),
+               copy_of_calls(), "tangle,lines", tier < 2 ? "150" : "250");
         expect_named_and_whole(folded());
         expect_legal_tangle();
 
@@ -101,7 +97,7 @@ void check_moving_code(const char *node)
 
 void check_fast_turns(const char *node, const struct launch *launch)
 {
-    record_with(launch, "-F", "4999", node, copy_of_calls(), "split,routines", "900");
+    record_with(launch, "-F", "4999", node, ROOMY_HEAP, copy_of_calls(), "split,routines", "900");
     const char *lines = folded();
     expect_named_and_whole(lines);
     expect_share(lines, ";split;repeat;.*;helper", ";seventy;share;helper", 0.67, 0.73);
@@ -113,7 +109,8 @@ void check_fast_turns(const char *node, const struct launch *launch)
 void check_foreign_frames(const char *node)
 {
     expect(compile("cc", "addon.c", "-shared", "-fPIC", "-o", "addon.node"), "no addon");
-    record(USER_TIME, "-F", "1999", node, copy_of_calls(), "regexp,wasm,addon,deep,workers", "200");
+    record(USER_TIME, "-F", "1999", node, ROOMY_HEAP, copy_of_calls(),
+           "regexp,wasm,addon,deep,workers", "200");
     const char *lines = folded();
     expect_share(lines, "regular expression", ";_start" ANY "matches" ANY "\\(regular", 0.98, 1);
     expect_share(lines, "WebAssembly\\)", ";_start" ANY "callsWasm" ANY "\\(WebAssembly", 0.98, 1);

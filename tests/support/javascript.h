@@ -5,6 +5,9 @@
 
 #include "recording.h"
 
+/* With room for young objects, names do not depend on how soon the recorder gets a CPU. */
+#define ROOMY_HEAP "--min-semi-space-size=64"
+
 /* Skips unless that command is one of the versions that are read, and this machine can be. */
 #define need_node(node) \
     skip_unless(is_known_node(node), "Node 20, 22 or 24 on x86-64 is not installed")
