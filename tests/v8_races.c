@@ -129,6 +129,23 @@ TEST(code_that_the_frame_does_not_confirm_is_inferred_until_it_was_there_before)
     made_heap_destroy(heap);
 }
 
+TEST(code_whose_object_is_unmapped_has_gone_and_so_may_its_callers)
+{
+    need_little_endian();
+    struct made_heap *heap = made_heap_create();
+    begin_sample(heap, 1000);
+    assert_string_equal(describe(heap, bytecode_of(heap, heap->inner), 2), "inner@54");
+    expect_code(heap, heap->baseline, 10, "outer@21");
+
+    heap->unmapped = heap->inner.bytecode - 1;
+    made_set(heap, heap->script, PFL_V8_SCRIPT_ID, made_integer(2));
+    made_set(heap, heap->outer.name, 24, made_bytes(heap, MADE_FLAT, "do"));
+    begin_sample(heap, 1010);
+    assert_string_equal(describe(heap, bytecode_of(heap, heap->inner), 2), "inner@54?");
+    expect_code(heap, heap->baseline, 10, "outdo@21");
+    made_heap_destroy(heap);
+}
+
 TEST(names_outlast_the_process)
 {
     need_little_endian();
@@ -210,6 +227,7 @@ TEST(return_addresses_are_found_wherever_builtins_put_them)
 RUN_TESTS(CASE(each_tier_has_its_places), CASE(a_new_function_at_the_same_addresses_is_noticed),
           CASE(code_that_has_gone_is_inferred_for_a_moment_and_then_unknown),
           CASE(code_that_the_frame_does_not_confirm_is_inferred_until_it_was_there_before),
+          CASE(code_whose_object_is_unmapped_has_gone_and_so_may_its_callers),
           CASE(names_outlast_the_process), CASE(a_source_that_is_being_moved_keeps_its_lines),
           CASE(a_cyclic_name_is_no_name),
           CASE(return_addresses_are_found_wherever_builtins_put_them))

@@ -28,6 +28,7 @@ struct made_heap {
     uint8_t bytes[8192];
     size_t used;
     bool has_ended;
+    uint64_t unmapped; /* an address at which no read may begin */
     uint64_t meta_map, script;
     struct made_function outer, inner;
     uint64_t baseline, maglev, turbofan; /* where their instructions start */
@@ -46,7 +47,9 @@ static inline ssize_t made_read(void *context, pid_t tid, const struct pfl_read_
     const struct made_heap *heap = context;
     size_t done = 0;
     (void)tid;
-    for (size_t i = 0; i < count && !heap->has_ended; i++) {
+    if (heap->has_ended)
+        return -ESRCH;
+    for (size_t i = 0; i < count && ranges[i].address != heap->unmapped; i++) {
         uint64_t offset = PFL_MIN(ranges[i].address - MADE_HEAP_START, sizeof heap->bytes);
         size_t size = PFL_MIN(ranges[i].size, sizeof heap->bytes - (size_t)offset);
         if (size)

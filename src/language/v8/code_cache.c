@@ -90,12 +90,14 @@ static bool is_in_place(struct pfl_v8_code_cache *cache, struct pfl_v8_code *cod
     if (is_familiar && !is_innermost)
         return true;
 
+    /* A process that has ended reuses nothing. In one that runs, an unreadable object has gone. */
     uint64_t fingerprint = fingerprint_of(&cache->reader.heap, code);
-    if (fingerprint == code->fingerprint)
+    bool has_ended = cache->reader.heap.has_ended;
+    if (fingerprint && fingerprint == code->fingerprint)
         code->checked = cache->now;
-    else if (fingerprint || !is_familiar) /* a process that has ended reuses nothing */
+    else if (!has_ended || !is_familiar)
         code->gone = cache->now;
-    if (fingerprint && code->gone)
+    if (!has_ended && code->gone)
         cache->last_loss = cache->now + 1;
     return !code->gone;
 }

@@ -1,5 +1,7 @@
 #include "language/v8/heap.h"
 
+#include <errno.h>
+
 enum {
     FIRST_NONSTRING_TYPE = 128,
     LONGEST_ARRAY = 4 << 20,
@@ -41,6 +43,7 @@ size_t pfl_v8_heap_read_ranges(struct pfl_v8_heap *heap, const struct pfl_read_r
         return 0;
     ssize_t got = pfl_language_read_ranges(heap->process, ranges, count, into);
     size_t size = (size_t)PFL_MAX(got, 0);
+    heap->has_ended = got == -ESRCH;
     heap->debt += CALL_COST + size;
     return size;
 }

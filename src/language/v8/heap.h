@@ -14,6 +14,7 @@ struct pfl_v8_heap {
     uint64_t debt;          /* what recent reads have cost, in bytes */
     struct pfl_arena arena; /* what has been learned from them */
     size_t kept_bytes;
+    bool has_ended; /* the last read found no process */
 };
 
 /* The first bytes of an object, which hold all fields that are used, and often its items too. */
