@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -64,9 +66,23 @@ FRAME static void locks(void)
     pthread_join(thread, NULL);
 }
 
+/* Wall time less CPU time would also count what a hypervisor takes while the thread runs. */
+static double seconds_in_queue(void)
+{
+    char line[128] = "";
+    FILE *file = fopen("/proc/thread-self/schedstat", "re");
+    if (!file)
+        return wall_seconds() - thread_seconds();
+    const char *space = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    fclose(file);
+    return space ? strtod(space, NULL) / 1e9 : 0;
+}
+
 FRAME static void *rival(void *unused)
 {
-    TIMED(middle);
+    double before = seconds_in_queue();
+    middle();
+    printf("middle %.0f\n", (seconds_in_queue() - before) * 1e6);
     return unused;
 }
 
