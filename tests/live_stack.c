@@ -238,6 +238,24 @@ TEST(a_call_through_a_pointer_leads_only_to_a_function_whose_address_is_taken)
                  "root_right right_pointer | handler_spin spin_pc");
 }
 
+TEST(an_unchecked_pointer_is_doubted_where_a_direct_call_keeps_coming_back)
+{
+    /* The binary is taken for one that is too large to search for references. */
+    struct pfl_code_site site = {0};
+    expect(pfl_code_site_at(unwinder.space, (uintptr_t)huge_first, &site), "it is not mapped");
+    expect(pfl_binary_image(site.binary), "cannot open the test's own binary");
+    assert_true(pfl_vector_push(&site.binary->image->segments,
+                                (struct pfl_segment){.address = UINT64_C(1) << 40,
+                                                     .offset = UINT64_C(1) << 40,
+                                                     .size = 1 << 30}));
+
+    static const char by_pointer[] = "root_right right_pointer huge_first spin_pc";
+    expect_stack(LEFT_HUGE, NULL, LEFT_HUGE_INFERRED);
+    expect_stack(by_pointer, NULL, "root_right right_pointer | huge_first spin_pc");
+    expect_stack(LEFT_HUGE, NULL, LEFT_HUGE_INFERRED);
+    expect_stack(LEFT_HUGE, "root_right right_pointer spin_pc", "[changed] huge_first spin_pc");
+}
+
 #define LEFT_HANDLER "root_left left_handler handler_spin spin_pc"
 #define LEFT_HANDLER_INFERRED "root_left left_handler | handler_spin spin_pc"
 #define BY_POINTER "root_right right_pointer handler_spin spin_pc"
@@ -356,6 +374,7 @@ RUN_TESTS(SCRIPTED(a_thread_that_stayed_gives_inferred_callers),
           SCRIPTED(a_small_frame_needs_its_guards_before_and_after_the_read),
           SCRIPTED(the_callees_of_a_large_frame_may_change),
           SCRIPTED(a_call_through_a_pointer_leads_only_to_a_function_whose_address_is_taken),
+          SCRIPTED(an_unchecked_pointer_is_doubted_where_a_direct_call_keeps_coming_back),
           SCRIPTED(a_call_through_a_pointer_is_doubted_while_calls_keep_changing_in_its_slot),
           SCRIPTED(slow_turns_and_stray_calls_put_no_pointer_in_doubt),
           SCRIPTED(pointer_calls_in_one_function_do_not_contest_each_other),

@@ -21,19 +21,12 @@ TEST(hundreds_of_brief_processes_have_whole_stacks)
     expect_share(folded(), "^", IN_SPIN, 0.5, 1);
 
     record("sh", "-c",
-           "for i in $(seq 150); do ./known noreturn 0.005; ./known-static inlined 0.005; done");
+           "for i in $(seq 400); do ./known noreturn 0.005; ./known-static inlined 0.005; done");
     const char *lines = folded();
     expect_all(lines, "^known;.*;spin", FROM_MAIN ";noreturn;last_words;middle;spin");
     expect_all(lines, "^known-static;.*;spin",
                ";main;inlined;outer_inlined;inner_inlined;middle;spin");
-
-    /*
-     * The kernel cannot copy a stack that an exec has removed, nor past the untouched buffer of
-     * glibc's _dl_get_origin(). How long those two system calls take depends on the machine.
-     */
-    long cut = samples_matching(lines, "truncated") -
-               samples_matching(lines, "truncated];(execve|_dl_get_origin);");
-    expect(cut <= samples_matching(lines, "^") / 100, "%ld stacks are truncated", cut);
+    expect_share(lines, "^", "truncated", 0, 0.01);
 }
 
 TEST(a_library_in_the_place_of_another_has_its_own_names)

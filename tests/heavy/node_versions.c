@@ -37,9 +37,10 @@ TEST(known_programs_have_their_true_stacks)
     with_each_node(__func__, check_known_programs);
 }
 
-/* V8's profiler counts wall time, so no compiler thread may take the processor from the script. */
+/* V8's profiler counts wall time, so the script must wait for no disk and no compiler thread. */
 static void check_tsc(const char *node)
 {
+    output_of(node, TSC, "--listFilesOnly", "--project", SOURCE_DIRECTORY "/viewer");
     record("-F", "2999", node, "--single-threaded", "--cpu-prof", "--cpu-prof-interval=333",
            "--cpu-prof-name=tsc.cpuprofile", TSC, "--skipLibCheck", "--project",
            SOURCE_DIRECTORY "/viewer");

@@ -2,17 +2,15 @@
 // Usage: node cpu_prof.js FILE.cpuprofile FOLDED_FILE ROOT
 // Prints, in points, the largest difference in total share and in own share among the 20 functions
 // that V8 finds hottest by each. V8 gives the collector's time to no function, so that is left out,
-// as is the time of its profiler. So is the reading of files, since V8 counts the wait for the disk.
+// as is the time of its profiler.
 'use strict';
 const fs = require('fs');
 const [profilePath, foldedPath, root] = process.argv.slice(2);
 
-const isFileCall = (name) => /^(readFile|stat|realpath)Sync$/.test(name);
-
 /** @param {[string[], number][]} stacks names from the root on, and a count */
 function sharesOf(stacks) {
     const shares = {total: new Map(), own: new Map()};
-    const below = stacks.filter(([names]) => names.includes(root) && !names.some(isFileCall));
+    const below = stacks.filter(([names]) => names.includes(root));
     const all = below.reduce((sum, [, count]) => sum + count, 0);
     const add = (map, name, count) => map.set(name, (map.get(name) ?? 0) + 100 * count / all);
     for (const [names, count] of below) {

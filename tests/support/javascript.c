@@ -109,8 +109,7 @@ void check_fast_turns(const char *node, const struct launch *launch)
 void check_foreign_frames(const char *node)
 {
     expect(compile("cc", "addon.c", "-shared", "-fPIC", "-o", "addon.node"), "no addon");
-    record(USER_TIME, "-F", "1999", node, ROOMY_HEAP, copy_of_calls(),
-           "regexp,wasm,addon,deep,workers", "200");
+    record(USER_TIME, "-F", "1999", node, copy_of_calls(), "regexp,wasm,addon,deep,workers", "200");
     const char *lines = folded();
     expect_share(lines, "regular expression", ";_start" ANY "matches" ANY "\\(regular", 0.98, 1);
     expect_share(lines, "WebAssembly\\)", ";_start" ANY "callsWasm" ANY "\\(WebAssembly", 0.98, 1);
